@@ -1,0 +1,25 @@
+//! The public functions. They validate their arguments once, and reduce to `FftBackend`.
+
+pub(crate) mod engine;
+mod helpers;
+mod multi_axis;
+mod options;
+pub(crate) mod request;
+pub(crate) mod short_time;
+mod signal;
+mod single_axis;
+mod stft;
+mod stft_options;
+mod window;
+mod window_shapes;
+
+pub use engine::MAX_FFT_LEN;
+pub use helpers::*;
+pub use multi_axis::*;
+pub use options::{FftNorm, FftOptions, FftnOptions};
+pub use signal::Signal;
+pub use single_axis::*;
+pub use stft::*;
+pub use stft_options::{PadMode, StftOptions};
+pub use window::Window;
+pub use window_shapes::*;

@@ -1,0 +1,101 @@
+//! Turns the arguments of any function of the `fft` family into one validated `Transform`.
+
+use burn::tensor::Tensor;
+use burn_backend::{Backend, Shape, TensorMetadata};
+use burn_complex::backend::Format;
+
+use super::engine::{Engine, check_len, in_working_dtype};
+use super::{FftnOptions, Signal};
+use crate::backend::{AxisTransform, Direction, Symmetry, Transform};
+
+/// A member of the family; its symmetry applies to the last axis named.
+pub(crate) type Kind = (Direction, Symmetry);
+
+pub(crate) const FFT: Kind = (Direction::Forward, Symmetry::None);
+pub(crate) const IFFT: Kind = (Direction::Inverse, Symmetry::None);
+pub(crate) const RFFT: Kind = (Direction::Forward, Symmetry::RealInput);
+pub(crate) const IRFFT: Kind = (Direction::Inverse, Symmetry::RealOutput);
+pub(crate) const HFFT: Kind = (Direction::Forward, Symmetry::RealOutput);
+pub(crate) const IHFFT: Kind = (Direction::Inverse, Symmetry::RealInput);
+
+pub(crate) fn run<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
+    engine: &Engine<B>,
+    op: &str,
+    kind: Kind,
+    input: Tensor<B, D, K>,
+    options: FftnOptions,
+) -> Tensor<B, D, Output> {
+    let input = K::store(input);
+    let mut shape = input.shape();
+    let spec = Transform { axes: axes(op, kind, &shape, options), format: Output::FORMAT };
+    for (axis, format) in spec.steps(Format::Interleaved) {
+        shape[axis.dim] = 1;
+        let lines = shape.iter().fold(1, |lines: usize, &len| lines.saturating_mul(len));
+        engine.expect_fits(op, &input, axis, format, lines);
+        shape[axis.dim] = axis.output_len;
+    }
+    Output::load(in_working_dtype::<B>(input, spec.format, shape, |input| {
+        (engine.transform)(input, &spec)
+    }))
+}
+
+/// Wraps negative axes, and refuses those that are out of range or repeated.
+pub(crate) fn resolve_dims(op: &str, dims: &[isize], rank: usize) -> Vec<usize> {
+    let mut resolved = Vec::with_capacity(dims.len());
+    for &dim in dims {
+        assert!(
+            (-(rank as isize)..rank as isize).contains(&dim),
+            "{op}: dim {dim} is out of range for a tensor of rank {rank}; use -{rank} to {}",
+            rank - 1
+        );
+        let axis = dim.rem_euclid(rank as isize) as usize;
+        assert!(
+            !resolved.contains(&axis),
+            "{op}: dim {dims:?} names axis {axis} twice; list each once"
+        );
+        resolved.push(axis);
+    }
+    resolved
+}
+
+fn axes(
+    op: &str,
+    (direction, symmetry): Kind,
+    shape: &Shape,
+    options: FftnOptions,
+) -> Vec<AxisTransform> {
+    let FftnOptions { dims, sizes, norm } = options;
+    let count = sizes.as_ref().map_or(shape.rank(), Vec::len);
+    let dims = dims.unwrap_or_else(|| (-(count as isize)..0).collect());
+    assert!(!dims.is_empty(), "{op}: dim is empty; name at least one axis");
+    if let Some(sizes) = &sizes {
+        assert!(
+            sizes.len() == dims.len(),
+            "{op}: s = {sizes:?} and dim = {dims:?} must have the same length"
+        );
+    }
+
+    let dims = resolve_dims(op, &dims, shape.rank());
+    let mut axes: Vec<_> = (dims.iter().enumerate())
+        .map(|(index, &dim)| {
+            let symmetry = if index + 1 == dims.len() { symmetry } else { Symmetry::None };
+            let n = match &sizes {
+                Some(sizes) => sizes[index],
+                None => default_len(op, dim, shape[dim], symmetry),
+            };
+            check_len(op, "n", n);
+            AxisTransform::new(dim, n, direction, symmetry, norm.scale(direction, n))
+        })
+        .collect();
+    // Real input is transformed first, and real output last.
+    if symmetry != Symmetry::RealOutput {
+        axes.reverse();
+    }
+    axes
+}
+
+fn default_len(op: &str, dim: usize, len: usize, symmetry: Symmetry) -> usize {
+    let n = if symmetry == Symmetry::RealOutput { 2 * len.saturating_sub(1) } else { len };
+    assert!(n > 0, "{op}: dim {dim} has length {len}, which gives a transform of 0 points; set n");
+    n
+}

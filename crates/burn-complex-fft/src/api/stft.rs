@@ -1,0 +1,79 @@
+//! The short-time Fourier transform and its inverse.
+
+use burn::tensor::Tensor;
+use burn_complex::{Complex, Layout};
+
+use super::engine::native;
+use super::short_time::{analyze, synthesize};
+use super::{Signal, StftOptions, Window};
+use crate::FftBackend;
+
+/// The short-time Fourier transform, from real or complex `[.., samples]` to `[.., bins, frames]`.
+///
+/// As in PyTorch, the bins of one frame are adjacent in memory.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_fft::prelude::*;
+/// let device = Default::default();
+/// let audio = Tensor::<Flex, 2>::zeros([2, 16_000], &device);
+/// let window = hann_window(400, true, &device);
+/// let spectrum: Tensor<_, 3, Complex> = stft(audio, window, StftOptions::new(400).hop_length(160));
+/// assert_eq!(spectrum.dims(), [2, 201, 101]);
+/// ```
+///
+/// # Panics
+/// If `D2` is not `D + 1`, the hop is zero, the window is longer than `n_fft`, the signal is too
+/// short for one frame or for its padding, or a complex signal is to be one-sided.
+pub fn stft<B: FftBackend, const D: usize, const D2: usize, K: Signal<B>>(
+    signal: Tensor<B, D, K>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+) -> Tensor<B, D2, Complex<K::Layout>> {
+    analyze(&native(), signal, &window.into(), &options)
+}
+
+/// [`stft`] of a real tensor, with the result in layout `L`.
+pub fn stft_as<L: Layout<B>, B: FftBackend, const D: usize, const D2: usize>(
+    signal: Tensor<B, D>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+) -> Tensor<B, D2, Complex<L>> {
+    analyze(&native(), signal, &window.into(), &options)
+}
+
+/// The least-squares inverse of [`stft`], from `[.., bins, frames]` to real `[.., samples]`.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*, tensor::Distribution};
+/// # use burn_complex_fft::prelude::*;
+/// let device = Default::default();
+/// let signal = Tensor::<Flex, 1>::random([1000], Distribution::Default, &device);
+/// let window = Window::new(hann_window(128, true, &device));
+/// let options = StftOptions::new(128).length(1000);
+///
+/// let spectrum: Tensor<_, 2, _> = stft(signal.clone(), &window, options);
+/// let restored: Tensor<_, 1> = istft(spectrum, &window, options);
+/// assert!(restored.all_close(signal, None, Some(1e-5)));
+/// ```
+///
+/// # Panics
+/// If `D2` is not `D − 1`, the number of bins does not fit `n_fft`, or the windows leave a sample
+/// uncovered, as an uncentred Hann window does the first.
+pub fn istft<B: FftBackend, const D: usize, const D2: usize, L: Layout<B>>(
+    spectrum: Tensor<B, D, Complex<L>>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+) -> Tensor<B, D2> {
+    synthesize(&native(), spectrum, &window.into(), &options)
+}
+
+/// [`istft`] of a two-sided spectrogram to a complex signal: PyTorch's `return_complex=True`.
+pub fn istft_complex<B: FftBackend, const D: usize, const D2: usize, L: Layout<B>>(
+    spectrum: Tensor<B, D, Complex<L>>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+) -> Tensor<B, D2, Complex<L>> {
+    synthesize(&native(), spectrum, &window.into(), &options)
+}

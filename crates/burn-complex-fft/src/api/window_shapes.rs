@@ -1,0 +1,105 @@
+//! The usual windows, computed in f64 and rounded once.
+
+use std::f64::consts::TAU;
+
+use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
+use burn_backend::Backend;
+
+use super::engine::check_len;
+
+/// Samples `shape`, which is defined on `[0, 1]`.
+fn sample<B: Backend>(
+    op: &str,
+    size: usize,
+    periodic: bool,
+    options: TensorCreationOptions<B>,
+    shape: impl Fn(f64) -> f64,
+) -> Tensor<B, 1> {
+    check_len(op, "size", size);
+    let intervals = if periodic { size } else { size - 1 };
+    let value = |index: usize| if size == 1 { 1.0 } else { shape(index as f64 / intervals as f64) };
+    Tensor::from_data(TensorData::new((0..size).map(value).collect(), [size]), options)
+}
+
+/// The Hann window. As with the others, a `periodic` one is for spectral analysis and a symmetric
+/// one for filter design.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex_fft::prelude::*;
+/// let window = hann_window::<Flex>(4, true, &Default::default());
+/// assert_eq!(window.into_data().to_vec::<f32>().unwrap(), [0.0, 0.5, 1.0, 0.5]);
+/// ```
+pub fn hann_window<B: Backend>(
+    size: usize,
+    periodic: bool,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Tensor<B, 1> {
+    sample("hann_window", size, periodic, options.into(), |x| 0.5 - 0.5 * (TAU * x).cos())
+}
+
+/// The Hamming window.
+pub fn hamming_window<B: Backend>(
+    size: usize,
+    periodic: bool,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Tensor<B, 1> {
+    sample("hamming_window", size, periodic, options.into(), |x| 0.54 - 0.46 * (TAU * x).cos())
+}
+
+/// The Blackman window.
+pub fn blackman_window<B: Backend>(
+    size: usize,
+    periodic: bool,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Tensor<B, 1> {
+    sample("blackman_window", size, periodic, options.into(), |x| {
+        0.42 - 0.5 * (TAU * x).cos() + 0.08 * (2.0 * TAU * x).cos()
+    })
+}
+
+/// The Bartlett window: a triangle that starts at zero.
+pub fn bartlett_window<B: Backend>(
+    size: usize,
+    periodic: bool,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Tensor<B, 1> {
+    sample("bartlett_window", size, periodic, options.into(), |x| 1.0 - (2.0 * x - 1.0).abs())
+}
+
+/// The Kaiser window. A larger `beta` trades a wider main lobe for lower side lobes; PyTorch's
+/// default is 12.
+///
+/// # Panics
+/// Unless `beta` is between 0 and 700, past which the Bessel function overflows.
+pub fn kaiser_window<B: Backend>(
+    size: usize,
+    periodic: bool,
+    beta: f64,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Tensor<B, 1> {
+    assert!((0.0..=700.0).contains(&beta), "kaiser_window: beta must be from 0 to 700, got {beta}");
+    let peak = bessel_i0(beta);
+    sample("kaiser_window", size, periodic, options.into(), |x| {
+        bessel_i0(2.0 * beta * (x * (1.0 - x)).sqrt()) / peak
+    })
+}
+
+/// All ones: what PyTorch uses when it is given no window.
+pub fn rectangular_window<B: Backend>(
+    size: usize,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Tensor<B, 1> {
+    sample("rectangular_window", size, true, options.into(), |_| 1.0)
+}
+
+/// `Σ ((x/2)ᵏ / k!)²`, whose terms are all positive.
+fn bessel_i0(x: f64) -> f64 {
+    let (mut sum, mut term, mut k) = (1.0, 1.0, 1.0);
+    while term > sum * f64::EPSILON {
+        term *= (x / (2.0 * k)).powi(2);
+        sum += term;
+        k += 1.0;
+    }
+    sum
+}

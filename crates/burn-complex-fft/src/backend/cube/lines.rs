@@ -1,0 +1,165 @@
+//! Describes the lines of strided tensors to the planner and the kernels.
+
+use burn_backend::{Shape, TensorMetadata};
+use burn_complex::__private::with_whole_pairs;
+use burn_complex::backend::Storage;
+use burn_cubecl::CubeRuntime;
+use burn_cubecl::kernel::into_contiguous;
+use cubecl::server::Handle;
+
+use super::Values;
+use crate::backend::{AxisTransform, Direction, Symmetry};
+use crate::kernel::launch::{End, Gpu, Job, LineAxis};
+use crate::plan::{Boundary, Buffer, Overlap, Planes, Problem, RealSide};
+
+pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
+    match axis.symmetry {
+        Symmetry::None => RealSide::Neither,
+        Symmetry::RealInput => RealSide::Input,
+        Symmetry::RealOutput => RealSide::Output,
+    }
+}
+
+/// The buffers of a tensor, with the strides, in floats, that they share.
+pub(super) struct View {
+    planes: Planes,
+    buffers: Vec<Handle>,
+    pub shape: Shape,
+    pub strides: Vec<usize>,
+}
+
+impl View {
+    /// Copies only parts whose strides differ, or pairs that are not adjacent.
+    pub fn new<R: CubeRuntime>(values: Values<R>) -> Self {
+        let (planes, values) = match values {
+            Storage::Real(_) => (Planes::Real, values),
+            Storage::Split { ref re, ref im } if re.meta.strides() == im.meta.strides() => {
+                (Planes::Split, values)
+            }
+            Storage::Split { .. } => (Planes::Split, values.map(into_contiguous)),
+            Storage::Interleaved(_) => (Planes::Paired, values.map(with_whole_pairs)),
+        };
+        let (shape, strides) = (values.shape(), values.first().meta.strides().to_vec());
+        Self { planes, buffers: values.map(|tensor| tensor.handle).into_vec(), shape, strides }
+    }
+
+    pub fn end(&self, dim: usize) -> End {
+        End {
+            buffers: self.buffers.clone(),
+            step: self.strides[dim],
+            len: self.shape[dim],
+            pad: 0,
+            conjugate: false,
+        }
+    }
+
+    pub fn line_axis(&self, target: &Self, dim: usize) -> LineAxis {
+        LineAxis {
+            len: self.shape[dim],
+            source: self.strides[dim],
+            target: target.strides[dim],
+            shift: 0,
+        }
+    }
+}
+
+/// One transform of many lines.
+pub(super) struct Request {
+    pub transform: AxisTransform,
+    pub source: End,
+    pub target: End,
+    pub planes: (Planes, Planes),
+    /// The axis of frames, whose lines must be the ones that share a tile.
+    pub frames: Option<LineAxis>,
+    /// The other axes, outermost first.
+    pub axes: Vec<LineAxis>,
+    pub boundary: Boundary,
+    pub window: Option<Handle>,
+    pub overlap: Option<Overlap>,
+}
+
+impl Request {
+    /// A single line, along the given axis of each view.
+    pub fn new(
+        transform: &AxisTransform,
+        (source, from): (&View, usize),
+        (target, to): (&View, usize),
+    ) -> Self {
+        let is_short = source.shape[from] < transform.input_len();
+        Self {
+            transform: *transform,
+            source: source.end(from),
+            target: target.end(to),
+            planes: (source.planes, target.planes),
+            frames: None,
+            axes: Vec::new(),
+            boundary: if is_short { Boundary::Zeros } else { Boundary::Unreached },
+            window: None,
+            overlap: None,
+        }
+    }
+
+    pub fn launch<R: CubeRuntime>(self, gpu: &Gpu<'_, R>) {
+        let Self { transform, mut source, mut target, boundary, window, overlap, .. } = self;
+        let axes = tile_order(self.frames, &self.axes);
+        let framed = window.is_some() && overlap.is_none();
+        let cropped = overlap.is_some() || transform.output_len < transform.full_output_len();
+
+        // The inverse is the forward transform between two conjugations; a real side needs none.
+        let is_inverse = transform.direction == Direction::Inverse;
+        source.conjugate = is_inverse && transform.symmetry != Symmetry::RealInput;
+        target.conjugate = is_inverse && transform.symmetry != Symmetry::RealOutput;
+
+        let buffer = |planes: Planes, end: &End, stride: fn(&LineAxis) -> usize, is_whole: bool| {
+            let unit_step = end.step == if planes == Planes::Paired { 2 } else { 1 };
+            Buffer {
+                planes,
+                unit_step,
+                across: !unit_step && axes[0].len > 1 && (1..end.step).contains(&stride(&axes[0])),
+                pairable: is_whole && unit_step && axes.iter().all(|axis| stride(axis) % 2 == 0),
+            }
+        };
+        let problem = Problem {
+            n: transform.n,
+            real_side: real_side(&transform),
+            input: buffer(
+                self.planes.0,
+                &source,
+                |axis| axis.source,
+                !framed && boundary == Boundary::Unreached,
+            ),
+            output: buffer(self.planes.1, &target, |axis| axis.target, !cropped),
+            boundary,
+            framed,
+            cropped,
+            overlap,
+            limits: gpu.limits(),
+        };
+        let (scale, interior_weight) = (transform.scale, transform.interior_weight);
+        gpu.transform(&problem, &Job { source, target, axes, window, scale, interior_weight });
+    }
+}
+
+/// Merges the axes that can be walked as one, and puts first the one whose lines share a tile: the
+/// most tightly packed of those that can fill one.
+fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
+    const ENOUGH_LINES: usize = 8;
+    let mut merged: Vec<LineAxis> = Vec::new();
+    for axis in axes.iter().rev().filter(|axis| axis.len > 1) {
+        match merged.last_mut() {
+            Some(inner)
+                if (inner.source * inner.len, inner.target * inner.len)
+                    == (axis.source, axis.target) =>
+            {
+                inner.len *= axis.len;
+            }
+            _ => merged.push(*axis),
+        }
+    }
+    merged.sort_by_key(|axis| (ENOUGH_LINES.saturating_sub(axis.len), axis.source));
+    merged.splice(..0, frames);
+    if merged.is_empty() {
+        merged.push(LineAxis { len: 1, source: 0, target: 0, shift: 0 });
+    }
+    merged
+}

@@ -1,0 +1,159 @@
+//! Transforms on Burn's CubeCL backends: from tensors to the planner's problems and the kernels' jobs.
+
+mod lines;
+
+use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
+use burn_complex::__private::allocate;
+use burn_complex::backend::{Format, Storage};
+use burn_cubecl::kernel::into_contiguous;
+use burn_cubecl::tensor::CubeTensor;
+use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
+
+use super::{AxisTransform, FftBackend, ShortTime, Transform};
+use crate::PadMode;
+use crate::kernel::launch::{End, Gpu, LineAxis};
+use crate::plan::{Boundary, Overlap, Recipe};
+use lines::{Request, View, real_side};
+
+type Values<R> = Storage<CubeTensor<R>>;
+
+fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
+    Gpu { client: &tensor.client, device: tensor.device.id(), dtype: tensor.dtype.into() }
+}
+
+fn allocate_like<R: CubeRuntime>(like: &Values<R>, format: Format, shape: Shape) -> Values<R> {
+    let shape = format.storage_shape(shape);
+    Storage::from_fn(format, || allocate("Fourier transform", like.first(), shape.clone()))
+}
+
+fn swapped<R: CubeRuntime>(values: Values<R>, dim1: usize, dim2: usize) -> Values<R> {
+    values.map(|mut tensor| {
+        tensor.meta.swap(dim1, dim2);
+        tensor
+    })
+}
+
+/// A tensor of `[.., bins, frames]` in which the bins of each frame are adjacent.
+fn allocate_frames<R: CubeRuntime>(
+    like: &Values<R>,
+    format: Format,
+    mut shape: Shape,
+) -> Values<R> {
+    let dim = shape.rank() - 2;
+    shape.swap(dim, dim + 1);
+    swapped(allocate_like(like, format, shape), dim, dim + 1)
+}
+
+fn along_axis<R: CubeRuntime>(input: Values<R>, output: &Values<R>, axis: &AxisTransform) {
+    let (source, target) = (View::new(input), View::new(output.clone()));
+    let others = (0..source.shape.rank()).filter(|&dim| dim != axis.dim);
+    let request = Request {
+        axes: others.map(|dim| source.line_axis(&target, dim)).collect(),
+        ..Request::new(axis, (&source, axis.dim), (&target, axis.dim))
+    };
+    request.launch(&gpu(output.first()));
+}
+
+impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
+    for CubeBackend<R, F, I, BT>
+{
+    fn fft_transform(input: Values<R>, spec: &Transform) -> Values<R> {
+        spec.steps(Format::Interleaved).fold(input, |input, (axis, format)| {
+            let mut shape = input.shape();
+            shape[axis.dim] = axis.output_len;
+            let output = allocate_like(&input, format, shape);
+            along_axis(input, &output, axis);
+            output
+        })
+    }
+
+    fn fft_analyze(signal: Values<R>, window: CubeTensor<R>, spec: &ShortTime) -> Values<R> {
+        let dim = signal.rank() - 1;
+        let output = allocate_frames(&signal, spec.format, spec.spectrum_shape(&signal.shape()));
+        let (source, target) = (View::new(signal), View::new(output.clone()));
+
+        let mut request = Request::new(&spec.frame, (&source, dim), (&target, dim));
+        let frames = LineAxis {
+            len: spec.frames,
+            source: 0,
+            target: target.strides[dim + 1],
+            shift: spec.hop,
+        };
+        request.frames = Some(frames);
+        request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
+        request.window = Some(into_contiguous(window).handle);
+        request.source.pad = spec.pad;
+        request.boundary = match spec.pad_mode {
+            _ if spec.pad == 0 && spec.span() <= spec.samples => Boundary::Unreached,
+            PadMode::Constant => Boundary::Zeros,
+            PadMode::Reflect => Boundary::Reflect,
+            PadMode::Replicate => Boundary::Replicate,
+            PadMode::Circular => Boundary::Circular,
+        };
+        request.launch(&gpu(output.first()));
+        output
+    }
+
+    fn fft_synthesize(spectrum: Values<R>, window: CubeTensor<R>, spec: &ShortTime) -> Values<R> {
+        let (n, dim, mut shape) = (spec.frame.n, spectrum.rank() - 2, spectrum.shape());
+        let output = allocate_like(&spectrum, spec.format, spec.signal_shape(&shape));
+        let (gpu, target, window) =
+            (gpu(output.first()), View::new(output.clone()), into_contiguous(window).handle);
+        let signal = End { pad: spec.pad, ..target.end(dim) };
+        let overlap = Overlap { n, hop: spec.hop, normalize: spec.normalize };
+
+        let limits = gpu.limits();
+        if Recipe::cached(n, real_side(&spec.frame), &limits).overlaps_on_chip(&overlap, &limits) {
+            let source = View::new(spectrum);
+            let mut request = Request::new(&spec.frame, (&source, dim), (&target, dim));
+            request.frames = Some(LineAxis {
+                len: spec.frames,
+                source: source.strides[dim + 1],
+                target: 0,
+                shift: 0,
+            });
+            request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
+            (request.window, request.overlap, request.target) =
+                (Some(window), Some(overlap), signal);
+            request.launch(&gpu);
+        } else {
+            shape[dim] = n;
+            let frames = allocate_frames(&spectrum, spec.format, shape);
+            along_axis(spectrum, &frames, &AxisTransform { dim, ..spec.frame });
+            let rows = target.shape.num_elements() / spec.samples;
+            gpu.overlap_add(&View::new(frames).end(dim + 1), &signal, &window, overlap, rows);
+        }
+        output
+    }
+
+    fn fft_check(
+        device: &R::Device,
+        dtype: DType,
+        axis: &AxisTransform,
+        format: Format,
+        lines: usize,
+    ) -> Result<(), String> {
+        let client = R::client(device);
+        // CUDA computes in f64 without saying so.
+        if dtype == DType::F64
+            && R::name(&client) != "cuda"
+            && !client.properties().supports_type(dtype)
+        {
+            return Err(format!("{device:?} has no f64; cast the input to f32"));
+        }
+        let limits = Gpu { client: &client, device: device.id(), dtype: dtype.into() }.limits();
+        let scratch = Recipe::cached(axis.n, real_side(axis), &limits).scratch_len();
+        let line_floats =
+            (2 * scratch).max(format.storage_shape([axis.output_len].into()).num_elements());
+        let bytes = lines as u128 * (line_floats * dtype.size()) as u128;
+        let limit = client.properties().memory.max_page_size;
+        if bytes > limit.into() {
+            return Err(format!(
+                "{lines} transforms of n = {} need a buffer of {bytes} bytes, and {device:?} binds \
+                 at most {limit}; transform fewer at once, or shorter ones",
+                axis.n
+            ));
+        }
+        Ok(())
+    }
+}

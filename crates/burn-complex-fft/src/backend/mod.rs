@@ -1,0 +1,71 @@
+//! For backend authors: the few operations that every public transform reduces to.
+
+#[cfg(feature = "autodiff")]
+mod autodiff;
+#[cfg(feature = "cubecl")]
+mod cube;
+#[cfg(feature = "cubecl")]
+mod fusion;
+mod spec;
+
+use burn_backend::tensor::{Device, FloatTensor};
+use burn_backend::{AutodiffBackend, DType};
+use burn_complex::backend::{Format, InterleavedOps, Storage};
+
+pub use spec::{AxisTransform, Direction, ShortTime, Symmetry, Transform};
+
+use crate::portable::{framing, transform};
+
+/// A backend that can run Fourier transforms.
+///
+/// Every method has a default made of ordinary tensor ops, so an empty `impl` is enough. Arguments
+/// arrive validated: no tensor is empty, and all are f32 or all f64.
+pub trait FftBackend: InterleavedOps {
+    /// Transforms along each axis of `spec` in turn: complex to complex, real to complex, or
+    /// complex to real.
+    fn fft_transform(
+        input: Storage<FloatTensor<Self>>,
+        spec: &Transform,
+    ) -> Storage<FloatTensor<Self>> {
+        transform::transform::<Self>(input, spec)
+    }
+
+    /// Frames, windows and transforms `[.., samples]` into `[.., bins, frames]`.
+    fn fft_analyze(
+        signal: Storage<FloatTensor<Self>>,
+        window: FloatTensor<Self>,
+        spec: &ShortTime,
+    ) -> Storage<FloatTensor<Self>> {
+        framing::analyze::<Self>(signal, window, spec, Self::fft_transform)
+    }
+
+    /// Transforms, windows and overlap-adds `[.., bins, frames]` into `[.., samples]`.
+    fn fft_synthesize(
+        spectrum: Storage<FloatTensor<Self>>,
+        window: FloatTensor<Self>,
+        spec: &ShortTime,
+    ) -> Storage<FloatTensor<Self>> {
+        framing::synthesize::<Self>(spectrum, window, spec, Self::fft_transform)
+    }
+
+    /// Whether `device` can run `lines` such transforms at once, with a result in `format`,
+    /// or else why not.
+    ///
+    /// It is asked before any work is queued, so that a refusal reaches the caller's thread.
+    #[allow(unused_variables)]
+    fn fft_check(
+        device: &Device<Self>,
+        dtype: DType,
+        axis: &AxisTransform,
+        format: Format,
+        lines: usize,
+    ) -> Result<(), String> {
+        Ok(())
+    }
+}
+
+/// The bound for training code: `valid()` and Burn's `Learner` need transforms on the inner
+/// backend too.
+pub trait AutodiffFftBackend: FftBackend + AutodiffBackend<InnerBackend: FftBackend> {}
+
+impl<B: FftBackend + AutodiffBackend<InnerBackend: FftBackend>> AutodiffFftBackend for B {}

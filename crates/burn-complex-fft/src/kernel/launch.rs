@@ -1,0 +1,245 @@
+//! Every kernel launch, and the cache of plans with their tables on the device.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use cubecl::calculate_cube_count_elemwise;
+use cubecl::device::DeviceId;
+use cubecl::prelude::*;
+use cubecl::server::{CubeCountSelection, Handle};
+
+use super::grid::{AxisLaunch, GridLaunch};
+use super::load::{ConstantsLaunch, SourceLaunch};
+use super::overlap::{FramingLaunch, overlap_add};
+use super::store::TargetLaunch;
+use super::transform::transform;
+use crate::cache::Cache;
+use crate::plan::{Limits, Overlap, Pass, Plan, Planes, Problem};
+
+/// A device, and the float type to compute in.
+pub(crate) struct Gpu<'a, R: Runtime> {
+    pub client: &'a ComputeClient<R>,
+    pub device: DeviceId,
+    pub dtype: StorageType,
+}
+
+/// An axis along which lines lie. Distances count floats.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct LineAxis {
+    pub len: usize,
+    pub source: usize,
+    pub target: usize,
+    /// For an axis of frames in the source, the hop.
+    pub shift: usize,
+}
+
+/// The input or the output of a transform.
+#[derive(Clone)]
+pub(crate) struct End {
+    /// One for each plane.
+    pub buffers: Vec<Handle>,
+    /// The distance between a line's values, in floats.
+    pub step: usize,
+    /// The number of values in a line, or in the signal that it is a frame of.
+    pub len: usize,
+    /// How far the first frame starts before the signal.
+    pub pad: usize,
+    pub conjugate: bool,
+}
+
+/// What a [`Problem`] leaves to run time.
+pub(crate) struct Job {
+    pub source: End,
+    pub target: End,
+    /// The first is the one whose lines share a tile.
+    pub axes: Vec<LineAxis>,
+    pub window: Option<Handle>,
+    pub scale: f64,
+    pub interior_weight: f64,
+}
+
+#[derive(Clone)]
+struct Prepared {
+    passes: Arc<[Arc<Pass>]>,
+    table: Handle,
+}
+
+static PLANS: Cache<(TypeId, DeviceId, Problem), Prepared> = Cache::new();
+
+impl<R: Runtime> Gpu<'_, R> {
+    pub fn limits(&self) -> Limits {
+        let hardware = &self.client.properties().hardware;
+        Limits {
+            shared_bytes: hardware.max_shared_memory_size,
+            units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
+            value_bytes: 2 * self.dtype.size(),
+        }
+    }
+
+    fn prepare(&self, problem: &Problem) -> Prepared {
+        PLANS.get_or_insert((TypeId::of::<R>(), self.device, *problem), || {
+            let Plan { passes, table } = Plan::new(problem);
+            let floats = table.iter().flat_map(|value| [value.re, value.im]);
+            let bytes: Vec<u8> = match self.dtype.size() {
+                8 => floats.flat_map(f64::to_ne_bytes).collect(),
+                _ => floats.flat_map(|float| (float as f32).to_ne_bytes()).collect(),
+            };
+            let table = self.client.create_from_slice(&bytes);
+            (Prepared { passes: passes.into_iter().map(Arc::new).collect(), table }, bytes.len())
+        })
+    }
+
+    fn bind(&self, buffer: &Handle) -> ArrayArg<R> {
+        let len = buffer.size_in_used() as usize / self.dtype.size();
+        // SAFETY: the length is that of the buffer behind the handle.
+        unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
+    }
+
+    fn address_type<'a>(&self, buffers: impl IntoIterator<Item = &'a Handle>) -> AddressType {
+        let longest =
+            buffers.into_iter().map(Handle::size).max().unwrap_or(0) as usize / self.dtype.size();
+        // Reflection forms twice the length of a signal.
+        AddressType::from_len(longest.saturating_mul(2))
+    }
+
+    /// Runs `job`, which must be what `problem` describes, with lines that lie inside its buffers.
+    pub fn transform(&self, problem: &Problem, job: &Job) {
+        let Prepared { passes, table } = self.prepare(problem);
+        let lines: usize = job.axes.iter().map(|axis| axis.len).product();
+        let (mut source, mut axes) = (job.source.clone(), job.axes.clone());
+        for (index, pass) in passes.iter().enumerate() {
+            let is_last = index + 1 == passes.len();
+            let len = pass.columns * pass.tile.len;
+            let target = match is_last {
+                true => job.target.clone(),
+                false => {
+                    let buffer = self.client.empty(lines * len * 2 * self.dtype.size());
+                    End { buffers: vec![buffer], step: 2, len, pad: 0, conjugate: false }
+                }
+            };
+            let mut packed = 2 * len;
+            for (axis, original) in axes.iter_mut().zip(&job.axes) {
+                axis.target = if is_last { original.target } else { packed };
+                packed *= axis.len;
+            }
+
+            let scale = if is_last { job.scale } else { 1.0 };
+            let step = Job { source, target, axes, window: job.window.clone(), scale, ..*job };
+            self.pass(pass, &table, &step);
+            source = step.target;
+            axes = step
+                .axes
+                .iter()
+                .map(|axis| LineAxis { source: axis.target, shift: 0, ..*axis })
+                .collect();
+        }
+    }
+
+    fn pass(&self, pass: &Arc<Pass>, table: &Handle, job: &Job) {
+        let Job { source, target, .. } = job;
+        let floats_in = |planes: Planes| if planes == Planes::Paired { 2 } else { 1 };
+        let (source_floats, target_floats) =
+            (floats_in(pass.load.planes), floats_in(pass.store.planes));
+        let arrays = |end: &End, wanted: bool| -> Vec<_> {
+            end.buffers.iter().filter(|_| wanted).map(|buffer| self.bind(buffer)).collect()
+        };
+        let axis = |axis: &LineAxis| {
+            AxisLaunch::new(
+                axis.len,
+                axis.source / source_floats,
+                axis.target / target_floats,
+                axis.shift,
+            )
+        };
+        let scalar = |value: f64| InputScalar::new(value, self.dtype);
+        let sign = |end: &End| if end.conjugate { -1.0 } else { 1.0 };
+
+        let columns = LineAxis { len: pass.columns, source: 0, target: 0, shift: 0 };
+        let (inner, outer) = match pass.columns {
+            1 => (&job.axes[0], &job.axes[1..]),
+            _ => (&columns, &job.axes[..]),
+        };
+        let tiles = pass.tiles(inner.len, target.pad + target.len);
+        let cubes = tiles * outer.iter().map(|axis| axis.len).product::<usize>();
+        let count =
+            u32::try_from(cubes).expect("a cube handles at least 32 values of a bound buffer");
+        let window = job.window.iter().filter(|_| pass.uses_window());
+
+        // SAFETY: surplus cubes stop at once, and a line past the end of its axis is clamped to it
+        // on load and skipped on store. Indices within a line are clamped to `source.len` or guarded
+        // by `target.len` wherever the plan can reach past them, and the tables are the plan's own.
+        unsafe {
+            transform::launch_unchecked::<R>(
+                self.client,
+                CubeCountSelection::new(self.client, count).cube_count(),
+                CubeDim::new_1d(pass.tile.units as u32),
+                self.address_type(source.buffers.iter().chain(&target.buffers)),
+                SourceLaunch::new(
+                    arrays(source, source_floats == 1).into_iter().collect(),
+                    arrays(source, source_floats == 2).into_iter().collect(),
+                    source.step / source_floats,
+                    source.len,
+                    source.pad,
+                    scalar(sign(source)),
+                    scalar(job.interior_weight),
+                ),
+                ConstantsLaunch::new(
+                    self.bind(table),
+                    window.map(|window| self.bind(window)).collect(),
+                ),
+                TargetLaunch::new(
+                    arrays(target, target_floats == 1).into_iter().collect(),
+                    arrays(target, target_floats == 2).into_iter().collect(),
+                    target.step / target_floats,
+                    target.len,
+                    target.pad,
+                    scalar(job.scale),
+                    scalar(job.scale * sign(target)),
+                    scalar(job.interior_weight),
+                ),
+                GridLaunch::new(cubes, tiles, axis(inner), outer.iter().map(axis).collect()),
+                pass.clone(),
+                self.dtype,
+            );
+        }
+    }
+
+    /// Overlap-adds packed frames `[rows, frames, n, width]` into packed `[rows, samples, width]`,
+    /// where the width is the signal's step.
+    pub fn overlap_add(
+        &self,
+        frames: &End,
+        signal: &End,
+        window: &Handle,
+        overlap: Overlap,
+        rows: usize,
+    ) {
+        let count = rows * signal.len * signal.step;
+        let cube_dim = CubeDim::new(self.client, count);
+        for (source, target) in frames.buffers.iter().zip(&signal.buffers) {
+            // SAFETY: units past `count` stop at once, and the others read only frames that exist.
+            unsafe {
+                overlap_add::launch_unchecked::<R>(
+                    self.client,
+                    calculate_cube_count_elemwise(self.client, count, cube_dim),
+                    cube_dim,
+                    self.address_type([source, target]),
+                    self.bind(source),
+                    self.bind(window),
+                    self.bind(target),
+                    count,
+                    FramingLaunch::new(
+                        frames.len,
+                        overlap.n,
+                        overlap.hop,
+                        signal.pad,
+                        signal.len,
+                        signal.step,
+                    ),
+                    overlap.normalize,
+                    self.dtype,
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! All reads of the input. Padding, framing, windows, conjugation, real packing and Bluestein's
+//! chirp happen here, on the way to the registers.
+
+use cubecl::prelude::*;
+
+use super::complex::{Pair, Value, lookup};
+use super::grid::Line;
+use crate::plan::{Boundary, Load, Planes, Reading};
+
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct Source<F: Float> {
+    /// The real parts and any imaginary ones, unless the input is paired.
+    pub planes: Sequence<Array<F>>,
+    pub pairs: Sequence<Array<Pair<F>>>,
+    /// The distance between a line's values.
+    pub step: usize,
+    /// The number of values in a line, or in the signal that it is a frame of.
+    pub len: usize,
+    /// How far the first frame starts before the signal.
+    pub pad: usize,
+    /// −1 to conjugate the input, which with the output's turns the transform into its inverse.
+    pub sign: InputScalar,
+    /// The weight of the interior bins of half a spectrum.
+    pub weight: InputScalar,
+}
+
+/// Read-only data of the transform itself.
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct Constants<F: Float> {
+    pub table: Array<Pair<F>>,
+    /// One array, for a short-time transform.
+    pub window: Sequence<Array<F>>,
+}
+
+/// Input `index` of the complex transform, which is zero in Bluestein's padding.
+#[cube]
+pub(super) fn read<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    line: Line,
+    index: usize,
+    #[comptime] load: Load,
+) -> Value<F> {
+    if comptime![load.chirp.is_some()] {
+        let inside = min(index, comptime![load.len - 1]);
+        let chirp = lookup::<F>(&constants.table, comptime![load.chirp.unwrap_or(0)], inside);
+        unchirped::<F>(source, constants, line, inside, load).times(chirp).kept_if(index < load.len)
+    } else {
+        unchirped::<F>(source, constants, line, index, load)
+    }
+}
+
+#[cube]
+fn unchirped<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    line: Line,
+    index: usize,
+    #[comptime] load: Load,
+) -> Value<F> {
+    match comptime![load.reading] {
+        Reading::Plain => sample::<F>(source, constants, line, index, load),
+        Reading::Packed => Value::<F>::new(
+            sample::<F>(source, constants, line, 2 * index, load).re,
+            sample::<F>(source, constants, line, 2 * index + 1, load).re,
+        ),
+        Reading::Tangled { twiddles } => {
+            let weight = source.weight.get::<F>();
+            let bin = sample::<F>(source, constants, line, index, load);
+            let mirror = sample::<F>(source, constants, line, load.len - index, load);
+            let turn = lookup::<F>(&constants.table, twiddles, index);
+            bin.as_bin(index == 0, weight).twisted(mirror.as_bin(index == 0, weight), turn)
+        }
+        Reading::Mirrored => {
+            let mirror = load.len - index;
+            let bin = sample::<F>(source, constants, line, min(index, mirror), load)
+                .as_bin(index == 0, source.weight.get::<F>());
+            Value::<F>::new(bin.re, select(index < mirror, bin.im, -bin.im))
+        }
+    }
+}
+
+/// Value `index` of a line, as the tensor and its padding have it, under any window.
+#[cube]
+fn sample<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    line: Line,
+    index: usize,
+    #[comptime] load: Load,
+) -> Value<F> {
+    if comptime![load.framed] {
+        padded::<F>(source, line, line.shift + index, load)
+            .scaled(constants.window.index(0usize)[index])
+    } else {
+        padded::<F>(source, line, index, load)
+    }
+}
+
+#[cube]
+fn padded<F: Float>(
+    source: &Source<F>,
+    line: Line,
+    position: usize,
+    #[comptime] load: Load,
+) -> Value<F> {
+    let last = source.len - 1;
+    let after_start = max(position, source.pad) - source.pad;
+    match comptime![load.boundary] {
+        Boundary::Unreached => fetch::<F>(source, line, position, load),
+        Boundary::Zeros => {
+            let inside = position >= source.pad && after_start <= last;
+            fetch::<F>(source, line, min(after_start, last), load).kept_if(inside)
+        }
+        Boundary::Reflect => {
+            let distance = max(position, source.pad) - min(position, source.pad);
+            fetch::<F>(source, line, min(distance, 2 * last - distance), load)
+        }
+        Boundary::Replicate => fetch::<F>(source, line, min(after_start, last), load),
+        Boundary::Circular => {
+            fetch::<F>(source, line, (position + source.len - source.pad) % source.len, load)
+        }
+    }
+}
+
+#[cube]
+fn fetch<F: Float>(
+    source: &Source<F>,
+    line: Line,
+    index: usize,
+    #[comptime] load: Load,
+) -> Value<F> {
+    let at = if comptime![load.unit_step] {
+        line.source + index
+    } else {
+        line.source + index * source.step
+    };
+    match comptime![load.planes] {
+        Planes::Real => Value::<F>::new(source.planes.index(0usize)[at], F::new(0.0)),
+        Planes::Split => Value::<F>::new(
+            source.planes.index(0usize)[at],
+            source.planes.index(1usize)[at] * source.sign.get::<F>(),
+        ),
+        Planes::Paired => {
+            let pair = source.pairs.index(0usize)[at];
+            Value::<F>::new(pair[0], pair[1] * source.sign.get::<F>())
+        }
+    }
+}

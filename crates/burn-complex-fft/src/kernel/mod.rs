@@ -1,0 +1,11 @@
+//! The CubeCL kernels. They know nothing of Burn, and `launch` holds every launch.
+
+mod codelet;
+mod complex;
+mod grid;
+pub(crate) mod launch;
+mod load;
+mod overlap;
+mod stockham;
+mod store;
+mod transform;

@@ -1,0 +1,115 @@
+//! Overlap-add. Each sample gathers from the frames that cover it, so nothing is atomic.
+
+use cubecl::prelude::*;
+
+use super::complex::{Pair, Value};
+use super::grid::{Item, Lines};
+use super::load::Constants;
+use super::store::{Target, put};
+use crate::plan::{Overlap, Pass, Sweep};
+
+/// `1 / envelope`, or zero where no window reaches.
+#[cube]
+fn gain<F: Float>(envelope: F) -> F {
+    select(envelope > F::new(0.0), F::new(1.0) / envelope, F::new(0.0))
+}
+
+/// Sums a tile of frames in shared memory into the hops that begin with each of its own frames.
+#[cube]
+#[allow(clippy::too_many_arguments)]
+pub(super) fn overlap_tile<F: Float>(
+    frames: &SharedMemory<Pair<F>>,
+    constants: &Constants<F>,
+    target: &mut Target<F>,
+    lines: Lines,
+    #[comptime] overlap: Overlap,
+    #[comptime] packed: bool,
+    #[comptime] pitch: usize,
+    #[comptime] pass: &Pass,
+) {
+    let lead = comptime![overlap.lead()];
+    let sweep = comptime![Sweep {
+        lines: pass.advance(),
+        width: overlap.hop,
+        units: pass.tile.units,
+        across: false
+    }];
+    #[unroll]
+    for round in 0..comptime![sweep.rounds()] {
+        let item = Item::of_round(round, sweep);
+        let latest = lines.origin.number + item.line;
+        let mut re = F::new(0.0);
+        let mut im = F::new(0.0);
+        let mut envelope = F::new(0.0);
+        #[unroll]
+        for age in 0..comptime![lead + 1] {
+            let reach = item.index + comptime![age * overlap.hop];
+            let index = if comptime![(age + 1) * overlap.hop > overlap.n] {
+                min(reach, comptime![overlap.n - 1])
+            } else {
+                reach
+            };
+            let covers = latest >= age && latest < lines.inner.len + age && reach == index;
+            let start = (item.line + comptime![lead - age]) * pitch;
+            let value = if packed {
+                let pair = frames[start + index / 2];
+                Value::<F>::new(select(index % 2 == 0, pair[0], pair[1]), F::new(0.0))
+            } else {
+                Value::<F>::from_pair(frames[start + index])
+            };
+            let weight = constants.window.index(0usize)[index];
+            re += select(covers, value.re * weight, F::new(0.0));
+            im += select(covers, value.im * weight, F::new(0.0));
+            envelope += select(covers, weight * weight, F::new(0.0));
+        }
+        let sum = Value::<F>::new(re, im);
+        let value =
+            if comptime![overlap.normalize] { sum.scaled(gain::<F>(envelope)) } else { sum };
+        let position = latest * overlap.hop + item.index;
+        if item.live && position >= target.pad {
+            put::<F>(target, lines.origin, position - target.pad, value, pass.store);
+        }
+    }
+}
+
+/// The sizes of packed frames `[rows, frames, n, width]` and signals `[rows, samples, width]`.
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct Framing {
+    pub frames: usize,
+    pub n: usize,
+    pub hop: usize,
+    pub pad: usize,
+    pub samples: usize,
+    pub width: usize,
+}
+
+/// Sums frames in global memory, for those that overlap too much to share a tile.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn overlap_add<F: Float>(
+    frames: &Array<F>,
+    window: &Array<F>,
+    signal: &mut Array<F>,
+    count: usize,
+    sizes: &Framing,
+    #[comptime] normalize: bool,
+    #[define(F)] _dtype: StorageType,
+) {
+    if ABSOLUTE_POS >= count {
+        terminate!();
+    }
+    let (part, sample) = (ABSOLUTE_POS % sizes.width, ABSOLUTE_POS / sizes.width);
+    let (row, position) = (sample / sizes.samples, sample % sizes.samples + sizes.pad);
+    let first = (max(position + sizes.hop, sizes.n) - sizes.n) / sizes.hop;
+    let end = min(position / sizes.hop + 1, sizes.frames);
+
+    let mut sum = F::new(0.0);
+    let mut envelope = F::new(0.0);
+    for frame in first..end {
+        let index = position - frame * sizes.hop;
+        let weight = window[index];
+        sum +=
+            frames[((row * sizes.frames + frame) * sizes.n + index) * sizes.width + part] * weight;
+        envelope += weight * weight;
+    }
+    signal[ABSOLUTE_POS] = if normalize { sum * gain::<F>(envelope) } else { sum };
+}

@@ -1,0 +1,157 @@
+//! The Stockham FFT of a tile: butterflies in registers, exchanges through shared memory.
+//!
+//! Between stages, a unit holds `radix` values for each round of the stage's sweep, in that order.
+
+use cubecl::prelude::*;
+
+use super::codelet::dft;
+use super::complex::{Pair, Value, lookup};
+use super::grid::{Item, Lines};
+use crate::plan::{Exchange, Pass, Stage, Then};
+
+/// Runs the stages from `first` on, and returns the results of the last.
+#[cube]
+pub(super) fn run_stages<F: Float>(
+    inputs: Sequence<Value<F>>,
+    shared: &mut SharedMemory<Pair<F>>,
+    table: &Array<Pair<F>>,
+    lines: Lines,
+    #[comptime] first: usize,
+    #[comptime] pass: &Pass,
+) -> Sequence<Value<F>> {
+    let stage = comptime![pass.tile.stages[first]];
+    let outputs = butterflies::<F>(inputs, table, stage);
+    match comptime![stage.then] {
+        Then::Store => outputs,
+        Then::Exchange(layout) => {
+            free_shared(comptime![first], pass);
+            scatter::<F>(outputs, shared, stage, layout);
+            sync_cube();
+            let inputs = gather::<F>(shared, comptime![pass.tile.stages[first + 1]], layout);
+            run_stages::<F>(inputs, shared, table, lines, comptime![first + 1], pass)
+        }
+        Then::Multiply { spectrum } => {
+            let inputs = multiply::<F>(outputs, table, lines, stage, spectrum, pass);
+            run_stages::<F>(inputs, shared, table, lines, comptime![first + 1], pass)
+        }
+    }
+}
+
+/// Waits until every unit has read shared memory, if anything before stage `stage` used it.
+#[cube]
+pub(super) fn free_shared(#[comptime] stage: usize, #[comptime] pass: &Pass) {
+    if comptime![pass.tile.uses_shared_before(stage)] {
+        sync_cube();
+    }
+}
+
+#[cube]
+fn butterflies<F: Float>(
+    inputs: Sequence<Value<F>>,
+    table: &Array<Pair<F>>,
+    #[comptime] stage: Stage,
+) -> Sequence<Value<F>> {
+    let mut outputs = Sequence::<Value<F>>::new();
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let offset = Item::of_round(round, stage.sweep).index % stage.span;
+        let mut twiddles = Sequence::<Value<F>>::new();
+        let mut points = Sequence::<Value<F>>::new();
+        #[unroll]
+        for slot in 0..stage.radix {
+            let input = inputs[comptime![round * stage.radix + slot]];
+            if comptime![slot == 0 || stage.span == 1] {
+                points.push(input);
+            } else {
+                // Slots below four, and multiples of four, are always looked up.
+                let twiddle = if comptime![stage.derives_twiddles && slot > 4 && slot % 4 > 0] {
+                    twiddles[comptime![slot - slot % 4 - 1]]
+                        .times(twiddles[comptime![slot % 4 - 1]])
+                } else {
+                    lookup::<F>(table, comptime![stage.twiddles + slot * stage.span], offset)
+                };
+                twiddles.push(twiddle);
+                points.push(input.times(twiddle));
+            }
+        }
+        let bins = dft::<F>(points, stage.radix);
+        #[unroll]
+        for slot in 0..stage.radix {
+            outputs.push(bins[slot]);
+        }
+    }
+    outputs
+}
+
+/// Writes each butterfly's results `span` apart, into the block of the transform they belong to.
+#[cube]
+fn scatter<F: Float>(
+    outputs: Sequence<Value<F>>,
+    shared: &mut SharedMemory<Pair<F>>,
+    #[comptime] stage: Stage,
+    #[comptime] layout: Exchange,
+) {
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let block = item.index / stage.span * comptime![layout.block + layout.gap];
+        let start = item.line * layout.pitch + block + item.index % stage.span;
+        if item.live {
+            #[unroll]
+            for slot in 0..stage.radix {
+                shared[start + comptime![slot * stage.span]] =
+                    outputs[comptime![round * stage.radix + slot]].pair();
+            }
+        }
+    }
+}
+
+/// Reads the inputs of `stage`. Its width is a whole number of blocks, so slots lie evenly apart.
+#[cube]
+fn gather<F: Float>(
+    shared: &SharedMemory<Pair<F>>,
+    #[comptime] stage: Stage,
+    #[comptime] layout: Exchange,
+) -> Sequence<Value<F>> {
+    let mut inputs = Sequence::<Value<F>>::new();
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let start = item.line * layout.pitch + item.index + item.index / layout.block * layout.gap;
+        #[unroll]
+        for slot in 0..stage.radix {
+            inputs.push(Value::<F>::from_pair(
+                shared[start + comptime![layout.place(slot * stage.sweep.width)]],
+            ));
+        }
+    }
+    inputs
+}
+
+/// The middle of a convolution. Conjugating here and at the end makes the second transform inverse.
+#[cube]
+fn multiply<F: Float>(
+    bins: Sequence<Value<F>>,
+    table: &Array<Pair<F>>,
+    lines: Lines,
+    #[comptime] stage: Stage,
+    #[comptime] spectrum: usize,
+    #[comptime] pass: &Pass,
+) -> Sequence<Value<F>> {
+    let mut products = Sequence::<Value<F>>::new();
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let first = lines.get(item.line, pass).input_index(item.index, pass);
+        #[unroll]
+        for slot in 0..stage.radix {
+            let factor = lookup::<F>(
+                table,
+                comptime![spectrum + slot * stage.sweep.width * pass.columns],
+                first,
+            );
+            products.push(bins[comptime![round * stage.radix + slot]].times(factor).conj());
+        }
+    }
+    products
+}

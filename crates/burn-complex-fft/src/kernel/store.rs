@@ -1,0 +1,96 @@
+//! All writes of the output. Cropping, scaling, conjugation and real unpacking happen here.
+
+use cubecl::prelude::*;
+
+use super::complex::{Pair, Value, lookup};
+use super::grid::Line;
+use crate::plan::{Planes, Store, Writing};
+
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct Target<F: Float> {
+    /// The real parts and any imaginary ones, unless the output is paired.
+    pub planes: Sequence<Array<F>>,
+    pub pairs: Sequence<Array<Pair<F>>>,
+    /// The distance between a line's values.
+    pub step: usize,
+    /// The number of values in a line, or in the signal that it is a frame of.
+    pub len: usize,
+    /// How far the first frame starts before the signal.
+    pub pad: usize,
+    pub re_scale: InputScalar,
+    /// Negative to conjugate the output.
+    pub im_scale: InputScalar,
+    /// The weight of the interior bins of half a spectrum.
+    pub weight: InputScalar,
+}
+
+/// Finishes Bluestein's algorithm, where the plan uses it.
+#[cube]
+pub(super) fn unchirp<F: Float>(
+    value: Value<F>,
+    table: &Array<Pair<F>>,
+    index: usize,
+    #[comptime] store: Store,
+) -> Value<F> {
+    if comptime![store.chirp.is_some()] {
+        let inside = min(index, comptime![store.len - 1]);
+        value.conj().times(lookup::<F>(table, comptime![store.chirp.unwrap_or(0)], inside))
+    } else {
+        value
+    }
+}
+
+/// Writes output `index` of the complex transform, or bin `index` of an untangled spectrum.
+#[cube]
+pub(super) fn write<F: Float>(
+    target: &mut Target<F>,
+    line: Line,
+    index: usize,
+    value: Value<F>,
+    #[comptime] store: Store,
+) {
+    if comptime![store.writing == Writing::Unpacked] {
+        put::<F>(target, line, 2 * index, value, store);
+        put::<F>(target, line, 2 * index + 1, Value::<F>::new(value.im, value.re), store);
+    } else if comptime![store.writing == Writing::Plain] {
+        put::<F>(target, line, index, value, store);
+    } else {
+        let n = comptime![if store.writing == Writing::Half { store.len } else { 2 * store.len }];
+        let bin = value.as_bin(index == 0 || 2 * index == n, target.weight.get::<F>());
+        put::<F>(target, line, index, bin, store);
+    }
+}
+
+/// Scales value `index` of a line and writes it, unless it is cropped away.
+#[cube]
+pub(super) fn put<F: Float>(
+    target: &mut Target<F>,
+    line: Line,
+    index: usize,
+    value: Value<F>,
+    #[comptime] store: Store,
+) {
+    let wanted = if comptime![store.cropped] { index < target.len } else { true.runtime() };
+    if wanted {
+        let at = if comptime![store.unit_step] {
+            line.target + index
+        } else {
+            line.target + index * target.step
+        };
+        let scaled = Value::<F>::new(
+            value.re * target.re_scale.get::<F>(),
+            value.im * target.im_scale.get::<F>(),
+        );
+        if comptime![store.planes == Planes::Paired] {
+            let pairs = target.pairs.index_mut(0usize);
+            pairs[at] = scaled.pair();
+        } else {
+            let re = target.planes.index_mut(0usize);
+            re[at] = scaled.re;
+        }
+        if comptime![store.planes == Planes::Split] {
+            let im = target.planes.index_mut(1usize);
+            im[at] = scaled.im;
+        }
+    }
+}

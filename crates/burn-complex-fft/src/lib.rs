@@ -1,0 +1,41 @@
+//! Differentiable Fourier transforms of any length for [Burn](https://burn.dev), with the
+//! arguments and results of `torch.fft` and `torch.stft`.
+//!
+//! ```
+//! use burn::{backend::Flex, prelude::*};
+//! use burn_complex::prelude::*;
+//! use burn_complex_fft::prelude::*;
+//!
+//! fn low_pass<B: FftBackend>(signal: Tensor<B, 2>, bins: usize) -> Tensor<B, 2> {
+//!     let n = signal.dims()[1];
+//!     irfft(rfft(signal, -1).narrow(1, 0, bins), FftOptions::dim(-1).n(n))
+//! }
+//!
+//! let smooth = low_pass(Tensor::<Flex, 2>::from([[1.0, 2.0, 6.0]]), 1);
+//! assert!(smooth.all_close(Tensor::from([[3.0, 3.0, 3.0]]), None, None));
+//! ```
+//!
+//! GPU backends run this crate's CubeCL kernels, Flex and NdArray run `rustfft`, and any other
+//! backend runs the [`portable`] path. f16 and bf16 tensors are transformed in f32.
+
+pub mod backend;
+pub mod portable;
+
+mod api;
+mod cache;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+mod cpu;
+#[cfg(feature = "cubecl")]
+mod kernel;
+#[cfg(feature = "cubecl")]
+mod plan;
+mod roots;
+
+pub use api::*;
+pub use backend::{AutodiffFftBackend, FftBackend};
+
+/// Every transform, window and option, and the backend traits.
+pub mod prelude {
+    pub use crate::api::*;
+    pub use crate::backend::{AutodiffFftBackend, FftBackend};
+}

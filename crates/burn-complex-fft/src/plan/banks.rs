@@ -1,0 +1,53 @@
+//! Lays values out in shared memory so that neighbouring units use different banks.
+
+use super::{Exchange, Limits, Sweep};
+
+/// Shared memory serves this many bytes at once, if they all lie in different banks.
+const ROW_BYTES: usize = 128;
+
+/// How a sweep uses shared memory: the value of its line that item `j` touches first. Its other
+/// values lie at fixed distances from that one, and so conflict alike.
+pub(super) struct Access<'a> {
+    pub sweep: Sweep,
+    pub index: &'a dyn Fn(usize) -> usize,
+}
+
+impl Access<'_> {
+    /// The rows of banks that its first units need.
+    fn cycles(&self, layout: &Exchange, banks: usize) -> usize {
+        const SAMPLED_GROUPS: usize = 12;
+        let Sweep { lines, width, across, .. } = self.sweep;
+        let bank = |item: usize| {
+            let (line, j) =
+                if across { (item % lines, item / lines) } else { (item / width, item % width) };
+            (line * layout.pitch + layout.place((self.index)(j))) % banks
+        };
+        let busiest = |group: usize| {
+            let mut users = [0; ROW_BYTES / 4];
+            (group * banks..self.sweep.items().min((group + 1) * banks))
+                .for_each(|item| users[bank(item)] += 1);
+            users.into_iter().max().unwrap_or(0)
+        };
+        (0..SAMPLED_GROUPS).map(busiest).sum()
+    }
+}
+
+/// The layout of lines of `len` values with the fewest conflicts, and then the least memory. Gaps
+/// may follow each `block` of a line.
+pub(super) fn layout(
+    len: usize,
+    block: usize,
+    accesses: [Access<'_>; 2],
+    limits: &Limits,
+) -> Exchange {
+    let (banks, lines) = (ROW_BYTES / limits.value_bytes, accesses[0].sweep.lines);
+    let gaps = (0..banks).take_while(|gap| *gap == 0 || (block < len && 4 * gap <= block));
+    gaps.flat_map(|gap| {
+        (0..banks).map(move |extra| Exchange { pitch: len + len / block * gap + extra, block, gap })
+    })
+    .filter(|layout| lines * layout.pitch * limits.value_bytes <= limits.shared_bytes)
+    .min_by_key(|layout| {
+        (accesses.iter().map(|access| access.cycles(layout, banks)).sum::<usize>(), layout.pitch)
+    })
+    .expect("a tile fits shared memory without gaps")
+}

@@ -1,0 +1,49 @@
+//! Splits a length into as few, and as even, factors as a bound allows.
+
+use super::Limits;
+
+/// The largest prime with a codelet of its own.
+pub(super) const LARGEST_PRIME: usize = 31;
+
+/// The fewest factors of `n` that `allowed` accepts, largest first, with the largest as small as
+/// it can be. No allowed factor exceeds `bound`.
+pub(super) fn balanced(n: usize, bound: usize, allowed: impl Fn(usize) -> bool) -> Vec<usize> {
+    let divisors: Vec<_> =
+        (2..=bound.min(n)).filter(|&d| n.is_multiple_of(d) && allowed(d)).collect();
+    (1..=n.ilog2()).find_map(|count| split(n, count, &divisors)).unwrap_or_else(|| vec![n])
+}
+
+fn split(n: usize, count: u32, divisors: &[usize]) -> Option<Vec<usize>> {
+    if count == 1 {
+        return divisors.contains(&n).then(|| vec![n]);
+    }
+    divisors.iter().enumerate().find_map(|(index, &largest)| {
+        if !n.is_multiple_of(largest) || largest.saturating_pow(count) < n {
+            return None;
+        }
+        let mut factors = split(n / largest, count - 1, &divisors[..=index])?;
+        factors.insert(0, largest);
+        Some(factors)
+    })
+}
+
+impl Limits {
+    /// How many values a unit may hold at once. Devices with little shared memory, and f64, have
+    /// fewer registers to spare as well.
+    pub(super) fn values_per_unit(&self) -> usize {
+        if self.value_bytes <= 8 && self.shared_bytes >= 64 << 10 { 32 } else { 16 }
+    }
+
+    /// How many values a tile may hold: half of a typical register file, if shared memory allows.
+    pub(super) fn tile_capacity(&self) -> usize {
+        (self.shared_bytes.min(128 << 10) / self.value_bytes)
+            .min(self.units * self.values_per_unit())
+    }
+
+    /// The radices of an on-chip transform of `len` points.
+    pub(super) fn radices(&self, len: usize) -> Vec<usize> {
+        let is_prime = |radix: usize| (2..radix).all(|factor| !radix.is_multiple_of(factor));
+        let largest = self.values_per_unit();
+        balanced(len, largest.max(LARGEST_PRIME), |radix| radix <= largest || is_prime(radix))
+    }
+}

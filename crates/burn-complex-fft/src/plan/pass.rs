@@ -1,0 +1,254 @@
+//! The blueprint of one kernel. Every value here is fixed when the kernel is compiled.
+
+/// One read and one write of the data.
+///
+/// A transform of `N` points that does not fit on chip is a Stockham FFT whose radices are whole
+/// tiles: each pass treats a line as `columns` interleaved lines of `tile.len` points.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Pass {
+    pub tile: Tile,
+    /// `N / tile.len`. Above one, the lines of a tile are neighbouring columns.
+    pub columns: usize,
+    /// The twiddles that join this pass to those before it.
+    pub rotation: Option<Rotation>,
+    /// The distance between a column's outputs.
+    pub store_span: usize,
+    pub load: Load,
+    pub store: Store,
+}
+
+/// The twiddle of a column's value is a product from two small tables, each read in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Rotation {
+    /// The length of the transforms that earlier passes have completed.
+    pub span: usize,
+    /// `[butterfly, column % span]`
+    pub by_butterfly: usize,
+    /// `[slot, column % span]`
+    pub by_slot: usize,
+}
+
+/// The work of one cube.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Tile {
+    pub len: usize,
+    pub lines: usize,
+    pub units: usize,
+    /// Complex values of shared memory.
+    pub shared_len: usize,
+    /// Set if the input is first copied to shared memory, so that global reads are adjacent.
+    pub staged_load: Option<Staging>,
+    pub stages: Vec<Stage>,
+    /// Set if the output is finished from shared memory.
+    pub staged_store: Option<Staging>,
+}
+
+impl Tile {
+    /// Whether anything passes through shared memory before the results of stage `stage` do.
+    pub fn uses_shared_before(&self, stage: usize) -> bool {
+        let exchanges = |stage: &Stage| matches!(stage.then, Then::Exchange(_));
+        self.staged_load.is_some() || self.stages[..stage].iter().any(exchanges)
+    }
+}
+
+/// A copy between global memory and lines of shared memory that lie `pitch` apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Staging {
+    pub sweep: Sweep,
+    pub pitch: usize,
+}
+
+/// Deals `lines × width` items of work to the units, in rounds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Sweep {
+    pub lines: usize,
+    pub width: usize,
+    pub units: usize,
+    /// Whether neighbouring units take neighbouring lines, or neighbours within a line.
+    pub across: bool,
+}
+
+impl Sweep {
+    pub fn items(&self) -> usize {
+        self.lines * self.width
+    }
+
+    pub fn rounds(&self) -> usize {
+        self.items().div_ceil(self.units)
+    }
+}
+
+/// One layer of butterflies. Butterfly `j` of a line takes its values `j + slot·sweep.width`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Stage {
+    pub radix: usize,
+    /// The length of the transforms that earlier stages have completed.
+    pub span: usize,
+    pub sweep: Sweep,
+    /// `[slot, j % span]`
+    pub twiddles: usize,
+    /// Whether most twiddles are products of two others, to spare the cache.
+    pub derives_twiddles: bool,
+    pub then: Then,
+}
+
+/// What becomes of a stage's results.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Then {
+    Exchange(Exchange),
+    /// They are multiplied by a spectrum and conjugated. The next stage has the same radix, so it
+    /// finds them in the right registers to begin the transform back.
+    Multiply {
+        spectrum: usize,
+    },
+    Store,
+}
+
+/// Where values lie in shared memory: `gap` unused places follow each `block` of a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Exchange {
+    pub pitch: usize,
+    pub block: usize,
+    pub gap: usize,
+}
+
+impl Exchange {
+    pub fn place(&self, index: usize) -> usize {
+        index + index / self.block * self.gap
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Planes {
+    Real,
+    Split,
+    /// One array of two-float vectors.
+    Paired,
+}
+
+/// What is read past the ends of the input.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Boundary {
+    /// Nothing is.
+    Unreached,
+    Zeros,
+    Reflect,
+    Replicate,
+    Circular,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Load {
+    pub planes: Planes,
+    pub reading: Reading,
+    pub unit_step: bool,
+    pub boundary: Boundary,
+    pub framed: bool,
+    /// The length of the complex transform, before Bluestein's padding.
+    pub len: usize,
+    pub chirp: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Reading {
+    Plain,
+    /// Two real samples make one complex value.
+    Packed,
+    /// Half a spectrum becomes the input whose transform is two real samples in each value.
+    Tangled {
+        twiddles: usize,
+    },
+    /// Half a spectrum is completed by its conjugate.
+    Mirrored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Store {
+    pub planes: Planes,
+    pub writing: Writing,
+    pub unit_step: bool,
+    pub cropped: bool,
+    /// The length of the complex transform, before Bluestein's padding.
+    pub len: usize,
+    pub chirp: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Writing {
+    Plain,
+    /// Each complex value is two real samples.
+    Unpacked,
+    /// The first half of a real signal's spectrum.
+    Half,
+    /// The same, recovered from the transform of packed samples.
+    Untangled {
+        twiddles: usize,
+    },
+    /// The lines are frames, which are windowed and summed.
+    Overlapped {
+        overlap: Overlap,
+        packed: bool,
+    },
+}
+
+/// Frames of `n` samples that start `hop` apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Overlap {
+    pub n: usize,
+    pub hop: usize,
+    pub normalize: bool,
+}
+
+impl Overlap {
+    /// How many earlier frames reach into the first hop of a frame.
+    pub fn lead(&self) -> usize {
+        self.n.div_ceil(self.hop) - 1
+    }
+}
+
+impl Load {
+    pub(super) fn scratch(len: usize) -> Self {
+        let (planes, reading, boundary) = (Planes::Paired, Reading::Plain, Boundary::Unreached);
+        Self { planes, reading, unit_step: true, boundary, framed: false, len, chirp: None }
+    }
+}
+
+impl Store {
+    pub(super) fn scratch(len: usize) -> Self {
+        let (planes, writing) = (Planes::Paired, Writing::Plain);
+        Self { planes, writing, unit_step: true, cropped: false, len, chirp: None }
+    }
+
+    /// How many of a tile's first lines belong to the tile before it, and are transformed again.
+    pub fn lead(&self) -> usize {
+        match self.writing {
+            Writing::Overlapped { overlap, .. } => overlap.lead(),
+            _ => 0,
+        }
+    }
+}
+
+impl Pass {
+    /// The distance between the first lines of neighbouring tiles.
+    pub fn advance(&self) -> usize {
+        self.tile.lines - self.store.lead()
+    }
+
+    /// The number of tiles along an axis of `lines`. Overlap-added frames need as many as cover
+    /// `positions` samples, from the start of the first frame.
+    pub fn tiles(&self, lines: usize, positions: usize) -> usize {
+        match self.store.writing {
+            Writing::Overlapped { overlap, .. } => positions.div_ceil(self.advance() * overlap.hop),
+            _ => lines.div_ceil(self.advance()),
+        }
+    }
+
+    pub fn uses_window(&self) -> bool {
+        self.load.framed || matches!(self.store.writing, Writing::Overlapped { .. })
+    }
+
+    /// Whether output or input `index` of a line lies in Bluestein's padding, in every column.
+    pub fn is_padding(&self, index: usize, len: usize) -> bool {
+        index * self.columns >= len
+    }
+}

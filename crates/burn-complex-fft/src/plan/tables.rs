@@ -1,0 +1,56 @@
+//! The constants of a plan, in one array. Each method appends a table and returns its offset.
+
+use num_complex::Complex64;
+
+use super::Rotation;
+use crate::roots::{chirp, chirp_spectrum, root};
+
+#[derive(Default)]
+pub(super) struct Tables(Vec<Complex64>);
+
+impl Tables {
+    fn append(&mut self, values: impl IntoIterator<Item = Complex64>) -> usize {
+        let offset = self.0.len();
+        self.0.extend(values);
+        offset
+    }
+
+    /// `[row, column]`: the `order`-th root of unity to the power `row·step·column`.
+    fn powers(&mut self, rows: usize, step: usize, columns: usize, order: usize) -> usize {
+        self.append(
+            (0..rows)
+                .flat_map(|row| (0..columns).map(move |column| root(row * step * column, order))),
+        )
+    }
+
+    pub fn stage(&mut self, radix: usize, span: usize) -> usize {
+        self.powers(radix, 1, span, radix * span)
+    }
+
+    pub fn rotation(&mut self, span: usize, len: usize, first_radix: usize) -> Rotation {
+        let butterflies = len / first_radix;
+        let by_butterfly = self.powers(butterflies, 1, span, span * len);
+        Rotation {
+            span,
+            by_butterfly,
+            by_slot: self.powers(first_radix, butterflies, span, span * len),
+        }
+    }
+
+    /// `i·exp(−2πi·k/n)` for `k ≤ n / 2`, which turns odd samples' spectrum against the even ones'.
+    pub fn half_turn(&mut self, n: usize) -> usize {
+        self.append((0..=n / 2).map(|k| Complex64::I * root(k, n)))
+    }
+
+    pub fn chirp(&mut self, n: usize) -> usize {
+        self.append(chirp(n))
+    }
+
+    pub fn chirp_spectrum(&mut self, n: usize, len: usize) -> usize {
+        self.append(chirp_spectrum(n, len))
+    }
+
+    pub fn into_values(self) -> Vec<Complex64> {
+        self.0
+    }
+}

@@ -1,0 +1,67 @@
+use super::*;
+
+const LARGE: Limits = Limits { shared_bytes: 227 << 10, units: 1024, value_bytes: 8 };
+/// The least that WebGPU promises.
+const SMALL: Limits = Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8 };
+
+fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
+    let buffer = Buffer { planes: Planes::Split, unit_step: !across, across, pairable: false };
+    Problem {
+        n,
+        real_side,
+        input: buffer,
+        output: buffer,
+        boundary: Boundary::Unreached,
+        framed: false,
+        cropped: false,
+        overlap: None,
+        limits,
+    }
+}
+
+fn passes(n: usize, limits: Limits) -> usize {
+    Recipe::new(n, RealSide::Neither, &limits).steps().len()
+}
+
+#[test]
+fn lengths_get_the_fewest_passes() {
+    assert_eq!([4096, 16384, 1001, 4099].map(|n| passes(n, LARGE)), [1; 4]);
+    assert_eq!([65536, 44100, 1 << 22].map(|n| passes(n, LARGE)), [2; 3]);
+    assert_eq!([1 << 24, 65537].map(|n| passes(n, LARGE)), [3; 2]);
+    assert_eq!([2048, 4096].map(|n| passes(n, SMALL)), [1, 2]);
+}
+
+#[test]
+fn only_large_primes_need_bluestein() {
+    let is_bluestein = |n| Recipe::new(n, RealSide::Neither, &LARGE).is_bluestein();
+    assert!(![1, 17, 31 * 29, 44100].into_iter().any(is_bluestein));
+    assert!([37, 2 * 97, 65537].into_iter().all(is_bluestein));
+}
+
+#[test]
+fn radices_are_few_and_even() {
+    assert_eq!(LARGE.radices(1024), [32, 32]);
+    assert_eq!(SMALL.radices(1024), [16, 8, 8]);
+    assert_eq!(SMALL.radices(1001), [13, 11, 7]);
+    assert_eq!(SMALL.radices(1), [1]);
+}
+
+#[test]
+fn every_tile_fits_its_device() {
+    let double = Limits { value_bytes: 16, ..SMALL };
+    for n in (1..70).chain([400, 961, 1009, 2048, 4099, 16384, 29791, 44100]) {
+        for (limits, real_side, across) in [
+            (LARGE, RealSide::Neither, false),
+            (SMALL, RealSide::Input, true),
+            (double, RealSide::Output, false),
+        ] {
+            for Pass { tile, .. } in Plan::new(&problem(n, real_side, across, limits)).passes {
+                assert!(
+                    tile.shared_len * limits.value_bytes <= limits.shared_bytes,
+                    "{n}: {tile:?}"
+                );
+                assert!(tile.units <= limits.units, "{n}: {tile:?}");
+            }
+        }
+    }
+}

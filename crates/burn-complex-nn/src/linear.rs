@@ -1,0 +1,77 @@
+use burn::prelude::*;
+use burn_complex::prelude::*;
+
+use crate::ComplexInitializer;
+use crate::initializer::{expect_positive, zeros};
+
+/// The configuration of a [`ComplexLinear`].
+#[derive(Config, Debug)]
+pub struct ComplexLinearConfig {
+    /// The number of input features.
+    pub d_input: usize,
+    /// The number of output features.
+    pub d_output: usize,
+    /// Whether a bias, which starts at zero, is added.
+    #[config(default = true)]
+    pub bias: bool,
+    /// How the weight starts.
+    #[config(default = "ComplexInitializer::Glorot")]
+    pub initializer: ComplexInitializer,
+}
+
+/// `y = z·W + b` over the last axis.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_nn::ComplexLinearConfig;
+/// let device = Default::default();
+/// let linear = ComplexLinearConfig::new(5, 3).init::<Flex>(&device);
+/// assert_eq!(linear.forward(Tensor::<_, 3, Complex>::ones([2, 7, 5], &device)).dims(), [2, 7, 3]);
+/// ```
+#[derive(Module, Debug)]
+pub struct ComplexLinear<B: Backend> {
+    /// `[d_input, d_output]`, as in Burn: the transpose of PyTorch's.
+    pub weight: ComplexParam<B, 2>,
+    /// `[d_output]`.
+    pub bias: Option<ComplexParam<B, 1>>,
+}
+
+impl ComplexLinearConfig {
+    /// A new layer.
+    pub fn init<B: Backend>(&self, device: &B::Device) -> ComplexLinear<B> {
+        let Self { d_input, d_output, .. } = *self;
+        expect_positive("ComplexLinear", &[("d_input", d_input), ("d_output", d_output)]);
+        ComplexLinear {
+            weight: self.initializer.init_with([d_input, d_output], d_input, d_output, device),
+            bias: self.bias.then(|| zeros(d_output, device)),
+        }
+    }
+}
+
+impl<B: Backend> ComplexLinear<B> {
+    /// Maps `[.., d_input]` to `[.., d_output]`.
+    pub fn forward<const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+    ) -> Tensor<B, D, Complex<L>> {
+        let ([d_input, d_output], mut dims) = (self.weight.dims(), input.dims());
+        assert!(
+            dims[D - 1] == d_input,
+            "ComplexLinear: the input is {dims:?}, but its last axis must be d_input = {d_input}"
+        );
+        let rows = input.shape().num_elements() / d_input;
+        dims[D - 1] = d_output;
+        if rows == 0 {
+            return Tensor::zeros(dims, (&input.device(), input.dtype()));
+        }
+
+        // One tall product, so that the weight's gradient is not summed over a batch of copies.
+        let product = input.reshape([rows, d_input]).matmul(self.weight.val());
+        match &self.bias {
+            Some(bias) => product + bias.val().unsqueeze(),
+            None => product,
+        }
+        .reshape(dims)
+    }
+}

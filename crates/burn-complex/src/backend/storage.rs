@@ -1,0 +1,181 @@
+//! Real, split and interleaved data behind one type.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::{Backend, DType, Shape, Slice, TensorMetadata};
+
+use crate::real::reshape;
+
+/// Which variant of [`Storage`] holds a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    /// Real values.
+    Real,
+    /// Complex values, as two tensors.
+    Split,
+    /// Complex values, as pairs along a trailing axis.
+    Interleaved,
+}
+
+impl Format {
+    /// The shape of each float tensor that holds values of the given shape.
+    pub fn storage_shape(self, mut shape: Shape) -> Shape {
+        if self == Self::Interleaved {
+            shape.push(2);
+        }
+        shape
+    }
+}
+
+/// The float tensors that hold one real or complex tensor.
+///
+/// Backend ops take this instead of being generic over the layout, so that a backend that wraps
+/// another can forward them.
+#[derive(Clone, Debug)]
+pub enum Storage<T> {
+    /// Real values.
+    Real(T),
+    /// Two tensors of one shape and dtype.
+    Split {
+        /// The real parts.
+        re: T,
+        /// The imaginary parts.
+        im: T,
+    },
+    /// One tensor whose last axis holds the real and the imaginary part.
+    Interleaved(T),
+}
+
+impl<T> Storage<T> {
+    /// Builds storage of the given format from one call of `next` for each float tensor.
+    pub fn from_fn(format: Format, mut next: impl FnMut() -> T) -> Self {
+        match format {
+            Format::Real => Self::Real(next()),
+            Format::Split => Self::Split { re: next(), im: next() },
+            Format::Interleaved => Self::Interleaved(next()),
+        }
+    }
+
+    /// The inverse of [`Self::into_vec`].
+    ///
+    /// # Panics
+    /// If there are too few tensors for the format.
+    pub fn from_tensors(format: Format, tensors: impl IntoIterator<Item = T>) -> Self {
+        let mut tensors = tensors.into_iter();
+        Self::from_fn(format, || tensors.next().expect("a tensor for each part of the format"))
+    }
+
+    /// The variant.
+    pub fn format(&self) -> Format {
+        match self {
+            Self::Real(_) => Format::Real,
+            Self::Split { .. } => Format::Split,
+            Self::Interleaved(_) => Format::Interleaved,
+        }
+    }
+
+    /// The only float tensor, or the real parts.
+    pub fn first(&self) -> &T {
+        match self {
+            Self::Real(first) | Self::Split { re: first, .. } | Self::Interleaved(first) => first,
+        }
+    }
+
+    /// As [`Self::first`], by value.
+    pub fn into_first(self) -> T {
+        match self {
+            Self::Real(first) | Self::Split { re: first, .. } | Self::Interleaved(first) => first,
+        }
+    }
+
+    /// The float tensors, real parts first.
+    pub fn into_vec(self) -> Vec<T> {
+        match self {
+            Self::Real(only) | Self::Interleaved(only) => vec![only],
+            Self::Split { re, im } => vec![re, im],
+        }
+    }
+
+    /// Borrows each float tensor.
+    pub fn as_ref(&self) -> Storage<&T> {
+        match self {
+            Self::Real(values) => Storage::Real(values),
+            Self::Split { re, im } => Storage::Split { re, im },
+            Self::Interleaved(pairs) => Storage::Interleaved(pairs),
+        }
+    }
+
+    /// Borrows each float tensor mutably.
+    pub fn as_mut(&mut self) -> Storage<&mut T> {
+        match self {
+            Self::Real(values) => Storage::Real(values),
+            Self::Split { re, im } => Storage::Split { re, im },
+            Self::Interleaved(pairs) => Storage::Interleaved(pairs),
+        }
+    }
+
+    /// Applies `f` to each float tensor.
+    pub fn map<U>(self, mut f: impl FnMut(T) -> U) -> Storage<U> {
+        match self {
+            Self::Real(values) => Storage::Real(f(values)),
+            Self::Split { re, im } => Storage::Split { re: f(re), im: f(im) },
+            Self::Interleaved(pairs) => Storage::Interleaved(f(pairs)),
+        }
+    }
+
+    /// Pairs the float tensors of two tensors.
+    ///
+    /// # Panics
+    /// If the formats differ.
+    pub fn zip<U>(self, other: Storage<U>) -> Storage<(T, U)> {
+        assert_eq!(self.format(), other.format(), "storage formats differ");
+        Storage::from_tensors(self.format(), self.into_vec().into_iter().zip(other.into_vec()))
+    }
+}
+
+impl<T: TensorMetadata> TensorMetadata for Storage<T> {
+    fn dtype(&self) -> DType {
+        self.first().dtype()
+    }
+
+    fn shape(&self) -> Shape {
+        let mut shape = self.first().shape();
+        if let Self::Interleaved(_) = self {
+            shape.remove(shape.rank() - 1);
+        }
+        shape
+    }
+}
+
+impl<T: TensorMetadata> Storage<T> {
+    /// Converts with ordinary tensor ops. Reals gain a zero imaginary part, and conversion to
+    /// [`Format::Real`] drops it.
+    pub fn into_format<B: Backend<FloatTensorPrimitive = T>>(self, format: Format) -> Self {
+        if self.format() == format {
+            return self;
+        }
+        let (shape, device, dtype) = (self.shape(), B::float_device(self.first()), self.dtype());
+        let zeros = |shape: Shape| B::float_zeros(shape, &device, dtype.into());
+        if shape.num_elements() == 0 {
+            return Self::from_fn(format, || zeros(format.storage_shape(shape.clone())));
+        }
+        let part = |pairs: T, index: isize| {
+            let mut slices = vec![Slice::full(); shape.rank()];
+            slices.push(Slice::new(index, Some(index + 1), 1));
+            reshape::<B>(B::float_slice(pairs, &slices), shape.clone())
+        };
+        let (re, im) = match (self, format) {
+            (Self::Split { re, .. }, Format::Real) => return Self::Real(re),
+            (Self::Interleaved(pairs), Format::Real) => return Self::Real(part(pairs, 0)),
+            (Self::Interleaved(pairs), _) => (part(pairs.clone(), 0), part(pairs, 1)),
+            (Self::Real(re), _) => (re, zeros(shape.clone())),
+            (Self::Split { re, im }, _) => (re, im),
+        };
+        if format == Format::Split {
+            return Self::Split { re, im };
+        }
+        let columns = [re, im].map(|part| reshape::<B>(part, [shape.num_elements(), 1].into()));
+        let pairs = B::float_cat(columns.into(), 1);
+        Self::Interleaved(reshape::<B>(pairs, format.storage_shape(shape)))
+    }
+}

@@ -1,0 +1,104 @@
+//! The exponential, the logarithms, powers, and the hyperbolic and circular functions.
+
+use super::algebraic::Sides;
+use super::real_functions::{log1p, tanh};
+use super::{Arithmetic, Parts};
+
+/// `value·first·second`, where `first·second` alone may overflow and a zero must stay zero.
+fn grow<R: Arithmetic>(value: R, first: &R, second: &R) -> R {
+    let zero = value.is_zero();
+    (value.clone() * first.clone() * second.clone()).replace(&zero, value)
+}
+
+/// `exp(−2|x|)` and `tanh(x)`: every hyperbolic function of `x` follows without overflow.
+fn decay_and_tanh<R: Arithmetic>(x: R) -> (R, R) {
+    let decay = x.clone().abs().times(-2.0).exp();
+    (decay.clone(), tanh(x, decay))
+}
+
+impl<R: Arithmetic> Parts<R> {
+    pub fn exp(self) -> Self {
+        let root = self.re.times(0.5).exp();
+        // A vanishing modulus hides the angle, even an infinite one.
+        let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&root.is_zero(), 0.0));
+        Self::new(cos * root.clone() * root.clone(), grow(sin, &root, &root))
+    }
+
+    pub(super) fn log_magnitude(self) -> R {
+        let Sides { long, short, ratio, .. } = self.sides();
+        // Near the unit circle, form |z|² − 1 without rounding |z|² first.
+        let near_one = long.clone().plus(-1.0).abs().below(0.4);
+        let excess = long.clone().plus(-1.0) * long.clone().plus(1.0) + short.square();
+        let correction = log1p(ratio.square().replace(&near_one, excess));
+        long.log().fill(&near_one, 0.0) + correction.times(0.5)
+    }
+
+    /// The cut lies along the negative real axis.
+    pub fn log(self) -> Self {
+        Self::new(self.clone().log_magnitude(), self.angle())
+    }
+
+    pub fn log1p(self) -> Self {
+        let Parts { re, im } = self.clone();
+        let near_zero = (re.clone().abs() + im.clone().abs()).below(0.5);
+        let small = log1p(re.clone() * re.plus(2.0) + im.square()).times(0.5);
+        let shifted = self.plus(1.0).log();
+        Self::new(shifted.re.replace(&near_zero, small), shifted.im)
+    }
+
+    /// `log(z)`, with zero standing in at the origin.
+    pub(super) fn log_or_zero(self) -> Self {
+        let origin = self.is_zero();
+        self.log().map(|part| part.fill(&origin, 0.0))
+    }
+
+    /// The principal value. `0^w` is one for `w = 0`, zero for `Re w > 0`, and else infinite.
+    pub fn pow(self, exponent: Self) -> Self {
+        let origin = self.is_zero();
+        let at_origin = (self.re.clone().abs().recip())
+            .fill(&exponent.re.above(0.0), 0.0)
+            .fill(&exponent.is_zero(), 1.0);
+        let power = (exponent * self.log_or_zero()).exp();
+        Self::new(power.re.replace(&origin, at_origin), power.im)
+    }
+
+    /// Multiplies by `cosh(x)`, which may overflow when the product does not.
+    fn times_cosh(self, x: R, decay: R) -> Self {
+        let root = x.abs().times(0.5).exp();
+        let rest = root.clone() * decay.plus(1.0).times(0.5);
+        self.map(|part| grow(part, &root, &rest))
+    }
+
+    pub fn sinh(self) -> Self {
+        let (decay, tanh) = decay_and_tanh(self.re.clone());
+        let Parts { re: cos, im: sin } = Self::unit(self.im);
+        Self::new(tanh * cos, sin).times_cosh(self.re, decay)
+    }
+
+    pub fn cosh(self) -> Self {
+        let (decay, tanh) = decay_and_tanh(self.re.clone());
+        let Parts { re: cos, im: sin } = Self::unit(self.im);
+        Self::new(cos, tanh * sin).times_cosh(self.re, decay)
+    }
+
+    /// `(tanh x + i·sech²x·sin y·cos y) / (tanh²x + sech²x·cos²y)`, whose terms are all bounded.
+    pub fn tanh(self) -> Self {
+        let (decay, tanh) = decay_and_tanh(self.re);
+        let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&decay.is_zero(), 0.0));
+        let damped_cos = decay.clone().times(4.0) / decay.plus(1.0).square() * cos.clone();
+        let denominator = tanh.clone().square() + damped_cos.clone() * cos;
+        Self::new(tanh, damped_cos * sin).map(|part| part / denominator.clone())
+    }
+
+    pub fn sin(self) -> Self {
+        self.times_i().sinh().over_i()
+    }
+
+    pub fn cos(self) -> Self {
+        self.times_i().cosh()
+    }
+
+    pub fn tan(self) -> Self {
+        self.times_i().tanh().over_i()
+    }
+}

@@ -1,0 +1,47 @@
+//! An element-wise op as plain data.
+
+use super::{Arithmetic, Function, Operand};
+
+/// An element-wise operation on real and complex operands that broadcast against each other.
+///
+/// It is opaque: a backend that wraps another passes it on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ElementwiseOp {
+    pub(crate) function: Function,
+    /// If set, the op is the function's backward pass for that argument. Its operands are then
+    /// the arguments (none for a linear function) followed by the gradient of the result.
+    pub(crate) gradient_of: Option<usize>,
+}
+
+impl From<Function> for ElementwiseOp {
+    fn from(function: Function) -> Self {
+        Self { function, gradient_of: None }
+    }
+}
+
+impl ElementwiseOp {
+    /// The format of the result when complex operands are interleaved.
+    #[cfg(any(feature = "autodiff", feature = "cubecl", feature = "flex", feature = "ndarray"))]
+    pub(crate) fn result_format(self) -> crate::backend::Format {
+        let is_real = match self.gradient_of {
+            Some(index) => matches!(
+                (self.function, index),
+                (Function::Join | Function::Polar, _) | (Function::MulReal, 1)
+            ),
+            None => self.function.result_is_real(),
+        };
+        match is_real {
+            true => crate::backend::Format::Real,
+            false => crate::backend::Format::Interleaved,
+        }
+    }
+
+    pub(crate) fn evaluate<R: Arithmetic>(self, operands: &[Operand<R>]) -> Operand<R> {
+        match (self.gradient_of, operands) {
+            (Some(index), [arguments @ .., grad]) => {
+                self.function.gradient(index, arguments, grad.clone())
+            }
+            _ => self.function.value(operands.iter().cloned()),
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Derivatives, in PyTorch's convention: a gradient is `∂L/∂re + i·∂L/∂im`.
+
+use super::real_functions::make_finite;
+use super::{Analytic, Arithmetic, Function, Operand, Parts};
+
+/// How a piecewise function responds to a small change `dz` of one argument. Always finite: zero
+/// at a pole or a branch point, and the largest float where the true value overflows.
+pub(crate) enum Slope<R> {
+    /// `derivative·dz`.
+    Complex { derivative: Parts<R> },
+    /// `Re(conj(gradient)·dz)`, for a real result.
+    Real { gradient: Parts<R> },
+    /// `direction·Re(conj(gradient)·dz)`, for a result that can only move along a curve.
+    Curve { direction: Parts<R>, gradient: Parts<R> },
+}
+
+impl<R: Arithmetic> Slope<R> {
+    /// The change of the result.
+    pub fn push(self, change: Parts<R>) -> Operand<R> {
+        match self {
+            Self::Complex { derivative } => Operand::Complex(derivative * change),
+            Self::Real { gradient } => Operand::Real(gradient.dot(change)),
+            Self::Curve { direction, gradient } => {
+                Operand::Complex(direction.scale(gradient.dot(change)))
+            }
+        }
+    }
+
+    /// The gradient of the argument, from that of the result.
+    fn pull(self, grad: Operand<R>) -> Parts<R> {
+        match self {
+            Self::Complex { derivative } => grad.complex().mul_conj(derivative),
+            Self::Real { gradient } => gradient.scale(grad.real()),
+            Self::Curve { direction, gradient } => gradient.scale(direction.dot(grad.complex())),
+        }
+    }
+}
+
+impl Analytic {
+    fn derivative<R: Arithmetic>(self, z: Parts<R>, value: Parts<R>) -> Parts<R> {
+        let over_both = |(a, b): (Parts<R>, Parts<R>)| a.recip_or_zero() * b.recip_or_zero();
+        match self {
+            Self::Recip => -z.recip_or_zero().square(),
+            Self::Sqrt => value.map(|part| part.times(2.0)).recip_or_zero(),
+            Self::Exp => value,
+            Self::Log => z.recip_or_zero(),
+            Self::Log1p => z.plus(1.0).recip_or_zero(),
+            Self::Sin => z.cos(),
+            Self::Cos => -z.sin(),
+            Self::Tan => value.square().plus(1.0),
+            Self::Sinh => z.cosh(),
+            Self::Cosh => z.sinh(),
+            Self::Tanh => (-value.square()).plus(1.0),
+            Self::Asin => over_both(z.circular_roots()),
+            Self::Acos => -over_both(z.circular_roots()),
+            Self::Acosh => over_both(z.hyperbolic_roots()),
+            Self::Atanh => over_both(((-z.clone()).plus(1.0), z.plus(1.0))),
+            Self::Asinh => Self::Asin.derivative(z.swapped(), value.swapped()).conj(),
+            Self::Atan => Self::Atanh.derivative(z.swapped(), value.swapped()).conj(),
+        }
+    }
+}
+
+impl Function {
+    /// The slope of a piecewise function in argument `index`, where it takes `value`.
+    pub fn slope<R: Arithmetic>(
+        self,
+        index: usize,
+        arguments: &[Operand<R>],
+        value: Operand<R>,
+    ) -> Slope<R> {
+        let argument = |index: usize| arguments[index].clone().complex();
+        let of_angle = || argument(0).recip_or_zero().swapped().map(make_finite);
+        let derivative = match (self, index) {
+            (Self::Magnitude, _) => return Slope::Real { gradient: argument(0).sign() },
+            (Self::Angle, _) => return Slope::Real { gradient: of_angle() },
+            (Self::Sign, _) => {
+                let direction = value.complex().times_i();
+                return Slope::Curve { direction, gradient: of_angle() };
+            }
+            (Self::Div, 0) => argument(1).recip_or_zero(),
+            (Self::Div, _) => -(value.complex() * argument(1).recip_or_zero()),
+            (Self::Pow, 0) => {
+                let singular = argument(0).is_zero();
+                let slope = argument(0).pow(argument(1).plus(-1.0)) * argument(1);
+                // At the origin only z¹ has a slope that is neither zero nor infinite.
+                let linear = slope.re.constant(0.0).fill(&argument(1).plus(-1.0).is_zero(), 1.0);
+                Parts::new(slope.re.replace(&singular, linear), slope.im.fill(&singular, 0.0))
+            }
+            (Self::Pow, _) => value.complex() * argument(0).log_or_zero(),
+            (Self::Analytic(function), _) => function.derivative(argument(0), value.complex()),
+            _ => unreachable!("{self:?} is not piecewise"),
+        };
+        Slope::Complex { derivative: derivative.map(make_finite) }
+    }
+
+    /// The gradient of argument `index`, from the result's. A linear function reads no arguments.
+    pub fn gradient<R: Arithmetic>(
+        self,
+        index: usize,
+        arguments: &[Operand<R>],
+        grad: Operand<R>,
+    ) -> Operand<R> {
+        use Operand::{Complex, Real};
+        let argument = |index: usize| arguments[index].clone();
+        match (self, index) {
+            (Self::RealPart, _) => Complex(grad.complex()),
+            (Self::ImagPart, _) => Complex(grad.complex().swapped()),
+            (Self::Join, 0) => Real(grad.real()),
+            (Self::Join, _) => Real(grad.complex().im),
+            (Self::Conj, _) => Complex(grad.complex().conj()),
+            (Self::Add, _) | (Self::Sub, 0) => grad,
+            (Self::Neg | Self::Sub, _) => Complex(-grad.complex()),
+            (Self::Mul, _) => Complex(grad.complex().mul_conj(argument(1 - index).complex())),
+            (Self::MulReal, 0) => Complex(grad.complex().scale(argument(1).real())),
+            (Self::MulReal, _) => Real(grad.complex().dot(argument(0).complex())),
+            (Self::MagnitudeSquared, _) => {
+                Complex(argument(0).complex().scale(grad.real().times(2.0)))
+            }
+            (Self::Polar, _) => {
+                let unturned = grad.complex().mul_conj(Parts::unit(argument(1).real()));
+                Real(if index == 0 { unturned.re } else { unturned.im * argument(0).real() })
+            }
+            _ => {
+                let value = self.value(arguments.iter().cloned());
+                Complex(self.slope(index, arguments, value).pull(grad))
+            }
+        }
+    }
+}

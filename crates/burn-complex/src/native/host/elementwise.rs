@@ -1,0 +1,121 @@
+//! An element-wise op in one pass over host memory.
+
+use alloc::{vec, vec::Vec};
+use core::array::from_fn;
+
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{DType, TensorMetadata};
+
+use super::block::{Block, LANES};
+use super::{HostBackend, HostFloat, HostView};
+use crate::backend::{ElementwiseOp, Format, Storage};
+use crate::formula::{Operand, Parts};
+use crate::native::axes::{Axis, merged_axes};
+use crate::ops::elementwise::broadcast_shape;
+use crate::ops::on_parts;
+
+/// Elements in one thread's share of the work.
+const TASK_LEN: usize = 1 << 14;
+
+pub(super) fn elementwise<B: HostBackend>(
+    op: ElementwiseOp,
+    operands: Vec<Storage<FloatTensor<B>>>,
+) -> Storage<FloatTensor<B>> {
+    match operands[0].dtype() {
+        DType::F32 => typed::<B, f32>(op, &operands),
+        DType::F64 => typed::<B, f64>(op, &operands),
+        _ => on_parts::elementwise::<B>(op, operands, Format::Interleaved),
+    }
+}
+
+fn typed<B: HostBackend, F: HostFloat>(
+    op: ElementwiseOp,
+    operands: &[Storage<FloatTensor<B>>],
+) -> Storage<FloatTensor<B>> {
+    let (shape, format) = (broadcast_shape(operands), op.result_format());
+    let views: Vec<_> = operands.iter().map(|operand| B::view::<F>(operand.first())).collect();
+    let layouts =
+        operands.iter().zip(&views).map(|(operand, view)| (operand.shape(), &view.strides[..]));
+    let axes = merged_axes(&shape, layouts);
+    let readers: Vec<_> = (views.iter().enumerate())
+        .map(|(index, view)| Reader::new(view, shape.rank(), index, &axes))
+        .collect();
+
+    let width = if format == Format::Real { 1 } else { 2 };
+    let mut values = vec![F::zero(); shape.num_elements() * width];
+    super::for_each_chunk(&mut values, TASK_LEN * width, |task, output| {
+        run_task(op, &readers, task * TASK_LEN, width, output);
+    });
+    let device = B::float_device(operands[0].first());
+    Storage::from_tensors(format, [B::from_vec(values, format.storage_shape(shape), &device)])
+}
+
+fn run_task<F: HostFloat>(
+    op: ElementwiseOp,
+    readers: &[Reader<'_, F>],
+    start: usize,
+    width: usize,
+    output: &mut [F],
+) {
+    let mut operands = vec![Operand::Real(Block([F::zero(); LANES])); readers.len()];
+    for (block, output) in output.chunks_mut(LANES * width).enumerate() {
+        for (operand, reader) in operands.iter_mut().zip(readers) {
+            *operand = reader.read(start + block * LANES, output.len() / width);
+        }
+        match op.evaluate(&operands) {
+            Operand::Real(values) => output.copy_from_slice(&values.0[..output.len()]),
+            Operand::Complex(Parts { re, im }) => {
+                let pairs: [[F; 2]; LANES] = from_fn(|lane| [re.0[lane], im.0[lane]]);
+                output.copy_from_slice(&pairs.as_flattened()[..output.len()]);
+            }
+        }
+    }
+}
+
+/// Reads one operand in the order of the result's elements.
+struct Reader<'a, F> {
+    data: &'a [F],
+    /// Length and stride, innermost axis first.
+    axes: Vec<(usize, usize)>,
+    /// The distance from a real part to its imaginary part, if the operand is complex.
+    pair_stride: Option<usize>,
+}
+
+impl<'a, F: HostFloat> Reader<'a, F> {
+    fn new(view: &'a HostView<'_, F>, rank: usize, operand: usize, axes: &[Axis]) -> Self {
+        let axes = axes.iter().map(|axis| (axis.len, axis.strides[operand])).collect();
+        Self { data: &view.data, axes, pair_stride: view.strides.get(rank).copied() }
+    }
+
+    fn offset(&self, mut element: usize) -> usize {
+        let (&(_, outer_stride), inner) = self.axes.split_last().expect("at least one axis");
+        let mut offset = 0;
+        for &(len, stride) in inner {
+            offset += element % len * stride;
+            element /= len;
+        }
+        offset + element * outer_stride
+    }
+
+    /// The elements from `start`; lanes past `count` repeat the last one.
+    #[inline]
+    fn read(&self, start: usize, count: usize) -> Operand<Block<F>> {
+        let (len, stride) = self.axes[0];
+        let in_one_row = count == LANES && (self.axes.len() == 1 || start % len + LANES <= len);
+        let first = self.offset(start);
+        if in_one_row && (stride, self.pair_stride) == (2, Some(1)) {
+            let pairs = &self.data[first..first + 2 * LANES];
+            let part = |part: usize| Block(from_fn(|lane| pairs[2 * lane + part]));
+            return Operand::Complex(Parts::new(part(0), part(1)));
+        }
+        let offsets: [usize; LANES] = match in_one_row {
+            true => from_fn(|lane| first + lane * stride),
+            false => from_fn(|lane| self.offset(start + lane.min(count - 1))),
+        };
+        let gather = |shift: usize| Block(offsets.map(|offset| self.data[offset + shift]));
+        match self.pair_stride {
+            None => Operand::Real(gather(0)),
+            Some(shift) => Operand::Complex(Parts::new(gather(0), gather(shift))),
+        }
+    }
+}

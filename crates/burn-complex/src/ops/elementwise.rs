@@ -1,0 +1,144 @@
+//! Element-wise ops, and moves between a complex tensor and its parts.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::ops::{BoolTensorOps, FloatTensorOps};
+use burn_backend::tensor::BoolTensor;
+use burn_backend::{Scalar, Shape, TensorMetadata};
+
+use super::structure::{self, device};
+use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::formula::{Analytic, Function, Parts};
+use crate::real::{bool_dtype, cast, wider};
+
+/// The shape that the operands broadcast to.
+pub(crate) fn broadcast_shape<T: TensorMetadata>(operands: &[Storage<T>]) -> Shape {
+    let shapes: Vec<_> = operands.iter().map(Storage::shape).collect();
+    let mut shape = shapes[0].clone();
+    for other in &shapes[1..] {
+        for (size, &other) in shape.iter_mut().zip(other.iter()) {
+            assert!(
+                *size == other || *size == 1 || other == 1,
+                "element-wise op: shapes {shapes:?} do not broadcast; along each axis the sizes \
+                 must be equal, or 1"
+            );
+            *size = if other == 1 { *size } else { other };
+        }
+    }
+    shape
+}
+
+/// Applies `function` in the widest dtype of its operands.
+pub(crate) fn apply<C: ComplexTensorBackend>(
+    function: Function,
+    operands: Vec<Storage<Floats<C>>>,
+) -> Storage<Floats<C>> {
+    let shape = broadcast_shape(&operands);
+    let dtype = operands.iter().map(Storage::dtype).fold(operands[0].dtype(), wider);
+    if shape.num_elements() == 0 {
+        let format = if function.result_is_real() { Format::Real } else { C::FORMAT };
+        return structure::empty_result::<Inner<C>>(operands, format, shape, dtype);
+    }
+    let promote = |operand: Storage<_>| operand.map(|part| cast::<Inner<C>>(part, dtype));
+    C::complex_elementwise(function.into(), operands.into_iter().map(promote).collect())
+}
+
+pub(crate) fn unary<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![C::into_storage(z)]))
+}
+
+pub(crate) fn analytic<C: ComplexTensorBackend>(
+    function: Analytic,
+    z: Primitive<C>,
+) -> Primitive<C> {
+    unary::<C>(Function::Analytic(function), z)
+}
+
+pub(crate) fn binary<C: ComplexTensorBackend>(
+    function: Function,
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![C::into_storage(lhs), C::into_storage(rhs)]))
+}
+
+pub(crate) fn to_real<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Floats<C> {
+    apply::<C>(function, vec![C::into_storage(z)]).into_first()
+}
+
+pub(crate) fn from_reals<C: ComplexTensorBackend>(
+    function: Function,
+    first: Floats<C>,
+    second: Floats<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![Storage::Real(first), Storage::Real(second)]))
+}
+
+pub(crate) fn into_parts<C: ComplexTensorBackend>(z: Primitive<C>) -> Parts<Floats<C>> {
+    Parts::new(to_real::<C>(Function::RealPart, z.clone()), to_real::<C>(Function::ImagPart, z))
+}
+
+pub(crate) fn from_parts<C: ComplexTensorBackend>(parts: Parts<Floats<C>>) -> Primitive<C> {
+    from_reals::<C>(Function::Join, parts.re, parts.im)
+}
+
+pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> {
+    let device = Inner::<C>::float_device(&re);
+    let im = Inner::<C>::float_zeros(re.shape(), &device, re.dtype().into());
+    from_parts::<C>(Parts::new(re, im))
+}
+
+pub(crate) fn mul_real<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    factor: Floats<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(Function::MulReal, vec![C::into_storage(z), Storage::Real(factor)]))
+}
+
+/// A one-element tensor of a real `value` that broadcasts against `like`.
+pub(crate) fn constant<C: ComplexTensorBackend>(
+    value: Scalar,
+    like: &Primitive<C>,
+) -> Primitive<C> {
+    let shape = vec![1; like.rank()].into();
+    structure::full::<C>(shape, value.elem::<f64>().into(), &device::<C>(like), like.dtype())
+}
+
+pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar) -> Primitive<C> {
+    match C::into_storage(z) {
+        Storage::Split { re, im } => {
+            C::from_storage(Storage::Split { re: Inner::<C>::float_add_scalar(re, value), im })
+        }
+        pairs => {
+            let z = C::from_storage(pairs);
+            // Adding −0 leaves every imaginary part as it is, a zero of either sign included.
+            let value = unary::<C>(Function::Conj, constant::<C>(value, &z));
+            binary::<C>(Function::Add, z, value)
+        }
+    }
+}
+
+pub(crate) fn equal<C: ComplexTensorBackend>(
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> BoolTensor<Inner<C>> {
+    let (lhs, rhs) = structure::promote::<C>(lhs, rhs);
+    let (lhs, rhs) = (into_parts::<C>(lhs), into_parts::<C>(rhs));
+    let dtype = bool_dtype::<Inner<C>>(&lhs.re);
+    let re = Inner::<C>::float_equal(lhs.re, rhs.re, dtype);
+    Inner::<C>::bool_and(re, Inner::<C>::float_equal(lhs.im, rhs.im, dtype))
+}
+
+pub(crate) fn equal_real<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    value: Scalar,
+) -> BoolTensor<Inner<C>> {
+    let Parts { re, im } = into_parts::<C>(z);
+    let dtype = bool_dtype::<Inner<C>>(&re);
+    let re = Inner::<C>::float_equal_elem(re, value, dtype);
+    Inner::<C>::bool_and(re, Inner::<C>::float_equal_elem(im, 0.0.into(), dtype))
+}
+
+pub(crate) fn nonzero<C: ComplexTensorBackend>(z: Primitive<C>) -> BoolTensor<Inner<C>> {
+    Inner::<C>::bool_not(equal_real::<C>(z, 0.0.into()))
+}

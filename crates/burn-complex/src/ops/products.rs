@@ -1,0 +1,98 @@
+//! Repeated multiplication: products along an axis, and powers.
+//!
+//! These use nothing but the complex product, so a zero factor needs no special gradient.
+
+use alloc::vec;
+
+use burn_backend::TensorMetadata;
+
+use super::elementwise::{analytic, binary};
+use super::structure::{cat, device, full, narrow, promote};
+use crate::ComplexScalar;
+use crate::backend::{ComplexTensorBackend, Primitive};
+use crate::formula::{Analytic, Function};
+
+fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
+    binary::<C>(Function::Mul, lhs, rhs)
+}
+
+pub(crate) fn matmul<C: ComplexTensorBackend>(
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> Primitive<C> {
+    let (lhs, rhs) = promote::<C>(lhs, rhs);
+    let (left, right) = (lhs.shape(), rhs.shape());
+    let axes = left.rank().saturating_sub(2);
+    let fits = |axis: usize| left[axis] == right[axis] || left[axis] == 1 || right[axis] == 1;
+    assert!(
+        left.rank() >= 2 && (0..axes).all(fits),
+        "matmul: needs matrices whose leading axes broadcast, got {left} and {right}"
+    );
+    if left.num_elements() == 0 || right.num_elements() == 0 {
+        let batch = (0..axes).map(|axis| if left[axis] == 1 { right[axis] } else { left[axis] });
+        let shape = batch.chain([left[axes], right[axes + 1]]).collect();
+        return full::<C>(shape, 0.0.into(), &device::<C>(&lhs), lhs.dtype());
+    }
+    C::complex_matmul(lhs, rhs)
+}
+
+/// Multiplies the two halves of the axis until one element is left.
+pub(crate) fn prod_dim<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
+    let mut shape = z.shape();
+    let mut len = core::mem::replace(&mut shape[dim], 1);
+    if z.shape().num_elements() == 0 {
+        return full::<C>(shape, 1.0.into(), &device::<C>(&z), z.dtype());
+    }
+    while len > 1 {
+        let half = len / 2;
+        let piece = |range| narrow::<C>(z.clone(), dim, range);
+        let products = mul::<C>(piece(0..half), piece(half..2 * half));
+        z = match len % 2 {
+            0 => products,
+            _ => cat::<C>(vec![products, piece(len - 1..len)], dim),
+        };
+        len -= half;
+    }
+    z
+}
+
+/// A parallel scan: after the step of size `s`, each element is the product of `2s` inputs.
+pub(crate) fn cumprod<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
+    let shape = z.shape();
+    let (len, mut step) = (shape[dim], 1);
+    while step < len && shape.num_elements() > 0 {
+        let piece = |range| narrow::<C>(z.clone(), dim, range);
+        z = cat::<C>(vec![piece(0..step), mul::<C>(piece(step..len), piece(0..len - step))], dim);
+        step *= 2;
+    }
+    z
+}
+
+/// Whole exponents up to this size are multiplied out, which is exact for small integers.
+const LARGEST_MULTIPLIED_EXPONENT: f64 = 1024.0;
+
+pub(crate) fn pow_scalar<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    exponent: ComplexScalar,
+) -> Primitive<C> {
+    let ComplexScalar { re, im } = exponent;
+    let whole = re % 1.0 == 0.0 && re != 0.0 && re.abs() <= LARGEST_MULTIPLIED_EXPONENT;
+    match (re, im) {
+        (0.5, 0.0) => analytic::<C>(Analytic::Sqrt, z),
+        (0.0.., 0.0) if whole => whole_power::<C>(z, re as u32),
+        (_, 0.0) if whole => whole_power::<C>(analytic::<C>(Analytic::Recip, z), -re as u32),
+        _ => {
+            let exponent =
+                full::<C>(vec![1; z.rank()].into(), exponent, &device::<C>(&z), z.dtype());
+            binary::<C>(Function::Pow, z, exponent)
+        }
+    }
+}
+
+fn whole_power<C: ComplexTensorBackend>(z: Primitive<C>, exponent: u32) -> Primitive<C> {
+    match exponent {
+        1 => z,
+        _ if exponent % 2 == 1 => mul::<C>(whole_power::<C>(z.clone(), exponent - 1), z),
+        _ => whole_power::<C>(mul::<C>(z.clone(), z), exponent / 2),
+    }
+}

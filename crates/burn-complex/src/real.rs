@@ -1,0 +1,141 @@
+//! Float primitives as the numbers that the formulas compute with.
+
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use burn_backend::tensor::{BoolTensor, FloatTensor};
+use burn_backend::{Backend, BoolDType, DType, Shape, TensorMetadata, get_device_settings};
+
+use crate::formula::{Arithmetic, Comparison, RealFunction};
+
+/// The narrowest float dtype that holds every value of both `a` and `b`.
+pub fn wider(a: DType, b: DType) -> DType {
+    match (a, b) {
+        _ if a == b => a,
+        (DType::F64, _) | (_, DType::F64) => DType::F64,
+        _ => DType::F32,
+    }
+}
+
+/// Casts, unless the tensor has that dtype already.
+pub fn cast<B: Backend>(tensor: FloatTensor<B>, dtype: DType) -> FloatTensor<B> {
+    match tensor.dtype() == dtype {
+        true => tensor,
+        false => B::float_cast(tensor, dtype.into()),
+    }
+}
+
+/// Reshapes a tensor of any strides.
+///
+/// When it adds axes to a strided view that has an axis of length 1, Burn's CubeCL backend gives
+/// the result wrong strides. Flattening first avoids that case.
+pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<B> {
+    let old = tensor.shape();
+    let tensor = match shape.rank() > old.rank() && old.rank() > 1 && old.contains(&1) {
+        true => B::float_reshape(tensor, old.flatten()),
+        false => tensor,
+    };
+    B::float_reshape(tensor, shape)
+}
+
+pub(crate) fn expand<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
+    match tensor.shape() == *shape {
+        true => tensor,
+        false => B::float_expand(tensor, shape.clone()),
+    }
+}
+
+pub(crate) fn bool_dtype<B: Backend>(tensor: &FloatTensor<B>) -> BoolDType {
+    get_device_settings::<B>(&B::float_device(tensor)).bool_dtype
+}
+
+/// The same values outside the autodiff graph. `detach` alone would keep `require_grad`.
+pub(crate) fn untracked<B: Backend>(tensor: FloatTensor<B>) -> FloatTensor<B> {
+    B::float_set_require_grad(tensor, false)
+}
+
+/// A float primitive with operators.
+#[derive(Clone)]
+pub(crate) struct Real<B: Backend>(pub FloatTensor<B>);
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident => $op:ident),*) => {$(
+        impl<B: Backend> $operator for Real<B> {
+            type Output = Self;
+
+            fn $method(self, rhs: Self) -> Self {
+                Self(B::$op(self.0, rhs.0))
+            }
+        }
+    )*};
+}
+
+operators!(Add::add => float_add, Sub::sub => float_sub, Mul::mul => float_mul, Div::div => float_div);
+
+impl<B: Backend> Neg for Real<B> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(B::float_neg(self.0))
+    }
+}
+
+impl<B: Backend> Arithmetic for Real<B> {
+    type Mask = BoolTensor<B>;
+
+    fn is_double(&self) -> bool {
+        self.0.dtype() == DType::F64
+    }
+
+    fn constant(&self, value: f64) -> Self {
+        let (device, dtype) = (B::float_device(&self.0), self.0.dtype().into());
+        Self(B::float_full(self.0.shape(), value.into(), &device, dtype))
+    }
+
+    fn plus(self, value: f64) -> Self {
+        Self(B::float_add_scalar(self.0, value.into()))
+    }
+
+    fn times(self, value: f64) -> Self {
+        Self(B::float_mul_scalar(self.0, value.into()))
+    }
+
+    fn apply(self, function: RealFunction) -> Self {
+        Self(match function {
+            RealFunction::Abs => B::float_abs(self.0),
+            RealFunction::Sqrt => B::float_sqrt(self.0),
+            RealFunction::Exp => B::float_exp(self.0),
+            RealFunction::Log => B::float_log(self.0),
+            RealFunction::Log1p => B::float_log1p(self.0),
+            RealFunction::Sin => B::float_sin(self.0),
+            RealFunction::Cos => B::float_cos(self.0),
+            RealFunction::Tanh => B::float_tanh(self.0),
+            RealFunction::Atan => B::float_atan(self.0),
+        })
+    }
+
+    fn compare(&self, comparison: Comparison, rhs: &Self) -> Self::Mask {
+        let (lhs, rhs, dtype) = (self.0.clone(), rhs.0.clone(), bool_dtype::<B>(&self.0));
+        match comparison {
+            Comparison::Less => B::float_lower(lhs, rhs, dtype),
+            Comparison::Equal => B::float_equal(lhs, rhs, dtype),
+            Comparison::Greater => B::float_greater(lhs, rhs, dtype),
+        }
+    }
+
+    fn compare_value(&self, comparison: Comparison, value: f64) -> Self::Mask {
+        let (lhs, dtype) = (self.0.clone(), bool_dtype::<B>(&self.0));
+        match comparison {
+            Comparison::Less => B::float_lower_elem(lhs, value.into(), dtype),
+            Comparison::Equal => B::float_equal_elem(lhs, value.into(), dtype),
+            Comparison::Greater => B::float_greater_elem(lhs, value.into(), dtype),
+        }
+    }
+
+    fn replace(self, mask: &Self::Mask, other: Self) -> Self {
+        Self(B::float_mask_where(self.0, mask.clone(), other.0))
+    }
+
+    fn fill(self, mask: &Self::Mask, value: f64) -> Self {
+        Self(B::float_mask_fill(self.0, mask.clone(), value.into()))
+    }
+}

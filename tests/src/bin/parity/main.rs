@@ -1,0 +1,97 @@
+//! Runs a folder of PyTorch parity cases through the public API, in both layouts.
+
+mod case;
+mod layers;
+mod ops;
+mod transforms;
+mod value;
+mod verdict;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use burn::tensor::DType;
+use burn_complex::{Interleaved, Split};
+use burn_complex_fft::FftBackend;
+use burn_complex_tests::{BackendName, on_backend};
+use clap::{Parser, ValueEnum};
+
+use case::Family;
+use verdict::{Rules, judge};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Precision {
+    F32,
+    F64,
+}
+
+/// Checks values and gradients against PyTorch's, in both layouts.
+#[derive(Parser)]
+struct Arguments {
+    /// A folder of FAMILY.jsonl and FAMILY.safetensors files
+    dir: PathBuf,
+    #[arg(long, value_enum, default_value = "flex")]
+    backend: BackendName,
+    /// Run this family only
+    #[arg(long)]
+    family: Option<String>,
+    #[arg(long, value_enum, default_value = "f32")]
+    precision: Precision,
+}
+
+fn main() -> Result<ExitCode> {
+    let arguments = Arguments::parse();
+    on_backend!(arguments.backend, run(&arguments))
+}
+
+fn family_names(arguments: &Arguments) -> Result<Vec<String>> {
+    let dir = &arguments.dir;
+    let mut names = Vec::new();
+    for entry in std::fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        names.extend(name.strip_suffix(".jsonl").map(str::to_owned));
+    }
+    names.retain(|name| arguments.family.as_ref().is_none_or(|family| family == name));
+    names.sort();
+    let wanted = arguments.family.as_deref().unwrap_or("*");
+    ensure!(!names.is_empty(), "{} holds no {wanted}.jsonl", dir.display());
+    Ok(names)
+}
+
+fn run<B: FftBackend>(arguments: &Arguments) -> Result<ExitCode> {
+    let rules = Rules {
+        dtype: match arguments.precision {
+            Precision::F32 => DType::F32,
+            Precision::F64 => DType::F64,
+        },
+        allows_tf32: arguments.backend == BackendName::Cuda,
+    };
+    // Refusals are expected, and every other panic is reported as a failure.
+    std::panic::set_hook(Box::new(|_| {}));
+
+    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    for name in family_names(arguments)? {
+        let family = Family::read(&arguments.dir, &name)?;
+        for case in &family.cases {
+            let verdicts = [
+                ("Split", judge::<B, Split>(case, &family, rules)),
+                ("Interleaved", judge::<B, Interleaved>(case, &family, rules)),
+            ];
+            if verdicts.iter().all(|(_, verdict)| verdict.is_ok()) {
+                passed += 1;
+            } else if case.signed_zero && arguments.backend == BackendName::Wgpu {
+                skipped += 1;
+            } else {
+                failed += 1;
+                for (layout, verdict) in verdicts {
+                    if let Err(reason) = verdict {
+                        println!("FAILED {name}/{} ({layout}): {reason:#}", case.name);
+                    }
+                }
+            }
+        }
+    }
+    println!("{passed} passed, {failed} failed, {skipped} skipped");
+    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

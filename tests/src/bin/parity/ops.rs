@@ -1,0 +1,76 @@
+//! From PyTorch's names to the tensor ops.
+
+use anyhow::{Result, bail};
+use burn::tensor::{AsIndex, Tensor};
+use burn_complex::prelude::*;
+use burn_complex_fft::FftBackend;
+use burn_complex_tests::check::Z;
+
+use crate::case::Args;
+use crate::value::{Value, at_rank};
+use crate::{layers, transforms};
+
+pub fn evaluate<B: FftBackend, L: Layout<B>>(
+    op: &str,
+    args: &Args,
+    inputs: &[Value<B, L>],
+) -> Result<Value<B, L>> {
+    let rank = inputs.iter().map(|input| input.shape.len()).max().unwrap_or(1);
+    match op {
+        "stft" | "istft" => transforms::short_time(op, args, inputs),
+        _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
+        "linear" | "conv1d" | "batch_norm" | "mod_relu" => layers::evaluate(op, args, inputs),
+        _ => at_rank!(rank, tensor_op::<B, L>(op, args, inputs)),
+    }
+}
+
+fn tensor_op<B: FftBackend, L: Layout<B>, const D: usize>(
+    op: &str,
+    args: &Args,
+    inputs: &[Value<B, L>],
+) -> Result<Value<B, L>> {
+    let (z, other) = (inputs[0].z::<D>(), || inputs[1].z::<D>());
+    let dim = || anyhow::Ok(args.require::<isize>("dim")?.expect_dim_index(D));
+    macro_rules! by_name {
+        ([$($same:ident)*] $($name:pat $(if $guard:expr)? => $result:expr,)*) => {
+            match op {
+                $(stringify!($same) => z.$same().into(),)*
+                $($name $(if $guard)? => $result.into(),)*
+                _ => bail!("unknown op {op}"),
+            }
+        };
+    }
+    Ok(by_name! {
+        [neg conj real imag angle square exp log log1p sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh adjoint]
+        "abs" => z.magnitude(),
+        "sgn" => z.sign(),
+        "reciprocal" => z.recip(),
+        "add" => z + other(),
+        "sub" => z - other(),
+        "mul" if !inputs[1].complex => z.mul_real(other().real()),
+        "mul" => z * other(),
+        "div" => z / other(),
+        "pow" => z.powc(other()),
+        "pow_scalar" => z.powc_scalar(args.require::<f64>("exponent")?),
+        "complex" => Z::<B, D, L>::from_parts(z.real(), other().real()),
+        "polar" => Z::<B, D, L>::from_polar(z.real(), other().real()),
+        "matmul" => z.matmul(other()),
+        "cumsum" => z.cumsum(dim()?),
+        "cumprod" => z.cumprod(dim()?),
+        "sum" => reduce(z, args, Tensor::sum, Tensor::sum_dims)?,
+        "mean" => reduce(z, args, Tensor::mean, Tensor::mean_dims)?,
+        "prod" => reduce(z, args, Tensor::prod, Tensor::prod_dims)?,
+    })
+}
+
+fn reduce<B: FftBackend, L: Layout<B>, const D: usize>(
+    z: Z<B, D, L>,
+    args: &Args,
+    all: impl Fn(Z<B, D, L>) -> Z<B, 1, L>,
+    along: impl Fn(Z<B, D, L>, &[isize]) -> Z<B, D, L>,
+) -> Result<Value<B, L>> {
+    Ok(match args.list("dim")? {
+        None => all(z).into(),
+        Some(dims) => along(z, &dims).into(),
+    })
+}

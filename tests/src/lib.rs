@@ -1,0 +1,24 @@
+//! The burn-complex test suite, for any backend.
+//!
+//! Each test is a function generic over the backend and the layout, and one line in a test crate
+//! runs them all:
+//!
+//! ```no_run
+//! burn_complex_tests::testgen_all!(burn::backend::Flex);
+//! ```
+//!
+//! Oracles are independent of the code under test: `num-complex` in f64, a compensated direct DFT,
+//! finite differences, and Burn's own float ops.
+
+mod backends;
+pub mod check;
+pub mod oracle;
+#[doc(hidden)]
+pub mod suite;
+mod testgen;
+
+#[doc(hidden)]
+pub use burn_complex::{Interleaved, Split};
+
+#[doc(hidden)]
+pub use backends::BackendName;

@@ -1,0 +1,28 @@
+//! The tests. `testgen.rs` lists them.
+
+pub mod autodiff;
+pub mod data;
+pub mod elementwise;
+pub mod extremes;
+pub mod fft;
+pub mod fft_properties;
+pub mod layers;
+pub mod precision;
+pub mod reductions;
+pub mod stft;
+pub mod structure;
+
+mod prelude {
+    pub use burn::backend::Autodiff;
+    pub use burn::prelude::*;
+    pub use burn::tensor::DType;
+    pub use burn_complex::prelude::*;
+    pub use burn_complex_fft::prelude::*;
+
+    pub use crate::check::*;
+    pub use crate::oracle;
+
+    pub fn bools<B: Backend, const D: usize>(mask: Tensor<B, D, Bool>) -> Vec<bool> {
+        mask.int().into_data().iter::<i64>().map(|value| value != 0).collect()
+    }
+}

@@ -1,0 +1,72 @@
+//! Dtypes other than f32. Each test names its dtype, since a device has only one default.
+
+use burn::tensor::ops::PadMode;
+
+use super::elementwise::check_analytic_functions;
+use super::prelude::*;
+
+/// Values that f32 cannot hold.
+fn fine<B: Backend, L: Layout<B>>(len: usize) -> Z<B, 1, L> {
+    let values: Vec<_> = random_values(len, 1).iter().map(|z| z / 3.0).collect();
+    Tensor::from_complex(&values, [len], (&Default::default(), DType::F64))
+}
+
+pub fn f64_functions<B: FftBackend, L: TestLayout<B>>() {
+    check_analytic_functions::<B, L>(DType::F64);
+}
+
+pub fn f64_survives_shape_ops<B: FftBackend, L: TestLayout<B>>() {
+    let z = fine::<B, L>(3);
+    let padded = z.clone().pad([(1, 1)], PadMode::Constant(0.0));
+    let joined = Tensor::cat(vec![z.clone().slice(0..0), z.clone()], 0);
+    let promoted = z.clone() + vector(&[Complex64::ZERO]);
+    for result in [padded.narrow(0, 1, 3), joined, promoted, z.clone() * ComplexScalar::from(1.0)] {
+        assert_eq!((result.dtype(), result.values()), (DType::F64, z.values()));
+    }
+    let third = Z::<B, 1, L>::full_complex([1], c64(1.0 / 3.0, 0.1), (&z.device(), DType::F64));
+    assert_eq!(third.clone().into_scalar().0, c64(1.0 / 3.0, 0.1));
+    assert!(third.to_string().contains("0.3333333333333333+0.1i"), "{third}");
+    assert_eq!(z.cast(DType::F32).dtype(), DType::F32);
+}
+
+pub fn f64_transforms<B: FftBackend, L: TestLayout<B>>() {
+    for n in [7, 60, 97, 1024] {
+        let (z, options) = (fine::<B, L>(n), FftOptions::dim(0).n(n));
+        let expected = oracle::dft(&z.values(), n);
+        assert_eq!(fft(z.clone(), 0).dtype(), DType::F64);
+        assert_l2("fft", &fft(z.clone(), 0), &expected, 2e-15);
+        assert_l2("portable", &burn_complex_fft::portable::fft(z.clone(), 0), &expected, 2e-15);
+        assert_l2(
+            "real",
+            &irfft(rfft_as::<L, B, 1>(z.clone().real(), 0), options),
+            &z.real(),
+            2e-15,
+        );
+    }
+    let (z, options) = (fine::<B, L>(100), StftOptions::new(20).length(100));
+    let window = hann_window::<B>(20, true, (&z.device(), DType::F64));
+    let spectrum: Z<B, 2, L> = stft(z.clone(), window.clone(), options);
+    assert_l2("stft", &istft_complex::<B, 2, 1, L>(spectrum, window, options), &z, 2e-15);
+}
+
+pub fn half_precision_is_computed_in_f32<B: FftBackend, L: TestLayout<B>>() {
+    for (dtype, epsilon) in [(DType::F16, 2f64.powi(-11)), (DType::BF16, 2f64.powi(-8))] {
+        let z = random::<B, 1, L>([400], 1).cast(dtype);
+        let spectrum = fft(z.clone(), 0);
+        assert_eq!(spectrum.dtype(), dtype);
+        assert_l2("fft", &spectrum, &oracle::dft(&z.values(), 400), epsilon);
+        assert_l2(
+            "log",
+            &z.clone().log(),
+            &z.values().iter().map(|z| z.ln()).collect::<Vec<_>>(),
+            epsilon,
+        );
+        // The square of either part would overflow f16.
+        assert_each(
+            "magnitude",
+            &vector::<B, L>(&[c64(768.0, 1024.0)]).cast(dtype).magnitude(),
+            &[1280.0],
+            0.0,
+        );
+    }
+}

@@ -1,0 +1,165 @@
+//! The macros that turn the suite into `#[test]`s for one backend.
+
+/// Every test that any backend must pass, in both layouts.
+#[macro_export]
+macro_rules! testgen_all {
+    ($backend:ty) => {
+        $crate::testgen!(all, $backend,
+            autodiff: [
+                leaves_keep_their_own_gradients,
+                detach_cuts_the_graph,
+                a_transform_with_one_part_unused,
+                checkpointing_gives_the_same_gradient,
+            ],
+            data: [
+                creation_uses_the_float_dtype,
+                host_data_round_trips,
+                burn_reads_pairs_as_reals,
+                one_element_keeps_both_parts,
+                elements_never_drop_their_imaginary_part,
+                serde_round_trips,
+                parts_pairs_and_layouts_agree,
+                random_draws_each_part,
+                assert_close_sees_both_parts,
+            ],
+            elementwise: [
+                analytic_functions,
+                arithmetic,
+                complex_scalars,
+                powers,
+                real_results_and_operands,
+                broadcasting,
+                comparisons,
+                ops_with_no_complex_meaning_say_so,
+            ],
+            extremes: [
+                huge_and_tiny_values,
+                exponentials_overflow_only_with_their_result,
+                gradients_at_extreme_scales,
+                gradients_vanish_at_singularities,
+            ],
+            fft: [
+                every_codelet,
+                smooth_lengths,
+                lengths_with_large_primes,
+                any_axis_cropped_or_padded,
+                long_lengths,
+                norms_and_hermitian_transforms,
+                several_axes,
+                shifts_and_frequencies,
+                known_pitfalls,
+                bad_arguments_are_refused,
+                the_portable_path,
+            ],
+            fft_properties: [
+                round_trips_parseval_and_layouts,
+                gradients_are_adjoints,
+                views_transform_like_packed_copies,
+                empty_batches,
+                a_nan_stays_in_its_row,
+                threads_share_plans,
+            ],
+            layers: [
+                linear_matches_its_definition,
+                conv1d_matches_its_definition,
+                mod_relu_shrinks_magnitudes,
+                batch_norm_whitens_and_remembers,
+                batch_norm_stays_finite_on_degenerate_input,
+                gradients_match_finite_differences,
+                training_lowers_the_loss_and_records_keep_it,
+                adam_sees_two_reals,
+                initializers_have_their_variance,
+            ],
+            reductions: [
+                sums_and_means,
+                products_with_a_zero_factor,
+                statistics,
+                matrix_products,
+            ],
+            stft: [
+                every_padding_mode,
+                complex_signals_and_short_windows,
+                round_trips,
+                gradients_match_the_portable_path,
+                known_pitfalls,
+                bad_arguments_are_refused,
+                windows,
+            ],
+            structure: [
+                shape_ops,
+                indexing_ops,
+                fills_take_real_or_complex_values,
+                scatter_nd_multiplies_complex_numbers,
+                repeat_has_the_right_gradient,
+                views_with_axes_of_length_one_reshape,
+                empty_tensors_pass_through,
+                ops_leave_shared_tensors_alone,
+            ],
+        );
+    };
+}
+
+/// The tests for a backend that has f64.
+#[macro_export]
+macro_rules! testgen_f64 {
+    ($backend:ty) => {
+        $crate::testgen!(double, $backend,
+            precision: [
+                f64_functions,
+                f64_survives_shape_ops,
+                f64_transforms,
+            ],
+        );
+    };
+}
+
+/// The tests for a backend that has f16 and bf16.
+#[macro_export]
+macro_rules! testgen_half {
+    ($backend:ty) => {
+        $crate::testgen!(half, $backend,
+            precision: [
+                half_precision_is_computed_in_f32,
+            ],
+        );
+    };
+}
+
+/// The tests for a backend with IEEE signed zeros and infinities, which shading languages lack.
+#[macro_export]
+macro_rules! testgen_ieee {
+    ($backend:ty) => {
+        $crate::testgen!(ieee, $backend,
+            extremes: [
+                signed_zeros_pick_the_side_of_a_cut,
+                infinities_give_no_needless_nan,
+            ],
+        );
+    };
+}
+
+/// Makes `group::{split, interleaved}::file::test` for each test listed.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! testgen {
+    ($group:ident, $backend:ty, $($list:tt)*) => {
+        mod $group {
+            #[allow(unused_imports)]
+            use super::*;
+
+            type Backend = $backend;
+            $crate::testgen!(@layout split, $crate::Split, $($list)*);
+            $crate::testgen!(@layout interleaved, $crate::Interleaved, $($list)*);
+        }
+    };
+    (@layout $name:ident, $layout:ty, $($file:ident: [$($test:ident,)*],)*) => {
+        mod $name {
+            $(mod $file {
+                $(#[test]
+                fn $test() {
+                    $crate::suite::$file::$test::<super::super::Backend, $layout>();
+                })*
+            })*
+        }
+    };
+}

@@ -1,0 +1,24 @@
+//! The suite on NdArray.
+
+use burn::backend::NdArray;
+use burn::prelude::*;
+use burn_complex::prelude::*;
+
+burn_complex_tests::testgen_all!(NdArray);
+burn_complex_tests::testgen_f64!(NdArray);
+burn_complex_tests::testgen_ieee!(NdArray);
+
+#[test]
+fn split_reaches_rank_6_and_interleaved_rank_5() {
+    let device = Default::default();
+    let split = Tensor::<NdArray, 6, Complex>::ones([1, 2, 1, 2, 1, 2], &device);
+    let interleaved = Tensor::<NdArray, 5, Complex<Interleaved>>::ones([2, 1, 2, 1, 2], &device);
+    assert_eq!((split * I).exp().log().sum().into_scalar().0.im.round(), 8.0);
+    assert_eq!((interleaved * I).exp().log().sum().into_scalar().0.im.round(), 8.0);
+}
+
+#[test]
+#[should_panic(expected = "6 dimensions")]
+fn interleaved_is_refused_at_rank_6() {
+    Tensor::<NdArray, 6, Complex<Interleaved>>::ones([1; 6], &Default::default());
+}
