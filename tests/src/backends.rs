@@ -1,4 +1,6 @@
-//! Picking a backend on the command line.
+//! Picking a backend and a precision on the command line.
+
+use burn::tensor::DType;
 
 /// A backend that the binaries can run on, if its feature is on.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -8,6 +10,24 @@ pub enum BackendName {
     Ndarray,
     Wgpu,
     Cuda,
+}
+
+/// The precision to compute in.
+#[derive(Clone, Copy, clap::ValueEnum)]
+#[allow(missing_docs)]
+pub enum Precision {
+    F32,
+    F64,
+}
+
+impl Precision {
+    /// Its dtype.
+    pub fn dtype(self) -> DType {
+        match self {
+            Self::F32 => DType::F32,
+            Self::F64 => DType::F64,
+        }
+    }
 }
 
 /// Calls a function that is generic over the backend and returns an `anyhow::Result`.

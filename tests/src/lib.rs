@@ -10,6 +10,7 @@
 //! Oracles are independent of the code under test: `num-complex` in f64, a compensated direct DFT,
 //! finite differences, and Burn's own float ops.
 
+pub mod accuracy;
 mod backends;
 pub mod check;
 pub mod oracle;
@@ -21,4 +22,4 @@ mod testgen;
 pub use burn_complex::{Interleaved, Split};
 
 #[doc(hidden)]
-pub use backends::BackendName;
+pub use backends::{BackendName, Precision};

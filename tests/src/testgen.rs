@@ -50,6 +50,7 @@ macro_rules! testgen_all {
                 known_pitfalls,
                 bad_arguments_are_refused,
                 the_portable_path,
+                the_accuracy_bounds_hold,
             ],
             fft_properties: [
                 round_trips_parseval_and_layouts,
@@ -75,6 +76,12 @@ macro_rules! testgen_all {
                 products_with_a_zero_factor,
                 statistics,
                 matrix_products,
+            ],
+            signal: [
+                convolution_in_every_mode,
+                the_analytic_signal_of_a_cosine,
+                streamed_frames_equal_the_offline_ones,
+                streamed_samples_equal_the_offline_ones,
             ],
             stft: [
                 every_padding_mode,

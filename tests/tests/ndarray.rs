@@ -22,3 +22,9 @@ fn split_reaches_rank_6_and_interleaved_rank_5() {
 fn interleaved_is_refused_at_rank_6() {
     Tensor::<NdArray, 6, Complex<Interleaved>>::ones([1; 6], &Default::default());
 }
+
+#[test]
+#[should_panic(expected = "has no F16")]
+fn a_missing_dtype_is_named() {
+    Tensor::<NdArray, 1, Complex>::ones([1], &Default::default()).cast(burn::tensor::DType::F16);
+}

@@ -22,8 +22,11 @@
 extern crate alloc;
 
 pub mod backend;
+#[cfg(feature = "io")]
+pub mod io;
 
 mod assert;
+mod dtype;
 mod element;
 mod formula;
 mod gradient;
@@ -59,6 +62,7 @@ pub mod prelude {
 /// Shared with the sibling crates, and not part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::dtype::{cast, has_dtype, wider};
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub use crate::native::host::{HostBackend, HostFloat, HostView};
     #[cfg(feature = "cubecl")]
@@ -66,5 +70,5 @@ pub mod __private {
         cube::{allocate, bind, with_whole_pairs},
         fusion::custom_op,
     };
-    pub use crate::real::{cast, reshape, wider};
+    pub use crate::real::reshape;
 }

@@ -7,23 +7,6 @@ use burn_backend::{Backend, BoolDType, DType, Shape, TensorMetadata, get_device_
 
 use crate::formula::{Arithmetic, Comparison, RealFunction};
 
-/// The narrowest float dtype that holds every value of both `a` and `b`.
-pub fn wider(a: DType, b: DType) -> DType {
-    match (a, b) {
-        _ if a == b => a,
-        (DType::F64, _) | (_, DType::F64) => DType::F64,
-        _ => DType::F32,
-    }
-}
-
-/// Casts, unless the tensor has that dtype already.
-pub fn cast<B: Backend>(tensor: FloatTensor<B>, dtype: DType) -> FloatTensor<B> {
-    match tensor.dtype() == dtype {
-        true => tensor,
-        false => B::float_cast(tensor, dtype.into()),
-    }
-}
-
 /// Reshapes a tensor of any strides.
 ///
 /// When it adds axes to a strided view that has an axis of length 1, Burn's CubeCL backend gives

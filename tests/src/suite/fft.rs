@@ -3,6 +3,7 @@
 use burn_complex_fft::portable;
 
 use super::prelude::*;
+use crate::accuracy::{self, KINDS};
 
 pub(super) const TOLERANCE: f64 = 1e-6;
 
@@ -218,5 +219,12 @@ pub fn the_portable_path<B: FftBackend, L: TestLayout<B>>() {
             Tensor::from_real(portable::irfft(z.clone(), options)),
             Tensor::from_real(irfft(z.clone(), options)),
         );
+    }
+}
+
+pub fn the_accuracy_bounds_hold<B: FftBackend, L: TestLayout<B>>() {
+    for (kind, n) in KINDS.into_iter().zip([4096, 2187, 2 * 1009, 31 * 31]) {
+        let error = accuracy::error::<B, L>(kind, n, DType::F32);
+        assert!(error <= accuracy::bound(n, DType::F32), "{kind:?} of {n}: {error:e}");
     }
 }

@@ -9,6 +9,7 @@ pub mod fft_properties;
 pub mod layers;
 pub mod precision;
 pub mod reductions;
+pub mod signal;
 pub mod stft;
 pub mod structure;
 

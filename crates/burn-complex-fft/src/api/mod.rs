@@ -1,5 +1,6 @@
 //! The public functions. They validate their arguments once, and reduce to `FftBackend`.
 
+mod convolve;
 pub(crate) mod engine;
 mod helpers;
 mod multi_axis;
@@ -10,9 +11,12 @@ mod signal;
 mod single_axis;
 mod stft;
 mod stft_options;
+mod streaming_istft;
+mod streaming_stft;
 mod window;
 mod window_shapes;
 
+pub use convolve::*;
 pub use engine::MAX_FFT_LEN;
 pub use helpers::*;
 pub use multi_axis::*;
@@ -21,5 +25,7 @@ pub use signal::Signal;
 pub use single_axis::*;
 pub use stft::*;
 pub use stft_options::{PadMode, StftOptions};
+pub use streaming_istft::StreamingIstft;
+pub use streaming_stft::StreamingStft;
 pub use window::Window;
 pub use window_shapes::*;

@@ -25,9 +25,20 @@ pub(crate) fn run<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
     input: Tensor<B, D, K>,
     options: FftnOptions,
 ) -> Tensor<B, D, Output> {
+    let axes = axes(op, kind, &input.shape(), options);
+    execute(engine, op, input, axes)
+}
+
+/// Runs transforms whose axes and lengths are valid, if the device can.
+pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
+    engine: &Engine<B>,
+    op: &str,
+    input: Tensor<B, D, K>,
+    axes: Vec<AxisTransform>,
+) -> Tensor<B, D, Output> {
     let input = K::store(input);
     let mut shape = input.shape();
-    let spec = Transform { axes: axes(op, kind, &shape, options), format: Output::FORMAT };
+    let spec = Transform { axes, format: Output::FORMAT };
     for (axis, format) in spec.steps(Format::Interleaved) {
         shape[axis.dim] = 1;
         let lines = shape.iter().fold(1, |lines: usize, &len| lines.saturating_mul(len));

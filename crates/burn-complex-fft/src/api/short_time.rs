@@ -50,13 +50,18 @@ impl StftOptions {
         }
     }
 
+    /// How many samples the inverse drops at the start and at the end.
+    pub(super) fn trims(&self, window_len: usize) -> (usize, usize) {
+        self.trim.map_or((self.pad(window_len), self.end_pad(window_len)), |trim| (trim, trim))
+    }
+
     fn frame(&self, direction: Direction, symmetry: Symmetry) -> AxisTransform {
         let norm = if self.normalized { FftNorm::Ortho } else { FftNorm::Backward };
         AxisTransform::new(0, self.n_fft, direction, symmetry, norm.scale(direction, self.n_fft))
     }
 
     /// The analysis of a signal of `samples` values.
-    pub(super) fn analysis(
+    fn analysis(
         &self,
         window_len: usize,
         samples: usize,
@@ -100,7 +105,7 @@ impl StftOptions {
     }
 
     /// The synthesis of a spectrogram of `bins` by `frames`.
-    pub(super) fn synthesis(
+    fn synthesis(
         &self,
         window_len: usize,
         bins: usize,
@@ -124,22 +129,18 @@ impl StftOptions {
             hop <= window_len,
             "istft: hop_length {hop} skips samples between windows of {window_len}; use a shorter hop"
         );
-        let (pad, end_pad) = (
-            self.trim.unwrap_or(self.pad(window_len)),
-            self.trim.unwrap_or(self.end_pad(window_len)),
-        );
+        let (pad, end_pad) = self.trims(window_len);
         let span = (frames - 1) * hop + n_fft;
         assert!(
-            pad <= span / 2,
+            self.length.is_some() || pad <= span / 2,
             "istft: trim {pad} at each end is more than the {span} samples that the frames cover"
         );
-        let covered = span - pad - end_pad;
         let symmetry = if format == Format::Real { Symmetry::RealOutput } else { Symmetry::None };
         ShortTime {
             frame: self.frame(Direction::Inverse, symmetry),
             frames,
             hop,
-            samples: self.length.unwrap_or(covered),
+            samples: self.length.unwrap_or_else(|| span - pad - end_pad),
             pad,
             pad_mode: PadMode::Constant,
             normalize: true,
@@ -194,7 +195,7 @@ pub(crate) fn synthesize<
     Output::load(run_synthesis(engine, K::store(spectrum), window, &spec))
 }
 
-pub(super) fn run_analysis<B: Backend>(
+fn run_analysis<B: Backend>(
     engine: &Engine<B>,
     signal: Storage<FloatTensor<B>>,
     window: &Window<B>,
@@ -215,7 +216,7 @@ pub(super) fn run_analysis<B: Backend>(
     })
 }
 
-pub(super) fn run_synthesis<B: Backend>(
+fn run_synthesis<B: Backend>(
     engine: &Engine<B>,
     spectrum: Storage<FloatTensor<B>>,
     window: &Window<B>,
@@ -264,7 +265,7 @@ fn frame_window<B: Backend>(
 }
 
 /// Panics if synthesis would divide a sample by a window envelope of zero.
-pub(super) fn expect_coverage(window: &[f64], spec: &ShortTime) {
+fn expect_coverage(window: &[f64], spec: &ShortTime) {
     let (n, hop) = (spec.frame.n, spec.hop);
     // What an endless run of frames, starting with the first, adds up to at each position.
     let mut endless = vec![0.0; n];

@@ -125,21 +125,27 @@ pub(super) struct Item {
 
 #[cube]
 impl Item {
-    pub fn of_round(#[comptime] round: usize, #[comptime] sweep: Sweep) -> Item {
+    pub fn of_round(round: usize, #[comptime] sweep: Sweep) -> Item {
         let unit = UNIT_POS_X as usize;
-        let start = comptime![round * sweep.units];
+        let units = sweep.units;
         let period = comptime![if sweep.across { sweep.lines } else { sweep.width }];
-
-        // Where it can, this splits `start + unit` so that rounds differ only by constants.
-        let (slow, fast, live) = if comptime![start + sweep.units > sweep.items()] {
-            let item = min(unit + start, comptime![sweep.items() - 1]);
-            (item / period, item % period, unit < comptime![sweep.items() - start])
-        } else if comptime![start % period == 0] {
-            (unit / period + comptime![start / period], unit % period, true.runtime())
-        } else if comptime![start % period + sweep.units <= period] {
-            (comptime![start / period].runtime(), unit + comptime![start % period], true.runtime())
+        let last_round = comptime![sweep.rounds() - 1];
+        let spare = comptime![sweep.rounds() * units - sweep.items()];
+        let live = if comptime![spare == 0] {
+            true.runtime()
         } else {
-            ((unit + start) / period, (unit + start) % period, true.runtime())
+            select(round < last_round, true, unit < comptime![units - spare])
+        };
+        let unit = select(live, unit, comptime![units - spare - 1]);
+
+        // Where it can, this splits `round·units + unit` so that rounds differ only by constants.
+        let (slow, fast) = if comptime![units.is_multiple_of(period)] {
+            (unit / period + round * comptime![units / period], unit % period)
+        } else if comptime![period.is_multiple_of(units)] {
+            let rounds_per_period = comptime![period / units];
+            (round / rounds_per_period, unit + round % rounds_per_period * units)
+        } else {
+            ((unit + round * units) / period, (unit + round * units) % period)
         };
         if comptime![sweep.across] {
             Item { line: fast, index: slow, live }

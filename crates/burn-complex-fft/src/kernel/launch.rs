@@ -73,6 +73,8 @@ impl<R: Runtime> Gpu<'_, R> {
             shared_bytes: hardware.max_shared_memory_size,
             units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
             value_bytes: 2 * self.dtype.size(),
+            // No GPU runs so few units in step.
+            emulated: hardware.plane_size_max <= 8,
         }
     }
 

@@ -34,7 +34,7 @@ pub(super) fn overlap_tile<F: Float>(
         units: pass.tile.units,
         across: false
     }];
-    #[unroll]
+    #[unroll(pass.tile.unrolls_copies)]
     for round in 0..comptime![sweep.rounds()] {
         let item = Item::of_round(round, sweep);
         let latest = lines.origin.number + item.line;

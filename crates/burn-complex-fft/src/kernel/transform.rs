@@ -72,7 +72,7 @@ fn stage_inputs<F: Float>(
     #[comptime] staging: Staging,
     #[comptime] pass: &Pass,
 ) {
-    #[unroll]
+    #[unroll(pass.tile.unrolls_copies)]
     for round in 0..comptime![staging.sweep.rounds()] {
         let item = Item::of_round(round, staging.sweep);
         let value = read::<F>(source, constants, lines.get(item.line, pass), item.index, pass.load);
@@ -202,7 +202,7 @@ fn unstage_outputs<F: Float>(
     #[comptime] pass: &Pass,
 ) {
     let len = pass.store.len;
-    #[unroll]
+    #[unroll(pass.tile.unrolls_copies)]
     for round in 0..comptime![staging.sweep.rounds()] {
         let item = Item::of_round(round, staging.sweep);
         let (line, start) = (lines.get(item.line, pass), item.line * staging.pitch);

@@ -27,6 +27,8 @@ pub(crate) struct Limits {
     pub units: usize,
     /// The size of one complex value.
     pub value_bytes: usize,
+    /// Whether a CPU stands in for the GPU. Such drivers take seconds over a long kernel.
+    pub emulated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

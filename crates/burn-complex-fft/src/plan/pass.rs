@@ -41,6 +41,8 @@ pub(crate) struct Tile {
     pub stages: Vec<Stage>,
     /// Set if the output is finished from shared memory.
     pub staged_store: Option<Staging>,
+    /// Whether staged copies are straight-line code, which keeps more of them in flight.
+    pub unrolls_copies: bool,
 }
 
 impl Tile {

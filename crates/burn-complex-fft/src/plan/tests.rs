@@ -1,8 +1,8 @@
 use super::*;
 
-const LARGE: Limits = Limits { shared_bytes: 227 << 10, units: 1024, value_bytes: 8 };
+const LARGE: Limits = Limits { shared_bytes: 227 << 10, units: 1024, value_bytes: 8, emulated: false };
 /// The least that WebGPU promises.
-const SMALL: Limits = Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8 };
+const SMALL: Limits = Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8, emulated: false };
 
 fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
     let buffer = Buffer { planes: Planes::Split, unit_step: !across, across, pairable: false };
@@ -48,7 +48,7 @@ fn radices_are_few_and_even() {
 
 #[test]
 fn every_tile_fits_its_device() {
-    let double = Limits { value_bytes: 16, ..SMALL };
+    let double = Limits { value_bytes: 16, emulated: true, ..SMALL };
     for n in (1..70).chain([400, 961, 1009, 2048, 4099, 16384, 29791, 44100]) {
         for (limits, real_side, across) in [
             (LARGE, RealSide::Neither, false),

@@ -13,11 +13,11 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     type Elem = ComplexElem<f64>;
 
     fn empty(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {
-        structure::create::<L::Backend>(shape, |shape| B::float_empty(shape, device, dtype.into()))
+        structure::create::<L::Backend>(shape, device, dtype, B::float_empty)
     }
 
     fn zeros(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {
-        structure::create::<L::Backend>(shape, |shape| B::float_zeros(shape, device, dtype.into()))
+        structure::create::<L::Backend>(shape, device, dtype, B::float_zeros)
     }
 
     fn ones(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {

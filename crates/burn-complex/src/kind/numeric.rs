@@ -113,8 +113,8 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
         device: &B::Device,
         dtype: DType,
     ) -> Self::Primitive {
-        structure::create::<L::Backend>(shape, |shape| {
-            B::float_random(shape, distribution, device, dtype.into())
+        structure::create::<L::Backend>(shape, device, dtype, |shape, device, dtype| {
+            B::float_random(shape, distribution, device, dtype)
         })
     }
 }

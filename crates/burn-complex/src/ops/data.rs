@@ -12,6 +12,7 @@ use burn_backend::{DType, ExecutionError, TensorData, TensorMetadata};
 use super::elementwise::from_real;
 use super::structure::create;
 use crate::backend::{ComplexTensorBackend, Format, Inner, Primitive, Storage};
+use crate::dtype::expect_dtype;
 
 /// The floats of complex `data`, as real data of twice the length.
 pub(crate) fn as_floats(data: TensorData) -> TensorData {
@@ -25,12 +26,13 @@ pub(crate) fn from_data<C: ComplexTensorBackend>(
     device: &Device<Inner<C>>,
     dtype: DType,
 ) -> Primitive<C> {
+    expect_dtype::<Inner<C>>(device, dtype);
     let shape = data.shape.clone();
     let upload = |data: TensorData| Inner::<C>::float_from_data(data, device);
     let real_bytes =
         shape.iter().fold(data.dtype.size(), |bytes, &size| bytes.saturating_mul(size));
     if real_bytes == 0 && data.bytes.is_empty() {
-        return create::<C>(shape, |shape| Inner::<C>::float_zeros(shape, device, dtype.into()));
+        return create::<C>(shape, device, dtype, Inner::<C>::float_zeros);
     }
     if data.bytes.len() == real_bytes {
         return from_real::<C>(upload(data.convert_dtype(dtype)));

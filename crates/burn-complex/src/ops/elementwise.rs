@@ -8,8 +8,9 @@ use burn_backend::{Scalar, Shape, TensorMetadata};
 
 use super::structure::{self, device};
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::dtype::{cast, wider};
 use crate::formula::{Analytic, Function, Parts};
-use crate::real::{bool_dtype, cast, wider};
+use crate::real::bool_dtype;
 
 /// The shape that the operands broadcast to.
 pub(crate) fn broadcast_shape<T: TensorMetadata>(operands: &[Storage<T>]) -> Shape {

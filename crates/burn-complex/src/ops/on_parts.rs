@@ -8,8 +8,9 @@ use burn_backend::{Backend, DType, TensorMetadata};
 
 use super::elementwise::{broadcast_shape, from_parts, into_parts};
 use crate::backend::{ComplexTensorBackend, ElementwiseOp, Format, Inner, Primitive, Storage};
+use crate::dtype::cast;
 use crate::formula::{Arithmetic, Function, Operand, Parts};
-use crate::real::{Real, cast, expand, untracked};
+use crate::real::{Real, expand, untracked};
 
 fn into_operand<B: Backend>(storage: Storage<FloatTensor<B>>) -> Operand<Real<B>> {
     match storage {

@@ -4,13 +4,14 @@ use alloc::vec::Vec;
 
 use burn_backend::ops::FloatTensorOps;
 use burn_backend::tensor::{Device, FloatTensor};
-use burn_backend::{Backend, DType, Shape, Slice, TensorMetadata};
+use burn_backend::{Backend, DType, FloatDType, Shape, Slice, TensorMetadata};
 
 use super::elementwise::from_parts;
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::dtype::{self, expect_dtype, wider};
 use crate::formula::Parts;
-use crate::real::{self, wider};
+use crate::real;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
 pub(crate) fn map<C: ComplexTensorBackend>(
@@ -31,7 +32,7 @@ pub(crate) fn zip<C: ComplexTensorBackend>(
 }
 
 pub(crate) fn cast<C: ComplexTensorBackend>(z: Primitive<C>, dtype: DType) -> Primitive<C> {
-    map::<C>(z, |floats| real::cast::<Inner<C>>(floats, dtype))
+    map::<C>(z, |floats| dtype::cast::<Inner<C>>(floats, dtype))
 }
 
 pub(crate) fn promote<C: ComplexTensorBackend>(
@@ -49,8 +50,12 @@ pub(crate) fn device<C: ComplexTensorBackend>(z: &Primitive<C>) -> Device<Inner<
 /// Makes each stored tensor with `make`.
 pub(crate) fn create<C: ComplexTensorBackend>(
     shape: Shape,
-    mut make: impl FnMut(Shape) -> Floats<C>,
+    device: &Device<Inner<C>>,
+    dtype: DType,
+    make: impl Fn(Shape, &Device<Inner<C>>, FloatDType) -> Floats<C>,
 ) -> Primitive<C> {
+    expect_dtype::<Inner<C>>(device, dtype);
+    let make = |shape| make(shape, device, dtype.into());
     let shape = C::FORMAT.storage_shape(shape);
     C::from_storage(Storage::from_fn(C::FORMAT, || match C::FORMAT {
         // CUDA pads each row, which would double the size of a tensor whose rows are pairs.
@@ -67,6 +72,7 @@ pub(crate) fn full<C: ComplexTensorBackend>(
     device: &Device<Inner<C>>,
     dtype: DType,
 ) -> Primitive<C> {
+    expect_dtype::<Inner<C>>(device, dtype);
     let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
     from_parts::<C>(Parts::new(value.re, value.im).map(fill))
 }

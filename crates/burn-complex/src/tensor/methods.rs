@@ -10,10 +10,10 @@ use burn_backend::{Backend, Distribution, Element, TensorData, TensorPrimitive};
 use bytemuck::Pod;
 
 use crate::backend::{ComplexTensorBackend, Format, Storage};
+use crate::dtype::wider;
 use crate::formula::{Analytic, Function};
 use crate::layout::Sealed;
 use crate::ops::{data, elementwise, indexing, products, structure};
-use crate::real::wider;
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {

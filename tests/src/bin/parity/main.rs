@@ -11,20 +11,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use burn::tensor::DType;
 use burn_complex::{Interleaved, Split};
 use burn_complex_fft::FftBackend;
-use burn_complex_tests::{BackendName, on_backend};
-use clap::{Parser, ValueEnum};
+use burn_complex_tests::{BackendName, Precision, on_backend};
+use clap::Parser;
 
 use case::Family;
 use verdict::{Rules, judge};
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Precision {
-    F32,
-    F64,
-}
 
 /// Checks values and gradients against PyTorch's, in both layouts.
 #[derive(Parser)]
@@ -61,10 +54,7 @@ fn family_names(arguments: &Arguments) -> Result<Vec<String>> {
 
 fn run<B: FftBackend>(arguments: &Arguments) -> Result<ExitCode> {
     let rules = Rules {
-        dtype: match arguments.precision {
-            Precision::F32 => DType::F32,
-            Precision::F64 => DType::F64,
-        },
+        dtype: arguments.precision.dtype(),
         allows_tf32: arguments.backend == BackendName::Cuda,
     };
     // Refusals are expected, and every other panic is reported as a failure.

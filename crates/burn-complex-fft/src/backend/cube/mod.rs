@@ -3,7 +3,7 @@
 mod lines;
 
 use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
-use burn_complex::__private::allocate;
+use burn_complex::__private::{allocate, has_dtype};
 use burn_complex::backend::{Format, Storage};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
@@ -134,12 +134,8 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
         lines: usize,
     ) -> Result<(), String> {
         let client = R::client(device);
-        // CUDA computes in f64 without saying so.
-        if dtype == DType::F64
-            && R::name(&client) != "cuda"
-            && !client.properties().supports_type(dtype)
-        {
-            return Err(format!("{device:?} has no f64; cast the input to f32"));
+        if !has_dtype::<Self>(device, dtype) {
+            return Err(format!("{device:?} has no {dtype:?}; cast the input to f32"));
         }
         let limits = Gpu { client: &client, device: device.id(), dtype: dtype.into() }.limits();
         let scratch = Recipe::cached(axis.n, real_side(axis), &limits).scratch_len();

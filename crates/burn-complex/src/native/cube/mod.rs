@@ -13,8 +13,8 @@ use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
 use super::axes::merged_axes;
 use crate::backend::{ElementwiseOp, Format, InterleavedOps, Storage};
+use crate::dtype::cast;
 use crate::ops::elementwise::broadcast_shape;
-use crate::real::cast;
 
 impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> InterleavedOps
     for CubeBackend<R, F, I, BT>

@@ -7,7 +7,7 @@ use burn_backend::{DType, Shape, TensorMetadata};
 use num_complex::Complex;
 
 use super::{HostBackend, HostFloat, HostView};
-use crate::real::cast;
+use crate::dtype::cast;
 
 pub(super) fn matmul<B: HostBackend>(lhs: FloatTensor<B>, rhs: FloatTensor<B>) -> FloatTensor<B> {
     match lhs.dtype() {

@@ -1,0 +1,179 @@
+#!/usr/bin/env python3
+"""Times burn-complex beside PyTorch, on the same inputs, and checks that they agree.
+
+    cargo build --release -p burn-complex-bench --features cuda
+    python3 benches/compare.py --bench target/release/burn-complex-bench --backend cuda
+"""
+
+import argparse
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+
+from workloads import HEADLINE_GROUPS, Row, random_lengths, rows_for_lengths, standard_rows, torch_call
+
+CALLS, RUNS = 20, 5
+LAYOUTS = ("split", "interleaved")
+LARGEST_ERROR = 1e-5
+
+
+@dataclass
+class Result:
+    """One row. Times are in microseconds."""
+
+    group: str
+    label: str
+    pytorch: float
+    split: float
+    interleaved: float
+    burn: float | None
+    rustfft: float | None
+    copy: float
+    error: float
+
+    def speedup(self, layout: str) -> float:
+        return self.pytorch / getattr(self, layout)
+
+
+def time_torch(call: Callable[[], torch.Tensor], device: torch.device) -> float:
+    sync = torch.cuda.synchronize if device.type == "cuda" else lambda: None
+
+    def run() -> float:
+        sync()
+        start = time.perf_counter()
+        outputs = [call() for _ in range(CALLS)]
+        sync()
+        return (time.perf_counter() - start) * 1e6 / len(outputs)
+
+    run()
+    return statistics.median(run() for _ in range(RUNS))
+
+
+def sample_error(samples: list[list[float]], expected: torch.Tensor) -> float:
+    flat = expected.reshape(-1)
+    indices = torch.arange(len(samples), device=flat.device) * (len(flat) - 1) // (len(samples) - 1)
+    wanted = flat[indices].cpu().to(torch.complex128)
+    actual = torch.view_as_complex(torch.tensor(samples, dtype=torch.float64))
+    return ((actual - wanted).norm() / wanted.norm()).item()
+
+
+def measure(row: Row, bench: subprocess.Popen[str], device: torch.device, copy_rate: float) -> Result:
+    assert bench.stdin and bench.stdout
+    print(json.dumps(row.workload), file=bench.stdin, flush=True)
+    line = bench.stdout.readline()
+    if not line:
+        sys.exit(f"the benchmark binary stopped on {row.group} {row.label}")
+    ours = json.loads(line)
+    call, input_bytes = torch_call(row.workload, device)
+    expected = call()
+    return Result(
+        group=row.group,
+        label=row.label,
+        pytorch=time_torch(call, device),
+        split=ours["split"]["microseconds"],
+        interleaved=ours["interleaved"]["microseconds"],
+        burn=ours["burn"],
+        rustfft=ours["rustfft"],
+        copy=(input_bytes + expected.nbytes) / copy_rate,
+        error=max(sample_error(ours[layout]["samples"], expected) for layout in LAYOUTS),
+    )
+
+
+def describe(result: Result) -> str:
+    layouts = "".join(
+        f"{getattr(result, layout):9.0f}{result.speedup(layout):6.2f}x{result.copy / getattr(result, layout):5.0%}"
+        for layout in LAYOUTS
+    )
+    others = "".join(f"{other:9.0f}" if other else " " * 9 for other in (result.burn, result.rustfft))
+    return f"{result.group:11}{result.label:10}{result.pytorch:8.0f}{layouts}{result.error:8.0e}{others}".rstrip()
+
+
+def summarise(results: list[Result]) -> None:
+    for group in dict.fromkeys(result.group for result in results):
+        members = [result for result in results if result.group == group]
+        means = (statistics.geometric_mean(member.speedup(layout) for member in members) for layout in LAYOUTS)
+        print(f"{group:11}" + "".join(f"{layout} {mean:.2f}x  " for layout, mean in zip(LAYOUTS, means)).rstrip())
+    headline = [result for result in results if result.group in HEADLINE_GROUPS] or results
+    for prefix, layout in (("interleaved layout, ", "interleaved"), ("", "split")):
+        speedups = [result.speedup(layout) for result in headline]
+        print(f"{prefix}geometric mean: {statistics.geometric_mean(speedups):.2f}, slowest: {min(speedups):.2f}")
+
+
+def plot(results: list[Result], title: str, path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    _, axes = plt.subplots(figsize=(8, 0.22 * len(results) + 1.2), layout="constrained")
+    for shift, layout in zip((-0.2, 0.2), LAYOUTS):
+        places = [place + shift for place in range(len(results))]
+        axes.barh(places, [result.speedup(layout) for result in results], 0.4, label=layout.title())
+    axes.set_yticks(range(len(results)), [f"{result.group} {result.label}" for result in results], fontsize=8)
+    axes.set(xlabel="PyTorch's time / ours", title=title, ylim=(len(results), -1))
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.legend()
+    plt.savefig(path, dpi=100)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--bench", type=Path, required=True, help="the burn-complex-bench binary")
+    parser.add_argument("--backend", choices=["cuda", "wgpu", "flex"], required=True)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument("--lengths", metavar="N,N,...", help="time only `fft`, at these lengths")
+    choice.add_argument("--random", type=int, metavar="COUNT", help="the same, at seeded lengths up to 20,000")
+    choice.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
+    parser.add_argument("--references", action="store_true", help="also time Burn's `signal` and bare rustfft")
+    parser.add_argument("--json", type=Path, help="write the rows here")
+    parser.add_argument("--plot", type=Path, help="draw the speed-ups here (needs matplotlib)")
+    return parser.parse_args()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    on_cpu = arguments.backend == "flex"
+    device = torch.device("cpu" if on_cpu else "cuda")
+    elements = 1 << (20 if on_cpu else 25)
+    if arguments.lengths:
+        rows = rows_for_lengths([int(n) for n in arguments.lengths.split(",")], elements)
+    elif arguments.random:
+        rows = rows_for_lengths(random_lengths(arguments.random), elements)
+    else:
+        rows = standard_rows(elements, signals=8 if on_cpu else 64)
+        rows = [row for row in rows if not arguments.groups or row.group in arguments.groups.split(",")]
+    if not rows:
+        sys.exit(f"no group is named {arguments.groups}")
+
+    block = torch.rand(elements, dtype=torch.complex64, device=device)
+    copy_rate = 2 * block.nbytes / time_torch(block.clone, device)
+    hardware = f"{torch.get_num_threads()} CPU threads" if on_cpu else torch.cuda.get_device_name()
+    title = f"{arguments.backend} on {hardware}, PyTorch {torch.__version__}"
+    print(f"{title}; a copy moves {copy_rate / 1e3:.0f} GB/s")
+    print("Microseconds, speed-up, and share of copy bandwidth")
+    others = "     Burn  rustfft" if arguments.references else ""
+    print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
+
+    command = [arguments.bench.resolve(), "--backend", arguments.backend, *["--references"] * arguments.references]
+    results = []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bench:
+        for row in rows:
+            results.append(measure(row, bench, device, copy_rate))
+            print(describe(results[-1]), flush=True)
+            torch.cuda.empty_cache()
+
+    if arguments.json:
+        arguments.json.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in results]}, indent=1))
+    if arguments.plot:
+        plot(results, title, arguments.plot)
+    summarise(results)
+    if wrong := [f"{result.group} {result.label}" for result in results if not result.error <= LARGEST_ERROR]:
+        sys.exit(f"results differ from PyTorch's in {', '.join(wrong)}")
+
+
+if __name__ == "__main__":
+    main()

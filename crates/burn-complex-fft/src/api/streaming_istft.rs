@@ -1,0 +1,89 @@
+//! The inverse short-time transform of frames that arrive in chunks.
+
+use burn::tensor::Tensor;
+use burn_complex::{Complex, Layout, Split};
+
+use super::engine::native;
+use super::short_time::synthesize;
+use super::{StftOptions, Window};
+use crate::FftBackend;
+
+/// An [`istft`](crate::istft) of chunks of frames. The samples that it returns, joined along the
+/// last axis, are those of the whole spectrogram. It keeps only the frames that overlap the next.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_fft::prelude::*;
+/// let device = Default::default();
+/// let mut stream = StreamingIstft::new(hann_window::<Flex>(16, true, &device), StftOptions::new(16));
+///
+/// let mut samples = Vec::new();
+/// for _ in 0..8 {
+///     samples.extend(stream.push::<1>(Tensor::<Flex, 2, Complex>::ones([9, 2], &device)));
+/// }
+/// samples.extend(stream.finish());
+/// assert_eq!(Tensor::cat(samples, 0).dims(), [60]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct StreamingIstft<B: FftBackend, const D: usize, L: Layout<B> = Split> {
+    window: Window<B>,
+    options: StftOptions,
+    /// The latest frames.
+    kept: Option<Tensor<B, D, Complex<L>>>,
+    received: usize,
+    /// The position, from the start of the first frame, of the next sample to return.
+    position: usize,
+}
+
+impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
+    /// A stream of `[.., bins, frames]` chunks. It panics where `istft` would.
+    pub fn new(window: impl Into<Window<B>>, options: StftOptions) -> Self {
+        let window = window.into();
+        options.validate("StreamingIstft", window.len());
+        Self { position: options.trims(window.len()).0, window, options, kept: None, received: 0 }
+    }
+
+    /// Takes the next frames, and returns the `[.., samples]` that no later frame can change.
+    pub fn push<const D2: usize>(
+        &mut self,
+        chunk: Tensor<B, D, Complex<L>>,
+    ) -> Option<Tensor<B, D2>> {
+        let frames = chunk.dims()[D - 1];
+        if frames == 0 {
+            return None;
+        }
+        self.received += frames;
+        self.kept = Some(Tensor::cat(self.kept.take().into_iter().chain([chunk]).collect(), D - 1));
+        self.samples_up_to(self.end().min(self.received * self.options.hop_length))
+    }
+
+    /// Ends the spectrogram, and returns the remaining samples, if any.
+    pub fn finish<const D2: usize>(mut self) -> Option<Tensor<B, D2>> {
+        self.samples_up_to(self.end())
+    }
+
+    /// Where the signal would end if no more frames came.
+    fn end(&self) -> usize {
+        let (start, end_trim) = self.options.trims(self.window.len());
+        let span = self.received.saturating_sub(1) * self.options.hop_length + self.options.n_fft;
+        self.options.length.map_or(span.saturating_sub(end_trim), |length| start + length)
+    }
+
+    fn samples_up_to<const D2: usize>(&mut self, end: usize) -> Option<Tensor<B, D2>> {
+        let kept = self.kept.clone()?;
+        let StftOptions { n_fft, hop_length: hop, .. } = self.options;
+        let dropped = self.received - kept.dims()[D - 1];
+        let samples = (end > self.position).then(|| {
+            let local =
+                self.options.trim(self.position - dropped * hop).length(end - self.position);
+            synthesize(&native(), kept.clone(), &self.window, &local)
+        });
+        self.position = self.position.max(end);
+
+        let first_needed =
+            (self.position + 1).saturating_sub(n_fft).div_ceil(hop).min(self.received - 1);
+        self.kept = Some(kept.slice_dim(D - 1, first_needed.min(self.position / hop) - dropped..));
+        samples
+    }
+}

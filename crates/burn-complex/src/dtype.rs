@@ -1,0 +1,38 @@
+//! Float precisions: which is wider, and which a device has.
+
+use burn_backend::tensor::{Device, FloatTensor};
+use burn_backend::{Backend, DType, TensorMetadata};
+
+/// The narrowest float dtype that holds every value of both `a` and `b`.
+pub fn wider(a: DType, b: DType) -> DType {
+    match (a, b) {
+        _ if a == b => a,
+        (DType::F64, _) | (_, DType::F64) => DType::F64,
+        _ => DType::F32,
+    }
+}
+
+/// Whether `device` has tensors of `dtype`.
+pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
+    // CUDA computes in f64 without saying so.
+    dtype == DType::F32
+        || (dtype.is_float() && !B::dtype_usage(device, dtype).is_empty())
+        || (dtype == DType::F64 && B::name(device).contains("cuda"))
+}
+
+pub(crate) fn expect_dtype<B: Backend>(device: &Device<B>, dtype: DType) {
+    assert!(
+        has_dtype::<B>(device, dtype),
+        "complex tensor: {} on {device:?} has no {dtype:?} floats; use DType::F32",
+        B::name(device)
+    );
+}
+
+/// Casts, unless the tensor has that dtype already.
+pub fn cast<B: Backend>(tensor: FloatTensor<B>, dtype: DType) -> FloatTensor<B> {
+    if tensor.dtype() == dtype {
+        return tensor;
+    }
+    expect_dtype::<B>(&B::float_device(&tensor), dtype);
+    B::float_cast(tensor, dtype.into())
+}

@@ -1,0 +1,117 @@
+//! WAV files as floats in `[−1, 1]`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
+
+pub struct Recording {
+    pub spec: WavSpec,
+    pub channels: Vec<Vec<f32>>,
+}
+
+fn full_scale(spec: &WavSpec) -> f64 {
+    2f64.powi(i32::from(spec.bits_per_sample) - 1)
+}
+
+impl Recording {
+    pub fn mono(samples: Vec<f32>, sample_rate: u32) -> Self {
+        let spec = WavSpec {
+            channels: 1,
+            sample_rate,
+            bits_per_sample: 16,
+            sample_format: SampleFormat::Int,
+        };
+        Self { spec, channels: vec![samples] }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        Self::decode(path).with_context(|| format!("cannot read {} as a WAV file", path.display()))
+    }
+
+    fn decode(path: &Path) -> Result<Self> {
+        let reader = WavReader::open(path)?;
+        let spec = reader.spec();
+        let samples: Result<Vec<f32>, _> = match spec.sample_format {
+            SampleFormat::Float => reader.into_samples().collect(),
+            SampleFormat::Int => (reader.into_samples::<i32>())
+                .map(|sample| sample.map(|sample| (f64::from(sample) / full_scale(&spec)) as f32))
+                .collect(),
+        };
+        let samples =
+            samples.context("its samples are cut short, or in an unsupported encoding")?;
+        ensure!(samples.iter().all(|sample| sample.is_finite()), "it holds a NaN or an infinity");
+
+        let count = usize::from(spec.channels);
+        let channel = |first: usize| samples.iter().skip(first).step_by(count).copied().collect();
+        Ok(Self { spec, channels: (0..count).map(channel).collect() })
+    }
+
+    pub fn write(&self, path: &Path) -> Result<()> {
+        self.encode(path).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    fn encode(&self, path: &Path) -> hound::Result<()> {
+        let (mut writer, scale) = (WavWriter::create(path, self.spec)?, full_scale(&self.spec));
+        for frame in 0..self.len() {
+            for sample in self.channels.iter().map(|channel| channel[frame]) {
+                match self.spec.sample_format {
+                    SampleFormat::Float => writer.write_sample(sample)?,
+                    SampleFormat::Int => {
+                        writer.write_sample(
+                            (f64::from(sample) * scale).round().clamp(-scale, scale - 1.0) as i32,
+                        )?;
+                    }
+                }
+            }
+        }
+        writer.finalize()
+    }
+
+    pub fn len(&self) -> usize {
+        self.channels[0].len()
+    }
+
+    /// The mean of the channels.
+    pub fn mixed_down(&self) -> Vec<f32> {
+        let mean = |frame: usize| {
+            self.channels.iter().map(|channel| channel[frame]).sum::<f32>()
+                / self.channels.len() as f32
+        };
+        (0..self.len()).map(mean).collect()
+    }
+
+    /// `whose` names what has the expected rate.
+    pub fn expect_rate(&self, path: &Path, expected: u32, whose: &str) -> Result<()> {
+        let rate = self.spec.sample_rate;
+        ensure!(
+            rate == expected,
+            "{} is sampled at {rate} Hz, but {whose} at {expected} Hz; resample it, for example \
+             with `sox IN.wav -r {expected} OUT.wav`",
+            path.display()
+        );
+        Ok(())
+    }
+}
+
+pub fn dot(a: &[f32], b: &[f32]) -> f64 {
+    a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+}
+
+pub fn mean(samples: &[f32]) -> f32 {
+    (samples.iter().copied().map(f64::from).sum::<f64>() / samples.len().max(1) as f64) as f32
+}
+
+/// The samples less their mean.
+pub fn centred(samples: &[f32]) -> Vec<f32> {
+    let mean = mean(samples);
+    samples.iter().map(|sample| sample - mean).collect()
+}
+
+pub fn rms(samples: &[f32]) -> f32 {
+    (dot(samples, samples) / samples.len().max(1) as f64).sqrt() as f32
+}
+
+pub fn scaled(samples: &[f32], gain: f32) -> Vec<f32> {
+    samples.iter().map(|sample| sample * gain).collect()
+}

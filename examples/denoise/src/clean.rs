@@ -1,0 +1,72 @@
+//! Cleans a user's recordings.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use burn_complex_fft::FftBackend;
+use same_file::is_same_file;
+
+use crate::audio::Recording;
+use crate::model::Denoiser;
+
+/// Where each input goes, checked before anything is written.
+fn destinations(inputs: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>> {
+    let mut taken = HashMap::new();
+    let destination = |input| {
+        let name =
+            Path::file_name(input).with_context(|| format!("{} names no file", input.display()))?;
+        if let Some(other) = taken.insert(name, input) {
+            bail!(
+                "{} and {} have the same name; clean them into different --out folders",
+                other.display(),
+                input.display()
+            );
+        }
+        let output = out.join(name);
+        if let Some(source) = inputs
+            .iter()
+            .find(|source| output.exists() && is_same_file(source, &output).unwrap_or(false))
+        {
+            bail!(
+                "writing {} would overwrite the input {}; choose another --out folder",
+                output.display(),
+                source.display()
+            );
+        }
+        Ok(output)
+    };
+    inputs.iter().map(PathBuf::as_path).map(destination).collect()
+}
+
+/// Writes each recording under `out` with its own name, format and length. One that cannot be
+/// cleaned is reported, and the rest go on.
+pub fn clean_files<B: FftBackend>(
+    model: &Denoiser<B>,
+    inputs: &[PathBuf],
+    out: &Path,
+) -> Result<()> {
+    std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+    let (outputs, window) = (destinations(inputs, out)?, model.window(&Default::default()));
+    let clean_file = |input: &Path, output: &Path| {
+        let mut recording = Recording::read(input)?;
+        recording.expect_rate(input, model.config().sample_rate, "the model was trained")?;
+        for channel in &mut recording.channels {
+            *channel = model.clean(channel, &window);
+        }
+        recording.write(output)
+    };
+
+    let mut failures = 0;
+    for (input, output) in inputs.iter().zip(&outputs) {
+        match clean_file(input, output) {
+            Ok(()) => println!("{} -> {}", input.display(), output.display()),
+            Err(error) => {
+                eprintln!("Error: {error:#}");
+                failures += 1;
+            }
+        }
+    }
+    ensure!(failures == 0, "{failures} of {} recordings could not be cleaned", inputs.len());
+    Ok(())
+}

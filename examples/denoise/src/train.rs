@@ -1,0 +1,127 @@
+//! The training loop.
+
+use std::f64::consts::{LN_10, PI};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use burn::module::AutodiffModule;
+use burn::optim::{AdamConfig, GradientsParams, Optimizer};
+use burn::prelude::*;
+use burn_complex_fft::AutodiffFftBackend;
+use indicatif::{ProgressBar, ProgressStyle};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use crate::audio::{centred, rms, scaled};
+use crate::corpus::Corpus;
+use crate::model::{Denoiser, DenoiserConfig};
+use crate::noise::{mix, noise};
+
+const SEED: u64 = 1;
+const BATCH: usize = 16;
+const PEAK_RATE: f64 = 4e-3;
+/// The share of training over which the rate rises to its peak.
+const WARM_UP: f64 = 0.02;
+const NOISE_LEN: usize = 1 << 21;
+/// Reading the loss waits for the device, so it is not done on every step.
+const STEPS_PER_READING: u64 = 10;
+
+#[derive(Clone, Copy)]
+pub enum Budget {
+    Time(Duration),
+    Steps(u64),
+}
+
+/// Random crops of speech, mixed with fresh crops of noise.
+struct Mixer {
+    /// Every clip at unit power, end to end.
+    speech: Vec<f32>,
+    noises: [Vec<f32>; 2],
+    crop: usize,
+    rng: StdRng,
+}
+
+impl Mixer {
+    fn new(corpus: &Corpus, crop: usize) -> Self {
+        let clips = corpus.clips.iter().map(|clip| centred(clip));
+        let mut speech: Vec<_> = clips.flat_map(|clip| scaled(&clip, rms(&clip).recip())).collect();
+        speech.resize(speech.len().max(crop), 0.0);
+        // Seeds that no test file gets.
+        let noises =
+            [u64::MAX - 1, u64::MAX].map(|seed| noise(NOISE_LEN, corpus.sample_rate, seed));
+        Self { speech, noises, crop, rng: StdRng::seed_from_u64(SEED) }
+    }
+
+    /// Clean and noisy `[BATCH, crop]`.
+    fn batch<B: Backend>(&mut self, device: &B::Device) -> [Tensor<B, 2>; 2] {
+        let (mut clean, mut noisy) = (Vec::new(), Vec::new());
+        for row in 0..BATCH {
+            let speech = &self.speech[self.rng.random_range(0..=self.speech.len() - self.crop)..]
+                [..self.crop];
+            let noise = &self.noises[row % 2][self.rng.random_range(0..=NOISE_LEN - self.crop)..];
+            let mixture = mix(speech, noise, 1.0, self.rng.random_range(0.0..10.0));
+            let gain = rms(&mixture).recip();
+            clean.extend(scaled(speech, gain));
+            noisy.extend(scaled(&mixture, gain));
+        }
+        [clean, noisy]
+            .map(|samples| Tensor::from_data(TensorData::new(samples, [BATCH, self.crop]), device))
+    }
+}
+
+/// The scale-invariant signal-to-noise ratio of each row, in decibels.
+pub fn si_snr<B: Backend>(estimate: Tensor<B, 2>, target: Tensor<B, 2>) -> Tensor<B, 2> {
+    const EPSILON: f64 = 1e-8;
+    let [estimate, target] = [estimate, target].map(|signal| signal.clone() - signal.mean_dim(1));
+    let energy = |signal: Tensor<B, 2>| signal.square().sum_dim(1) + EPSILON;
+    let projection =
+        target.clone() * ((estimate.clone() * target.clone()).sum_dim(1) / energy(target));
+    (energy(projection.clone()).log() - energy(estimate - projection).log()) * (10.0 / LN_10)
+}
+
+pub fn train<B: AutodiffFftBackend>(
+    corpus: &Corpus,
+    budget: Budget,
+    device: &B::Device,
+) -> Result<Denoiser<B::InnerBackend>> {
+    B::seed(device, SEED);
+    let mut model = DenoiserConfig::new(corpus.sample_rate).init::<B>(device);
+    let mut mixer = Mixer::new(corpus, model.padded_len(corpus.sample_rate as usize));
+    let (window, mut optimizer) = (model.window(device), AdamConfig::new().init());
+    println!("Training {} parameters on {}", model.num_params(), B::name(device));
+
+    let bar =
+        ProgressBar::new(100).with_style(ProgressStyle::with_template("{bar:40} {pos}% {msg}")?);
+    let (start, mut readings) = (Instant::now(), Vec::new());
+    for step in 0.. {
+        let progress = match budget {
+            Budget::Time(limit) => start.elapsed().as_secs_f64() / limit.as_secs_f64(),
+            Budget::Steps(limit) => step as f64 / limit as f64,
+        };
+        let percent = (100.0 * progress.min(1.0)) as u64;
+        if percent / 10 > bar.position() / 10 && !readings.is_empty() {
+            let mean = readings.iter().sum::<f64>() / readings.len() as f64;
+            bar.suspend(|| println!("{percent:3}%  step {step:6}  training SI-SNR {mean:5.2} dB"));
+            readings.clear();
+        }
+        bar.set_position(percent);
+        if progress >= 1.0 {
+            break;
+        }
+
+        let [clean, noisy] = mixer.batch::<B>(device);
+        let score = si_snr(model.forward(noisy, &window), clean).mean();
+        let grads = GradientsParams::from_grads(score.clone().neg().backward(), &model);
+        let rate =
+            PEAK_RATE * (0.1 + progress / WARM_UP).min(1.0) * (0.5 + 0.5 * (PI * progress).cos());
+        model = optimizer.step(rate, model, grads);
+        if step % STEPS_PER_READING == 0 {
+            let score: f64 = score.into_scalar().elem();
+            ensure!(score.is_finite(), "training diverged at step {step}");
+            bar.set_message(format!("{score:.1} dB"));
+            readings.push(score);
+        }
+    }
+    bar.finish_and_clear();
+    Ok(model.valid())
+}

@@ -1,0 +1,117 @@
+//! The program as a user runs it, on files made here.
+
+use std::path::Path;
+use std::process::Command;
+
+use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
+
+/// Whether it succeeded, and all that it printed.
+fn denoise(dir: &Path, arguments: &str) -> (bool, String) {
+    let output = Command::new(env!("CARGO_BIN_EXE_denoise"))
+        .current_dir(dir)
+        .args(arguments.split(' '))
+        .output()
+        .unwrap();
+    (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+const MONO: WavSpec = WavSpec {
+    channels: 1,
+    sample_rate: 2000,
+    bits_per_sample: 16,
+    sample_format: SampleFormat::Int,
+};
+
+fn write_tone(path: &Path, spec: WavSpec, len: usize, level: f32) {
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut writer = WavWriter::create(path, spec).unwrap();
+    for at in 0..len * usize::from(spec.channels) {
+        let sample = level * (0.7 * (at / usize::from(spec.channels)) as f32).sin();
+        match spec.sample_format {
+            SampleFormat::Float => writer.write_sample(sample).unwrap(),
+            SampleFormat::Int => writer
+                .write_sample((sample * 2f32.powi(i32::from(spec.bits_per_sample) - 1)) as i32)
+                .unwrap(),
+        }
+    }
+    writer.finalize().unwrap();
+}
+
+/// The format, the length and the RMS level.
+fn measure(path: &Path) -> (WavSpec, u32, f32) {
+    let reader = WavReader::open(path).unwrap();
+    let (spec, len) = (reader.spec(), reader.duration());
+    let samples: Vec<f32> = match spec.sample_format {
+        SampleFormat::Float => reader.into_samples().map(Result::unwrap).collect(),
+        SampleFormat::Int => (reader.into_samples::<i32>())
+            .map(|sample| sample.unwrap() as f32 / 2f32.powi(i32::from(spec.bits_per_sample) - 1))
+            .collect(),
+    };
+    (spec, len, (samples.iter().map(|x| x * x).sum::<f32>() / samples.len().max(1) as f32).sqrt())
+}
+
+#[test]
+fn trains_then_cleans_recordings_of_every_format() {
+    let temporary = tempfile::tempdir().unwrap();
+    let dir = temporary.path();
+    write_tone(&dir.join("speech/deep/a.WAV"), MONO, 3000, 0.5);
+    write_tone(&dir.join("speech/silent.wav"), MONO, 3000, 0.0);
+    write_tone(&dir.join("speech/no-samples.wav"), MONO, 0, 0.0);
+    std::fs::write(dir.join("speech/no-bytes.wav"), []).unwrap();
+
+    let (ok, text) = denoise(dir, "--data speech --test speech --steps 2 --out run");
+    assert!(ok && text.contains("1 silent, 2 empty"), "{text}");
+    assert!(text.lines().last().unwrap().starts_with("SI-SNR improvement: "), "{text}");
+    assert!(
+        ["spectrogram.png", "sample-0-noisy.wav", "sample-0-cleaned.wav"]
+            .iter()
+            .all(|name| dir.join("run").join(name).exists())
+    );
+
+    let float = WavSpec { bits_per_sample: 32, sample_format: SampleFormat::Float, ..MONO };
+    let files = [
+        ("8.wav", WavSpec { bits_per_sample: 8, ..MONO }, 1001, 0.5),
+        ("stereo.WAV", WavSpec { channels: 2, ..MONO }, 777, 0.05),
+        ("24.wav", WavSpec { bits_per_sample: 24, ..MONO }, 900, 0.001),
+        ("32.wav", WavSpec { bits_per_sample: 32, ..MONO }, 900, 0.9),
+        ("float.wav", float, 900, 2.0),
+        ("silent.wav", MONO, 5, 0.0),
+        ("empty.wav", MONO, 0, 0.0),
+    ];
+    for (name, spec, len, level) in files {
+        write_tone(&dir.join(name), spec, len, level);
+    }
+    let (ok, text) = denoise(
+        dir,
+        &format!("--model run --out cleaned --clean {}", files.map(|file| file.0).join(" ")),
+    );
+    assert!(ok, "{text}");
+    for (name, ..) in files {
+        let (before, after) = (measure(&dir.join(name)), measure(&dir.join("cleaned").join(name)));
+        assert_eq!((after.0, after.1), (before.0, before.1), "{name}");
+        assert!(
+            (after.2 - before.2).abs() <= 0.15 * before.2,
+            "{name}: level {} became {}",
+            before.2,
+            after.2
+        );
+    }
+
+    write_tone(&dir.join("fast.wav"), WavSpec { sample_rate: 44_100, ..MONO }, 900, 0.5);
+    std::fs::write(dir.join("cut.wav"), &std::fs::read(dir.join("32.wav")).unwrap()[..500])
+        .unwrap();
+    let original = std::fs::read(dir.join("8.wav")).unwrap();
+    for (arguments, words) in [
+        ("--model run --out cleaned --clean fast.wav", ["fast.wav", "44100 Hz"]),
+        ("--model run --out cleaned --clean cut.wav", ["cut.wav", "cut short"]),
+        ("--model run --out speech/.. --clean 8.wav", ["8.wav", "overwrite"]),
+        ("--model run --out twice --clean 8.wav cleaned/8.wav", ["8.wav", "same name"]),
+        ("--model speech --clean 8.wav", ["model.json", "--model"]),
+        ("--data cut.wav --test speech", ["cut.wav", "WAV"]),
+        ("--data missing --test speech", ["missing", "cannot search"]),
+    ] {
+        let (ok, text) = denoise(dir, arguments);
+        assert!(!ok && words.iter().all(|word| text.contains(word)), "{arguments}: {text}");
+    }
+    assert_eq!(std::fs::read(dir.join("8.wav")).unwrap(), original);
+}
