@@ -1,5 +1,6 @@
 //! What each row of the benchmark runs.
 
+use burn::tensor::Tensor;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 use serde::Deserialize;
@@ -87,14 +88,27 @@ impl Workload {
                     fft_convolve(x.clone(), filter.clone(), -1, ConvolveMode::Causal)
                 })
             }
-            Self::Mul { shape } => {
-                let [a, b] = [0, 1].map(|operand| pool.complex::<2, L>(operand, &shape));
-                measure::<B, _>(|| a.clone() * b.clone())
-            }
+            Self::Mul { shape } => measure_pairs::<B, L>(pool, shape, |a, b| a * b),
             Self::Chain { shape } => {
-                let [a, b] = [0, 1].map(|operand| pool.complex::<2, L>(operand, &shape));
-                measure::<B, _>(|| (a.clone() * b.clone()).exp() * a.clone().conj())
+                measure_pairs::<B, L>(pool, shape, |a, b| (a.clone() * b).exp() * a.conj())
             }
         }
     }
+}
+
+type Matrix<B, L> = Tensor<B, 2, Complex<L>>;
+
+/// Neighbouring calls get their own copies of the operands, or Fusion would join the calls into one
+/// kernel that reads them once.
+fn measure_pairs<B: FftBackend, L: Layout<B>>(
+    pool: &mut Pool<B>,
+    shape: [usize; 2],
+    op: impl Fn(Matrix<B, L>, Matrix<B, L>) -> Matrix<B, L>,
+) -> Measurement {
+    const COPIES: usize = 10;
+    let copies =
+        [(); COPIES].map(|()| [0, 1].map(|operand| pool.complex::<2, L>(operand, &shape) * 1.0));
+    let mut operands = copies.iter().cycle().flatten().cloned();
+    let mut next = || operands.next().expect("the cycle never ends");
+    measure::<B, _>(|| op(next(), next()))
 }

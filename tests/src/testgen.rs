@@ -70,6 +70,7 @@ macro_rules! testgen_all {
                 training_lowers_the_loss_and_records_keep_it,
                 adam_sees_two_reals,
                 initializers_have_their_variance,
+                grouped_strided_conv1d_has_the_right_weight_gradient,
             ],
             reductions: [
                 sums_and_means,
@@ -115,6 +116,7 @@ macro_rules! testgen_f64 {
                 f64_functions,
                 f64_survives_shape_ops,
                 f64_transforms,
+                f64_keeps_products_in_range,
             ],
         );
     };
@@ -127,6 +129,7 @@ macro_rules! testgen_half {
         $crate::testgen!(half, $backend,
             precision: [
                 half_precision_is_computed_in_f32,
+                half_products_do_not_overflow_early,
             ],
         );
     };

@@ -1,7 +1,8 @@
 //! The suite on wgpu, with and without Fusion.
 
 use burn::backend::wgpu::{CubeBackend, Wgpu, WgpuRuntime};
-use burn_complex::Split;
+use burn::tensor::DType;
+use burn_complex::{ComplexTensorExt, Split};
 use burn_complex_fft::{FftOptions, fft};
 use burn_complex_tests::check::{assert_refused, random};
 
@@ -21,4 +22,9 @@ fn a_result_too_large_to_bind_is_refused_at_once() {
     assert_refused(&["fft:", "4096 transforms", "binds"], || {
         fft(rows, FftOptions::dim(1).n(1 << 24))
     });
+}
+
+#[test]
+fn f64_is_refused() {
+    assert_refused(&["has no F64"], || random::<Wgpu, 1, Split>([2], 1).cast(DType::F64));
 }

@@ -6,11 +6,13 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use lru::LruCache;
 
 const MAX_ENTRIES: usize = 256;
+/// Enough for a transform and its inverse, forward and backward, however large they are.
+const MIN_ENTRIES: usize = 4;
 const MAX_BYTES: usize = 256 << 20;
 
 type Entries<K, V> = LruCache<K, (V, usize)>;
 
-/// Drops the least recently used entries past either bound, but always keeps the newest.
+/// Drops the least recently used entries past either bound, but always keeps the newest few.
 pub(crate) struct Cache<K, V>(LazyLock<Mutex<Entries<K, V>>>);
 
 impl<K: Hash + Eq, V: Clone> Cache<K, V> {
@@ -32,7 +34,7 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         let mut entries = self.lock();
         entries.put(key, (value.clone(), bytes));
         let mut total: usize = entries.iter().map(|(_, (_, bytes))| bytes).sum();
-        while entries.len() > MAX_ENTRIES || (total > MAX_BYTES && entries.len() > 1) {
+        while entries.len() > MAX_ENTRIES || (total > MAX_BYTES && entries.len() > MIN_ENTRIES) {
             total -= entries.pop_lru().map_or(0, |(_, (_, bytes))| bytes);
         }
         value
@@ -63,8 +65,10 @@ mod tests {
         let cache = Cache::new();
         cache.get_or_insert(1, || ("small", 8));
         assert_eq!(cache.get_or_insert(1, || ("made again", 8)), "small");
-        cache.get_or_insert(2, || ("huge", 2 * MAX_BYTES));
-        assert_eq!(cache.lock().len(), 1);
+        for key in 2..2 + MIN_ENTRIES {
+            cache.get_or_insert(key, || ("huge", 2 * MAX_BYTES));
+        }
+        assert_eq!(cache.lock().len(), MIN_ENTRIES);
         assert_eq!(cache.get_or_insert(2, || ("made again", 8)), "huge");
     }
 }

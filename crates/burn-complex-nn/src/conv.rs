@@ -121,12 +121,17 @@ impl<B: Backend> ComplexConv1d<B> {
             let length_out = (padded - reach) / self.stride + 1;
             return Tensor::zeros([0, channels_out, length_out], (&input.device(), dtype));
         }
-        // Burn's convolution pads both ends alike.
-        let (input, both) = (input.into_layout::<Split>(), left.min(right));
-        let input = match left == right {
-            true => input,
-            false => input.pad([(left - both, right - both)], PadMode::Constant(0.0)),
-        };
+        // Burn's convolution pads both ends alike. With groups, it also gets the weight's gradient
+        // wrong if the stride leaves samples unused, so those are cut off first.
+        let unused = if self.groups > 1 { (padded - reach) % self.stride } else { 0 };
+        let both = if unused > 0 { 0 } else { left.min(right) };
+        let mut input = input.into_layout::<Split>();
+        if left.max(right) > both {
+            input = input.pad([(left - both, right - both)], PadMode::Constant(0.0));
+        }
+        if unused > 0 {
+            input = input.narrow(2, 0, padded - unused);
+        }
         let options = ConvOptions::new([self.stride], [both], [self.dilation], self.groups);
 
         let ((x_re, x_im), (w_re, w_im)) =

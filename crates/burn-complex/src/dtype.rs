@@ -14,10 +14,13 @@ pub fn wider(a: DType, b: DType) -> DType {
 
 /// Whether `device` has tensors of `dtype`.
 pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
-    // CUDA computes in f64 without saying so.
-    dtype == DType::F32
-        || (dtype.is_float() && !B::dtype_usage(device, dtype).is_empty())
-        || (dtype == DType::F64 && B::name(device).contains("cuda"))
+    match dtype {
+        DType::F32 => true,
+        // CUDA computes in f64 without saying so, and wgpu may claim it with no `exp` or `sin`.
+        DType::F64 if B::name(device).contains("cuda") => true,
+        DType::F64 if B::name(device).contains("wgpu") => false,
+        _ => dtype.is_float() && !B::dtype_usage(device, dtype).is_empty(),
+    }
 }
 
 pub(crate) fn expect_dtype<B: Backend>(device: &Device<B>, dtype: DType) {

@@ -67,7 +67,7 @@ pub mod __private {
     pub use crate::native::host::{HostBackend, HostFloat, HostView};
     #[cfg(feature = "cubecl")]
     pub use crate::native::{
-        cube::{allocate, bind, with_whole_pairs},
+        cube::{allocate, start_if_large, with_whole_pairs},
         fusion::custom_op,
     };
     pub use crate::real::reshape;

@@ -13,7 +13,10 @@ use crate::formula::{Arithmetic, Comparison, RealFunction};
 /// the result wrong strides. Flattening first avoids that case.
 pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<B> {
     let old = tensor.shape();
-    let tensor = match shape.rank() > old.rank() && old.rank() > 1 && old.contains(&1) {
+    // The backward pass of removing axes adds them.
+    let fewer = if shape.rank() < old.rank() { &shape } else { &old };
+    let is_at_risk = shape.rank() != old.rank() && fewer.rank() > 1 && fewer.contains(&1);
+    let tensor = match is_at_risk {
         true => B::float_reshape(tensor, old.flatten()),
         false => tensor,
     };

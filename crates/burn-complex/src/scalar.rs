@@ -3,9 +3,10 @@
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
 use burn::tensor::Tensor;
-use burn_backend::Backend;
+use burn_backend::{Backend, DType};
 use num_complex::{Complex32, Complex64};
 
+use crate::dtype::wider;
 use crate::{Complex, ComplexElem, ComplexTensorExt, Layout};
 
 /// A complex number to add to, subtract from, multiply or divide a complex tensor.
@@ -75,12 +76,12 @@ impl Neg for ComplexScalar {
     }
 }
 
-/// A one-element tensor that broadcasts against `like`.
-pub(crate) fn broadcast<B: Backend, const D: usize, L: Layout<B>>(
+/// A one-element tensor that broadcasts against `like`. Half precision might not hold the value.
+fn broadcast<B: Backend, const D: usize, L: Layout<B>>(
     value: ComplexScalar,
     like: &Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    Tensor::full_complex([1; D], value, (&like.device(), like.dtype()))
+    Tensor::full_complex([1; D], value, (&like.device(), wider(like.dtype(), DType::F32)))
 }
 
 macro_rules! operators {
@@ -115,8 +116,8 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, rhs: ComplexScalar) -> Self {
-                let rhs = broadcast(rhs, &self);
-                Tensor::$method(self, rhs)
+                let (rhs, dtype) = (broadcast(rhs, &self), self.dtype());
+                Tensor::$method(self, rhs).cast(dtype)
             }
         }
 
@@ -126,7 +127,8 @@ macro_rules! operators {
             type Output = Tensor<B, D, Complex<L>>;
 
             fn $method(self, rhs: Self::Output) -> Self::Output {
-                Tensor::$method(broadcast(self, &rhs), rhs)
+                let dtype = rhs.dtype();
+                Tensor::$method(broadcast(self, &rhs), rhs).cast(dtype)
             }
         }
     )*};

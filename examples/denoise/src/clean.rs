@@ -8,6 +8,7 @@ use burn_complex_fft::FftBackend;
 use same_file::is_same_file;
 
 use crate::audio::Recording;
+use crate::enhance::enhance;
 use crate::model::Denoiser;
 
 /// Where each input goes, checked before anything is written.
@@ -52,7 +53,7 @@ pub fn clean_files<B: FftBackend>(
         let mut recording = Recording::read(input)?;
         recording.expect_rate(input, model.config().sample_rate, "the model was trained")?;
         for channel in &mut recording.channels {
-            *channel = model.clean(channel, &window);
+            *channel = enhance(model, channel, &window);
         }
         recording.write(output)
     };

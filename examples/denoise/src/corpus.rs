@@ -1,6 +1,7 @@
 //! Folders of clean speech.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use walkdir::WalkDir;
@@ -16,6 +17,16 @@ pub struct Corpus {
     pub sample_rate: u32,
     /// Mono, in the order of their paths.
     pub clips: Vec<Vec<f32>>,
+}
+
+fn identity(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.into())
+}
+
+/// How many WAV files lie both under `training` and under `test`.
+pub fn shared_files(training: &[PathBuf], test: &[PathBuf]) -> Result<usize> {
+    let training: HashSet<_> = wav_paths(training)?.iter().map(|path| identity(path)).collect();
+    Ok(wav_paths(test)?.iter().filter(|path| training.contains(&identity(path))).count())
 }
 
 fn wav_paths(dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
@@ -35,7 +46,9 @@ fn wav_paths(dirs: &[PathBuf]) -> Result<Vec<PathBuf>> {
         ensure!(paths.len() > found, "{} holds no WAV files", dir.display());
     }
     paths.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-    paths.dedup();
+    // Links can lead to one file by several paths.
+    let mut seen = HashSet::new();
+    paths.retain(|path| seen.insert(identity(path)));
     Ok(paths)
 }
 

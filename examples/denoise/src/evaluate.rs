@@ -10,6 +10,7 @@ use indicatif::ProgressIterator;
 
 use crate::audio::{Recording, rms, scaled};
 use crate::corpus::Corpus;
+use crate::enhance::enhance;
 use crate::model::Denoiser;
 use crate::noise::{mix, noise};
 use crate::picture::save_spectrograms;
@@ -31,7 +32,7 @@ pub fn evaluate<B: FftBackend>(model: &Denoiser<B>, test: &Corpus, out: &Path) -
     for (index, speech) in test.clips.iter().enumerate().progress() {
         let snr = 10.0 * (GOLDEN_FRACTION * index as f64).fract();
         let noisy = mix(speech, &noise(speech.len(), rate, index as u64), rms(speech), snr as f32);
-        let cleaned = model.clean(&noisy, &window);
+        let cleaned = enhance(model, &noisy, &window);
         total += score(&cleaned, speech) - score(&noisy, speech);
 
         if index == 0 {

@@ -10,8 +10,8 @@ use burn_complex_nn::{
     ComplexLinearConfig, ModReLU, ModReLUConfig,
 };
 
-use crate::audio::{centred, dot, rms, scaled};
-
+/// Training and cleaning share one shape, so that a GPU tunes its kernels only once.
+pub const BATCH: usize = 16;
 const HOP_SECONDS: f64 = 0.016;
 
 #[derive(Config, Debug)]
@@ -92,12 +92,12 @@ impl<B: FftBackend> Denoiser<B> {
             .pad_mode(PadMode::Constant)
     }
 
-    /// Rounds a length up to whole hops, so that two frames cover every sample.
-    pub fn padded_len(&self, len: usize) -> usize {
-        len.next_multiple_of(self.config.hop())
+    /// The length of the pieces that the model sees: about a second, in an even number of hops.
+    pub fn crop(&self) -> usize {
+        (self.config.sample_rate as usize).next_multiple_of(2 * self.config.hop())
     }
 
-    /// Maps `[batch, samples]`, of about unit power and a [`Self::padded_len`], to its speech.
+    /// Maps `[batch, crop]`, from recordings of unit power, to its speech.
     pub fn forward(&self, noisy: Tensor<B, 2>, window: &Window<B>) -> Tensor<B, 2> {
         let spectrum: Tensor<B, 3, Complex> = stft(noisy, window, self.stft_options());
         let frames = spectrum.swap_dims(1, 2);
@@ -122,25 +122,5 @@ impl<B: FftBackend> Denoiser<B> {
         // The real part sets how much passes, and the imaginary part nudges the phase.
         let (gate, turn) = output.into_parts();
         Tensor::from_polar(sigmoid(gate), turn * 0.05)
-    }
-
-    /// The speech in one channel of a recording, at the level that it has there.
-    pub fn clean(&self, noisy: &[f32], window: &Window<B>) -> Vec<f32> {
-        let noisy = centred(noisy);
-        let level = rms(&noisy);
-        if !level.is_normal() {
-            return noisy;
-        }
-        let mut input = scaled(&noisy, level.recip());
-        input.resize(self.padded_len(noisy.len()), 0.0);
-        let input = Tensor::<B, 1>::from_floats(input.as_slice(), &window.tensor().device());
-        let output = self.forward(input.unsqueeze(), window).into_data();
-        let speech: Vec<f32> = output.iter().take(noisy.len()).collect();
-
-        // The loss is blind to scale, so take the gain that best explains the recording.
-        scaled(
-            &speech,
-            (dot(&noisy, &speech) / dot(&speech, &speech).max(f64::MIN_POSITIVE)) as f32,
-        )
     }
 }

@@ -14,11 +14,12 @@ use rand::{RngExt, SeedableRng};
 
 use crate::audio::{centred, rms, scaled};
 use crate::corpus::Corpus;
-use crate::model::{Denoiser, DenoiserConfig};
+use crate::model::{BATCH, Denoiser, DenoiserConfig};
 use crate::noise::{mix, noise};
 
 const SEED: u64 = 1;
-const BATCH: usize = 16;
+/// Crops that share a noise level and are scored as one, so that their gains must agree.
+const CROPS_PER_MIXTURE: usize = 2;
 const PEAK_RATE: f64 = 4e-3;
 /// The share of training over which the rate rises to its peak.
 const WARM_UP: f64 = 0.02;
@@ -55,10 +56,12 @@ impl Mixer {
     /// Clean and noisy `[BATCH, crop]`.
     fn batch<B: Backend>(&mut self, device: &B::Device) -> [Tensor<B, 2>; 2] {
         let (mut clean, mut noisy) = (Vec::new(), Vec::new());
-        for row in 0..BATCH {
-            let speech = &self.speech[self.rng.random_range(0..=self.speech.len() - self.crop)..]
-                [..self.crop];
-            let noise = &self.noises[row % 2][self.rng.random_range(0..=NOISE_LEN - self.crop)..];
+        for mixture in 0..BATCH / CROPS_PER_MIXTURE {
+            let starts = [(); CROPS_PER_MIXTURE]
+                .map(|()| self.rng.random_range(0..=self.speech.len() - self.crop));
+            let speech = &starts.map(|start| &self.speech[start..][..self.crop]).concat();
+            let noise =
+                &self.noises[mixture % 2][self.rng.random_range(0..=NOISE_LEN - speech.len())..];
             let mixture = mix(speech, noise, 1.0, self.rng.random_range(0.0..10.0));
             let gain = rms(&mixture).recip();
             clean.extend(scaled(speech, gain));
@@ -86,13 +89,13 @@ pub fn train<B: AutodiffFftBackend>(
 ) -> Result<Denoiser<B::InnerBackend>> {
     B::seed(device, SEED);
     let mut model = DenoiserConfig::new(corpus.sample_rate).init::<B>(device);
-    let mut mixer = Mixer::new(corpus, model.padded_len(corpus.sample_rate as usize));
+    let mut mixer = Mixer::new(corpus, model.crop());
     let (window, mut optimizer) = (model.window(device), AdamConfig::new().init());
     println!("Training {} parameters on {}", model.num_params(), B::name(device));
 
     let bar =
         ProgressBar::new(100).with_style(ProgressStyle::with_template("{bar:40} {pos}% {msg}")?);
-    let (start, mut readings) = (Instant::now(), Vec::new());
+    let (mut start, mut readings) = (Instant::now(), Vec::new());
     for step in 0.. {
         let progress = match budget {
             Budget::Time(limit) => start.elapsed().as_secs_f64() / limit.as_secs_f64(),
@@ -110,7 +113,10 @@ pub fn train<B: AutodiffFftBackend>(
         }
 
         let [clean, noisy] = mixer.batch::<B>(device);
-        let score = si_snr(model.forward(noisy, &window), clean).mean();
+        let [estimate, target] = [model.forward(noisy, &window), clean].map(|crops| {
+            crops.reshape([BATCH / CROPS_PER_MIXTURE, CROPS_PER_MIXTURE * model.crop()])
+        });
+        let score = si_snr(estimate, target).mean();
         let grads = GradientsParams::from_grads(score.clone().neg().backward(), &model);
         let rate =
             PEAK_RATE * (0.1 + progress / WARM_UP).min(1.0) * (0.5 + 0.5 * (PI * progress).cos());
@@ -120,6 +126,12 @@ pub fn train<B: AutodiffFftBackend>(
             ensure!(score.is_finite(), "training diverged at step {step}");
             bar.set_message(format!("{score:.1} dB"));
             readings.push(score);
+        }
+        if step == 0 {
+            // On a GPU the first step compiles and tunes every kernel, which is not training.
+            B::sync(device)?;
+            bar.suspend(|| println!("The first step took {:.1} s", start.elapsed().as_secs_f64()));
+            start = Instant::now();
         }
     }
     bar.finish_and_clear();

@@ -61,6 +61,7 @@ fn trains_then_cleans_recordings_of_every_format() {
 
     let (ok, text) = denoise(dir, "--data speech --test speech --steps 2 --out run");
     assert!(ok && text.contains("1 silent, 2 empty"), "{text}");
+    assert!(text.contains("4 test files are also training files"), "{text}");
     assert!(text.lines().last().unwrap().starts_with("SI-SNR improvement: "), "{text}");
     assert!(
         ["spectrogram.png", "sample-0-noisy.wav", "sample-0-cleaned.wav"]

@@ -14,6 +14,7 @@ pub fn leaves_keep_their_own_gradients<B: FftBackend, L: TestLayout<B>>() {
     assert_each("a part unused", &z.grad(&grads).unwrap(), &[2.0], 0.0);
     assert_each("the other leaf", &w.grad(&grads).unwrap(), &[c64(6.0, -8.0)], 0.0);
     assert!(derived.grad(&grads).is_none());
+    assert_refused(&["leaf"], || derived.require_grad());
 
     z.grad_replace(&mut grads, vector(&[Complex64::I]));
     assert_each("replaced", &z.grad_remove(&mut grads).unwrap(), &[Complex64::I], 0.0);

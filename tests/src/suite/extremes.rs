@@ -24,6 +24,7 @@ pub fn huge_and_tiny_values<B: FftBackend, L: TestLayout<B>>() {
     check!(|z| z.log(), huge => c64(46.39828, FRAC_PI_4), c64(1.0, 1e-6) => c64(5e-13, 1e-6));
     check!(|z| z.log1p(), c64(1e-9, -2e-9) => c64(1e-9, -2e-9), huge => c64(46.39828, FRAC_PI_4));
     check!(|z| z.sign(), huge => c64(FRAC_1_SQRT_2, FRAC_1_SQRT_2), c64(0.0, -1e-30) => c64(0.0, -1.0), 0.0 => 0.0);
+    check!(|z| z.sign(), c64(8e37, -6e37) => c64(0.8, -0.6));
     check!(|z| z.recip(), huge => c64(5e-21, -5e-21), c64(0.0, 1e-30) => c64(0.0, -1e30));
     check!(|z| z.zeros_like() / z, 1e-36 => 0.0);
     check!(|z| z.clone().conj() / z, c64(1e30, 1e30) => c64(0.0, -1.0), c64(0.0, 1e-30) => -1.0);
@@ -118,6 +119,8 @@ pub fn infinities_give_no_needless_nan<B: FftBackend, L: TestLayout<B>>() {
     check!(|z| z.log(), inf => inf, 0.0 => -inf);
     check!(|z| z.tanh(), c64(inf, 1.0) => 1.0, c64(-inf, inf) => -1.0);
     check!(|z| z.cosh(), inf => inf);
+    check!(|z| z.sign(), c64(3.2e38, 2.4e38) => c64(0.8, 0.6));
+    check!(|z| z.powi_scalar(0), inf => 1.0);
     check!(|z| z.asinh(), inf => inf);
     check!(|z| z.atanh(), 1.0 => inf, c64(0.0, inf) => c64(0.0, FRAC_PI_2));
     assert!(

@@ -238,3 +238,17 @@ pub fn initializers_have_their_variance<B: FftBackend, L: TestLayout<B>>() {
         );
     }
 }
+
+pub fn grouped_strided_conv1d_has_the_right_weight_gradient<B: FftBackend, L: TestLayout<B>>() {
+    let z = random::<Autodiff<B>, 3, L>([2, 4, 10], 1);
+    let config = ComplexConv1dConfig::new(4, 4, 3).with_groups(2).with_stride(2).with_bias(false);
+    for padding in [PaddingConfig1d::Valid, PaddingConfig1d::Explicit(1, 1)] {
+        let mut layer = config.clone().with_padding(padding).init(&z.device());
+        layer.weight = param([4, 2, 3], 2);
+        let grad = layer.weight.grad(&probe_loss(layer.forward(z.clone())).backward()).unwrap();
+        // The loss is linear in the weight.
+        layer.weight = param([4, 2, 3], 3);
+        let loss = probe_loss(layer.forward(z.clone()));
+        assert_l2("slope", &[dot(&grad, &layer.weight.val::<L>())], &loss, 10.0 * TOLERANCE);
+    }
+}

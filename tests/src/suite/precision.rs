@@ -70,3 +70,18 @@ pub fn half_precision_is_computed_in_f32<B: FftBackend, L: TestLayout<B>>() {
         );
     }
 }
+
+pub fn f64_keeps_products_in_range<B: FftBackend, L: TestLayout<B>>() {
+    let factors =
+        |values: &[f64]| vector::<B, L>(&values.iter().map(Complex64::from).collect::<Vec<_>>());
+    assert_each("cumprod", &factors(&[0.0, 1e30, 1e30]).cumprod(0), &[0.0; 3], 0.0);
+    assert_each("prod", &factors(&[1e20, 1e-20, 1e20, 1e-20]).prod(), &[1.0], 1e-6);
+}
+
+pub fn half_products_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>() {
+    let half = |z: Complex64| vector::<B, L>(&[z]).cast(DType::F16);
+    assert_each("square", &half(c64(260.0, 100.0)).square(), &[c64(57_600.0, 52_000.0)], 1e-3);
+    let scaled = half(c64(0.125, 0.0)) * ComplexScalar::new(0.0, 1e5);
+    assert_eq!(scaled.dtype(), DType::F16);
+    assert_each("scalar", &scaled, &[c64(0.0, 12_500.0)], 1e-3);
+}

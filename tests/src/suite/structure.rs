@@ -28,6 +28,7 @@ pub fn shape_ops<B: FftBackend, L: TestLayout<B>>() {
     same_on_parts!(
         |t| t.reshape([6, 10]),
         |t| t.transpose(),
+        |t| t.reshape([60, 1, 1]).reshape([60, 1]).transpose(),
         |t| t.swap_dims(0, 2).reshape([20, 3]),
         |t| t.permute([2, 0, 1]),
         |t| t.flip([0, 2]),

@@ -72,27 +72,41 @@ pub fn fft_convolve<B: FftBackend, const D: usize, K: Signal<B>>(
     };
     check_len(OP, "the padded length", n);
 
+    // Pairs multiply in one pass, but take an axis that NdArray lacks at rank 6.
+    let dtype = wider(signal.dtype(), filter.dtype());
+    let output = match D {
+        ..6 => circular::<B, D, K, Interleaved>([signal, filter], dim, n, start + len),
+        _ => circular::<B, D, K, Split>([signal, filter], dim, n, start + len),
+    };
+    let output = if start == 0 { output } else { output.slice_dim(dim, start..) };
+    K::load(K::store(output).map(|part| cast::<B>(part, dtype)))
+}
+
+/// The first `output_len` values of a circular convolution of length `n`, in f32 or f64: spectra of
+/// half-precision data would overflow.
+fn circular<B: FftBackend, const D: usize, K: Signal<B>, L: Layout<B>>(
+    operands: [Tensor<B, D, K>; 2],
+    dim: usize,
+    n: usize,
+    output_len: usize,
+) -> Tensor<B, D, K> {
     let (into, back) = match K::FORMAT {
         Format::Real => (Symmetry::RealInput, Symmetry::RealOutput),
         _ => (Symmetry::None, Symmetry::None),
     };
-    // Spectra of half-precision data would overflow, so they stay wide until the end.
-    let dtype = wider(signal.dtype(), filter.dtype());
-    let spectrum = |tensor: Tensor<B, D, K>| -> Tensor<B, D, Complex<Interleaved>> {
-        let wide = K::load(K::store(tensor).map(|part| cast::<B>(part, working_dtype(dtype))));
-        execute(
-            &native(),
-            OP,
-            wide,
-            vec![AxisTransform::new(dim, n, Direction::Forward, into, 1.0)],
-        )
-    };
+    let dtype = working_dtype(wider(operands[0].dtype(), operands[1].dtype()));
+    let [signal, filter] = operands.map(|tensor| -> Tensor<B, D, Complex<L>> {
+        let wide = K::load::<D>(K::store(tensor).map(|part| cast::<B>(part, dtype)));
+        let forward = AxisTransform::new(dim, n, Direction::Forward, into, 1.0);
+        execute(&native(), "fft_convolve", wide, vec![forward])
+    });
     let inverse = AxisTransform::new(dim, n, Direction::Inverse, back, 1.0 / n as f64);
-    let product = spectrum(signal) * spectrum(filter);
-    let output: Tensor<B, D, K> =
-        execute(&native(), OP, product, vec![AxisTransform { output_len: start + len, ..inverse }]);
-    let output = if start == 0 { output } else { output.slice_dim(dim, start..) };
-    K::load(K::store(output).map(|part| cast::<B>(part, dtype)))
+    execute(
+        &native(),
+        "fft_convolve",
+        signal * filter,
+        vec![AxisTransform { output_len, ..inverse }],
+    )
 }
 
 fn lengths(signal: &Shape, filter: &Shape, dim: usize, mode: ConvolveMode) -> (usize, usize) {

@@ -5,14 +5,14 @@ use burn_backend::{Backend, DType, Shape, TensorMetadata};
 use burn_complex::__private::cast;
 use burn_complex::backend::{Format, Storage};
 
-use crate::backend::{AxisTransform, FftBackend, ShortTime, Transform};
+use crate::backend::{Demand, FftBackend, ShortTime, Transform};
 
 /// The longest transform along one axis, on any backend: 2²⁶ points.
 pub const MAX_FFT_LEN: usize = 1 << 26;
 
 type Values<B> = Storage<FloatTensor<B>>;
 type ShortTimeFn<B> = fn(Values<B>, FloatTensor<B>, &ShortTime) -> Values<B>;
-type CheckFn<B> = fn(&Device<B>, DType, &AxisTransform, Format, usize) -> Result<(), String>;
+type CheckFn<B> = fn(&Device<B>, DType, &Demand) -> Result<(), String>;
 
 /// The methods of [`FftBackend`], so that the portable path can stand in for a backend without them.
 pub(crate) struct Engine<B: Backend> {
@@ -45,17 +45,10 @@ pub(crate) fn check_len(op: &str, name: &str, n: usize) {
 }
 
 impl<B: Backend> Engine<B> {
-    /// Panics if the device cannot run `lines` such transforms.
-    pub fn expect_fits(
-        &self,
-        op: &str,
-        input: &Values<B>,
-        axis: &AxisTransform,
-        format: Format,
-        lines: usize,
-    ) {
+    /// Panics if the device cannot meet `demand`.
+    pub fn expect_fits(&self, op: &str, input: &Values<B>, demand: &Demand) {
         let (device, dtype) = (B::float_device(input.first()), working_dtype(input.dtype()));
-        if let Err(reason) = (self.check)(&device, dtype, axis, format, lines) {
+        if let Err(reason) = (self.check)(&device, dtype, demand) {
             panic!("{op}: {reason}");
         }
     }

@@ -6,7 +6,7 @@ use burn_complex::backend::Format;
 
 use super::engine::{Engine, check_len, in_working_dtype};
 use super::{FftnOptions, Signal};
-use crate::backend::{AxisTransform, Direction, Symmetry, Transform};
+use crate::backend::{AxisTransform, Demand, Direction, Symmetry, Transform};
 
 /// A member of the family; its symmetry applies to the last axis named.
 pub(crate) type Kind = (Direction, Symmetry);
@@ -42,7 +42,7 @@ pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B
     for (axis, format) in spec.steps(Format::Interleaved) {
         shape[axis.dim] = 1;
         let lines = shape.iter().fold(1, |lines: usize, &len| lines.saturating_mul(len));
-        engine.expect_fits(op, &input, axis, format, lines);
+        engine.expect_fits(op, &input, &Demand { axis: *axis, lines, format, synthesis: None });
         shape[axis.dim] = axis.output_len;
     }
     Output::load(in_working_dtype::<B>(input, spec.format, shape, |input| {

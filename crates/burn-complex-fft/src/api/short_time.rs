@@ -8,7 +8,7 @@ use burn_complex::backend::{Format, Storage};
 
 use super::engine::{Engine, check_len, in_working_dtype};
 use super::{FftNorm, PadMode, Signal, StftOptions, Window};
-use crate::backend::{AxisTransform, Direction, ShortTime, Symmetry};
+use crate::backend::{AxisTransform, Demand, Direction, ShortTime, Symmetry};
 
 /// PyTorch's bound: below it, the overlap-added squared window counts as zero.
 const SMALLEST_ENVELOPE: f64 = 1e-11;
@@ -203,13 +203,9 @@ fn run_analysis<B: Backend>(
 ) -> Storage<FloatTensor<B>> {
     let (signal, shape) =
         (promote("stft", signal.clone(), window), spec.spectrum_shape(&signal.shape()));
-    engine.expect_fits(
-        "stft",
-        &signal,
-        &spec.frame,
-        spec.format,
-        shape.num_elements() / spec.frame.output_len,
-    );
+    let lines = shape.num_elements() / spec.frame.output_len;
+    let demand = Demand { axis: spec.frame, lines, format: spec.format, synthesis: None };
+    engine.expect_fits("stft", &signal, &demand);
     in_working_dtype::<B>(signal, spec.format, shape, |signal| {
         let window = frame_window(window, spec, &signal);
         (engine.analyze)(signal, window, spec)
@@ -225,7 +221,9 @@ fn run_synthesis<B: Backend>(
     let shape = spec.signal_shape(&spectrum.shape());
     let spectrum = promote("istft", spectrum, window);
     let rows: usize = shape[..shape.rank() - 1].iter().product();
-    engine.expect_fits("istft", &spectrum, &spec.frame, spec.format, rows * spec.frames);
+    let (lines, synthesis) = (rows * spec.frames, Some(*spec));
+    let demand = Demand { axis: spec.frame, lines, format: spec.format, synthesis };
+    engine.expect_fits("istft", &spectrum, &demand);
     in_working_dtype::<B>(spectrum, spec.format, shape, |spectrum| {
         let window = frame_window(window, spec, &spectrum);
         (engine.synthesize)(spectrum, window, spec)

@@ -37,7 +37,7 @@ pub struct StreamingIstft<B: FftBackend, const D: usize, L: Layout<B> = Split> {
 }
 
 impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
-    /// A stream of `[.., bins, frames]` chunks. It panics where `istft` would.
+    /// A stream of `[.., bins, frames]` chunks. It and its methods panic where `istft` would.
     pub fn new(window: impl Into<Window<B>>, options: StftOptions) -> Self {
         let window = window.into();
         options.validate("StreamingIstft", window.len());
@@ -50,7 +50,8 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
         chunk: Tensor<B, D, Complex<L>>,
     ) -> Option<Tensor<B, D2>> {
         let frames = chunk.dims()[D - 1];
-        if frames == 0 {
+        let is_complete = self.options.length.is_some() && self.position >= self.end();
+        if frames == 0 || is_complete {
             return None;
         }
         self.received += frames;

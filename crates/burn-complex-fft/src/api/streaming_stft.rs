@@ -38,7 +38,8 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
     /// A stream of `[.., samples]` chunks.
     ///
     /// # Panics
-    /// As `stft` does, and for circular padding, which needs the end of the signal at its start.
+    /// For circular padding, which needs the end of the signal at its start. This and the other
+    /// methods also panic where `stft` would.
     pub fn new(window: impl Into<Window<B>>, options: StftOptions) -> Self {
         let window = window.into();
         options.validate("StreamingStft", window.len());

@@ -3,10 +3,10 @@
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{DType, TensorMetadata};
 use burn_complex::__private::custom_op;
-use burn_complex::backend::{Format, Storage};
+use burn_complex::backend::Storage;
 use burn_fusion::{Fusion, FusionBackend};
 
-use super::{AxisTransform, FftBackend, ShortTime, Transform};
+use super::{Demand, FftBackend, ShortTime, Transform};
 
 impl<B: FusionBackend + FftBackend> FftBackend for Fusion<B> {
     fn fft_transform(
@@ -43,13 +43,7 @@ impl<B: FusionBackend + FftBackend> FftBackend for Fusion<B> {
         })
     }
 
-    fn fft_check(
-        device: &Device<Self>,
-        dtype: DType,
-        axis: &AxisTransform,
-        format: Format,
-        lines: usize,
-    ) -> Result<(), String> {
-        B::fft_check(device, dtype, axis, format, lines)
+    fn fft_check(device: &Device<Self>, dtype: DType, demand: &Demand) -> Result<(), String> {
+        B::fft_check(device, dtype, demand)
     }
 }

@@ -10,9 +10,9 @@ mod spec;
 
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{AutodiffBackend, DType};
-use burn_complex::backend::{Format, InterleavedOps, Storage};
+use burn_complex::backend::{InterleavedOps, Storage};
 
-pub use spec::{AxisTransform, Direction, ShortTime, Symmetry, Transform};
+pub use spec::{AxisTransform, Demand, Direction, ShortTime, Symmetry, Transform};
 
 use crate::portable::{framing, transform};
 
@@ -48,18 +48,11 @@ pub trait FftBackend: InterleavedOps {
         framing::synthesize::<Self>(spectrum, window, spec, Self::fft_transform)
     }
 
-    /// Whether `device` can run `lines` such transforms at once, with a result in `format`,
-    /// or else why not.
+    /// Whether `device` can meet `demand`, or else why not.
     ///
     /// It is asked before any work is queued, so that a refusal reaches the caller's thread.
     #[allow(unused_variables)]
-    fn fft_check(
-        device: &Device<Self>,
-        dtype: DType,
-        axis: &AxisTransform,
-        format: Format,
-        lines: usize,
-    ) -> Result<(), String> {
+    fn fft_check(device: &Device<Self>, dtype: DType, demand: &Demand) -> Result<(), String> {
         Ok(())
     }
 }

@@ -177,3 +177,17 @@ impl ShortTime {
         Transform { axes: vec![AxisTransform { dim, ..self.frame }], format }
     }
 }
+
+/// Transforms that are about to be asked of a device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Demand {
+    /// The transform of each line.
+    pub axis: AxisTransform,
+    /// How many lines there are.
+    pub lines: usize,
+    /// The format of the result.
+    pub format: Format,
+    /// Set if the lines are frames to be overlap-added.
+    pub synthesis: Option<ShortTime>,
+}

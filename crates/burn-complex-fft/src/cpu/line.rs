@@ -12,6 +12,7 @@ use super::Sample;
 use super::lines::{Line, Target};
 use crate::backend::{AxisTransform, Direction, Symmetry};
 use crate::cache::Cache;
+use crate::roots::is_smooth;
 
 #[derive(Clone)]
 enum Plan<F: Sample> {
@@ -41,8 +42,9 @@ impl<F: Sample> Plan<F> {
                     Self::ToReal(RealFftPlanner::new().plan_fft_inverse(n))
                 }
             };
-            // Bluestein's algorithm, the hungriest, keeps about six values for each point.
-            (Arc::new(plan), 6 * n * size_of::<Complex<F>>())
+            // Bluestein's algorithm keeps about six values for each point, and the others one.
+            let values = if is_smooth(n, 31) { n } else { 6 * n };
+            (Arc::new(plan), values * size_of::<Complex<F>>())
         });
         plan.downcast_ref::<Self>().expect("the key names the float type").clone()
     }
@@ -65,8 +67,14 @@ pub(super) enum Transformed<'a, F> {
 }
 
 impl<F: Sample> Transformer<F> {
-    pub fn new(axis: &AxisTransform) -> Self {
-        let (plan, n) = (Plan::cached(axis), axis.n);
+    /// Plans once, and returns what each thread calls for a transformer of its own.
+    pub fn factory(axis: &AxisTransform) -> impl Fn() -> Self + Send + Sync {
+        let plan = Plan::cached(axis);
+        move || Self::new(axis, plan.clone())
+    }
+
+    fn new(axis: &AxisTransform, plan: Plan<F>) -> Self {
+        let n = axis.n;
         let (reals, values, scratch) = match &plan {
             Plan::Complex(plan) => (0, n, plan.get_inplace_scratch_len()),
             Plan::FromReal(plan) => (n, n / 2 + 1, plan.get_scratch_len()),

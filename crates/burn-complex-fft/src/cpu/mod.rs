@@ -85,12 +85,9 @@ fn along_axis<B: HostBackend, F: Sample>(
     shape.push(axis.output_len);
 
     let mut output = Output::new(format, shape);
-    output.fill_lines(
-        || Transformer::new(axis),
-        |transformer, index, target| {
-            transformer.load(&input.line(index));
-            transformer.run().store(target);
-        },
-    );
+    output.fill_lines(Transformer::factory(axis), |transformer, index, target| {
+        transformer.load(&input.line(index));
+        transformer.run().store(target);
+    });
     output.into_tensors::<B>(&B::float_device(values.first()), axis.dim)
 }

@@ -29,23 +29,18 @@ pub(super) fn analyze<B: HostBackend, F: Sample>(
     shape.swap(dim, dim + 1);
 
     let mut output = Output::new(spec.format, shape);
-    output.fill_lines(
-        || Transformer::new(&spec.frame),
-        |transformer, index, target| {
-            let (row, start) = (input.line(index / spec.frames), index % spec.frames * spec.hop);
-            match start.checked_sub(spec.pad) {
-                Some(first) if first + window.len() <= row.len => {
-                    transformer.load(&row.from(first))
-                }
-                _ => transformer.load_with(|at| {
-                    let zero = Complex::new(F::zero(), F::zero());
-                    spec.sample_at(start + at).map_or(zero, |sample| row.get(sample))
-                }),
-            }
-            transformer.weigh(&window);
-            transformer.run().store(target);
-        },
-    );
+    output.fill_lines(Transformer::factory(&spec.frame), |transformer, index, target| {
+        let (row, start) = (input.line(index / spec.frames), index % spec.frames * spec.hop);
+        match start.checked_sub(spec.pad) {
+            Some(first) if first + window.len() <= row.len => transformer.load(&row.from(first)),
+            _ => transformer.load_with(|at| {
+                let zero = Complex::new(F::zero(), F::zero());
+                spec.sample_at(start + at).map_or(zero, |sample| row.get(sample))
+            }),
+        }
+        transformer.weigh(&window);
+        transformer.run().store(target);
+    });
     output.into_tensors::<B>(&B::float_device(signal.first()), dim)
 }
 
@@ -63,20 +58,16 @@ pub(super) fn synthesize<B: HostBackend, F: Sample>(
     let runs_per_row = spec.samples.div_ceil(run_len);
     let mut output = Output::new(spec.format, spec.signal_shape(&spectrum.shape()));
     let runs = chunks(output.target(), spec.samples).flat_map(|row| chunks(row, run_len)).collect();
-    in_parallel(
-        runs,
-        || Transformer::new(&spec.frame),
-        |transformer, task, mut run| {
-            let (row, start) = (task / runs_per_row, task % runs_per_row * run_len);
-            for (frame, within, at) in overlaps(start..start + len_of(&run), spec) {
-                transformer.load(&input.line(row * spec.frames + frame));
-                accumulate(transformer.run(), &window, within, &mut run, at);
-            }
-            if let Some(gain) = &gain {
-                apply_gain(run, &gain[start..]);
-            }
-        },
-    );
+    in_parallel(runs, Transformer::factory(&spec.frame), |transformer, task, mut run| {
+        let (row, start) = (task / runs_per_row, task % runs_per_row * run_len);
+        for (frame, within, at) in overlaps(start..start + len_of(&run), spec) {
+            transformer.load(&input.line(row * spec.frames + frame));
+            accumulate(transformer.run(), &window, within, &mut run, at);
+        }
+        if let Some(gain) = &gain {
+            apply_gain(run, &gain[start..]);
+        }
+    });
     output.into_tensors::<B>(&B::float_device(spectrum.first()), dim)
 }
 

@@ -91,6 +91,18 @@ impl<R: Runtime> Gpu<'_, R> {
         })
     }
 
+    /// A backward pass can need more scratch memory than its forward pass was checked for.
+    fn scratch(&self, lines: usize, len: usize) -> Handle {
+        let (bytes, limit) =
+            (lines * len * 2 * self.dtype.size(), self.client.properties().memory.max_page_size);
+        assert!(
+            bytes as u64 <= limit,
+            "Fourier transform: {lines} lines of {len} points need a buffer of {bytes} bytes, and \
+             this device binds at most {limit}; transform fewer at once"
+        );
+        self.client.empty(bytes)
+    }
+
     fn bind(&self, buffer: &Handle) -> ArrayArg<R> {
         let len = buffer.size_in_used() as usize / self.dtype.size();
         // SAFETY: the length is that of the buffer behind the handle.
@@ -115,7 +127,7 @@ impl<R: Runtime> Gpu<'_, R> {
             let target = match is_last {
                 true => job.target.clone(),
                 false => {
-                    let buffer = self.client.empty(lines * len * 2 * self.dtype.size());
+                    let buffer = self.scratch(lines, len);
                     End { buffers: vec![buffer], step: 2, len, pad: 0, conjugate: false }
                 }
             };

@@ -50,8 +50,8 @@ pub(crate) struct Buffer {
     pub pairable: bool,
 }
 
-/// Everything that a plan depends on. Batch sizes, strides, direction and scale are not here, so
-/// they never cause a kernel to be compiled.
+/// Everything that a plan depends on. Batch sizes, strides, direction and scale are left to run
+/// time, so that one kernel serves them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
     pub n: usize,

@@ -67,6 +67,12 @@ impl Recipe {
         if self.factors.len() > 1 { self.padded_len } else { 0 }
     }
 
+    /// At least as many complex values as the table of a long transform has.
+    pub fn table_bound(&self) -> usize {
+        let chirps = if self.is_bluestein() { self.len + self.padded_len } else { 0 };
+        chirps + usize::from(self.packed) * self.len + self.padded_len / 2
+    }
+
     /// Whether a tile holds enough frames that redoing the shared ones costs less than writing
     /// every frame out and reading it back.
     pub fn overlaps_on_chip(&self, overlap: &Overlap, limits: &Limits) -> bool {

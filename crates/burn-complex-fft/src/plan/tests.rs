@@ -1,8 +1,10 @@
 use super::*;
 
-const LARGE: Limits = Limits { shared_bytes: 227 << 10, units: 1024, value_bytes: 8, emulated: false };
+const LARGE: Limits =
+    Limits { shared_bytes: 227 << 10, units: 1024, value_bytes: 8, emulated: false };
 /// The least that WebGPU promises.
-const SMALL: Limits = Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8, emulated: false };
+const SMALL: Limits =
+    Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8, emulated: false };
 
 fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
     let buffer = Buffer { planes: Planes::Split, unit_step: !across, across, pairable: false };

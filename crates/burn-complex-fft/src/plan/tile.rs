@@ -51,7 +51,16 @@ impl TileRequest<'_> {
         }
         let shared_len = pitch.map_or(1, |pitch| lines * pitch);
         let unrolls_copies = !self.limits.emulated;
-        Tile { len: self.len, lines, units, shared_len, staged_load, stages, staged_store, unrolls_copies }
+        Tile {
+            len: self.len,
+            lines,
+            units,
+            shared_len,
+            staged_load,
+            stages,
+            staged_store,
+            unrolls_copies,
+        }
     }
 
     /// The stages, with no exchanges between them yet.
@@ -143,15 +152,12 @@ impl TileRequest<'_> {
             if is_across { (WIDE_COLUMNS as f64 / lines as f64).max(1.0) - 1.0 } else { 0.0 };
 
         // A unit should have this many values on their way from memory at once.
-        let in_flight = if self.limits.emulated { 1 } else { 128 / self.limits.value_bytes };
+        let (in_flight, held_weight) =
+            if self.limits.emulated { (1, 1.0) } else { (128 / self.limits.value_bytes, 0.12) };
 
         slots * redone
             + 0.08 * distance(units as f64, BEST_UNITS)
-            + 0.12
-                * distance(
-                    most_held as f64,
-                    radices[0].max(in_flight) as f64,
-                )
+            + held_weight * distance(most_held as f64, radices[0].max(in_flight) as f64)
             + 0.15 * narrow
             + 4.0 * (spilled - 1.0).max(0.0)
     }

@@ -37,7 +37,7 @@ fn engine<B: Backend>() -> Engine<B> {
         synthesize: |bins, window, spec| {
             framing::synthesize::<B>(bins, window, spec, transform::transform::<B>)
         },
-        check: |_, _, _, _, _| Ok(()),
+        check: |_, _, _| Ok(()),
     }
 }
 

@@ -46,7 +46,11 @@ impl<R: Arithmetic> Parts<R> {
 
     /// `z / |z|`, and zero at zero.
     pub fn sign(self) -> Self {
-        let finite = self.without_infinities();
+        let bound = self.re.largest();
+        let finite = self.map(|part| clamp(part, bound));
+        // Halving keeps the magnitude of two large parts finite.
+        let large = (finite.re.clone().abs() + finite.im.clone().abs()).above(bound);
+        let finite = finite.map(|part| part.clone().replace(&large, part.times(0.5)));
         let magnitude = finite.clone().magnitude();
         let at_origin = magnitude.is_zero();
         let divisor = magnitude.fill(&at_origin, 1.0);

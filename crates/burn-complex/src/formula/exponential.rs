@@ -55,11 +55,10 @@ impl<R: Arithmetic> Parts<R> {
     /// The principal value. `0^w` is one for `w = 0`, zero for `Re w > 0`, and else infinite.
     pub fn pow(self, exponent: Self) -> Self {
         let origin = self.is_zero();
-        let at_origin = (self.re.clone().abs().recip())
-            .fill(&exponent.re.above(0.0), 0.0)
-            .fill(&exponent.is_zero(), 1.0);
-        let power = (exponent * self.log_or_zero()).exp();
-        Self::new(power.re.replace(&origin, at_origin), power.im)
+        let trivial = exponent.is_zero();
+        let at_origin = self.re.clone().abs().recip().fill(&exponent.re.above(0.0), 0.0);
+        let Parts { re, im } = (exponent * self.log_or_zero()).exp();
+        Self::new(re.replace(&origin, at_origin).fill(&trivial, 1.0), im.fill(&trivial, 0.0))
     }
 
     /// Multiplies by `cosh(x)`, which may overflow when the product does not.

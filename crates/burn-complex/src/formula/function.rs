@@ -111,7 +111,6 @@ impl Function {
     }
 
     /// Whether the gradient is independent of the arguments.
-    #[cfg(feature = "autodiff")]
     pub fn is_linear(self) -> bool {
         use Function::*;
         matches!(self, RealPart | ImagPart | Join | Conj | Neg | Add | Sub)

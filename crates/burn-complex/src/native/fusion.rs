@@ -62,7 +62,11 @@ pub fn custom_op<B: FusionBackend>(
     let flat_inputs: Vec<_> = inputs.iter().cloned().flat_map(Storage::into_vec).collect();
     let description = CustomOpIr::new(name, &flat_inputs, &output.clone().into_vec());
     let op = CustomOp::<B> { name, inputs, output, body: Box::new(body) };
-    Storage::from_tensors(format, client.register(streams, OperationIr::Custom(description), op))
+    let results = client.register(streams, OperationIr::Custom(description), op);
+    if shape.num_elements() >= super::LARGE_RESULT {
+        client.flush_queue();
+    }
+    Storage::from_tensors(format, results)
 }
 
 impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {

@@ -10,3 +10,8 @@ pub(crate) mod cube;
 pub(crate) mod fusion;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 pub(crate) mod host;
+
+/// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle
+/// meanwhile. A result of this many floats is worth starting at once.
+#[cfg(feature = "cubecl")]
+const LARGE_RESULT: usize = 1 << 21;

@@ -27,12 +27,14 @@ pub(crate) fn elementwise<B: Backend>(
     format: Format,
 ) -> Storage<FloatTensor<B>> {
     let (shape, dtype) = (broadcast_shape(&operands), operands[0].dtype());
-    let operands = operands.into_iter().map(into_operand::<B>);
+    // The formulas know the range of f32 and f64 only, and products of halves overflow early.
+    let working = if dtype.size() < 4 && !op.function.is_linear() { DType::F32 } else { dtype };
+    let widen = |operand: Storage<_>| operand.map(|part| cast::<B>(part, working));
+    let operands = operands.into_iter().map(widen).map(into_operand::<B>);
 
     let result = if op.function.is_piecewise() {
-        // The formulas know the range of f32 and f64 only, and their masks do not broadcast.
-        let working = if dtype.size() < 4 { DType::F32 } else { dtype };
-        let prepare = |part: Real<B>| Real(expand::<B>(cast::<B>(part.0, working), &shape));
+        // Masks do not broadcast.
+        let prepare = |part: Real<B>| Real(expand::<B>(part.0, &shape));
         let operands: Vec<_> = operands.map(|operand| operand.map(prepare)).collect();
         let device = B::float_device(&operands[0].clone().real().0);
         match op.gradient_of {

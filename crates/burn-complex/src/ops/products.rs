@@ -4,12 +4,13 @@
 
 use alloc::vec;
 
-use burn_backend::TensorMetadata;
+use burn_backend::{DType, TensorMetadata};
 
 use super::elementwise::{analytic, binary};
-use super::structure::{cat, device, full, narrow, promote};
+use super::structure::{cast, cat, device, full, narrow, promote};
 use crate::ComplexScalar;
-use crate::backend::{ComplexTensorBackend, Primitive};
+use crate::backend::{ComplexTensorBackend, Inner, Primitive};
+use crate::dtype::{has_dtype, wider};
 use crate::formula::{Analytic, Function};
 
 fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
@@ -36,8 +37,28 @@ pub(crate) fn matmul<C: ComplexTensorBackend>(
     C::complex_matmul(lhs, rhs)
 }
 
+/// Runs `product` in f64 where the device has it. Its partial products are not the running ones,
+/// and in f32 they could overflow where those do not.
+fn widened<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    product: impl FnOnce(Primitive<C>) -> Primitive<C>,
+) -> Primitive<C> {
+    let dtype = z.dtype();
+    let widest =
+        if has_dtype::<Inner<C>>(&device::<C>(&z), DType::F64) { DType::F64 } else { DType::F32 };
+    cast::<C>(product(cast::<C>(z, widest)), dtype)
+}
+
+pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
+    widened::<C>(z, |z| fold_halves::<C>(z, dim))
+}
+
+pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
+    widened::<C>(z, |z| scan::<C>(z, dim))
+}
+
 /// Multiplies the two halves of the axis until one element is left.
-pub(crate) fn prod_dim<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
+fn fold_halves<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
     let mut shape = z.shape();
     let mut len = core::mem::replace(&mut shape[dim], 1);
     if z.shape().num_elements() == 0 {
@@ -57,7 +78,7 @@ pub(crate) fn prod_dim<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize)
 }
 
 /// A parallel scan: after the step of size `s`, each element is the product of `2s` inputs.
-pub(crate) fn cumprod<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
+fn scan<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
     let shape = z.shape();
     let (len, mut step) = (shape[dim], 1);
     while step < len && shape.num_elements() > 0 {
@@ -82,9 +103,9 @@ pub(crate) fn pow_scalar<C: ComplexTensorBackend>(
         (0.0.., 0.0) if whole => whole_power::<C>(z, re as u32),
         (_, 0.0) if whole => whole_power::<C>(analytic::<C>(Analytic::Recip, z), -re as u32),
         _ => {
-            let exponent =
-                full::<C>(vec![1; z.rank()].into(), exponent, &device::<C>(&z), z.dtype());
-            binary::<C>(Function::Pow, z, exponent)
+            let (dtype, shape) = (z.dtype(), vec![1; z.rank()].into());
+            let exponent = full::<C>(shape, exponent, &device::<C>(&z), wider(dtype, DType::F32));
+            cast::<C>(binary::<C>(Function::Pow, z, exponent), dtype)
         }
     }
 }

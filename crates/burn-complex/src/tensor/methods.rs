@@ -6,11 +6,11 @@ use burn::tensor::{
 };
 use burn_backend::cast::ToElement;
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{Backend, Distribution, Element, TensorData, TensorPrimitive};
+use burn_backend::{Backend, DType, Distribution, Element, TensorData, TensorPrimitive};
 use bytemuck::Pod;
 
 use crate::backend::{ComplexTensorBackend, Format, Storage};
-use crate::dtype::wider;
+use crate::dtype::{expect_dtype, wider};
 use crate::formula::{Analytic, Function};
 use crate::layout::Sealed;
 use crate::ops::{data, elementwise, indexing, products, structure};
@@ -81,6 +81,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         options: impl Into<TensorCreationOptions<B>>,
     ) -> Self {
         let (shape, options, value) = (shape.into(), options.into(), value.into());
+        expect_dtype::<B>(&options.device, options.dtype_or(DType::F32));
         Self::from_parts(
             Tensor::full(shape.clone(), value.re, options.clone()),
             Tensor::full(shape, value.im, options),
@@ -281,6 +282,11 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         if require_grad && self.is_require_grad() {
             return self;
         }
+        let parts = L::Backend::into_storage(self.clone().into_primitive()).into_vec();
+        assert!(
+            !require_grad || !parts.iter().any(B::float_is_require_grad),
+            "require_grad: this tensor was made from a tracked one, so it is no leaf; `detach` it first"
+        );
         // `z` and `z.conj()` share their real part, so each new leaf needs a node of its own.
         let mark = |floats| B::float_detach(B::float_set_require_grad(floats, require_grad));
         Self::from_primitive(structure::map::<L::Backend>(self.into_primitive(), mark))

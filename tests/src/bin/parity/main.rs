@@ -17,7 +17,7 @@ use burn_complex_tests::{BackendName, Precision, on_backend};
 use clap::Parser;
 
 use case::Family;
-use verdict::{Rules, judge};
+use verdict::{Rules, WrongOutput, judge};
 
 /// Checks values and gradients against PyTorch's, in both layouts.
 #[derive(Parser)]
@@ -29,6 +29,9 @@ struct Arguments {
     /// Run this family only
     #[arg(long)]
     family: Option<String>,
+    /// Run the cases of these ops only
+    #[arg(long, value_delimiter = ',')]
+    ops: Vec<String>,
     #[arg(long, value_enum, default_value = "f32")]
     precision: Precision,
 }
@@ -63,14 +66,17 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<ExitCode> {
     let (mut passed, mut failed, mut skipped) = (0, 0, 0);
     for name in family_names(arguments)? {
         let family = Family::read(&arguments.dir, &name)?;
-        for case in &family.cases {
+        let is_wanted = |op: &String| arguments.ops.is_empty() || arguments.ops.contains(op);
+        for case in family.cases.iter().filter(|case| is_wanted(&case.op)) {
             let verdicts = [
                 ("Split", judge::<B, Split>(case, &family, rules)),
                 ("Interleaved", judge::<B, Interleaved>(case, &family, rules)),
             ];
-            if verdicts.iter().all(|(_, verdict)| verdict.is_ok()) {
+            let mut errors = verdicts.iter().filter_map(|(_, verdict)| verdict.as_ref().err());
+            let may_differ = case.signed_zero && arguments.backend == BackendName::Wgpu;
+            if errors.clone().next().is_none() {
                 passed += 1;
-            } else if case.signed_zero && arguments.backend == BackendName::Wgpu {
+            } else if may_differ && errors.all(anyhow::Error::is::<WrongOutput>) {
                 skipped += 1;
             } else {
                 failed += 1;

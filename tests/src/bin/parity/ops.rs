@@ -20,8 +20,28 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
         "stft" | "istft" => transforms::short_time(op, args, inputs),
         _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
         "linear" | "conv1d" | "batch_norm" | "mod_relu" => layers::evaluate(op, args, inputs),
+        "matmul" if inputs.iter().any(|input| input.shape.len() == 1) => with_vectors(args, inputs),
         _ => at_rank!(rank, tensor_op::<B, L>(op, args, inputs)),
     }
+}
+
+/// PyTorch multiplies a vector as a row on the left or a column on the right, and drops that axis.
+fn with_vectors<B: FftBackend, L: Layout<B>>(
+    args: &Args,
+    inputs: &[Value<B, L>],
+) -> Result<Value<B, L>> {
+    let (mut matrices, is_vector) =
+        (inputs.to_vec(), [0, 1].map(|side| inputs[side].shape.len() == 1));
+    for side in [0, 1].into_iter().filter(|&side| is_vector[side]) {
+        matrices[side].shape.insert(side, 1);
+    }
+    let mut product = evaluate("matmul", args, &matrices)?;
+    let matrix = product.shape.split_off(product.shape.len() - 2);
+    product
+        .shape
+        .extend([0, 1].into_iter().filter(|&side| !is_vector[side]).map(|side| matrix[side]));
+    product.shape.resize(product.shape.len().max(1), 1);
+    Ok(product)
 }
 
 fn tensor_op<B: FftBackend, L: Layout<B>, const D: usize>(

@@ -17,6 +17,16 @@ pub struct Rules {
     pub allows_tf32: bool,
 }
 
+/// Marks a failure in which the op ran, and gave other values.
+#[derive(Debug)]
+pub struct WrongOutput;
+
+impl std::fmt::Display for WrongOutput {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("output")
+    }
+}
+
 impl Rules {
     fn tolerance(self, case: &Case) -> f64 {
         let multiplies_matrices =
@@ -74,7 +84,7 @@ fn run<B: FftBackend, L: TestLayout<B>>(
     );
     ensure!(output.complex == expected.complex, "the output is of the wrong kind");
     ensure!(output.flat.dtype() == rules.dtype, "the output is {:?}", output.flat.dtype());
-    compare(&output.flat.values(), &expected, case, rules).context("output")?;
+    compare(&output.flat.values(), &expected, case, rules).context(WrongOutput)?;
 
     let Some(cotangent) = &case.cotangent else { return Ok(()) };
     let ((c_re, c_im), (re, im)) =

@@ -7,9 +7,9 @@ use burn_autodiff::Autodiff;
 use burn_autodiff::checkpoint::strategy::CheckpointStrategy;
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{DType, TensorMetadata};
-use burn_complex::backend::{Format, Storage};
+use burn_complex::backend::Storage;
 
-use super::{AxisTransform, FftBackend, ShortTime, Transform};
+use super::{Demand, FftBackend, ShortTime, Transform};
 use node::{Gradients, track};
 
 fn inner<B: FftBackend, C: CheckpointStrategy>(
@@ -75,13 +75,7 @@ impl<B: FftBackend, C: CheckpointStrategy> FftBackend for Autodiff<B, C> {
         })
     }
 
-    fn fft_check(
-        device: &Device<Self>,
-        dtype: DType,
-        axis: &AxisTransform,
-        format: Format,
-        lines: usize,
-    ) -> Result<(), String> {
-        B::fft_check(device, dtype, axis, format, lines)
+    fn fft_check(device: &Device<Self>, dtype: DType, demand: &Demand) -> Result<(), String> {
+        B::fft_check(device, dtype, demand)
     }
 }

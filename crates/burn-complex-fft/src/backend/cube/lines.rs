@@ -158,8 +158,8 @@ fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
     }
     merged.sort_by_key(|axis| (ENOUGH_LINES.saturating_sub(axis.len), axis.source));
     merged.splice(..0, frames);
-    if merged.is_empty() {
-        merged.push(LineAxis { len: 1, source: 0, target: 0, shift: 0 });
-    }
+    // The number of axes is compiled into a kernel, so a batch of one keeps its axis.
+    let least = 1 + usize::from(frames.is_some());
+    merged.resize(merged.len().max(least), LineAxis { len: 1, source: 0, target: 0, shift: 0 });
     merged
 }

@@ -3,16 +3,16 @@
 mod lines;
 
 use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
-use burn_complex::__private::{allocate, has_dtype};
+use burn_complex::__private::{allocate, has_dtype, start_if_large};
 use burn_complex::backend::{Format, Storage};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 
-use super::{AxisTransform, FftBackend, ShortTime, Transform};
+use super::{AxisTransform, Demand, FftBackend, ShortTime, Transform};
 use crate::PadMode;
 use crate::kernel::launch::{End, Gpu, LineAxis};
-use crate::plan::{Boundary, Overlap, Recipe};
+use crate::plan::{Boundary, Limits, Overlap, Recipe};
 use lines::{Request, View, real_side};
 
 type Values<R> = Storage<CubeTensor<R>>;
@@ -63,6 +63,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
             shape[axis.dim] = axis.output_len;
             let output = allocate_like(&input, format, shape);
             along_axis(input, &output, axis);
+            start_if_large(output.first());
             output
         })
     }
@@ -91,6 +92,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
             PadMode::Circular => Boundary::Circular,
         };
         request.launch(&gpu(output.first()));
+        start_if_large(output.first());
         output
     }
 
@@ -100,7 +102,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
         let (gpu, target, window) =
             (gpu(output.first()), View::new(output.clone()), into_contiguous(window).handle);
         let signal = End { pad: spec.pad, ..target.end(dim) };
-        let overlap = Overlap { n, hop: spec.hop, normalize: spec.normalize };
+        let overlap = overlap_of(spec);
 
         let limits = gpu.limits();
         if Recipe::cached(n, real_side(&spec.frame), &limits).overlaps_on_chip(&overlap, &limits) {
@@ -123,33 +125,46 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
             let rows = target.shape.num_elements() / spec.samples;
             gpu.overlap_add(&View::new(frames).end(dim + 1), &signal, &window, overlap, rows);
         }
+        start_if_large(output.first());
         output
     }
 
-    fn fft_check(
-        device: &R::Device,
-        dtype: DType,
-        axis: &AxisTransform,
-        format: Format,
-        lines: usize,
-    ) -> Result<(), String> {
+    fn fft_check(device: &R::Device, dtype: DType, demand: &Demand) -> Result<(), String> {
         let client = R::client(device);
         if !has_dtype::<Self>(device, dtype) {
             return Err(format!("{device:?} has no {dtype:?}; cast the input to f32"));
         }
         let limits = Gpu { client: &client, device: device.id(), dtype: dtype.into() }.limits();
-        let scratch = Recipe::cached(axis.n, real_side(axis), &limits).scratch_len();
-        let line_floats =
-            (2 * scratch).max(format.storage_shape([axis.output_len].into()).num_elements());
-        let bytes = lines as u128 * (line_floats * dtype.size()) as u128;
+        let bytes = largest_buffer(demand, &limits) * dtype.size() as u128;
         let limit = client.properties().memory.max_page_size;
         if bytes > limit.into() {
             return Err(format!(
-                "{lines} transforms of n = {} need a buffer of {bytes} bytes, and {device:?} binds \
+                "{} transforms of n = {} need a buffer of {bytes} bytes, and {device:?} binds \
                  at most {limit}; transform fewer at once, or shorter ones",
-                axis.n
+                demand.lines, demand.axis.n
             ));
         }
         Ok(())
     }
+}
+
+/// The floats in the largest of the result, the scratch memory and the plan's table.
+fn largest_buffer(&Demand { axis, lines, format, synthesis }: &Demand, limits: &Limits) -> u128 {
+    let recipe = Recipe::cached(axis.n, real_side(&axis), limits);
+    let width = if format == Format::Interleaved { 2 } else { 1 };
+    let (lines, line) = (lines as u128, axis.output_len as u128);
+    let values = match synthesis {
+        None => lines * line,
+        Some(spec) => {
+            let signals = lines / spec.frames as u128 * spec.samples as u128;
+            let on_chip = recipe.overlaps_on_chip(&overlap_of(&spec), limits);
+            signals.max(if on_chip { 0 } else { lines * line })
+        }
+    };
+    let pairs = (lines * recipe.scratch_len() as u128).max(recipe.table_bound() as u128);
+    (values * width).max(2 * pairs)
+}
+
+fn overlap_of(spec: &ShortTime) -> Overlap {
+    Overlap { n: spec.frame.n, hop: spec.hop, normalize: spec.normalize }
 }

@@ -5,7 +5,7 @@ mod traced;
 
 use alloc::vec::Vec;
 
-use burn_backend::{DType, Shape, TensorMetadata};
+use burn_backend::{DType, DeviceHandle, DeviceOps, Shape, TensorMetadata};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
@@ -59,8 +59,15 @@ pub fn allocate<R: CubeRuntime>(op: &str, like: &CubeTensor<R>, shape: Shape) ->
     CubeTensor::new_contiguous(like.client.clone(), like.device.clone(), shape, handle, like.dtype)
 }
 
+/// Hands the queued launches to the device if `result` is large, without waiting for them.
+pub fn start_if_large<R: CubeRuntime>(result: &CubeTensor<R>) {
+    if result.meta.num_elements() >= super::LARGE_RESULT {
+        DeviceHandle::<R::Server>::new(result.device.id()).flush_queue();
+    }
+}
+
 /// Binds a tensor's whole buffer, whatever its strides.
-pub fn bind<R: CubeRuntime>(tensor: &CubeTensor<R>) -> ArrayArg<R> {
+fn bind<R: CubeRuntime>(tensor: &CubeTensor<R>) -> ArrayArg<R> {
     let len = tensor.handle.size_in_used() as usize / tensor.dtype.size();
     // SAFETY: the length is that of the buffer behind the handle.
     unsafe { ArrayArg::from_raw_parts(tensor.handle.clone(), len) }
@@ -119,5 +126,6 @@ fn launch<R: CubeRuntime>(
             output.dtype.into(),
         );
     }
+    start_if_large(&output);
     Storage::from_tensors(format, [output])
 }
