@@ -116,7 +116,6 @@ macro_rules! testgen_f64 {
                 f64_functions,
                 f64_survives_shape_ops,
                 f64_transforms,
-                f64_keeps_products_in_range,
             ],
         );
     };

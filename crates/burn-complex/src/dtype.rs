@@ -37,5 +37,8 @@ pub fn cast<B: Backend>(tensor: FloatTensor<B>, dtype: DType) -> FloatTensor<B> 
         return tensor;
     }
     expect_dtype::<B>(&B::float_device(&tensor), dtype);
-    B::float_cast(tensor, dtype.into())
+    match tensor.shape().num_elements() {
+        0 => B::float_empty(tensor.shape(), &B::float_device(&tensor), dtype.into()),
+        _ => B::float_cast(tensor, dtype.into()),
+    }
 }

@@ -70,5 +70,5 @@ pub mod __private {
         cube::{allocate, start_if_large, with_whole_pairs},
         fusion::custom_op,
     };
-    pub use crate::real::reshape;
+    pub use crate::real::{reshape, zeros};
 }

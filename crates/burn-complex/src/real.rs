@@ -2,10 +2,18 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-use burn_backend::tensor::{BoolTensor, FloatTensor};
+use burn_backend::tensor::{BoolTensor, Device, FloatTensor};
 use burn_backend::{Backend, BoolDType, DType, Shape, TensorMetadata, get_device_settings};
 
 use crate::formula::{Arithmetic, Comparison, RealFunction};
+
+/// Zeros of any shape. Filling an empty tensor is a failed launch on CUDA, which breaks the device.
+pub fn zeros<B: Backend>(shape: Shape, device: &Device<B>, dtype: DType) -> FloatTensor<B> {
+    match shape.num_elements() {
+        0 => B::float_empty(shape, device, dtype.into()),
+        _ => B::float_zeros(shape, device, dtype.into()),
+    }
+}
 
 /// Reshapes a tensor of any strides.
 ///
@@ -13,6 +21,9 @@ use crate::formula::{Arithmetic, Comparison, RealFunction};
 /// the result wrong strides. Flattening first avoids that case.
 pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<B> {
     let old = tensor.shape();
+    if old.num_elements() == 0 {
+        return zeros::<B>(shape, &B::float_device(&tensor), tensor.dtype());
+    }
     // The backward pass of removing axes adds them.
     let fewer = if shape.rank() < old.rank() { &shape } else { &old };
     let is_at_risk = shape.rank() != old.rank() && fewer.rank() > 1 && fewer.contains(&1);

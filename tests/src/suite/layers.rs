@@ -162,12 +162,15 @@ impl<B: Backend> Network<B> {
 }
 
 pub fn gradients_match_finite_differences<B: FftBackend, L: TestLayout<B>>() {
-    const STEP: f64 = 0.01;
+    const STEP: f64 = 0.03;
     let (z, direction) =
         (random::<Autodiff<B>, 3, L>([4, 2, 8], 1), random::<Autodiff<B>, 3, Split>([4, 2, 3], 2));
     let network = Network::new(10);
     let grad =
         network.conv.weight.grad(&probe_loss(network.forward(z.clone())).backward()).unwrap();
+    // Mostly uphill, so that the slope stands clear of TF32's rounding.
+    let uphill = Z::from_inner(grad.clone()) / dot(&grad, &grad).sqrt();
+    let direction = uphill + direction * 0.1;
     let loss_at = |step: f64| {
         let mut moved = Network::new(10);
         moved.conv.weight =

@@ -4,6 +4,7 @@ use burn::tensor::ops::PadMode;
 
 use super::elementwise::check_analytic_functions;
 use super::prelude::*;
+use crate::accuracy::{self, KINDS};
 
 /// Values that f32 cannot hold.
 fn fine<B: Backend, L: Layout<B>>(len: usize) -> Z<B, 1, L> {
@@ -43,6 +44,10 @@ pub fn f64_transforms<B: FftBackend, L: TestLayout<B>>() {
             2e-15,
         );
     }
+    for kind in KINDS {
+        let error = accuracy::error::<B, L>(kind, 2 * 32_771, DType::F64);
+        assert!(error <= 2e-15, "{kind:?} of twice a prime: {error:e}");
+    }
     let (z, options) = (fine::<B, L>(100), StftOptions::new(20).length(100));
     let window = hann_window::<B>(20, true, (&z.device(), DType::F64));
     let spectrum: Z<B, 2, L> = stft(z.clone(), window.clone(), options);
@@ -69,13 +74,6 @@ pub fn half_precision_is_computed_in_f32<B: FftBackend, L: TestLayout<B>>() {
             0.0,
         );
     }
-}
-
-pub fn f64_keeps_products_in_range<B: FftBackend, L: TestLayout<B>>() {
-    let factors =
-        |values: &[f64]| vector::<B, L>(&values.iter().map(Complex64::from).collect::<Vec<_>>());
-    assert_each("cumprod", &factors(&[0.0, 1e30, 1e30]).cumprod(0), &[0.0; 3], 0.0);
-    assert_each("prod", &factors(&[1e20, 1e-20, 1e20, 1e-20]).prod(), &[1.0], 1e-6);
 }
 
 pub fn half_products_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>() {

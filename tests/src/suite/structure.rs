@@ -28,7 +28,6 @@ pub fn shape_ops<B: FftBackend, L: TestLayout<B>>() {
     same_on_parts!(
         |t| t.reshape([6, 10]),
         |t| t.transpose(),
-        |t| t.reshape([60, 1, 1]).reshape([60, 1]).transpose(),
         |t| t.swap_dims(0, 2).reshape([20, 3]),
         |t| t.permute([2, 0, 1]),
         |t| t.flip([0, 2]),
@@ -107,6 +106,9 @@ pub fn repeat_has_the_right_gradient<B: FftBackend, L: TestLayout<B>>() {
 
 pub fn views_with_axes_of_length_one_reshape<B: FftBackend, L: TestLayout<B>>() {
     let view = random::<B, 3, L>([3, 1, 4], 1).swap_dims(0, 2);
+    let leaf = random::<Autodiff<B>, 3, L>([6, 1, 1], 1).require_grad();
+    let grads = probe_loss(leaf.clone().reshape([6, 1]).transpose()).backward();
+    assert_each("fewer axes", &leaf.grad(&grads).unwrap(), &random_values(6, COTANGENT_SEED), 0.0);
     assert_each("more axes", &view.clone().reshape([4, 1, 3, 1]), &view, 0.0);
     assert_each("pairs", &Z::<B, 3, L>::from_pairs(view.clone().into_pairs::<4>()), &view, 0.0);
 }

@@ -2,7 +2,7 @@
 
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
-use burn_complex::__private::cast;
+use burn_complex::__private::{cast, zeros};
 use burn_complex::backend::{Format, Storage};
 
 use crate::backend::{Demand, FftBackend, ShortTime, Transform};
@@ -64,7 +64,7 @@ pub(crate) fn in_working_dtype<B: Backend>(
     let dtype = input.dtype();
     if input.shape().num_elements() == 0 || shape.num_elements() == 0 {
         let (device, shape) = (B::float_device(input.first()), format.storage_shape(shape));
-        return Storage::from_fn(format, || B::float_zeros(shape.clone(), &device, dtype.into()));
+        return Storage::from_fn(format, || zeros::<B>(shape.clone(), &device, dtype));
     }
     transform(input.map(|part| cast::<B>(part, working_dtype(dtype))))
         .map(|part| cast::<B>(part, dtype))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use burn_complex::backend::Storage;
 use num_complex::Complex;
 use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
+use rustfft::algorithm::BluesteinsAlgorithm;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::Sample;
@@ -25,22 +26,27 @@ enum Plan<F: Sample> {
 static PLANS: Cache<(TypeId, usize, Direction, Symmetry), Arc<dyn Any + Send + Sync>> =
     Cache::new();
 
+/// For long lengths with large primes, `rustfft` nests Rader's algorithm, whose f64 error passes
+/// 2e-15. One convolution of a power of two stays well below that.
+fn needs_bluestein<F>(n: usize) -> bool {
+    size_of::<F>() == size_of::<f64>() && n > 1 << 16 && !is_smooth(n, 31)
+}
+
 impl<F: Sample> Plan<F> {
     fn cached(&AxisTransform { n, direction, symmetry, .. }: &AxisTransform) -> Self {
         let plan = PLANS.get_or_insert((TypeId::of::<F>(), n, direction, symmetry), || {
-            let plan = match (symmetry, direction) {
-                (Symmetry::None, Direction::Forward) => {
-                    Self::Complex(FftPlanner::new().plan_fft(n, FftDirection::Forward))
+            let sign = match direction {
+                Direction::Forward => FftDirection::Forward,
+                Direction::Inverse => FftDirection::Inverse,
+            };
+            let plan = match symmetry {
+                _ if needs_bluestein::<F>(n) => {
+                    let inner = FftPlanner::new().plan_fft((2 * n - 1).next_power_of_two(), sign);
+                    Self::Complex(Arc::new(BluesteinsAlgorithm::new(n, inner)))
                 }
-                (Symmetry::None, Direction::Inverse) => {
-                    Self::Complex(FftPlanner::new().plan_fft(n, FftDirection::Inverse))
-                }
-                (Symmetry::RealInput, _) => {
-                    Self::FromReal(RealFftPlanner::new().plan_fft_forward(n))
-                }
-                (Symmetry::RealOutput, _) => {
-                    Self::ToReal(RealFftPlanner::new().plan_fft_inverse(n))
-                }
+                Symmetry::None => Self::Complex(FftPlanner::new().plan_fft(n, sign)),
+                Symmetry::RealInput => Self::FromReal(RealFftPlanner::new().plan_fft_forward(n)),
+                Symmetry::RealOutput => Self::ToReal(RealFftPlanner::new().plan_fft_inverse(n)),
             };
             // Bluestein's algorithm keeps about six values for each point, and the others one.
             let values = if is_smooth(n, 31) { n } else { 6 * n };
@@ -118,7 +124,16 @@ impl<F: Sample> Transformer<F> {
         let Self { axis, plan, reals, values, scratch } = self;
         let scale = F::from_elem(axis.scale);
         match plan {
-            Plan::Complex(plan) => plan.process_with_scratch(values, scratch),
+            Plan::Complex(plan) => {
+                if axis.symmetry == Symmetry::RealOutput {
+                    adjust_half_spectrum(values, axis, axis.direction);
+                    (1..axis.n.div_ceil(2)).for_each(|k| values[axis.n - k] = values[k].conj());
+                }
+                plan.process_with_scratch(values, scratch);
+                if axis.symmetry == Symmetry::RealInput {
+                    adjust_half_spectrum(values, axis, axis.direction);
+                }
+            }
             Plan::FromReal(plan) => {
                 plan.process_with_scratch(reals, values, scratch)
                     .expect("the buffers fit the plan");

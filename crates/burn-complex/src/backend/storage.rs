@@ -4,7 +4,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, DType, Shape, Slice, TensorMetadata};
 
-use crate::real::reshape;
+use crate::real::{reshape, zeros};
 
 /// Which variant of [`Storage`] holds a tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -155,7 +155,7 @@ impl<T: TensorMetadata> Storage<T> {
             return self;
         }
         let (shape, device, dtype) = (self.shape(), B::float_device(self.first()), self.dtype());
-        let zeros = |shape: Shape| B::float_zeros(shape, &device, dtype.into());
+        let zeros = |shape: Shape| zeros::<B>(shape, &device, dtype);
         if shape.num_elements() == 0 {
             return Self::from_fn(format, || zeros(format.storage_shape(shape.clone())));
         }

@@ -10,7 +10,7 @@ use super::structure::{self, device};
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
 use crate::dtype::{cast, wider};
 use crate::formula::{Analytic, Function, Parts};
-use crate::real::bool_dtype;
+use crate::real::{bool_dtype, zeros};
 
 /// The shape that the operands broadcast to.
 pub(crate) fn broadcast_shape<T: TensorMetadata>(operands: &[Storage<T>]) -> Shape {
@@ -85,7 +85,7 @@ pub(crate) fn from_parts<C: ComplexTensorBackend>(parts: Parts<Floats<C>>) -> Pr
 
 pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> {
     let device = Inner::<C>::float_device(&re);
-    let im = Inner::<C>::float_zeros(re.shape(), &device, re.dtype().into());
+    let im = zeros::<Inner<C>>(re.shape(), &device, re.dtype());
     from_parts::<C>(Parts::new(re, im))
 }
 

@@ -4,7 +4,7 @@
 
 use alloc::vec;
 
-use burn_backend::{DType, TensorMetadata};
+use burn_backend::{Backend, DType, TensorMetadata};
 
 use super::elementwise::{analytic, binary};
 use super::structure::{cast, cat, device, full, narrow, promote};
@@ -37,15 +37,18 @@ pub(crate) fn matmul<C: ComplexTensorBackend>(
     C::complex_matmul(lhs, rhs)
 }
 
-/// Runs `product` in f64 where the device has it. Its partial products are not the running ones,
+/// Runs `product` in f64 on the CPU, as PyTorch does. Its partial products are not the running ones,
 /// and in f32 they could overflow where those do not.
 fn widened<C: ComplexTensorBackend>(
     z: Primitive<C>,
     product: impl FnOnce(Primitive<C>) -> Primitive<C>,
 ) -> Primitive<C> {
     let dtype = z.dtype();
-    let widest =
-        if has_dtype::<Inner<C>>(&device::<C>(&z), DType::F64) { DType::F64 } else { DType::F32 };
+    let device = device::<C>(&z);
+    // CUDA does not claim f64, and Burn's Fusion can fail on it there.
+    let is_claimed = Inner::<C>::supports_dtype(&device, DType::F64);
+    let has_f64 = is_claimed && has_dtype::<Inner<C>>(&device, DType::F64);
+    let widest = if has_f64 { DType::F64 } else { wider(dtype, DType::F32) };
     cast::<C>(product(cast::<C>(z, widest)), dtype)
 }
 

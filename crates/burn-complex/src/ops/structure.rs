@@ -58,6 +58,7 @@ pub(crate) fn create<C: ComplexTensorBackend>(
     let make = |shape| make(shape, device, dtype.into());
     let shape = C::FORMAT.storage_shape(shape);
     C::from_storage(Storage::from_fn(C::FORMAT, || match C::FORMAT {
+        _ if shape.num_elements() == 0 => real::zeros::<Inner<C>>(shape.clone(), device, dtype),
         // CUDA pads each row, which would double the size of a tensor whose rows are pairs.
         Format::Interleaved => {
             Inner::<C>::float_reshape(make(shape.clone().flatten()), shape.clone())
@@ -72,6 +73,9 @@ pub(crate) fn full<C: ComplexTensorBackend>(
     device: &Device<Inner<C>>,
     dtype: DType,
 ) -> Primitive<C> {
+    if shape.num_elements() == 0 {
+        return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
+    }
     expect_dtype::<Inner<C>>(device, dtype);
     let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
     from_parts::<C>(Parts::new(value.re, value.im).map(fill))
@@ -86,7 +90,7 @@ pub(crate) fn empty_result<B: Backend>(
 ) -> Storage<FloatTensor<B>> {
     let device = B::float_device(operands[0].first());
     let shape = format.storage_shape(shape);
-    Storage::from_fn(format, || B::float_zeros(shape.clone(), &device, dtype.into()))
+    Storage::from_fn(format, || real::zeros::<B>(shape.clone(), &device, dtype))
 }
 
 pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {

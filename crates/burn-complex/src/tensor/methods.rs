@@ -6,11 +6,13 @@ use burn::tensor::{
 };
 use burn_backend::cast::ToElement;
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{Backend, DType, Distribution, Element, TensorData, TensorPrimitive};
+use burn_backend::{
+    Backend, Distribution, Element, TensorData, TensorPrimitive, get_device_settings,
+};
 use bytemuck::Pod;
 
 use crate::backend::{ComplexTensorBackend, Format, Storage};
-use crate::dtype::{expect_dtype, wider};
+use crate::dtype::wider;
 use crate::formula::{Analytic, Function};
 use crate::layout::Sealed;
 use crate::ops::{data, elementwise, indexing, products, structure};
@@ -80,12 +82,11 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         value: impl Into<ComplexScalar>,
         options: impl Into<TensorCreationOptions<B>>,
     ) -> Self {
-        let (shape, options, value) = (shape.into(), options.into(), value.into());
-        expect_dtype::<B>(&options.device, options.dtype_or(DType::F32));
-        Self::from_parts(
-            Tensor::full(shape.clone(), value.re, options.clone()),
-            Tensor::full(shape, value.im, options),
-        )
+        let TensorCreationOptions { device, dtype } = options.into();
+        let dtype = dtype.unwrap_or_else(|| get_device_settings::<B>(&device).float_dtype.into());
+        let shape = shape.into();
+        assert!(shape.rank() == D, "full_complex: shape {shape} is not of rank {D}");
+        Self::from_primitive(structure::full::<L::Backend>(shape, value.into(), &device, dtype))
     }
 
     fn random_normal(
