@@ -6,7 +6,6 @@ type Unfused = burn_cubecl::CubeBackend<cubecl::cuda::CudaRuntime, f32, i32, u8>
 
 mod fused {
     burn_complex_tests::testgen_all!(crate::Cuda);
-    burn_complex_tests::testgen_f64!(crate::Cuda);
 }
 
 mod unfused {

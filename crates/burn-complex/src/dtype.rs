@@ -16,9 +16,10 @@ pub fn wider(a: DType, b: DType) -> DType {
 pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
     match dtype {
         DType::F32 => true,
-        // CUDA computes in f64 without saying so, and wgpu may claim it with no `exp` or `sin`.
+        // Fusion cannot compile f64, and wgpu may claim it with no `exp` or `sin`.
+        DType::F64 if ["fusion", "wgpu"].iter().any(|name| B::name(device).contains(name)) => false,
+        // CUDA computes in f64 without saying so.
         DType::F64 if B::name(device).contains("cuda") => true,
-        DType::F64 if B::name(device).contains("wgpu") => false,
         _ => dtype.is_float() && !B::dtype_usage(device, dtype).is_empty(),
     }
 }
@@ -26,7 +27,8 @@ pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
 pub(crate) fn expect_dtype<B: Backend>(device: &Device<B>, dtype: DType) {
     assert!(
         has_dtype::<B>(device, dtype),
-        "complex tensor: {} on {device:?} has no {dtype:?} floats; use DType::F32",
+        "complex tensor: {} on {device:?} has no {dtype:?} floats; use DType::F32 (on CUDA, f64 needs \
+         Burn's `fusion` feature off)",
         B::name(device)
     );
 }

@@ -10,7 +10,7 @@ use burn_complex_nn::{
     ComplexLinearConfig, ModReLU, ModReLUConfig,
 };
 
-/// Training and cleaning share one shape, so that a GPU tunes its kernels only once.
+/// Training and cleaning share one shape, so that a GPU compiles its kernels only once.
 pub const BATCH: usize = 16;
 const HOP_SECONDS: f64 = 0.016;
 

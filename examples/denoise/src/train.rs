@@ -128,7 +128,7 @@ pub fn train<B: AutodiffFftBackend>(
             readings.push(score);
         }
         if step == 0 {
-            // On a GPU the first step compiles and tunes every kernel, which is not training.
+            // On a GPU the first step compiles every kernel, which is not training.
             B::sync(device)?;
             bar.suspend(|| println!("The first step took {:.1} s", start.elapsed().as_secs_f64()));
             start = Instant::now();

@@ -5,6 +5,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_PI_2, FRAC_PI_4, PI};
 use super::prelude::*;
 
 type Unary<B, L> = fn(Z<B, 1, L>) -> Z<B, 1, L>;
+/// A function, by name and as code, and the point at which it has no derivative.
+type Singularity<B, L> = (&'static str, Unary<B, L>, f64);
 
 /// Checks with and without autodiff, which take different paths in the split layout.
 macro_rules! check {
@@ -72,7 +74,7 @@ pub fn gradients_at_extreme_scales<B: FftBackend, L: TestLayout<B>>() {
 }
 
 pub fn gradients_vanish_at_singularities<B: FftBackend, L: TestLayout<B>>() {
-    let cases: [(&str, Unary<Autodiff<B>, L>, f64); 8] = [
+    let cases: [Singularity<Autodiff<B>, L>; 8] = [
         ("sqrt", |z| z.sqrt(), 0.0),
         ("log", |z| z.log(), 0.0),
         ("recip", |z| z.recip(), 0.0),

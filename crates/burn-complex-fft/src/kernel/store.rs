@@ -40,6 +40,12 @@ pub(super) fn unchirp<F: Float>(
     }
 }
 
+/// Whether `index` lies before Bluestein's padding.
+#[cube]
+pub(super) fn is_output(index: usize, #[comptime] store: Store) -> bool {
+    if comptime![store.chirp.is_some()] { index < store.len } else { true.runtime() }
+}
+
 /// Writes output `index` of the complex transform, or bin `index` of an untangled spectrum.
 #[cube]
 pub(super) fn write<F: Float>(

@@ -7,7 +7,7 @@ use super::grid::{Grid, Item, Line, Lines};
 use super::load::{Constants, Source, read};
 use super::overlap::overlap_tile;
 use super::stockham::{free_shared, run_stages};
-use super::store::{Target, unchirp, write};
+use super::store::{Target, is_output, unchirp, write};
 use crate::plan::{Pass, Rotation, Staging, Writing};
 
 #[cube(launch_unchecked, address_type = "dynamic")]
@@ -181,9 +181,7 @@ fn store_tile<F: Float>(
                     if is_staged {
                         let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
                         shared[item.line * pitch + item.index + offset] = value.pair();
-                    } else if comptime![pass.store.chirp.is_none()] {
-                        write::<F>(target, line, index, value, pass.store);
-                    } else if index < pass.store.len {
+                    } else if is_output(index, pass.store) {
                         write::<F>(target, line, index, value, pass.store);
                     }
                 }

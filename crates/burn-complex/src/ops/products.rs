@@ -45,7 +45,7 @@ fn widened<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     let dtype = z.dtype();
     let device = device::<C>(&z);
-    // CUDA does not claim f64, and Burn's Fusion can fail on it there.
+    // Only the CPU backends both claim f64 and have it.
     let is_claimed = Inner::<C>::supports_dtype(&device, DType::F64);
     let has_f64 = is_claimed && has_dtype::<Inner<C>>(&device, DType::F64);
     let widest = if has_f64 { DType::F64 } else { wider(dtype, DType::F32) };

@@ -24,6 +24,7 @@ use crate::{Complex, ComplexScalar, Layout};
 /// let (magnitude, angle) = z.clone().into_polar();
 /// assert_close(&Tensor::from_polar(magnitude, -angle), &z.conj(), 1e-6);
 /// ```
+#[allow(clippy::wrong_self_convention, reason = "Burn's `is_*` methods take tensors by value")]
 pub trait ComplexTensorExt<B: Backend, const D: usize>: Sealed + Sized {
     /// Joins real and imaginary parts, which broadcast against each other.
     ///

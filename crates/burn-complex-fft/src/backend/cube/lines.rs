@@ -116,7 +116,9 @@ impl Request {
                 planes,
                 unit_step,
                 across: !unit_step && axes[0].len > 1 && (1..end.step).contains(&stride(&axes[0])),
-                pairable: is_whole && unit_step && axes.iter().all(|axis| stride(axis) % 2 == 0),
+                pairable: is_whole
+                    && unit_step
+                    && axes.iter().all(|axis| stride(axis).is_multiple_of(2)),
             }
         };
         let problem = Problem {
