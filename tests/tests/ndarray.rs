@@ -20,7 +20,7 @@ fn split_reaches_rank_6_and_interleaved_rank_5() {
 #[test]
 #[should_panic(expected = "6 dimensions")]
 fn interleaved_is_refused_at_rank_6() {
-    Tensor::<NdArray, 6, Complex<Interleaved>>::ones([1; 6], &Default::default());
+    Tensor::<NdArray, 6, Complex<Interleaved>>::zeros([2; 6], &Default::default());
 }
 
 #[test]
