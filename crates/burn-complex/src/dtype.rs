@@ -1,7 +1,7 @@
 //! Float precisions: which is wider, and which a device has.
 
 use burn_backend::tensor::{Device, FloatTensor};
-use burn_backend::{Backend, DType, TensorMetadata};
+use burn_backend::{Backend, DType, Element, TensorMetadata};
 
 /// The narrowest float dtype that holds every value of both `a` and `b`.
 pub fn wider(a: DType, b: DType) -> DType {
@@ -18,6 +18,8 @@ pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
         DType::F32 => true,
         // Fusion cannot compile f64, and wgpu may claim it with no `exp` or `sin`.
         DType::F64 if ["fusion", "wgpu"].iter().any(|name| B::name(device).contains(name)) => false,
+        // Router and Remote read every float back as their default element.
+        DType::F64 if B::name(device).contains("router") => B::FloatElem::dtype() == dtype,
         // CUDA computes in f64 without saying so.
         DType::F64 if B::name(device).contains("cuda") => true,
         _ => dtype.is_float() && !B::dtype_usage(device, dtype).is_empty(),

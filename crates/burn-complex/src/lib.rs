@@ -62,6 +62,7 @@ pub mod prelude {
 /// Shared with the sibling crates, and not part of the public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::backend::storage::zero_storage;
     pub use crate::dtype::{cast, has_dtype, wider};
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub use crate::native::host::{HostBackend, HostFloat, HostView};
@@ -70,5 +71,6 @@ pub mod __private {
         cube::{allocate, start_if_large, with_whole_pairs},
         fusion::custom_op,
     };
+    pub use crate::ops::elementwise::multiply;
     pub use crate::real::{reshape, zeros};
 }

@@ -6,11 +6,11 @@ use burn_complex::__private::{cast, wider};
 use burn_complex::backend::Format;
 use burn_complex::prelude::*;
 
-use super::engine::{check_len, native, working_dtype};
+use super::engine::{check_len, in_working_dtype, native, working_dtype};
 use super::request::{execute, resolve_dims};
 use super::{FftNorm, Signal};
 use crate::FftBackend;
-use crate::backend::{AxisTransform, Direction, Symmetry};
+use crate::backend::{AxisTransform, Convolution, Demand, Direction, Symmetry};
 use crate::roots::next_smooth;
 
 /// Which outputs of a convolution of `n` samples with `m` taps are kept.
@@ -72,41 +72,23 @@ pub fn fft_convolve<B: FftBackend, const D: usize, K: Signal<B>>(
     };
     check_len(OP, "the padded length", n);
 
-    // Pairs multiply in one pass, but take an axis that NdArray lacks at rank 6.
+    let is_circular = mode == ConvolveMode::Circular;
+    let spec = Convolution { dim, n, output_len: start + len, is_circular, correlates: false };
+    let shape = spec.output_shape(&signal.shape(), &filter.shape());
     let dtype = wider(signal.dtype(), filter.dtype());
-    let output = match D {
-        ..6 => circular::<B, D, K, Interleaved>([signal, filter], dim, n, start + len),
-        _ => circular::<B, D, K, Split>([signal, filter], dim, n, start + len),
-    };
-    let output = if start == 0 { output } else { output.slice_dim(dim, start..) };
-    K::load(K::store(output).map(|part| cast::<B>(part, dtype)))
-}
+    let widen = |tensor, dtype| K::store::<D>(tensor).map(|part| cast::<B>(part, dtype));
+    let (signal, filter) = (widen(signal, dtype), widen(filter, working_dtype(dtype)));
 
-/// The first `output_len` values of a circular convolution of length `n`, in f32 or f64: spectra of
-/// half-precision data would overflow.
-fn circular<B: FftBackend, const D: usize, K: Signal<B>, L: Layout<B>>(
-    operands: [Tensor<B, D, K>; 2],
-    dim: usize,
-    n: usize,
-    output_len: usize,
-) -> Tensor<B, D, K> {
-    let (into, back) = match K::FORMAT {
-        Format::Real => (Symmetry::RealInput, Symmetry::RealOutput),
-        _ => (Symmetry::None, Symmetry::None),
-    };
-    let dtype = working_dtype(wider(operands[0].dtype(), operands[1].dtype()));
-    let [signal, filter] = operands.map(|tensor| -> Tensor<B, D, Complex<L>> {
-        let wide = K::load::<D>(K::store(tensor).map(|part| cast::<B>(part, dtype)));
-        let forward = AxisTransform::new(dim, n, Direction::Forward, into, 1.0);
-        execute(&native(), "fft_convolve", wide, vec![forward])
-    });
-    let inverse = AxisTransform::new(dim, n, Direction::Inverse, back, 1.0 / n as f64);
-    execute(
-        &native(),
-        "fft_convolve",
-        signal * filter,
-        vec![AxisTransform { output_len, ..inverse }],
-    )
+    let lines = shape.iter().enumerate().filter(|(axis, _)| *axis != dim);
+    let lines = lines.fold(1, |lines: usize, (_, &len)| lines.saturating_mul(len));
+    let axis = spec.forward(K::FORMAT);
+    let demand =
+        Demand { axis, lines, format: Format::Interleaved, synthesis: None, convolves: true };
+    native::<B>().expect_fits(OP, &signal, &demand);
+    let output = K::load(in_working_dtype::<B>(signal, K::FORMAT, shape, |signal| {
+        B::fft_convolve(signal, filter, &spec)
+    }));
+    if start == 0 { output } else { output.slice_dim(dim, start..) }
 }
 
 fn lengths(signal: &Shape, filter: &Shape, dim: usize, mode: ConvolveMode) -> (usize, usize) {

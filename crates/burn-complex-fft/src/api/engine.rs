@@ -2,7 +2,7 @@
 
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
-use burn_complex::__private::{cast, zeros};
+use burn_complex::__private::{cast, has_dtype, zero_storage};
 use burn_complex::backend::{Format, Storage};
 
 use crate::backend::{Demand, FftBackend, ShortTime, Transform};
@@ -48,6 +48,11 @@ impl<B: Backend> Engine<B> {
     /// Panics if the device cannot meet `demand`.
     pub fn expect_fits(&self, op: &str, input: &Values<B>, demand: &Demand) {
         let (device, dtype) = (B::float_device(input.first()), working_dtype(input.dtype()));
+        assert!(
+            has_dtype::<B>(&device, dtype),
+            "{op}: {} on {device:?} has no {dtype:?}; cast the input to f32",
+            B::name(&device)
+        );
         if let Err(reason) = (self.check)(&device, dtype, demand) {
             panic!("{op}: {reason}");
         }
@@ -63,8 +68,7 @@ pub(crate) fn in_working_dtype<B: Backend>(
 ) -> Values<B> {
     let dtype = input.dtype();
     if input.shape().num_elements() == 0 || shape.num_elements() == 0 {
-        let (device, shape) = (B::float_device(input.first()), format.storage_shape(shape));
-        return Storage::from_fn(format, || zeros::<B>(shape.clone(), &device, dtype));
+        return zero_storage::<B>(format, shape, dtype, input.first());
     }
     transform(input.map(|part| cast::<B>(part, working_dtype(dtype))))
         .map(|part| cast::<B>(part, dtype))

@@ -42,7 +42,11 @@ pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B
     for (axis, format) in spec.steps(Format::Interleaved) {
         shape[axis.dim] = 1;
         let lines = shape.iter().fold(1, |lines: usize, &len| lines.saturating_mul(len));
-        engine.expect_fits(op, &input, &Demand { axis: *axis, lines, format, synthesis: None });
+        engine.expect_fits(
+            op,
+            &input,
+            &Demand { axis: *axis, lines, format, synthesis: None, convolves: false },
+        );
         shape[axis.dim] = axis.output_len;
     }
     Output::load(in_working_dtype::<B>(input, spec.format, shape, |input| {

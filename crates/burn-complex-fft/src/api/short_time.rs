@@ -204,7 +204,8 @@ fn run_analysis<B: Backend>(
     let (signal, shape) =
         (promote("stft", signal.clone(), window), spec.spectrum_shape(&signal.shape()));
     let lines = shape.num_elements() / spec.frame.output_len;
-    let demand = Demand { axis: spec.frame, lines, format: spec.format, synthesis: None };
+    let demand =
+        Demand { axis: spec.frame, lines, format: spec.format, synthesis: None, convolves: false };
     engine.expect_fits("stft", &signal, &demand);
     in_working_dtype::<B>(signal, spec.format, shape, |signal| {
         let window = frame_window(window, spec, &signal);
@@ -222,7 +223,8 @@ fn run_synthesis<B: Backend>(
     let spectrum = promote("istft", spectrum, window);
     let rows: usize = shape[..shape.rank() - 1].iter().product();
     let (lines, synthesis) = (rows * spec.frames, Some(*spec));
-    let demand = Demand { axis: spec.frame, lines, format: spec.format, synthesis };
+    let demand =
+        Demand { axis: spec.frame, lines, format: spec.format, synthesis, convolves: false };
     engine.expect_fits("istft", &spectrum, &demand);
     in_working_dtype::<B>(spectrum, spec.format, shape, |spectrum| {
         let window = frame_window(window, spec, &spectrum);

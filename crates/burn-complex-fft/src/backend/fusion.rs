@@ -6,7 +6,7 @@ use burn_complex::__private::custom_op;
 use burn_complex::backend::Storage;
 use burn_fusion::{Fusion, FusionBackend};
 
-use super::{Demand, FftBackend, ShortTime, Transform};
+use super::{Convolution, Demand, FftBackend, ShortTime, Transform};
 
 impl<B: FusionBackend + FftBackend> FftBackend for Fusion<B> {
     fn fft_transform(
@@ -40,6 +40,18 @@ impl<B: FusionBackend + FftBackend> FftBackend for Fusion<B> {
         let inputs = vec![spectrum, Storage::Real(window)];
         custom_op::<B>("fft_synthesize", inputs, spec.format, shape, move |mut inputs| {
             B::fft_synthesize(inputs.remove(0), inputs.remove(0).into_first(), &spec)
+        })
+    }
+
+    fn fft_convolve(
+        signal: Storage<FloatTensor<Self>>,
+        filter: Storage<FloatTensor<Self>>,
+        &spec: &Convolution,
+    ) -> Storage<FloatTensor<Self>> {
+        let (format, shape) =
+            (signal.format(), spec.output_shape(&signal.shape(), &filter.shape()));
+        custom_op::<B>("fft_convolve", vec![signal, filter], format, shape, move |mut inputs| {
+            B::fft_convolve(inputs.remove(0), inputs.remove(0), &spec)
         })
     }
 

@@ -4,6 +4,8 @@
 mod autodiff;
 #[cfg(feature = "cubecl")]
 mod cube;
+#[cfg(any(feature = "candle", feature = "dispatch", feature = "router"))]
+mod defaults;
 #[cfg(feature = "cubecl")]
 mod fusion;
 mod spec;
@@ -12,9 +14,9 @@ use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{AutodiffBackend, DType};
 use burn_complex::backend::{InterleavedOps, Storage};
 
-pub use spec::{AxisTransform, Demand, Direction, ShortTime, Symmetry, Transform};
+pub use spec::{AxisTransform, Convolution, Demand, Direction, ShortTime, Symmetry, Transform};
 
-use crate::portable::{framing, transform};
+use crate::portable::{convolve, framing, transform};
 
 /// A backend that can run Fourier transforms.
 ///
@@ -46,6 +48,15 @@ pub trait FftBackend: InterleavedOps {
         spec: &ShortTime,
     ) -> Storage<FloatTensor<Self>> {
         framing::synthesize::<Self>(spectrum, window, spec, Self::fft_transform)
+    }
+
+    /// Convolves two real tensors, or two complex ones of one format, into that format.
+    fn fft_convolve(
+        signal: Storage<FloatTensor<Self>>,
+        filter: Storage<FloatTensor<Self>>,
+        spec: &Convolution,
+    ) -> Storage<FloatTensor<Self>> {
+        convolve::by_transforms::<Self>(signal, filter, spec)
     }
 
     /// Whether `device` can meet `demand`, or else why not.

@@ -178,6 +178,42 @@ impl ShortTime {
     }
 }
 
+/// A convolution along one axis, of two operands of one format whose other axes broadcast. Both are
+/// cropped or padded with zeros to `n` values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Convolution {
+    /// The axis.
+    pub dim: usize,
+    /// The period with which the operands wrap around.
+    pub n: usize,
+    /// How many leading outputs are kept.
+    pub output_len: usize,
+    /// If not set, the caller discards every output that wrapping reaches, so a backend may wrap
+    /// with either sign.
+    pub is_circular: bool,
+    /// Whether output `t` is `Σ signal[t + j]·conj(filter[j])`, and not `Σ signal[t − j]·filter[j]`.
+    /// Only adjoints need it.
+    pub correlates: bool,
+}
+
+impl Convolution {
+    /// The shape of the result, for operands of the given shapes.
+    pub fn output_shape(&self, signal: &Shape, filter: &Shape) -> Shape {
+        let lens = signal.iter().zip(filter.iter());
+        let mut shape: Shape =
+            lens.map(|(&own, &other)| if own == 1 { other } else { own }).collect();
+        shape[self.dim] = self.output_len;
+        shape
+    }
+
+    /// The transform that takes operands of `format` to their spectra.
+    pub(crate) fn forward(&self, format: Format) -> AxisTransform {
+        let symmetry = if format == Format::Real { Symmetry::RealInput } else { Symmetry::None };
+        AxisTransform::new(self.dim, self.n, Direction::Forward, symmetry, 1.0)
+    }
+}
+
 /// Transforms that are about to be asked of a device.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -190,4 +226,6 @@ pub struct Demand {
     pub format: Format,
     /// Set if the lines are frames to be overlap-added.
     pub synthesis: Option<ShortTime>,
+    /// Whether the lines are to be multiplied by a filter and transformed back.
+    pub convolves: bool,
 }

@@ -56,6 +56,14 @@ impl<F: Sample> Plan<F> {
     }
 }
 
+/// The plan of a transform that is complex on both sides.
+pub(super) fn complex_plan<F: Sample>(axis: &AxisTransform) -> Option<Arc<dyn Fft<F>>> {
+    match Plan::cached(axis) {
+        Plan::Complex(plan) if axis.symmetry == Symmetry::None => Some(plan),
+        _ => None,
+    }
+}
+
 /// One thread's plan and buffers. A line goes through `load`, `run` and `store`.
 pub(super) struct Transformer<F: Sample> {
     axis: AxisTransform,

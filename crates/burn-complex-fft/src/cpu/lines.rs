@@ -102,6 +102,22 @@ impl<'a, F: Sample> Input<'a, F> {
         Line { re, im, is_packed_pairs, len: self.shape[self.dim] }
     }
 
+    /// All lines as one, if each starts where the one before it ends.
+    pub fn joined(&self) -> Option<Line<'_, F>> {
+        let follows = |view: &HostView<'_, F>| {
+            let mut next = view.strides[self.dim] * self.shape[self.dim];
+            let mut others = (0..self.shape.rank())
+                .rev()
+                .filter(|&axis| axis != self.dim && self.shape[axis] > 1);
+            others.all(|axis| {
+                view.strides[axis]
+                    == std::mem::replace(&mut next, view.strides[axis] * self.shape[axis])
+            })
+        };
+        let is_joined = self.views.as_ref().into_vec().into_iter().all(follows);
+        is_joined.then(|| Line { len: self.shape.num_elements(), ..self.line(0) })
+    }
+
     fn plane<'v>(
         &self,
         view: &'v HostView<'_, F>,
@@ -121,18 +137,14 @@ impl<'a, F: Sample> Input<'a, F> {
 /// A run of consecutive values of an [`Output`].
 pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
 
-fn width(format: Format) -> usize {
-    if format == Format::Interleaved { 2 } else { 1 }
-}
-
 /// The number of values in `target`.
 pub(super) fn len_of<F>(target: &Target<'_, F>) -> usize {
-    target.first().len() / width(target.format())
+    target.first().len() / target.format().floats_per_value()
 }
 
 /// Cuts `target` into runs of at most `len` values.
 pub(super) fn chunks<F>(target: Target<'_, F>, len: usize) -> impl Iterator<Item = Target<'_, F>> {
-    let (count, floats) = (len_of(&target).div_ceil(len), len * width(target.format()));
+    let (count, floats) = (len_of(&target).div_ceil(len), len * target.format().floats_per_value());
     let mut planes = target.map(|plane| plane.chunks_mut(floats));
     (0..count).map(move |_| planes.as_mut().map(|plane| plane.next().unwrap_or_default()))
 }
@@ -158,7 +170,7 @@ pub(super) struct Output<F> {
 
 impl<F: Sample> Output<F> {
     pub fn new(format: Format, shape: Shape) -> Self {
-        let len = shape.num_elements() * width(format);
+        let len = shape.num_elements() * format.floats_per_value();
         Self { planes: Storage::from_fn(format, || vec![F::zero(); len]), shape }
     }
 

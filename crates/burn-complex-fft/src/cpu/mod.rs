@@ -5,6 +5,7 @@
 
 mod line;
 mod lines;
+mod packed;
 mod short_time;
 
 use burn_backend::tensor::FloatTensor;
@@ -13,7 +14,7 @@ use burn_complex::__private::{HostBackend, HostFloat};
 use burn_complex::backend::{Format, Storage};
 
 use crate::backend::{AxisTransform, FftBackend, ShortTime, Transform};
-use line::Transformer;
+use line::{Transformer, complex_plan};
 use lines::{Input, Output};
 
 type Values<B> = Storage<FloatTensor<B>>;
@@ -81,13 +82,18 @@ fn along_axis<B: HostBackend, F: Sample>(
 ) -> Values<B> {
     let input = Input::<F>::new::<B>(values, axis.dim);
     let mut shape = values.shape();
-    shape.remove(axis.dim);
+    let is_whole = [shape.remove(axis.dim), axis.output_len] == [axis.n; 2];
     shape.push(axis.output_len);
 
     let mut output = Output::new(format, shape);
-    output.fill_lines(Transformer::factory(axis), |transformer, index, target| {
-        transformer.load(&input.line(index));
-        transformer.run().store(target);
-    });
+    match (input.joined(), complex_plan(axis)) {
+        (Some(all), Some(plan)) if is_whole => {
+            packed::transform(&plan, F::from_elem(axis.scale), &all, &mut output);
+        }
+        _ => output.fill_lines(Transformer::factory(axis), |transformer, index, target| {
+            transformer.load(&input.line(index));
+            transformer.run().store(target);
+        }),
+    }
     output.into_tensors::<B>(&B::float_device(values.first()), axis.dim)
 }

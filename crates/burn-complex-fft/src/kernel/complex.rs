@@ -75,11 +75,12 @@ impl<F: Float> Value<F> {
         )
     }
 
-    /// `(a + b̄) + turn·(a − b̄)` for `a = self` and `b = mirror`. In either direction, this relates
-    /// a real signal's spectrum to that of its samples packed in pairs.
-    pub fn twisted(self, mirror: Value<F>, turn: Value<F>) -> Value<F> {
-        let image = mirror.conj();
-        self.plus(image).plus(turn.times(self.minus(image)))
+    /// `(a + b̄) + turn·(a − b̄)` for `a = self` and `b = mirror`, and its own mirror image. In
+    /// either direction, this relates a real signal's spectrum to that of its samples packed in pairs.
+    pub fn tangled(self, mirror: Value<F>, turn: Value<F>) -> (Value<F>, Value<F>) {
+        let even = self.plus(mirror.conj());
+        let odd = turn.times(self.minus(mirror.conj()));
+        (even.plus(odd), even.minus(odd).conj())
     }
 }
 

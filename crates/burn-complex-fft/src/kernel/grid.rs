@@ -12,6 +12,8 @@ pub(super) struct Axis {
     pub target: usize,
     /// For an axis of frames, the hop.
     pub shift: usize,
+    /// For a convolution, the distance between the filter's spectra.
+    pub filter: usize,
 }
 
 /// A tile takes neighbouring lines of `inner`, at one position of each `outer` axis.
@@ -22,6 +24,10 @@ pub(super) struct Grid {
     pub tiles: usize,
     pub inner: Axis,
     pub outer: Sequence<Axis>,
+    /// Where lines are planes, the distance between rows in the source.
+    pub row_stride: usize,
+    /// Where lines are planes, the distance between columns in the target.
+    pub column_stride: usize,
 }
 
 /// Where a line starts.
@@ -31,6 +37,7 @@ pub(super) struct Line {
     pub target: usize,
     /// For a frame, its position in the padded signal.
     pub shift: usize,
+    pub filter: usize,
     /// Its position along the inner axis.
     pub number: usize,
     /// False past the end of that axis, where it repeats the last line and must not be stored.
@@ -39,6 +46,17 @@ pub(super) struct Line {
 
 #[cube]
 impl Line {
+    fn moved(self, source: usize, target: usize) -> Line {
+        Line {
+            source: self.source + source,
+            target: self.target + target,
+            shift: self.shift,
+            filter: self.filter,
+            number: self.number,
+            exists: self.exists,
+        }
+    }
+
     /// Where this line's input `index` lies in the whole transform.
     pub fn input_index(self, index: usize, #[comptime] pass: &Pass) -> usize {
         if comptime![pass.columns > 1] { index * pass.columns + self.number } else { index }
@@ -48,7 +66,9 @@ impl Line {
     pub fn output_index(self, index: usize, #[comptime] pass: &Pass) -> usize {
         if comptime![pass.columns > 1] {
             let span = pass.store_span;
-            self.number / span * comptime![span * pass.tile.len] + self.number % span + index * span
+            self.number / span * comptime![span * pass.tile.points]
+                + self.number % span
+                + index * span
         } else {
             index
         }
@@ -60,6 +80,8 @@ impl Line {
 pub(super) struct Lines {
     pub origin: Line,
     pub inner: Axis,
+    pub row_stride: usize,
+    pub column_stride: usize,
 }
 
 #[cube]
@@ -70,6 +92,7 @@ impl Lines {
         let mut source = 0usize;
         let mut target = 0usize;
         let mut shift = 0usize;
+        let mut filter = 0usize;
         #[unroll]
         for index in 0..axes {
             let axis = grid.outer[index];
@@ -77,39 +100,82 @@ impl Lines {
             source += position * axis.source;
             target += position * axis.target;
             shift += position * axis.shift;
+            filter += position * axis.filter;
             rest /= axis.len;
         }
         let number = CUBE_POS % grid.tiles * comptime![pass.advance()];
-        Lines { origin: Line { source, target, shift, number, exists: true }, inner: grid.inner }
+        Lines {
+            origin: Line { source, target, shift, filter, number, exists: true },
+            inner: grid.inner,
+            row_stride: grid.row_stride,
+            column_stride: grid.column_stride,
+        }
     }
 
     /// Line `index` of the tile. One that lies outside the axis is clamped to it, so that loads
     /// need no branch.
     pub fn get(self, index: usize, #[comptime] pass: &Pass) -> Line {
         let lead = comptime![pass.store.lead()];
-        let wanted = if comptime![lead > 0] {
-            max(self.origin.number + index, lead) - lead
+        if comptime![pass.mirrors_columns()] {
+            let half = comptime![pass.advance()];
+            let columns = pass.columns;
+            let wanted = self.origin.number + index % half;
+            let low = min(wanted, comptime![columns / 2]);
+            let is_low = index < half;
+            // A column that is its own mirror image is held twice, and exists once.
+            let exists = wanted == low && (is_low || (low > 0 && 2 * low < columns));
+            self.column(select(is_low || low == 0, low, columns - low), exists)
         } else {
-            self.origin.number + index
-        };
-        let number = min(wanted, self.inner.len - 1);
-        let exists = wanted < self.inner.len;
-        if comptime![pass.columns > 1] {
-            Line {
-                source: self.origin.source,
-                target: self.origin.target,
-                shift: self.origin.shift,
-                number,
-                exists,
+            let wanted = if comptime![lead > 0] {
+                max(self.origin.number + index, lead) - lead
+            } else {
+                self.origin.number + index
+            };
+            let number = min(wanted, self.inner.len - 1);
+            if comptime![pass.columns > 1] {
+                self.column(number, wanted == number)
+            } else {
+                Line {
+                    source: self.origin.source + number * self.inner.source,
+                    target: self.origin.target + number * self.inner.target,
+                    shift: self.origin.shift + number * self.inner.shift,
+                    filter: self.origin.filter + number * self.inner.filter,
+                    number,
+                    exists: wanted == number,
+                }
             }
+        }
+    }
+
+    /// Line `index` of the first stage, which in a plane is a row.
+    pub fn input(self, index: usize, #[comptime] pass: &Pass) -> Line {
+        let rows = pass.tile.rows;
+        if comptime![rows > 1] {
+            self.get(index / rows, pass).moved(index % rows * self.row_stride, 0usize)
         } else {
-            Line {
-                source: self.origin.source + number * self.inner.source,
-                target: self.origin.target + number * self.inner.target,
-                shift: self.origin.shift + number * self.inner.shift,
-                number,
-                exists,
-            }
+            self.get(index, pass)
+        }
+    }
+
+    /// Line `index` of the last stage, which in a plane is a column.
+    pub fn output(self, index: usize, #[comptime] pass: &Pass) -> Line {
+        let columns = pass.tile.points;
+        if comptime![pass.tile.rows > 1] {
+            self.get(index / columns, pass).moved(0usize, index % columns * self.column_stride)
+        } else {
+            self.get(index, pass)
+        }
+    }
+
+    fn column(self, number: usize, exists: bool) -> Line {
+        let origin = self.origin;
+        Line {
+            source: origin.source,
+            target: origin.target,
+            shift: origin.shift,
+            filter: origin.filter,
+            number,
+            exists,
         }
     }
 }

@@ -24,13 +24,15 @@ pub(crate) struct Gpu<'a, R: Runtime> {
 }
 
 /// An axis along which lines lie. Distances count floats.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct LineAxis {
     pub len: usize,
     pub source: usize,
     pub target: usize,
     /// For an axis of frames in the source, the hop.
     pub shift: usize,
+    /// For a convolution, the distance between the filter's spectra.
+    pub filter: usize,
 }
 
 /// The input or the output of a transform.
@@ -53,7 +55,11 @@ pub(crate) struct Job {
     pub target: End,
     /// The first is the one whose lines share a tile.
     pub axes: Vec<LineAxis>,
+    /// For planes, the distances between rows in the source and between columns in the target.
+    pub within_plane: LineAxis,
     pub window: Option<Handle>,
+    /// The spectra that a convolution multiplies by, as pairs.
+    pub filter: Option<Handle>,
     pub scale: f64,
     pub interior_weight: f64,
 }
@@ -71,7 +77,8 @@ impl<R: Runtime> Gpu<'_, R> {
         let hardware = &self.client.properties().hardware;
         Limits {
             shared_bytes: hardware.max_shared_memory_size,
-            units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
+            // CubeCL's CPU runtime claims to have no limit.
+            units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(1024) as usize,
             value_bytes: 2 * self.dtype.size(),
             // No GPU runs so few units in step.
             emulated: hardware.plane_size_max <= 8,
@@ -123,7 +130,7 @@ impl<R: Runtime> Gpu<'_, R> {
         let (mut source, mut axes) = (job.source.clone(), job.axes.clone());
         for (index, pass) in passes.iter().enumerate() {
             let is_last = index + 1 == passes.len();
-            let len = pass.columns * pass.tile.len;
+            let len = pass.columns * pass.tile.points;
             let target = match is_last {
                 true => job.target.clone(),
                 false => {
@@ -138,7 +145,8 @@ impl<R: Runtime> Gpu<'_, R> {
             }
 
             let scale = if is_last { job.scale } else { 1.0 };
-            let step = Job { source, target, axes, window: job.window.clone(), scale, ..*job };
+            let (window, filter) = (job.window.clone(), job.filter.clone());
+            let step = Job { source, target, axes, window, filter, scale, ..*job };
             self.pass(pass, &table, &step);
             source = step.target;
             axes = step
@@ -163,12 +171,13 @@ impl<R: Runtime> Gpu<'_, R> {
                 axis.source / source_floats,
                 axis.target / target_floats,
                 axis.shift,
+                axis.filter / 2,
             )
         };
         let scalar = |value: f64| InputScalar::new(value, self.dtype);
         let sign = |end: &End| if end.conjugate { -1.0 } else { 1.0 };
 
-        let columns = LineAxis { len: pass.columns, source: 0, target: 0, shift: 0 };
+        let columns = LineAxis { len: pass.columns, ..LineAxis::default() };
         let (inner, outer) = match pass.columns {
             1 => (&job.axes[0], &job.axes[1..]),
             _ => (&columns, &job.axes[..]),
@@ -178,6 +187,7 @@ impl<R: Runtime> Gpu<'_, R> {
         let count =
             u32::try_from(cubes).expect("a cube handles at least 32 values of a bound buffer");
         let window = job.window.iter().filter(|_| pass.uses_window());
+        let filter = job.filter.iter().filter(|_| pass.uses_filter());
 
         // SAFETY: surplus cubes stop at once, and a line past the end of its axis is clamped to it
         // on load and skipped on store. Indices within a line are clamped to `source.len` or guarded
@@ -187,7 +197,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 self.client,
                 CubeCountSelection::new(self.client, count).cube_count(),
                 CubeDim::new_1d(pass.tile.units as u32),
-                self.address_type(source.buffers.iter().chain(&target.buffers)),
+                self.address_type(source.buffers.iter().chain(&target.buffers).chain(&job.filter)),
                 SourceLaunch::new(
                     arrays(source, source_floats == 1).into_iter().collect(),
                     arrays(source, source_floats == 2).into_iter().collect(),
@@ -200,6 +210,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 ConstantsLaunch::new(
                     self.bind(table),
                     window.map(|window| self.bind(window)).collect(),
+                    filter.map(|filter| self.bind(filter)).collect(),
                 ),
                 TargetLaunch::new(
                     arrays(target, target_floats == 1).into_iter().collect(),
@@ -211,7 +222,14 @@ impl<R: Runtime> Gpu<'_, R> {
                     scalar(job.scale * sign(target)),
                     scalar(job.interior_weight),
                 ),
-                GridLaunch::new(cubes, tiles, axis(inner), outer.iter().map(axis).collect()),
+                GridLaunch::new(
+                    cubes,
+                    tiles,
+                    axis(inner),
+                    outer.iter().map(axis).collect(),
+                    job.within_plane.source / source_floats,
+                    job.within_plane.target / target_floats,
+                ),
                 pass.clone(),
                 self.dtype,
             );

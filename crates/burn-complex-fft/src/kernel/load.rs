@@ -30,6 +30,8 @@ pub(super) struct Constants<F: Float> {
     pub table: Array<Pair<F>>,
     /// One array, for a short-time transform.
     pub window: Sequence<Array<F>>,
+    /// One array of spectra, for a convolution.
+    pub filter: Sequence<Array<Pair<F>>>,
 }
 
 /// Input `index` of the complex transform, which is zero in Bluestein's padding.
@@ -64,12 +66,14 @@ fn unchirped<F: Float>(
             sample::<F>(source, constants, line, 2 * index, load).re,
             sample::<F>(source, constants, line, 2 * index + 1, load).re,
         ),
+        Reading::Folded => Value::<F>::new(
+            sample::<F>(source, constants, line, index, load).re,
+            sample::<F>(source, constants, line, index + load.len, load).re,
+        ),
         Reading::Tangled { twiddles } => {
-            let weight = source.weight.get::<F>();
-            let bin = sample::<F>(source, constants, line, index, load);
-            let mirror = sample::<F>(source, constants, line, load.len - index, load);
             let turn = lookup::<F>(&constants.table, twiddles, index);
-            bin.as_bin(index == 0, weight).twisted(mirror.as_bin(index == 0, weight), turn)
+            let (value, _) = read_tangled::<F>(source, constants, line, index, turn, load);
+            value
         }
         Reading::Mirrored => {
             let mirror = load.len - index;
@@ -78,6 +82,22 @@ fn unchirped<F: Float>(
             Value::<F>::new(bin.re, select(index < mirror, bin.im, -bin.im))
         }
     }
+}
+
+/// Inputs `index` and `load.len − index` of the packed transform that inverts half a spectrum.
+#[cube]
+pub(super) fn read_tangled<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    line: Line,
+    index: usize,
+    turn: Value<F>,
+    #[comptime] load: Load,
+) -> (Value<F>, Value<F>) {
+    let weight = source.weight.get::<F>();
+    let bin = sample::<F>(source, constants, line, index, load);
+    let mirror = sample::<F>(source, constants, line, load.len - index, load);
+    bin.as_bin(index == 0, weight).tangled(mirror.as_bin(index == 0, weight), turn)
 }
 
 /// Value `index` of a line, as the tensor and its padding have it, under any window.

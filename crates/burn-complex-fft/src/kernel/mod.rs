@@ -6,6 +6,7 @@ mod grid;
 pub(crate) mod launch;
 mod load;
 mod overlap;
+mod staging;
 mod stockham;
 mod store;
 mod transform;

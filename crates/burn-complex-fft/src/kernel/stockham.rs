@@ -7,20 +7,21 @@ use cubecl::prelude::*;
 use super::codelet::dft;
 use super::complex::{Pair, Value, lookup};
 use super::grid::{Item, Lines};
-use crate::plan::{Exchange, Pass, Stage, Then};
+use super::load::Constants;
+use crate::plan::{Exchange, Pass, Spectrum, Stage, Then};
 
 /// Runs the stages from `first` on, and returns the results of the last.
 #[cube]
 pub(super) fn run_stages<F: Float>(
     inputs: Sequence<Value<F>>,
     shared: &mut SharedMemory<Pair<F>>,
-    table: &Array<Pair<F>>,
+    constants: &Constants<F>,
     lines: Lines,
     #[comptime] first: usize,
     #[comptime] pass: &Pass,
 ) -> Sequence<Value<F>> {
     let stage = comptime![pass.tile.stages[first]];
-    let outputs = butterflies::<F>(inputs, table, stage);
+    let outputs = butterflies::<F>(inputs, &constants.table, stage);
     match comptime![stage.then] {
         Then::Store => outputs,
         Then::Exchange(layout) => {
@@ -28,11 +29,18 @@ pub(super) fn run_stages<F: Float>(
             scatter::<F>(outputs, shared, stage, layout);
             sync_cube();
             let inputs = gather::<F>(shared, comptime![pass.tile.stages[first + 1]], layout);
-            run_stages::<F>(inputs, shared, table, lines, comptime![first + 1], pass)
+            run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
         }
-        Then::Multiply { spectrum } => {
-            let inputs = multiply::<F>(outputs, table, lines, stage, spectrum, pass);
-            run_stages::<F>(inputs, shared, table, lines, comptime![first + 1], pass)
+        Then::Transpose(layout) => {
+            free_shared(comptime![first], pass);
+            scatter_to_columns::<F>(outputs, shared, stage, layout.pitch, pass);
+            sync_cube();
+            let inputs = gather::<F>(shared, comptime![pass.tile.stages[first + 1]], layout);
+            run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
+        }
+        Then::Multiply(spectrum) => {
+            let inputs = multiply::<F>(outputs, constants, lines, stage, spectrum, pass);
+            run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
         }
     }
 }
@@ -106,6 +114,30 @@ fn scatter<F: Float>(
     }
 }
 
+/// Writes the finished rows of each plane so that its columns are lines.
+#[cube]
+fn scatter_to_columns<F: Float>(
+    outputs: Sequence<Value<F>>,
+    shared: &mut SharedMemory<Pair<F>>,
+    #[comptime] stage: Stage,
+    #[comptime] pitch: usize,
+    #[comptime] pass: &Pass,
+) {
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let column = item.line / pass.tile.rows * pass.tile.points + item.index;
+        let start = column * pitch + item.line % pass.tile.rows;
+        if item.live {
+            #[unroll]
+            for slot in 0..stage.radix {
+                shared[start + comptime![slot * stage.span * pitch]] =
+                    outputs[comptime![round * stage.radix + slot]].pair();
+            }
+        }
+    }
+}
+
 /// Reads the inputs of `stage`. Its width is a whole number of blocks, so slots lie evenly apart.
 #[cube]
 fn gather<F: Float>(
@@ -132,24 +164,34 @@ fn gather<F: Float>(
 #[cube]
 fn multiply<F: Float>(
     bins: Sequence<Value<F>>,
-    table: &Array<Pair<F>>,
+    constants: &Constants<F>,
     lines: Lines,
     #[comptime] stage: Stage,
-    #[comptime] spectrum: usize,
+    #[comptime] spectrum: Spectrum,
     #[comptime] pass: &Pass,
 ) -> Sequence<Value<F>> {
     let mut products = Sequence::<Value<F>>::new();
     #[unroll]
     for round in 0..comptime![stage.sweep.rounds()] {
         let item = Item::of_round(round, stage.sweep);
-        let first = lines.get(item.line, pass).input_index(item.index, pass);
+        let line = lines.get(item.line, pass);
+        let first = line.input_index(item.index, pass);
         #[unroll]
         for slot in 0..stage.radix {
-            let factor = lookup::<F>(
-                table,
-                comptime![spectrum + slot * stage.sweep.width * pass.columns],
-                first,
-            );
+            let offset = comptime![slot * stage.sweep.width];
+            let factor = match comptime![spectrum] {
+                Spectrum::OfTile(table) => {
+                    lookup::<F>(&constants.table, comptime![table + offset], item.index)
+                }
+                Spectrum::OfLine(table) => {
+                    lookup::<F>(&constants.table, comptime![table + offset * pass.columns], first)
+                }
+                Spectrum::Filter => lookup::<F>(
+                    constants.filter.index(0usize),
+                    comptime![offset * pass.columns],
+                    line.filter + first,
+                ),
+            };
             products.push(bins[comptime![round * stage.radix + slot]].times(factor).conj());
         }
     }

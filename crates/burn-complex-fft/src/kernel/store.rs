@@ -24,7 +24,7 @@ pub(super) struct Target<F: Float> {
     pub weight: InputScalar,
 }
 
-/// Finishes Bluestein's algorithm, where the plan uses it.
+/// Finishes a convolution that began with a chirp or a twist.
 #[cube]
 pub(super) fn unchirp<F: Float>(
     value: Value<F>,
@@ -58,6 +58,9 @@ pub(super) fn write<F: Float>(
     if comptime![store.writing == Writing::Unpacked] {
         put::<F>(target, line, 2 * index, value, store);
         put::<F>(target, line, 2 * index + 1, Value::<F>::new(value.im, value.re), store);
+    } else if comptime![store.writing == Writing::Unfolded] {
+        put::<F>(target, line, index, value, store);
+        put::<F>(target, line, index + store.len, Value::<F>::new(value.im, value.re), store);
     } else if comptime![store.writing == Writing::Plain] {
         put::<F>(target, line, index, value, store);
     } else {

@@ -6,9 +6,10 @@ use super::complex::{Pair, Value, lookup};
 use super::grid::{Grid, Item, Line, Lines};
 use super::load::{Constants, Source, read};
 use super::overlap::overlap_tile;
+use super::staging::{stage_inputs, unstage_outputs};
 use super::stockham::{free_shared, run_stages};
 use super::store::{Target, is_output, unchirp, write};
-use crate::plan::{Pass, Rotation, Staging, Writing};
+use crate::plan::{Pass, Rotation, Writing};
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn transform<F: Float>(
@@ -38,7 +39,7 @@ pub(super) fn transform<F: Float>(
         );
     }
     let inputs = load_tile::<F>(source, constants, &shared, lines, pass);
-    let outputs = run_stages::<F>(inputs, &mut shared, &constants.table, lines, 0usize, pass);
+    let outputs = run_stages::<F>(inputs, &mut shared, constants, lines, 0usize, pass);
 
     if comptime![pass.tile.staged_store.is_some()] {
         free_shared(comptime![pass.tile.stages.len() - 1], pass);
@@ -63,26 +64,6 @@ pub(super) fn transform<F: Float>(
     }
 }
 
-#[cube]
-fn stage_inputs<F: Float>(
-    source: &Source<F>,
-    constants: &Constants<F>,
-    shared: &mut SharedMemory<Pair<F>>,
-    lines: Lines,
-    #[comptime] staging: Staging,
-    #[comptime] pass: &Pass,
-) {
-    #[unroll(pass.tile.unrolls_copies)]
-    for round in 0..comptime![staging.sweep.rounds()] {
-        let item = Item::of_round(round, staging.sweep);
-        let value = read::<F>(source, constants, lines.get(item.line, pass), item.index, pass.load);
-        if item.live {
-            shared[item.line * staging.pitch + item.index] = value.pair();
-        }
-    }
-    sync_cube();
-}
-
 /// The inputs of the first stage.
 #[cube]
 fn load_tile<F: Float>(
@@ -97,39 +78,52 @@ fn load_tile<F: Float>(
     #[unroll]
     for round in 0..comptime![stage.sweep.rounds()] {
         let item = Item::of_round(round, stage.sweep);
-        let line = lines.get(item.line, pass);
+        let line = lines.input(item.line, pass);
         #[unroll]
         for slot in 0..stage.radix {
-            let offset = comptime![slot * stage.sweep.width];
-            let index = item.index + offset;
-            let value = if comptime![pass.is_padding(offset, pass.load.len)] {
-                Value::<F>::zero()
-            } else if comptime![pass.tile.staged_load.is_some()] {
-                let staging = comptime![pass.tile.staged_load.unwrap()];
-                let staged = Value::<F>::from_pair(shared[item.line * staging.pitch + index]);
-                if comptime![pass.load.chirp.is_some()] {
-                    staged.kept_if(index < pass.load.len)
-                } else {
-                    staged
-                }
+            if comptime![pass.is_padding(slot * stage.sweep.width, pass.load.len)] {
+                inputs.push(Value::<F>::zero());
             } else {
-                read::<F>(source, constants, line, line.input_index(index, pass), pass.load)
-            };
-            if comptime![pass.rotation.is_some()] {
-                let rotation = comptime![pass.rotation.unwrap()];
-                inputs.push(value.times(column_twiddle::<F>(
-                    &constants.table,
-                    line,
-                    item.index,
-                    slot,
-                    rotation,
-                )));
-            } else {
-                inputs.push(value);
+                inputs.push(load_slot::<F>(source, constants, shared, line, item, slot, pass));
             }
         }
     }
     inputs
+}
+
+#[cube]
+fn load_slot<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    shared: &SharedMemory<Pair<F>>,
+    line: Line,
+    item: Item,
+    #[comptime] slot: usize,
+    #[comptime] pass: &Pass,
+) -> Value<F> {
+    let width = comptime![pass.tile.stages[0].sweep.width];
+    let meets_padding = comptime![(slot + 1) * width > pass.tile.points];
+    let index = item.index + comptime![slot * width];
+    let inside = if meets_padding { min(index, comptime![pass.tile.points - 1]) } else { index };
+
+    let value = if comptime![pass.tile.staged_load.is_some()] {
+        let pitch = comptime![pass.tile.staged_load.unwrap().pitch];
+        Value::<F>::from_pair(shared[item.line * pitch + inside])
+    } else {
+        read::<F>(source, constants, line, line.input_index(inside, pass), pass.load)
+    };
+    let rotated = if comptime![pass.rotation.is_some()] {
+        let rotation = comptime![pass.rotation.unwrap()];
+        value.times(column_twiddle::<F>(&constants.table, line, item.index, slot, rotation))
+    } else {
+        value
+    };
+    let chirped = if comptime![pass.tile.chirp.is_some()] {
+        rotated.times(lookup::<F>(&constants.table, comptime![pass.tile.chirp.unwrap()], inside))
+    } else {
+        rotated
+    };
+    if meets_padding { chirped.kept_if(index == inside) } else { chirped }
 }
 
 #[cube]
@@ -164,26 +158,14 @@ fn store_tile<F: Float>(
     #[unroll]
     for round in 0..comptime![stage.sweep.rounds()] {
         let item = Item::of_round(round, stage.sweep);
-        let line = lines.get(item.line, pass);
+        let line = lines.output(item.line, pass);
         let wanted = if is_staged { item.live } else { item.live && line.exists };
         if wanted {
             #[unroll]
             for slot in 0..stage.radix {
-                let offset = comptime![slot * stage.sweep.width];
-                if comptime![!pass.is_padding(offset, pass.store.len)] {
-                    let index = line.output_index(item.index + offset, pass);
-                    let value = unchirp::<F>(
-                        outputs[comptime![round * stage.radix + slot]],
-                        table,
-                        index,
-                        pass.store,
-                    );
-                    if is_staged {
-                        let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
-                        shared[item.line * pitch + item.index + offset] = value.pair();
-                    } else if is_output(index, pass.store) {
-                        write::<F>(target, line, index, value, pass.store);
-                    }
+                if comptime![!pass.is_padding(slot * stage.sweep.width, pass.store.len)] {
+                    let value = outputs[comptime![round * stage.radix + slot]];
+                    store_slot::<F>(value, target, shared, table, line, item, slot, pass);
                 }
             }
         }
@@ -191,34 +173,33 @@ fn store_tile<F: Float>(
 }
 
 #[cube]
-fn unstage_outputs<F: Float>(
-    shared: &SharedMemory<Pair<F>>,
+#[allow(clippy::too_many_arguments)]
+fn store_slot<F: Float>(
+    value: Value<F>,
     target: &mut Target<F>,
+    shared: &mut SharedMemory<Pair<F>>,
     table: &Array<Pair<F>>,
-    lines: Lines,
-    #[comptime] staging: Staging,
+    line: Line,
+    item: Item,
+    #[comptime] slot: usize,
     #[comptime] pass: &Pass,
 ) {
-    let len = pass.store.len;
-    #[unroll(pass.tile.unrolls_copies)]
-    for round in 0..comptime![staging.sweep.rounds()] {
-        let item = Item::of_round(round, staging.sweep);
-        let (line, start) = (lines.get(item.line, pass), item.line * staging.pitch);
-        let value = match comptime![pass.store.writing] {
-            Writing::Untangled { twiddles } => {
-                // Bins 0 and `len` are both made from the packed spectrum's bin 0.
-                let bin =
-                    Value::<F>::from_pair(shared[start + select(item.index == len, 0, item.index)]);
-                let mirror = Value::<F>::from_pair(
-                    shared[start + select(item.index == 0, 0, len - item.index)],
-                );
-                let turn = lookup::<F>(table, twiddles, item.index);
-                bin.twisted(mirror, Value::<F>::new(-turn.re, -turn.im)).scaled(F::new(0.5))
-            }
-            _ => Value::<F>::from_pair(shared[start + item.index]),
+    let width = comptime![pass.tile.stages[pass.tile.stages.len() - 1].sweep.width];
+    let meets_padding = comptime![pass.is_padding((slot + 1) * width - 1, usize::MAX)];
+    let index = item.index + comptime![slot * width];
+    let is_inside = if meets_padding { index < pass.tile.points } else { true.runtime() };
+    if is_inside {
+        let position = line.output_index(index, pass);
+        let finished = if comptime![pass.tile.chirp.is_some()] {
+            value.conj().times(lookup::<F>(table, comptime![pass.tile.chirp.unwrap()], index))
+        } else {
+            unchirp::<F>(value, table, position, pass.store)
         };
-        if item.live && line.exists {
-            write::<F>(target, line, line.output_index(item.index, pass), value, pass.store);
+        if comptime![pass.tile.staged_store.is_some()] {
+            let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
+            shared[item.line * pitch + index] = finished.pair();
+        } else if is_output(position, pass.store) {
+            write::<F>(target, line, position, finished, pass.store);
         }
     }
 }

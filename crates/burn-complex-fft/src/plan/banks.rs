@@ -5,14 +5,18 @@ use super::{Exchange, Limits, Sweep};
 /// Shared memory serves this many bytes at once, if they all lie in different banks.
 const ROW_BYTES: usize = 128;
 
-/// How a sweep uses shared memory: the value of its line that item `j` touches first. Its other
-/// values lie at fixed distances from that one, and so conflict alike.
+/// How a sweep uses shared memory: the line and the index that item `j` of a line touches first.
+/// Its other values lie at fixed distances from that one, and so conflict alike.
 pub(super) struct Access<'a> {
     pub sweep: Sweep,
-    pub index: &'a dyn Fn(usize) -> usize,
+    pub place: &'a dyn Fn(usize, usize) -> (usize, usize),
 }
 
 impl Access<'_> {
+    pub fn in_order(sweep: Sweep) -> Self {
+        Self { sweep, place: &|line, j| (line, j) }
+    }
+
     /// The rows of banks that its first units need.
     fn cycles(&self, layout: &Exchange, banks: usize) -> usize {
         const SAMPLED_GROUPS: usize = 12;
@@ -20,7 +24,8 @@ impl Access<'_> {
         let bank = |item: usize| {
             let (line, j) =
                 if across { (item % lines, item / lines) } else { (item / width, item % width) };
-            (line * layout.pitch + layout.place((self.index)(j))) % banks
+            let (line, index) = (self.place)(line, j);
+            (line * layout.pitch + layout.place(index)) % banks
         };
         let busiest = |group: usize| {
             let mut users = [0; ROW_BYTES / 4];
@@ -33,14 +38,14 @@ impl Access<'_> {
 }
 
 /// The layout of lines of `len` values with the fewest conflicts, and then the least memory. Gaps
-/// may follow each `block` of a line.
+/// may follow each `block` of a line. The second access takes every line.
 pub(super) fn layout(
     len: usize,
     block: usize,
     accesses: [Access<'_>; 2],
     limits: &Limits,
 ) -> Exchange {
-    let (banks, lines) = (ROW_BYTES / limits.value_bytes, accesses[0].sweep.lines);
+    let (banks, lines) = (ROW_BYTES / limits.value_bytes, accesses[1].sweep.lines);
     let gaps = (0..banks).take_while(|gap| *gap == 0 || (block < len && 4 * gap <= block));
     gaps.flat_map(|gap| {
         (0..banks).map(move |extra| Exchange { pitch: len + len / block * gap + extra, block, gap })

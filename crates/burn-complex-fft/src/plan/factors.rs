@@ -1,9 +1,15 @@
 //! Splits a length into as few, and as even, factors as a bound allows.
 
 use super::Limits;
+use crate::roots::is_smooth;
 
 /// The largest prime with a codelet of its own.
 pub(super) const LARGEST_PRIME: usize = 31;
+
+/// Whether a transform of `n` points needs nothing but codelets.
+pub(crate) fn has_codelets(n: usize) -> bool {
+    is_smooth(n, LARGEST_PRIME)
+}
 
 /// The fewest factors of `n` that `allowed` accepts, largest first, with the largest as small as
 /// it can be. No allowed factor exceeds `bound`.
@@ -40,10 +46,21 @@ impl Limits {
             .min(self.units * self.values_per_unit())
     }
 
+    /// Whether a plane of `rows` by `columns` points can be transformed in one tile.
+    pub fn holds_plane(&self, rows: usize, columns: usize) -> bool {
+        rows.min(columns) > 1
+            && rows.saturating_mul(columns) <= self.tile_capacity()
+            && has_codelets(rows * columns)
+    }
+
     /// The radices of an on-chip transform of `len` points.
     pub(super) fn radices(&self, len: usize) -> Vec<usize> {
+        self.radices_up_to(len, self.values_per_unit())
+    }
+
+    /// The same, with no composite radix above `largest`.
+    pub(super) fn radices_up_to(&self, len: usize, largest: usize) -> Vec<usize> {
         let is_prime = |radix: usize| (2..radix).all(|factor| !radix.is_multiple_of(factor));
-        let largest = self.values_per_unit();
         balanced(len, largest.max(LARGEST_PRIME), |radix| radix <= largest || is_prime(radix))
     }
 }

@@ -6,17 +6,21 @@
 //! chirps) is a choice of how the first pass loads and how the last one stores.
 
 mod banks;
+mod ends;
 mod factors;
 mod pass;
 mod recipe;
+mod shape;
 mod tables;
 mod tile;
 
+pub(crate) use factors::has_codelets;
 pub(crate) use pass::*;
 pub(crate) use recipe::Recipe;
 
 use num_complex::Complex64;
 
+use recipe::Step;
 use tables::Tables;
 use tile::TileRequest;
 
@@ -48,12 +52,32 @@ pub(crate) struct Buffer {
     pub across: bool,
     /// Whether real data can be moved as aligned pairs of samples.
     pub pairable: bool,
+    /// Whether the real lines of a convolution are longer than its complex transform.
+    pub folded: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Task {
+    Transform,
+    /// Each line is a plane of this many rows, which fits in a tile.
+    Plane {
+        rows: usize,
+    },
+    /// The transform that [`Task::Convolution`] needs of its filter.
+    FilterSpectrum,
+    /// A transform, a product and the transform back.
+    ///
+    /// Real lines of `2n` samples are polynomials modulo `x²ⁿ + 1`, which are the same as complex
+    /// ones modulo `xⁿ − i`. A twist turns those into a cyclic convolution of `n` points, so real
+    /// data needs no untangling, and what wraps around changes sign.
+    Convolution,
 }
 
 /// Everything that a plan depends on. Batch sizes, strides, direction and scale are left to run
 /// time, so that one kernel serves them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Problem {
+    pub task: Task,
     pub n: usize,
     pub real_side: RealSide,
     pub input: Buffer,
@@ -78,81 +102,53 @@ impl Plan {
     pub fn new(problem: &Problem) -> Self {
         let recipe = Recipe::new(problem.n, problem.real_side, &problem.limits);
         let mut tables = Tables::default();
-        let chirp = recipe.is_bluestein().then(|| tables.chirp(recipe.len));
-        let (first_load, last_store) = ends(problem, &recipe, chirp, &mut tables);
+        let (first_load, last_store) = ends::ends(problem, &recipe, &mut tables);
 
-        let steps = recipe.steps();
+        let steps = recipe.steps(problem.task == Task::Convolution);
         let passes = (steps.iter().enumerate())
             .map(|(index, step)| {
                 let (is_first, is_last) = (index == 0, index + 1 == steps.len());
                 let load = if is_first { first_load } else { Load::scratch(recipe.padded_len) };
                 let store = if is_last { last_store } else { Store::scratch(recipe.padded_len) };
-                let columns = recipe.padded_len / step.len;
-                let request = TileRequest {
-                    len: step.len,
-                    load_across: columns > 1 || problem.input.across,
-                    store_across: if columns > 1 {
-                        step.store_span > 1
-                    } else {
-                        problem.output.across
-                    },
-                    spectrum: step
-                        .convolves
-                        .then(|| tables.chirp_spectrum(recipe.len, recipe.padded_len)),
-                    load: &load,
-                    store: &store,
-                    limits: &problem.limits,
-                };
-                let tile = request.plan(&mut tables);
-                let rotation = (step.load_span > 1)
-                    .then(|| tables.rotation(step.load_span, step.len, tile.stages[0].radix));
-                Pass { tile, columns, rotation, store_span: step.store_span, load, store }
+                plan_pass(problem, &recipe, step, (load, store), &mut tables)
             })
             .collect();
         Self { passes, table: tables.into_values() }
     }
 }
 
-/// How the first pass loads, and how the last one stores.
-fn ends(
+fn plan_pass(
     problem: &Problem,
     recipe: &Recipe,
-    chirp: Option<usize>,
+    step: &Step,
+    (load, store): (Load, Store),
     tables: &mut Tables,
-) -> (Load, Store) {
-    let Problem { n, input, output, real_side, .. } = *problem;
-    let (planes, reading) = match (real_side, recipe.packed) {
-        (RealSide::Input, true) if input.pairable => (Planes::Paired, Reading::Plain),
-        (RealSide::Input, true) => (input.planes, Reading::Packed),
-        (RealSide::Output, true) => {
-            (input.planes, Reading::Tangled { twiddles: tables.half_turn(n) })
+) -> Pass {
+    let Step { factor, load_span, store_span, convolves } = *step;
+    let columns = recipe.padded_len / factor.points;
+    let spectrum = match problem.task {
+        _ if factor.is_bluestein() => {
+            Some(Spectrum::OfTile(tables.chirp_spectrum(factor.points, factor.len)))
         }
-        (RealSide::Output, false) => (input.planes, Reading::Mirrored),
-        _ => (input.planes, Reading::Plain),
+        _ if !convolves => None,
+        Task::Convolution => Some(Spectrum::Filter),
+        _ => Some(Spectrum::OfLine(tables.chirp_spectrum(recipe.len, recipe.padded_len))),
     };
-    let (boundary, framed) = (problem.boundary, problem.framed);
-    let load = Load {
-        planes,
-        reading,
-        unit_step: input.unit_step,
-        boundary,
-        framed,
-        len: recipe.len,
-        chirp,
+    let request = TileRequest {
+        factor,
+        rows: if let Task::Plane { rows } = problem.task { rows } else { 1 },
+        columns,
+        load_across: columns > 1 || problem.input.across,
+        store_across: if columns > 1 { store_span > 1 } else { problem.output.across },
+        spectrum,
+        load: &load,
+        store: &store,
+        limits: &problem.limits,
     };
-
-    let (planes, writing) = match (problem.overlap, real_side, recipe.packed) {
-        (Some(overlap), _, packed) => (output.planes, Writing::Overlapped { overlap, packed }),
-        (_, RealSide::Input, true) => {
-            (output.planes, Writing::Untangled { twiddles: tables.half_turn(n) })
-        }
-        (_, RealSide::Input, false) => (output.planes, Writing::Half),
-        (_, RealSide::Output, true) if output.pairable => (Planes::Paired, Writing::Plain),
-        (_, RealSide::Output, true) => (output.planes, Writing::Unpacked),
-        _ => (output.planes, Writing::Plain),
-    };
-    let cropped = problem.cropped || writing == Writing::Half;
-    (load, Store { planes, writing, unit_step: output.unit_step, cropped, len: recipe.len, chirp })
+    let tile = request.plan(tables);
+    let rotation =
+        (load_span > 1).then(|| tables.rotation(load_span, factor.points, &tile.stages[0]));
+    Pass { tile, columns, rotation, store_span, load, store }
 }
 
 #[cfg(test)]

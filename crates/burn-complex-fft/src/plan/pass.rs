@@ -3,11 +3,11 @@
 /// One read and one write of the data.
 ///
 /// A transform of `N` points that does not fit on chip is a Stockham FFT whose radices are whole
-/// tiles: each pass treats a line as `columns` interleaved lines of `tile.len` points.
+/// tiles: each pass treats a line as `columns` interleaved lines of `tile.points` points.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Pass {
     pub tile: Tile,
-    /// `N / tile.len`. Above one, the lines of a tile are neighbouring columns.
+    /// `N / tile.points`. Above one, the lines of a tile are neighbouring columns.
     pub columns: usize,
     /// The twiddles that join this pass to those before it.
     pub rotation: Option<Rotation>,
@@ -31,7 +31,12 @@ pub(crate) struct Rotation {
 /// The work of one cube.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Tile {
-    pub len: usize,
+    /// The length of the transform of each line.
+    pub points: usize,
+    /// Set if that transform is Bluestein's convolution, which is longer and stays on chip.
+    pub chirp: Option<usize>,
+    /// Above one, each line is a whole plane of this many rows, transformed along both axes.
+    pub rows: usize,
     pub lines: usize,
     pub units: usize,
     /// Complex values of shared memory.
@@ -48,7 +53,8 @@ pub(crate) struct Tile {
 impl Tile {
     /// Whether anything passes through shared memory before the results of stage `stage` do.
     pub fn uses_shared_before(&self, stage: usize) -> bool {
-        let exchanges = |stage: &Stage| matches!(stage.then, Then::Exchange(_));
+        let exchanges =
+            |stage: &Stage| matches!(stage.then, Then::Exchange(_) | Then::Transpose(_));
         self.staged_load.is_some() || self.stages[..stage].iter().any(exchanges)
     }
 }
@@ -98,12 +104,23 @@ pub(crate) struct Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Then {
     Exchange(Exchange),
+    /// They finish the rows of a plane, and its columns become the lines of the next stage.
+    Transpose(Exchange),
     /// They are multiplied by a spectrum and conjugated. The next stage has the same radix, so it
     /// finds them in the right registers to begin the transform back.
-    Multiply {
-        spectrum: usize,
-    },
+    Multiply(Spectrum),
     Store,
+}
+
+/// What a convolution multiplies by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Spectrum {
+    /// A table that serves each line of the tile.
+    OfTile(usize),
+    /// A table that spans all columns.
+    OfLine(usize),
+    /// A buffer that holds a spectrum for each line.
+    Filter,
 }
 
 /// Where values lie in shared memory: `gap` unused places follow each `block` of a line.
@@ -146,14 +163,17 @@ pub(crate) struct Load {
     pub unit_step: bool,
     pub boundary: Boundary,
     pub framed: bool,
-    /// The length of the complex transform, before Bluestein's padding.
+    /// The length of the complex transform, before any padding that spans passes.
     pub len: usize,
+    /// A table that multiplies the input.
     pub chirp: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Reading {
     Plain,
+    /// The second half of a real line becomes the imaginary part of the first.
+    Folded,
     /// Two real samples make one complex value.
     Packed,
     /// Half a spectrum becomes the input whose transform is two real samples in each value.
@@ -170,14 +190,17 @@ pub(crate) struct Store {
     pub writing: Writing,
     pub unit_step: bool,
     pub cropped: bool,
-    /// The length of the complex transform, before Bluestein's padding.
+    /// The length of the complex transform, before any padding that spans passes.
     pub len: usize,
+    /// A table that multiplies the conjugate of the output.
     pub chirp: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Writing {
     Plain,
+    /// The imaginary parts are the second half of a real line.
+    Unfolded,
     /// Each complex value is two real samples.
     Unpacked,
     /// The first half of a real signal's spectrum.
@@ -213,12 +236,28 @@ impl Load {
         let (planes, reading, boundary) = (Planes::Paired, Reading::Plain, Boundary::Unreached);
         Self { planes, reading, unit_step: true, boundary, framed: false, len, chirp: None }
     }
+
+    /// The twiddles, if each bin is read together with its mirror image.
+    pub fn paired_bins(&self) -> Option<usize> {
+        match self.reading {
+            Reading::Tangled { twiddles } if self.chirp.is_none() => Some(twiddles),
+            _ => None,
+        }
+    }
 }
 
 impl Store {
     pub(super) fn scratch(len: usize) -> Self {
         let (planes, writing) = (Planes::Paired, Writing::Plain);
         Self { planes, writing, unit_step: true, cropped: false, len, chirp: None }
+    }
+
+    /// The twiddles, if each bin is written together with its mirror image.
+    pub fn paired_bins(&self) -> Option<usize> {
+        match self.writing {
+            Writing::Untangled { twiddles } => Some(twiddles),
+            _ => None,
+        }
     }
 
     /// How many of a tile's first lines belong to the tile before it, and are transformed again.
@@ -230,10 +269,23 @@ impl Store {
     }
 }
 
+/// Whether the second half of a tile's columns mirror the first, so that each bin of a real
+/// transform meets its mirror image on chip.
+pub(super) fn mirrors_columns(columns: usize, load: &Load, store: &Store) -> bool {
+    columns > 1 && load.paired_bins().or(store.paired_bins()).is_some()
+}
+
 impl Pass {
+    pub fn mirrors_columns(&self) -> bool {
+        mirrors_columns(self.columns, &self.load, &self.store)
+    }
+
     /// The distance between the first lines of neighbouring tiles.
     pub fn advance(&self) -> usize {
-        self.tile.lines - self.store.lead()
+        match self.mirrors_columns() {
+            true => self.tile.lines / 2,
+            false => self.tile.lines - self.store.lead(),
+        }
     }
 
     /// The number of tiles along an axis of `lines`. Overlap-added frames need as many as cover
@@ -241,6 +293,7 @@ impl Pass {
     pub fn tiles(&self, lines: usize, positions: usize) -> usize {
         match self.store.writing {
             Writing::Overlapped { overlap, .. } => positions.div_ceil(self.advance() * overlap.hop),
+            _ if self.mirrors_columns() => (lines / 2 + 1).div_ceil(self.advance()),
             _ => lines.div_ceil(self.advance()),
         }
     }
@@ -249,8 +302,12 @@ impl Pass {
         self.load.framed || matches!(self.store.writing, Writing::Overlapped { .. })
     }
 
+    pub fn uses_filter(&self) -> bool {
+        self.tile.stages.iter().any(|stage| stage.then == Then::Multiply(Spectrum::Filter))
+    }
+
     /// Whether output or input `index` of a line lies in Bluestein's padding, in every column.
     pub fn is_padding(&self, index: usize, len: usize) -> bool {
-        index * self.columns >= len
+        self.tile.rows == 1 && (index >= self.tile.points || index * self.columns >= len)
     }
 }

@@ -3,13 +3,19 @@
 use std::iter::successors;
 use std::sync::Arc;
 
-use super::factors::{LARGEST_PRIME, balanced};
+use super::factors::{LARGEST_PRIME, balanced, has_codelets};
 use super::{Limits, Overlap, RealSide};
 use crate::cache::Cache;
-use crate::roots::{is_smooth, min_bluestein_len, next_smooth};
+use crate::roots::{min_bluestein_len, next_smooth};
 
 /// The fewest neighbouring columns that a tile takes, so that it moves whole memory sectors.
 pub(super) const MIN_COLUMNS: usize = 8;
+
+/// A trip through global memory takes about as long as this many stages.
+const STAGES_PER_PASS: usize = 4;
+
+/// A longer tile leaves a GPU too few cubes to hide their waits for memory.
+const BRISK_TILE: usize = 4096;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Recipe {
@@ -17,18 +23,53 @@ pub(crate) struct Recipe {
     pub packed: bool,
     /// The length of the complex transform.
     pub len: usize,
-    /// `len`, or the length of the convolution that Bluestein's algorithm turns it into.
+    /// `len`, or the length of a Bluestein convolution that spans several passes.
     pub padded_len: usize,
-    /// The on-chip length of each pass over `padded_len` points.
-    pub factors: Vec<usize>,
+    /// One for each pass over `padded_len` points.
+    pub factors: Vec<Factor>,
+}
+
+/// A transform that stays on chip.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Factor {
+    pub points: usize,
+    /// `points`, or the length of the convolution that Bluestein's algorithm turns them into.
+    pub len: usize,
+}
+
+impl Factor {
+    fn new(points: usize, limits: &Limits) -> Self {
+        let is_direct = has_codelets(points);
+        Self { points, len: if is_direct { points } else { bluestein_len(points, limits) } }
+    }
+
+    pub fn is_bluestein(&self) -> bool {
+        self.len != self.points
+    }
+
+    /// Tiles that are wide, or that transform twice, are heavy: they need many units more than they
+    /// need few stages, unless they are too long to get any more.
+    pub(super) fn radices(&self, is_heavy: bool, limits: &Limits) -> Vec<usize> {
+        const NARROW_RADIX: usize = 16;
+        match is_heavy && self.len <= BRISK_TILE {
+            true => limits.radices_up_to(self.len, NARROW_RADIX),
+            false => limits.radices(self.len),
+        }
+    }
+
+    /// The stages that each point goes through, padding included.
+    fn work(&self, limits: &Limits) -> f64 {
+        let stages = limits.radices(self.len).len() * (1 + usize::from(self.is_bluestein()));
+        (stages * self.len) as f64 / self.points as f64
+    }
 }
 
 /// One pass, before it is given a tile.
 pub(super) struct Step {
-    pub len: usize,
+    pub factor: Factor,
     pub load_span: usize,
     pub store_span: usize,
-    /// Whether it ends Bluestein's forward transform and also begins the one back.
+    /// Whether it ends a convolution's forward transform and also begins the one back.
     pub convolves: bool,
 }
 
@@ -44,8 +85,8 @@ impl Recipe {
     pub fn new(n: usize, real_side: RealSide, limits: &Limits) -> Self {
         if real_side != RealSide::Neither && n.is_multiple_of(2) {
             let half = Self { packed: true, ..Self::complex(n / 2, limits) };
-            // Untangling a spectrum needs all of it in one tile.
-            if real_side == RealSide::Output || half.factors.len() == 1 {
+            // Padding moves a bin's mirror image out of reach of the tile that stores the bin.
+            if real_side == RealSide::Output || !half.is_padded() {
                 return half;
             }
         }
@@ -53,12 +94,21 @@ impl Recipe {
     }
 
     fn complex(len: usize, limits: &Limits) -> Self {
-        let padded_len =
-            if is_smooth(len, LARGEST_PRIME) { len } else { bluestein_len(len, limits) };
-        Self { packed: false, len, padded_len, factors: pass_lens(padded_len, limits) }
+        let (whole, capacity) = (Factor::new(len, limits), limits.tile_capacity());
+        let factors = match whole.is_bluestein() && whole.len > BRISK_TILE.min(capacity) {
+            true => awkward_factors(len, limits),
+            false => None,
+        };
+        let factors = factors.unwrap_or_else(|| match whole.len <= capacity {
+            true => vec![whole],
+            false => column_factors(whole.len, limits),
+        });
+        let padded_len = factors.iter().map(|factor| factor.points).product();
+        Self { packed: false, len, padded_len, factors }
     }
 
-    pub fn is_bluestein(&self) -> bool {
+    /// Whether Bluestein's convolution spans several passes.
+    pub fn is_padded(&self) -> bool {
         self.padded_len != self.len
     }
 
@@ -67,10 +117,16 @@ impl Recipe {
         if self.factors.len() > 1 { self.padded_len } else { 0 }
     }
 
-    /// At least as many complex values as the table of a long transform has.
-    pub fn table_bound(&self) -> usize {
-        let chirps = if self.is_bluestein() { self.len + self.padded_len } else { 0 };
-        chirps + usize::from(self.packed) * self.len + self.padded_len / 2
+    /// At least as many complex values as the table of a transform, or of a convolution, has.
+    pub fn table_bound(&self, convolves: bool, limits: &Limits) -> usize {
+        const TABLES_PER_TILE: usize = 6;
+        let of_step = |Step { factor, load_span, .. }: Step| {
+            let radix = if load_span > 1 { factor.radices(true, limits)[0] } else { 1 };
+            TABLES_PER_TILE * factor.len + load_span * (factor.len / radix + radix)
+        };
+        let chirps = if self.is_padded() { self.len + self.padded_len } else { 0 };
+        let turns = usize::from(self.packed) * (1 + usize::from(convolves)) * (self.len + 1);
+        chirps + turns + self.steps(convolves).into_iter().map(of_step).sum::<usize>()
     }
 
     /// Whether a tile holds enough frames that redoing the shared ones costs less than writing
@@ -79,19 +135,21 @@ impl Recipe {
         const LONGEST_UNROLLED_SUM: usize = 16;
         overlap.lead() < LONGEST_UNROLLED_SUM
             && overlap.hop <= overlap.n
-            && 2 * (overlap.lead() + 1) * self.padded_len <= limits.tile_capacity()
+            && self.factors.len() == 1
+            && 2 * (overlap.lead() + 1) * self.factors[0].len <= limits.tile_capacity()
     }
 
-    pub(super) fn steps(&self) -> Vec<Step> {
-        let chain = |factors: Vec<usize>| {
-            factors.into_iter().scan(1, |span, len| {
-                let step = Step { len, load_span: *span, store_span: *span, convolves: false };
-                *span *= len;
+    /// The passes of a transform, or of a convolution if `convolves`.
+    pub(super) fn steps(&self, convolves: bool) -> Vec<Step> {
+        let chain = |factors: Vec<Factor>| {
+            factors.into_iter().scan(1, |span, factor| {
+                let step = Step { factor, load_span: *span, store_span: *span, convolves: false };
+                *span *= factor.points;
                 Some(step)
             })
         };
         let mut steps: Vec<_> = chain(self.factors.clone()).collect();
-        if let (true, Some(last)) = (self.is_bluestein(), steps.last_mut()) {
+        if let (true, Some(last)) = (convolves || self.is_padded(), steps.last_mut()) {
             (last.convolves, last.store_span) = (true, 1);
             steps.extend(chain(self.factors.iter().rev().copied().collect()).skip(1));
         }
@@ -99,11 +157,30 @@ impl Recipe {
     }
 }
 
-fn pass_lens(len: usize, limits: &Limits) -> Vec<usize> {
-    match len <= limits.tile_capacity() {
-        true => vec![len],
-        false => balanced(len, limits.tile_capacity() / MIN_COLUMNS, |_| true),
-    }
+/// Splits a smooth length into tiles that have room for neighbouring columns.
+fn column_factors(len: usize, limits: &Limits) -> Vec<Factor> {
+    let lens = balanced(len, limits.tile_capacity() / MIN_COLUMNS, |_| true);
+    lens.into_iter().map(|len| Factor { points: len, len }).collect()
+}
+
+/// Splits a length so that only its one or two awkward factors pay for Bluestein's algorithm.
+fn awkward_factors(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
+    let longest = limits.tile_capacity() / MIN_COLUMNS;
+    let firsts = (LARGEST_PRIME..=longest.min(len / MIN_COLUMNS))
+        .filter(|&first| len.is_multiple_of(first) && !has_codelets(first));
+    let splits = firsts.map(|first| {
+        let rest = match has_codelets(len / first) {
+            true => column_factors(len / first, limits),
+            false => vec![Factor::new(len / first, limits)],
+        };
+        [vec![Factor::new(first, limits)], rest].concat()
+    });
+    let cost = |factors: &Vec<Factor>| -> f64 {
+        factors.iter().map(|factor| factor.work(limits).max(STAGES_PER_PASS as f64)).sum()
+    };
+    splits
+        .filter(|factors| factors.iter().all(|factor| factor.len <= longest))
+        .min_by(|a, b| cost(a).total_cmp(&cost(b)))
 }
 
 /// The cheapest of the shortest smooth lengths and the next power of two.
@@ -111,11 +188,14 @@ fn bluestein_len(len: usize, limits: &Limits) -> usize {
     const CANDIDATES: usize = 16;
     let shortest = next_smooth(min_bluestein_len(len));
     let cost = |&padded: &usize| {
-        let passes = pass_lens(padded, limits);
-        let stages: usize = passes.iter().map(|&len| limits.radices(len).len()).sum();
-        // A trip through global memory costs several stages, and odd radices idle some units.
+        let passes = match padded <= limits.tile_capacity() {
+            true => vec![Factor { points: padded, len: padded }],
+            false => column_factors(padded, limits),
+        };
+        let stages: usize = passes.iter().map(|pass| limits.radices(pass.len).len()).sum();
+        // Odd radices idle some units.
         let unevenness = if padded.is_power_of_two() { 4 } else { 5 };
-        padded as u64 * (unevenness * (stages + 4 * (passes.len() - 1))) as u64
+        padded as u64 * (unevenness * (stages + STAGES_PER_PASS * (passes.len() - 1))) as u64
     };
     let smooth =
         successors(Some(shortest), |&padded| Some(next_smooth(padded + 1))).take(CANDIDATES);

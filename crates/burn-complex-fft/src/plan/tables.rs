@@ -2,7 +2,7 @@
 
 use num_complex::Complex64;
 
-use super::Rotation;
+use super::{Rotation, Stage};
 use crate::roots::{chirp, chirp_spectrum, root};
 
 #[derive(Default)]
@@ -27,19 +27,20 @@ impl Tables {
         self.powers(radix, 1, span, radix * span)
     }
 
-    pub fn rotation(&mut self, span: usize, len: usize, first_radix: usize) -> Rotation {
-        let butterflies = len / first_radix;
-        let by_butterfly = self.powers(butterflies, 1, span, span * len);
-        Rotation {
-            span,
-            by_butterfly,
-            by_slot: self.powers(first_radix, butterflies, span, span * len),
-        }
+    pub fn rotation(&mut self, span: usize, points: usize, first: &Stage) -> Rotation {
+        let (butterflies, order) = (first.sweep.width, span * points);
+        let by_butterfly = self.powers(butterflies, 1, span, order);
+        Rotation { span, by_butterfly, by_slot: self.powers(first.radix, butterflies, span, order) }
     }
 
     /// `i·exp(−2πi·k/n)` for `k ≤ n / 2`, which turns odd samples' spectrum against the even ones'.
     pub fn half_turn(&mut self, n: usize) -> usize {
         self.append((0..=n / 2).map(|k| Complex64::I * root(k, n)))
+    }
+
+    /// The first `n` powers of the `n`-th root of `i`, or of its inverse.
+    pub fn twist(&mut self, n: usize, inverse: bool) -> usize {
+        self.append((0..n).map(|k| root(if inverse { k } else { 4 * n - k }, 4 * n)))
     }
 
     pub fn chirp(&mut self, n: usize) -> usize {

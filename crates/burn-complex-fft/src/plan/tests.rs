@@ -7,8 +7,15 @@ const SMALL: Limits =
     Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8, emulated: false };
 
 fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
-    let buffer = Buffer { planes: Planes::Split, unit_step: !across, across, pairable: false };
+    let buffer = Buffer {
+        planes: Planes::Split,
+        unit_step: !across,
+        across,
+        pairable: false,
+        folded: false,
+    };
     Problem {
+        task: Task::Transform,
         n,
         real_side,
         input: buffer,
@@ -22,7 +29,7 @@ fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Probl
 }
 
 fn passes(n: usize, limits: Limits) -> usize {
-    Recipe::new(n, RealSide::Neither, &limits).steps().len()
+    Recipe::new(n, RealSide::Neither, &limits).steps(false).len()
 }
 
 #[test]
@@ -35,9 +42,27 @@ fn lengths_get_the_fewest_passes() {
 
 #[test]
 fn only_large_primes_need_bluestein() {
-    let is_bluestein = |n| Recipe::new(n, RealSide::Neither, &LARGE).is_bluestein();
+    let is_bluestein = |n| {
+        let recipe = Recipe::new(n, RealSide::Neither, &LARGE);
+        recipe.is_padded() || recipe.factors[0].is_bluestein()
+    };
     assert!(![1, 17, 31 * 29, 44100].into_iter().any(is_bluestein));
     assert!([37, 2 * 97, 65537].into_iter().all(is_bluestein));
+}
+
+#[test]
+fn an_awkward_factor_is_padded_alone() {
+    for n in [101 * 125, 101 * 103, 37 * 4096] {
+        let recipe = Recipe::new(n, RealSide::Neither, &LARGE);
+        assert_eq!((recipe.factors.len(), recipe.is_padded()), (2, false), "{n}: {recipe:?}");
+    }
+}
+
+#[test]
+fn long_real_transforms_stay_packed() {
+    for real_side in [RealSide::Input, RealSide::Output] {
+        assert_eq!(Recipe::new(65536, real_side, &LARGE).padded_len, 32768);
+    }
 }
 
 #[test]
@@ -51,7 +76,7 @@ fn radices_are_few_and_even() {
 #[test]
 fn every_tile_fits_its_device() {
     let double = Limits { value_bytes: 16, emulated: true, ..SMALL };
-    for n in (1..70).chain([400, 961, 1009, 2048, 4099, 16384, 29791, 44100]) {
+    for n in (1..70).chain([400, 961, 1009, 2048, 4099, 12625, 16384, 29791, 44100]) {
         for (limits, real_side, across) in [
             (LARGE, RealSide::Neither, false),
             (SMALL, RealSide::Input, true),
@@ -66,4 +91,23 @@ fn every_tile_fits_its_device() {
             }
         }
     }
+}
+
+#[test]
+fn tables_keep_to_their_bound() {
+    for n in [97, 1009, 4096, 29 * 29 * 29, 2 * 17 * 17 * 19, 12625, 2 * 49 * 49 * 56] {
+        for real_side in [RealSide::Neither, RealSide::Input, RealSide::Output] {
+            let bound = Recipe::new(n, real_side, &SMALL).table_bound(false, &SMALL);
+            assert!(Plan::new(&problem(n, real_side, false, SMALL)).table.len() <= bound, "{n}");
+        }
+    }
+    let (n, mut real) = (49 * 49 * 56, problem(49 * 49 * 56, RealSide::Neither, false, SMALL));
+    (real.task, real.input.planes, real.output.planes) =
+        (Task::Convolution, Planes::Real, Planes::Real);
+    let bound = Recipe::new(2 * n, RealSide::Input, &SMALL).table_bound(true, &SMALL);
+    assert!(Plan::new(&real).table.len() <= bound);
+
+    // The least that WebGPU promises to bind.
+    let bound = Recipe::new(1 << 24, RealSide::Input, &SMALL).table_bound(false, &SMALL);
+    assert!(bound * SMALL.value_bytes <= 128 << 20);
 }

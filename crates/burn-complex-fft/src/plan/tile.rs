@@ -1,85 +1,93 @@
-//! Shapes the work of one cube: how many lines, how many units, and its stages.
+//! Lays out the work of one cube: its stages, and how they pass values through shared memory.
 
 use super::banks::{Access, layout};
-use super::recipe::MIN_COLUMNS;
+use super::recipe::{Factor, MIN_COLUMNS};
+use super::shape::PLANE;
 use super::tables::Tables;
-use super::{Limits, Load, Stage, Staging, Store, Sweep, Then, Tile, Writing};
-
-/// Units run in groups of this many, or of a multiple.
-const PLANE: usize = 32;
+use super::{
+    Limits, Load, Planes, Spectrum, Stage, Staging, Store, Sweep, Then, Tile, Writing,
+    mirrors_columns,
+};
 
 pub(super) struct TileRequest<'a> {
-    pub len: usize,
+    pub factor: Factor,
+    /// Above one, each line is a plane of this many rows.
+    pub rows: usize,
+    /// The number of columns in the pass.
+    pub columns: usize,
     pub load_across: bool,
     pub store_across: bool,
-    /// Set if the tile multiplies by this table and transforms again.
-    pub spectrum: Option<usize>,
+    /// Set if the tile multiplies by this and transforms again.
+    pub spectrum: Option<Spectrum>,
     pub load: &'a Load,
     pub store: &'a Store,
     pub limits: &'a Limits,
 }
 
+/// The fewest adjacent values that move at full speed: 64 bytes of each buffer, in f32.
+fn shortest_run(planes: Planes) -> usize {
+    if planes == Planes::Paired { MIN_COLUMNS } else { 2 * MIN_COLUMNS }
+}
+
 impl TileRequest<'_> {
     pub fn plan(&self, tables: &mut Tables) -> Tile {
-        let radices = self.limits.radices(self.len);
-        let (lines, units) = self.shape(&radices);
-        let sweep = |width: usize, across: bool| Sweep { lines, width, units, across };
-
-        let mut stages = self.stages(&radices, sweep, tables);
+        let (lines, units) = self.shape();
+        let mut stages = self.stages(lines, units, tables);
         let (first, last) = (stages[0].sweep, stages[stages.len() - 1].sweep);
-        let staged_load = self
-            .stages_load(first)
-            .then(|| self.staging(sweep(self.len.min(self.load.len), false), first));
-        let staged_store = self.stages_store(last).then(|| {
-            let is_untangled = matches!(self.store.writing, Writing::Untangled { .. });
-            let width = self.len.min(self.store.len) + usize::from(is_untangled);
-            self.staging(sweep(width, self.store_across), last)
-        });
+        let (staged_load, staged_store) = (self.staged_load(first), self.staged_store(last));
 
-        let mut pitch =
-            [staged_load, staged_store].iter().flatten().map(|staging| staging.pitch).max();
-        for index in 1..stages.len() {
-            let (Stage { radix, span, sweep, then, .. }, next) =
-                (stages[index - 1], stages[index].sweep);
-            if then == Then::Store {
-                let write = Access { sweep, index: &|j| j / span * span * radix + j % span };
-                let read = Access { sweep: next, index: &|j| j };
-                let exchange = layout(self.len, span * radix, [write, read], self.limits);
-                stages[index - 1].then = Then::Exchange(exchange);
-                pitch = pitch.max(Some(exchange.pitch));
-            }
+        let mut shared_len = 1;
+        for staging in [staged_load, staged_store].into_iter().flatten() {
+            shared_len = shared_len.max(first.lines * staging.pitch);
         }
-        let shared_len = pitch.map_or(1, |pitch| lines * pitch);
-        let unrolls_copies = !self.limits.emulated;
+        let row_stages = self.radices().len();
+        for index in 1..stages.len() {
+            let (stage, next) = (stages[index - 1], stages[index]);
+            let then = match stage.then {
+                Then::Store if self.rows > 1 && index == row_stages => self.transpose(stage, next),
+                Then::Store => self.exchange(stage, next),
+                multiply => multiply,
+            };
+            if let Then::Exchange(layout) | Then::Transpose(layout) = then {
+                shared_len = shared_len.max(next.sweep.lines * layout.pitch);
+            }
+            stages[index - 1].then = then;
+        }
         Tile {
-            len: self.len,
+            points: self.factor.points,
+            chirp: self.factor.is_bluestein().then(|| tables.chirp(self.factor.points)),
+            rows: self.rows,
             lines,
             units,
             shared_len,
             staged_load,
             stages,
             staged_store,
-            unrolls_copies,
+            unrolls_copies: !self.limits.emulated,
         }
     }
 
+    pub fn mirrors_columns(&self) -> bool {
+        mirrors_columns(self.columns, self.load, self.store)
+    }
+
+    pub fn radices(&self) -> Vec<usize> {
+        self.factor.radices(self.columns > 1 || self.spectrum.is_some(), self.limits)
+    }
+
     /// The stages, with no exchanges between them yet.
-    fn stages(
-        &self,
-        radices: &[usize],
-        sweep: impl Fn(usize, bool) -> Sweep,
-        tables: &mut Tables,
-    ) -> Vec<Stage> {
-        const CACHED_TWIDDLES: usize = 2048;
-        let mut chain = |radices: &mut dyn Iterator<Item = &usize>| -> Vec<Stage> {
-            let mut span = 1;
-            let stages = radices.map(|&radix| {
+    fn stages(&self, lines: usize, units: usize, tables: &mut Tables) -> Vec<Stage> {
+        // A spectrum takes its share of the cache.
+        let cached_twiddles = if self.spectrum.is_some() { 128 } else { 2048 };
+        let mut chain = |radices: &[usize], lines: usize, across: bool| -> Vec<Stage> {
+            let (len, mut span) = (radices.iter().product::<usize>(), 1);
+            let stages = radices.iter().map(|&radix| {
                 let stage = Stage {
                     radix,
                     span,
-                    sweep: sweep(self.len / radix, self.load_across),
+                    sweep: Sweep { lines, width: len / radix, units, across },
                     twiddles: tables.stage(radix, span),
-                    derives_twiddles: radix * span > CACHED_TWIDDLES,
+                    derives_twiddles: radix * span > cached_twiddles,
                     then: Then::Store,
                 };
                 span *= radix;
@@ -87,10 +95,16 @@ impl TileRequest<'_> {
             });
             stages.collect()
         };
-        let mut stages = chain(&mut radices.iter());
+        let mut radices = self.radices();
+        let mut stages = chain(&radices, lines * self.rows, self.load_across);
+        if self.rows > 1 {
+            stages.extend(chain(&self.limits.radices(self.rows), lines * self.factor.len, true));
+            return stages;
+        }
         if let Some(spectrum) = self.spectrum {
-            stages[radices.len() - 1].then = Then::Multiply { spectrum };
-            stages.extend(chain(&mut radices.iter().rev()));
+            stages[radices.len() - 1].then = Then::Multiply(spectrum);
+            radices.reverse();
+            stages.extend(chain(&radices, lines, self.load_across));
         }
         // An exchange lets the last stage deal its work in the order that suits the store.
         if let (true, Some(last)) = (radices.len() > 1, stages.last_mut()) {
@@ -99,66 +113,57 @@ impl TileRequest<'_> {
         stages
     }
 
-    /// Whether the first stage would read runs too short to fill a memory sector.
-    fn stages_load(&self, first: Sweep) -> bool {
-        !self.load_across && self.len > 1 && first.width < MIN_COLUMNS
+    fn exchange(&self, Stage { radix, span, sweep, .. }: Stage, next: Stage) -> Then {
+        let write = Access { sweep, place: &|line, j| (line, j / span * span * radix + j % span) };
+        let accesses = [write, Access::in_order(next.sweep)];
+        Then::Exchange(layout(sweep.width * radix, span * radix, accesses, self.limits))
     }
 
-    /// Whether the store needs values of other units, or would write parts of sectors.
-    fn stages_store(&self, last: Sweep) -> bool {
-        let is_ragged = last.width < PLANE && !last.width.is_multiple_of(MIN_COLUMNS);
-        matches!(self.store.writing, Writing::Untangled { .. } | Writing::Overlapped { .. })
-            || (!self.store_across && self.len > 1 && is_ragged)
+    fn transpose(&self, Stage { sweep, .. }: Stage, next: Stage) -> Then {
+        let (rows, len) = (self.rows, self.factor.len);
+        let write = Access { sweep, place: &|row, j| (row / rows * len + j, row % rows) };
+        Then::Transpose(layout(rows, rows, [write, Access::in_order(next.sweep)], self.limits))
+    }
+
+    /// Set if the load needs values of other units, or would read short runs.
+    fn staged_load(&self, first: Sweep) -> Option<Staging> {
+        let copy = match self.load.paired_bins() {
+            Some(_) => self.pairs_of_bins(first, self.load_across),
+            None if self.load_across
+                || self.factor.len == 1
+                || first.width >= shortest_run(self.load.planes) =>
+            {
+                return None;
+            }
+            None => Sweep { width: self.factor.points, ..first },
+        };
+        Some(self.staging(copy, first))
+    }
+
+    /// Set if the store needs values of other units, or would write short runs.
+    fn staged_store(&self, last: Sweep) -> Option<Staging> {
+        let is_ragged =
+            last.width < PLANE && !last.width.is_multiple_of(shortest_run(self.store.planes));
+        let is_needed = matches!(self.store.writing, Writing::Overlapped { .. })
+            || (!self.store_across && self.rows == 1 && self.factor.len > 1 && is_ragged);
+        let copy = match self.store.paired_bins() {
+            Some(_) => self.pairs_of_bins(last, self.store_across),
+            None if !is_needed => return None,
+            None => Sweep { width: self.factor.points, across: self.store_across, ..last },
+        };
+        Some(self.staging(copy, last))
+    }
+
+    /// A sweep whose items are each a bin and its mirror image.
+    fn pairs_of_bins(&self, stage: Sweep, across: bool) -> Sweep {
+        match self.mirrors_columns() {
+            true => Sweep { lines: stage.lines / 2, width: self.factor.points, across, ..stage },
+            false => Sweep { width: self.factor.points / 2 + 1, across, ..stage },
+        }
     }
 
     fn staging(&self, copy: Sweep, stage: Sweep) -> Staging {
-        let accesses = [copy, stage].map(|sweep| Access { sweep, index: &|j| j });
-        Staging { sweep: copy, pitch: layout(self.len, self.len, accesses, self.limits).pitch }
-    }
-
-    /// The numbers of lines and of units that cost the least.
-    fn shape(&self, radices: &[usize]) -> (usize, usize) {
-        const MAX_LINES: usize = 256;
-        let most_lines = (self.limits.tile_capacity() / self.len).clamp(1, MAX_LINES);
-        let is_across = self.load_across || self.store_across;
-        let candidates = (self.store.lead() + 1..=most_lines)
-            .filter(|lines| !is_across || self.store.lead() > 0 || lines.is_power_of_two())
-            .flat_map(|lines| {
-                (PLANE..=self.limits.units).step_by(PLANE).map(move |units| (lines, units))
-            });
-        candidates
-            .map(|(lines, units)| (self.cost(radices, lines, units), (lines, units)))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("a cube has at least one plane of units")
-            .1
-    }
-
-    /// An estimate of the time for each value, where one is ideal.
-    fn cost(&self, radices: &[usize], lines: usize, units: usize) -> f64 {
-        const BEST_UNITS: f64 = 128.0;
-        const WIDE_COLUMNS: usize = 2 * MIN_COLUMNS;
-        let values = lines * self.len;
-        let held = radices.iter().map(|radix| (values / radix).div_ceil(units) * radix);
-        let most_held = held.clone().max().unwrap_or(1);
-        let slots = (held.sum::<usize>() * units) as f64 / (values * radices.len()) as f64;
-        let redone = lines as f64 / (lines - self.store.lead()) as f64;
-        let distance = |value: f64, best: f64| (value / best).log2().abs();
-
-        // A cube shares 64 Ki registers, and a value that finds none goes to slow memory.
-        let registers = most_held * self.limits.value_bytes / 4 + 24;
-        let spilled = registers as f64 / ((64 << 10) / units).min(160) as f64;
-        let is_across = self.load_across || self.store_across;
-        let narrow =
-            if is_across { (WIDE_COLUMNS as f64 / lines as f64).max(1.0) - 1.0 } else { 0.0 };
-
-        // A unit should have this many values on their way from memory at once.
-        let (in_flight, held_weight) =
-            if self.limits.emulated { (1, 1.0) } else { (128 / self.limits.value_bytes, 0.12) };
-
-        slots * redone
-            + 0.08 * distance(units as f64, BEST_UNITS)
-            + held_weight * distance(most_held as f64, radices[0].max(in_flight) as f64)
-            + 0.15 * narrow
-            + 4.0 * (spilled - 1.0).max(0.0)
+        let (points, accesses) = (self.factor.points, [copy, stage].map(Access::in_order));
+        Staging { sweep: copy, pitch: layout(points, points, accesses, self.limits).pitch }
     }
 }

@@ -15,6 +15,7 @@
 //! assert_eq!(power.into_data().to_vec::<f32>().unwrap(), [0.0, 4.0, 0.0]);
 //! ```
 
+pub(crate) mod convolve;
 pub(crate) mod framing;
 pub(crate) mod rows;
 pub(crate) mod transform;

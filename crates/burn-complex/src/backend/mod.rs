@@ -2,7 +2,7 @@
 
 mod interleaved;
 mod split;
-mod storage;
+pub(crate) mod storage;
 
 use alloc::vec::Vec;
 

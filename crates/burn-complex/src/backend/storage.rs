@@ -2,6 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
+use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, DType, Shape, Slice, TensorMetadata};
 
 use crate::real::{reshape, zeros};
@@ -25,6 +26,23 @@ impl Format {
         }
         shape
     }
+
+    /// How many floats of each float tensor one value takes.
+    pub fn floats_per_value(self) -> usize {
+        if self == Self::Interleaved { 2 } else { 1 }
+    }
+}
+
+/// Zeros on the device of `like`. Backends disagree on empty tensors, so this is also the result of
+/// every op that has no elements.
+pub fn zero_storage<B: Backend>(
+    format: Format,
+    shape: Shape,
+    dtype: DType,
+    like: &FloatTensor<B>,
+) -> Storage<FloatTensor<B>> {
+    let (shape, device) = (format.storage_shape(shape), B::float_device(like));
+    Storage::from_fn(format, || zeros::<B>(shape.clone(), &device, dtype))
 }
 
 /// The float tensors that hold one real or complex tensor.
@@ -154,10 +172,9 @@ impl<T: TensorMetadata> Storage<T> {
         if self.format() == format {
             return self;
         }
-        let (shape, device, dtype) = (self.shape(), B::float_device(self.first()), self.dtype());
-        let zeros = |shape: Shape| zeros::<B>(shape, &device, dtype);
+        let shape = self.shape();
         if shape.num_elements() == 0 {
-            return Self::from_fn(format, || zeros(format.storage_shape(shape.clone())));
+            return zero_storage::<B>(format, shape, self.dtype(), self.first());
         }
         let part = |pairs: T, index: isize| {
             let mut slices = vec![Slice::full(); shape.rank()];
@@ -168,7 +185,10 @@ impl<T: TensorMetadata> Storage<T> {
             (Self::Split { re, .. }, Format::Real) => return Self::Real(re),
             (Self::Interleaved(pairs), Format::Real) => return Self::Real(part(pairs, 0)),
             (Self::Interleaved(pairs), _) => (part(pairs.clone(), 0), part(pairs, 1)),
-            (Self::Real(re), _) => (re, zeros(shape.clone())),
+            (Self::Real(re), _) => {
+                let im = zeros::<B>(shape.clone(), &B::float_device(&re), re.dtype());
+                (re, im)
+            }
             (Self::Split { re, im }, _) => (re, im),
         };
         if format == Format::Split {

@@ -6,6 +6,8 @@ mod autodiff;
 mod axes;
 #[cfg(feature = "cubecl")]
 pub(crate) mod cube;
+#[cfg(any(feature = "candle", feature = "dispatch", feature = "router"))]
+mod defaults;
 #[cfg(feature = "cubecl")]
 pub(crate) mod fusion;
 #[cfg(any(feature = "flex", feature = "ndarray"))]

@@ -7,6 +7,7 @@ use burn_backend::tensor::BoolTensor;
 use burn_backend::{Scalar, Shape, TensorMetadata};
 
 use super::structure::{self, device};
+use crate::backend::storage::zero_storage;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
 use crate::dtype::{cast, wider};
 use crate::formula::{Analytic, Function, Parts};
@@ -38,7 +39,7 @@ pub(crate) fn apply<C: ComplexTensorBackend>(
     let dtype = operands.iter().map(Storage::dtype).fold(operands[0].dtype(), wider);
     if shape.num_elements() == 0 {
         let format = if function.result_is_real() { Format::Real } else { C::FORMAT };
-        return structure::empty_result::<Inner<C>>(operands, format, shape, dtype);
+        return zero_storage::<Inner<C>>(format, shape, dtype, operands[0].first());
     }
     let promote = |operand: Storage<_>| operand.map(|part| cast::<Inner<C>>(part, dtype));
     C::complex_elementwise(function.into(), operands.into_iter().map(promote).collect())
@@ -61,6 +62,16 @@ pub(crate) fn binary<C: ComplexTensorBackend>(
     rhs: Primitive<C>,
 ) -> Primitive<C> {
     C::from_storage(apply::<C>(function, vec![C::into_storage(lhs), C::into_storage(rhs)]))
+}
+
+/// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for operands in the decorator's format.
+pub fn multiply<C: ComplexTensorBackend>(
+    lhs: Storage<Floats<C>>,
+    rhs: Storage<Floats<C>>,
+    conjugate: bool,
+) -> Storage<Floats<C>> {
+    let rhs = if conjugate { apply::<C>(Function::Conj, vec![rhs]) } else { rhs };
+    apply::<C>(Function::Mul, vec![lhs, rhs])
 }
 
 pub(crate) fn to_real<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Floats<C> {

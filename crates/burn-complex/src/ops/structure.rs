@@ -3,8 +3,8 @@
 use alloc::vec::Vec;
 
 use burn_backend::ops::FloatTensorOps;
-use burn_backend::tensor::{Device, FloatTensor};
-use burn_backend::{Backend, DType, FloatDType, Shape, Slice, TensorMetadata};
+use burn_backend::tensor::Device;
+use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 
 use super::elementwise::from_parts;
 use crate::ComplexScalar;
@@ -79,18 +79,6 @@ pub(crate) fn full<C: ComplexTensorBackend>(
     expect_dtype::<Inner<C>>(device, dtype);
     let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
     from_parts::<C>(Parts::new(value.re, value.im).map(fill))
-}
-
-/// The result of an op when it has no elements. Backends disagree on empty tensors, so none runs.
-pub(crate) fn empty_result<B: Backend>(
-    operands: Vec<Storage<FloatTensor<B>>>,
-    format: Format,
-    shape: Shape,
-    dtype: DType,
-) -> Storage<FloatTensor<B>> {
-    let device = B::float_device(operands[0].first());
-    let shape = format.storage_shape(shape);
-    Storage::from_fn(format, || real::zeros::<B>(shape.clone(), &device, dtype))
 }
 
 pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {

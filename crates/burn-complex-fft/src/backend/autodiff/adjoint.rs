@@ -1,6 +1,7 @@
 //! The gradients of the transforms, as functions over the inner backend's primitives.
 
-use burn::tensor::{IndexingUpdateOp, Int, Tensor, TensorData};
+use burn::tensor::{Tensor, s};
+use burn_autodiff::ops::broadcast_shape;
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Shape, Slice, TensorMetadata};
 use burn_complex::__private::reshape;
@@ -8,7 +9,9 @@ use burn_complex::backend::{Format, Storage};
 use burn_complex::prelude::*;
 
 use crate::PadMode;
-use crate::backend::{AxisTransform, Direction, FftBackend, ShortTime, Symmetry, Transform};
+use crate::backend::{
+    AxisTransform, Convolution, Direction, FftBackend, ShortTime, Symmetry, Transform,
+};
 use crate::portable::framing::{divide_by_envelope, frames_of};
 use crate::portable::rows::{as_complex, as_floats};
 
@@ -37,6 +40,21 @@ pub(super) fn of_transform<B: FftBackend>(
     pad_to::<B>(B::fft_transform(grad, &Transform { axes, format }), shape)
 }
 
+/// The gradient of the operand of the given shape: a correlation with the other one.
+pub(super) fn of_convolution<B: FftBackend>(
+    grad: Values<B>,
+    other: Values<B>,
+    spec: &Convolution,
+    shape: &Shape,
+) -> Values<B> {
+    let mut reached = shape.clone();
+    reached[spec.dim] = shape[spec.dim].min(spec.n);
+    let adjoint = Convolution { output_len: reached[spec.dim], correlates: true, ..*spec };
+    let reached = grad.format().storage_shape(reached);
+    let grad = B::fft_convolve(grad, other, &adjoint);
+    pad_to::<B>(grad.map(|part| broadcast_shape::<B>(part, &reached)), shape)
+}
+
 pub(super) fn of_analysis<B: FftBackend>(
     grad: Values<B>,
     window: FloatTensor<B>,
@@ -49,27 +67,35 @@ pub(super) fn of_analysis<B: FftBackend>(
         return B::fft_synthesize(grad, window, &adjoint);
     }
 
-    // The padding copies samples, so its gradient is added back to them.
     let padded_len = spec.samples + 2 * spec.pad;
     let shape = format.storage_shape(spec.signal_shape(&grad.shape()));
     let padded =
         B::fft_synthesize(grad, window, &ShortTime { samples: padded_len, pad: 0, ..adjoint });
-    let margins = [0..spec.pad, spec.pad + spec.samples..padded_len];
-    let sources: Vec<i64> = (margins.clone().into_iter().flatten())
-        .filter_map(|position| spec.sample_at(position).map(|sample| sample as i64))
-        .collect();
-    let sources = TensorData::new(sources, [2 * spec.pad]);
-    let sources = Tensor::<B, 1, Int>::from_data(sources, &B::float_device(padded.first()));
-    let width = if format == Format::Interleaved { 2 } else { 1 };
+    let width = format.floats_per_value();
     padded.map(|part| {
         let rows = part.shape().num_elements() / (padded_len * width);
-        let part = as_floats::<B, 3>(part, [rows, padded_len, width]);
-        let margins = margins.clone().map(|margin| part.clone().slice_dim(1, margin));
-        let inside = part.narrow(1, spec.pad, spec.samples);
-        let margins = Tensor::cat(margins.into(), 1);
-        let folded = inside.select_assign(1, sources.clone(), margins, IndexingUpdateOp::Add);
+        let folded = fold_margins(as_floats::<B, 3>(part, [rows, padded_len, width]), spec);
         reshape::<B>(folded.into_primitive().tensor(), shape.clone())
     })
+}
+
+/// Padding copies samples, so its gradient is added back to them, along axis 1.
+fn fold_margins<B: FftBackend>(mut padded: Tensor<B, 3>, spec: &ShortTime) -> Tensor<B, 3> {
+    let ShortTime { pad, samples, .. } = *spec;
+    for start in [0, pad + samples] {
+        let margin = padded.clone().narrow(1, start, pad);
+        let margin = match spec.pad_mode {
+            PadMode::Reflect => margin.flip([1]),
+            PadMode::Replicate => margin.sum_dim(1),
+            PadMode::Circular | PadMode::Constant => margin,
+        };
+        let ends = [start, start + pad - 1].map(|position| spec.sample_at(position));
+        let Some(first) = ends[0].min(ends[1]) else { continue };
+        let copied = s![.., pad + first..pad + first + margin.dims()[1]];
+        let sum = margin + padded.clone().slice(copied);
+        padded = padded.slice_assign(copied, sum);
+    }
+    padded.narrow(1, pad, samples)
 }
 
 /// Carries a gradient back through synthesis's division by the window envelope.

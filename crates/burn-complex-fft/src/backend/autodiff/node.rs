@@ -17,7 +17,8 @@ use burn_complex::backend::{Format, Storage};
 /// What a backward pass returns.
 pub(super) struct Gradients<B: Backend> {
     pub input: Option<Storage<FloatTensor<B>>>,
-    pub window: Option<FloatTensor<B>>,
+    /// Of the window or the filter.
+    pub weights: Option<Storage<FloatTensor<B>>>,
 }
 
 /// Takes the result's gradient, and whether the input needs one.
@@ -25,7 +26,7 @@ type BackwardFn<B> = dyn Fn(Storage<FloatTensor<B>>, bool) -> Gradients<B> + Sen
 
 type Slots<B> = Arc<Mutex<[Option<FloatTensor<B>>; 2]>>;
 
-/// The node whose parents are the input's two parts and the window.
+/// The node whose parents are the two parts of the input and the two of the weights.
 struct Hub<B: Backend> {
     backward: Box<BackwardFn<B>>,
     format: Format,
@@ -38,10 +39,10 @@ impl<B: Backend> fmt::Debug for Hub<B> {
     }
 }
 
-impl<B: Backend> Backward<B, 3> for Hub<B> {
+impl<B: Backend> Backward<B, 4> for Hub<B> {
     type State = ();
 
-    fn backward(self, ops: Ops<(), 3>, graph: &mut Graph, _: &mut Checkpointer) {
+    fn backward(self, ops: Ops<(), 4>, graph: &mut Graph, _: &mut Checkpointer) {
         let own = graph.consume::<B>(&ops.node);
         let zeros_like = |part: &FloatTensor<B>| {
             B::float_zeros(part.shape(), &B::float_device(part), part.dtype().into())
@@ -54,19 +55,21 @@ impl<B: Backend> Backward<B, 3> for Hub<B> {
             [None, None] => Storage::from_tensors(self.format, [own]),
         };
 
-        let [first, second, window] = ops.parents;
-        let gradients = (self.backward)(grad, first.is_some() || second.is_some());
-        let parts = gradients.input.into_iter().flat_map(Storage::into_vec);
-        for (parent, grad) in [first, second]
-            .into_iter()
-            .zip(parts)
-            .chain(gradients.window.map(|grad| (window, grad)))
-        {
-            if let Some(parent) = parent {
+        let needs_input = ops.parents[..2].iter().any(Option::is_some);
+        let Gradients { input, weights } = (self.backward)(grad, needs_input);
+        for (parent, grad) in ops.parents.into_iter().zip(in_slots(input, weights)) {
+            if let (Some(parent), Some(grad)) = (parent, grad) {
                 graph.register::<B>(parent.id, grad);
             }
         }
     }
+}
+
+/// The parts of the input and of the weights, in the order of a hub's parents.
+fn in_slots<T>(input: Option<Storage<T>>, weights: Option<Storage<T>>) -> [Option<T>; 4] {
+    let [mut input, mut weights] =
+        [input, weights].map(|tensor| tensor.into_iter().flat_map(Storage::into_vec));
+    [input.next(), input.next(), weights.next(), weights.next()]
 }
 
 /// One part of a split result.
@@ -91,16 +94,15 @@ impl<B: Backend> Backward<B, 1> for Part<B> {
     }
 }
 
-/// Records that `output` was computed from `input` and `window`.
+/// Records that `output` was computed from `input` and `weights`.
 pub(super) fn track<B: Backend, C: CheckpointStrategy>(
     input: Storage<FloatTensor<Autodiff<B, C>>>,
-    window: Option<FloatTensor<Autodiff<B, C>>>,
+    weights: Option<Storage<FloatTensor<Autodiff<B, C>>>>,
     output: Storage<FloatTensor<B>>,
     backward: impl Fn(Storage<FloatTensor<B>>, bool) -> Gradients<B> + Send + Sync + 'static,
 ) -> Storage<FloatTensor<Autodiff<B, C>>> {
-    let mut parts = input.into_vec().into_iter();
     // A node has a fixed number of parents, so an untracked one stands in for each that is absent.
-    let parents = [parts.next(), parts.next(), window].map(|parent| {
+    let parents = in_slots(Some(input), weights).map(|parent| {
         parent.unwrap_or_else(|| Autodiff::<B, C>::from_inner(output.first().clone()))
     });
     let slots = Slots::<B>::default();

@@ -10,7 +10,7 @@ use cubecl::server::Handle;
 use super::Values;
 use crate::backend::{AxisTransform, Direction, Symmetry};
 use crate::kernel::launch::{End, Gpu, Job, LineAxis};
-use crate::plan::{Boundary, Buffer, Overlap, Planes, Problem, RealSide};
+use crate::plan::{Boundary, Buffer, Overlap, Planes, Problem, RealSide, Task};
 
 pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
     match axis.symmetry {
@@ -58,13 +58,24 @@ impl View {
             len: self.shape[dim],
             source: self.strides[dim],
             target: target.strides[dim],
-            shift: 0,
+            ..LineAxis::default()
         }
+    }
+
+    /// Repeats each axis of one value up to its length in `shape`, apart from `dim`.
+    pub fn broadcast(mut self, shape: &Shape, dim: usize) -> Self {
+        for axis in (0..shape.rank()).filter(|&axis| axis != dim) {
+            if self.shape[axis] != shape[axis] {
+                (self.shape[axis], self.strides[axis]) = (shape[axis], 0);
+            }
+        }
+        self
     }
 }
 
 /// One transform of many lines.
 pub(super) struct Request {
+    pub task: Task,
     pub transform: AxisTransform,
     pub source: End,
     pub target: End,
@@ -73,8 +84,10 @@ pub(super) struct Request {
     pub frames: Option<LineAxis>,
     /// The other axes, outermost first.
     pub axes: Vec<LineAxis>,
+    pub within_plane: LineAxis,
     pub boundary: Boundary,
     pub window: Option<Handle>,
+    pub filter: Option<Handle>,
     pub overlap: Option<Overlap>,
 }
 
@@ -87,41 +100,68 @@ impl Request {
     ) -> Self {
         let is_short = source.shape[from] < transform.input_len();
         Self {
+            task: Task::Transform,
             transform: *transform,
             source: source.end(from),
             target: target.end(to),
             planes: (source.planes, target.planes),
             frames: None,
             axes: Vec::new(),
+            within_plane: LineAxis::default(),
             boundary: if is_short { Boundary::Zeros } else { Boundary::Unreached },
             window: None,
+            filter: None,
             overlap: None,
         }
     }
 
+    /// Every line along the transform's own axis.
+    pub fn along(transform: &AxisTransform, source: &View, target: &View) -> Self {
+        let others = (0..source.shape.rank()).filter(|&dim| dim != transform.dim);
+        Self {
+            axes: others.map(|dim| source.line_axis(target, dim)).collect(),
+            ..Self::new(transform, (source, transform.dim), (target, transform.dim))
+        }
+    }
+
     pub fn launch<R: CubeRuntime>(self, gpu: &Gpu<'_, R>) {
-        let Self { transform, mut source, mut target, boundary, window, overlap, .. } = self;
+        let Self { task, transform, mut source, mut target, boundary, window, overlap, .. } = self;
         let axes = tile_order(self.frames, &self.axes);
         let framed = window.is_some() && overlap.is_none();
-        let cropped = overlap.is_some() || transform.output_len < transform.full_output_len();
+        let folds = |planes: Planes, end: &End| {
+            matches!(task, Task::FilterSpectrum | Task::Convolution)
+                && planes == Planes::Real
+                && end.len > transform.n
+        };
+        let (folds_input, folds_output) =
+            (folds(self.planes.0, &source), folds(self.planes.1, &target));
+        let full_output_len = transform.full_output_len() << u32::from(folds_output);
+        let cropped = overlap.is_some() || transform.output_len < full_output_len;
+        let boundary =
+            if folds_input && source.len < 2 * transform.n { Boundary::Zeros } else { boundary };
 
         // The inverse is the forward transform between two conjugations; a real side needs none.
         let is_inverse = transform.direction == Direction::Inverse;
-        source.conjugate = is_inverse && transform.symmetry != Symmetry::RealInput;
-        target.conjugate = is_inverse && transform.symmetry != Symmetry::RealOutput;
+        source.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealInput;
+        target.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealOutput;
 
         let buffer = |planes: Planes, end: &End, stride: fn(&LineAxis) -> usize, is_whole: bool| {
             let unit_step = end.step == if planes == Planes::Paired { 2 } else { 1 };
             Buffer {
                 planes,
                 unit_step,
-                across: !unit_step && axes[0].len > 1 && (1..end.step).contains(&stride(&axes[0])),
+                across: !unit_step
+                    && !matches!(task, Task::Plane { .. })
+                    && axes[0].len > 1
+                    && (1..end.step).contains(&stride(&axes[0])),
+                folded: folds(planes, end),
                 pairable: is_whole
                     && unit_step
                     && axes.iter().all(|axis| stride(axis).is_multiple_of(2)),
             }
         };
         let problem = Problem {
+            task,
             n: transform.n,
             real_side: real_side(&transform),
             input: buffer(
@@ -138,7 +178,10 @@ impl Request {
             limits: gpu.limits(),
         };
         let (scale, interior_weight) = (transform.scale, transform.interior_weight);
-        gpu.transform(&problem, &Job { source, target, axes, window, scale, interior_weight });
+        let Self { within_plane, filter, .. } = self;
+        let job =
+            Job { source, target, axes, within_plane, window, filter, scale, interior_weight };
+        gpu.transform(&problem, &job);
     }
 }
 
@@ -150,8 +193,8 @@ fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
     for axis in axes.iter().rev().filter(|axis| axis.len > 1) {
         match merged.last_mut() {
             Some(inner)
-                if (inner.source * inner.len, inner.target * inner.len)
-                    == (axis.source, axis.target) =>
+                if [inner.source, inner.target, inner.filter].map(|stride| stride * inner.len)
+                    == [axis.source, axis.target, axis.filter] =>
             {
                 inner.len *= axis.len;
             }
@@ -162,6 +205,6 @@ fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
     merged.splice(..0, frames);
     // The number of axes is compiled into a kernel, so a batch of one keeps its axis.
     let least = 1 + usize::from(frames.is_some());
-    merged.resize(merged.len().max(least), LineAxis { len: 1, source: 0, target: 0, shift: 0 });
+    merged.resize(merged.len().max(least), LineAxis { len: 1, ..LineAxis::default() });
     merged
 }

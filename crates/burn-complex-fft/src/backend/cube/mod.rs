@@ -1,18 +1,22 @@
 //! Transforms on Burn's CubeCL backends: from tensors to the planner's problems and the kernels' jobs.
 
+mod axes;
+mod convolve;
 mod lines;
 
 use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
-use burn_complex::__private::{allocate, has_dtype, start_if_large};
+use burn_complex::__private::{allocate, start_if_large};
 use burn_complex::backend::{Format, Storage};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 
-use super::{AxisTransform, Demand, FftBackend, ShortTime, Transform};
+use super::{AxisTransform, Convolution, Demand, FftBackend, ShortTime, Transform};
 use crate::PadMode;
 use crate::kernel::launch::{End, Gpu, LineAxis};
 use crate::plan::{Boundary, Limits, Overlap, Recipe};
+use crate::portable::convolve::by_transforms;
+use axes::{along_axis, transform};
 use lines::{Request, View, real_side};
 
 type Values<R> = Storage<CubeTensor<R>>;
@@ -44,28 +48,18 @@ fn allocate_frames<R: CubeRuntime>(
     swapped(allocate_like(like, format, shape), dim, dim + 1)
 }
 
-fn along_axis<R: CubeRuntime>(input: Values<R>, output: &Values<R>, axis: &AxisTransform) {
-    let (source, target) = (View::new(input), View::new(output.clone()));
-    let others = (0..source.shape.rank()).filter(|&dim| dim != axis.dim);
-    let request = Request {
-        axes: others.map(|dim| source.line_axis(&target, dim)).collect(),
-        ..Request::new(axis, (&source, axis.dim), (&target, axis.dim))
-    };
-    request.launch(&gpu(output.first()));
-}
-
 impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
     for CubeBackend<R, F, I, BT>
 {
     fn fft_transform(input: Values<R>, spec: &Transform) -> Values<R> {
-        spec.steps(Format::Interleaved).fold(input, |input, (axis, format)| {
-            let mut shape = input.shape();
-            shape[axis.dim] = axis.output_len;
-            let output = allocate_like(&input, format, shape);
-            along_axis(input, &output, axis);
-            start_if_large(output.first());
-            output
-        })
+        transform(input, spec)
+    }
+
+    fn fft_convolve(signal: Values<R>, filter: Values<R>, spec: &Convolution) -> Values<R> {
+        match convolve::complex_len(spec, signal.format()) {
+            Some(n) => convolve::convolve(signal, filter, spec, n),
+            None => by_transforms::<Self>(signal, filter, spec),
+        }
     }
 
     fn fft_analyze(signal: Values<R>, window: CubeTensor<R>, spec: &ShortTime) -> Values<R> {
@@ -76,9 +70,9 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
         let mut request = Request::new(&spec.frame, (&source, dim), (&target, dim));
         let frames = LineAxis {
             len: spec.frames,
-            source: 0,
             target: target.strides[dim + 1],
             shift: spec.hop,
+            ..LineAxis::default()
         };
         request.frames = Some(frames);
         request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
@@ -111,8 +105,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
             request.frames = Some(LineAxis {
                 len: spec.frames,
                 source: source.strides[dim + 1],
-                target: 0,
-                shift: 0,
+                ..LineAxis::default()
             });
             request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
             (request.window, request.overlap, request.target) =
@@ -131,9 +124,6 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
 
     fn fft_check(device: &R::Device, dtype: DType, demand: &Demand) -> Result<(), String> {
         let client = R::client(device);
-        if !has_dtype::<Self>(device, dtype) {
-            return Err(format!("{device:?} has no {dtype:?}; cast the input to f32"));
-        }
         let limits = Gpu { client: &client, device: device.id(), dtype: dtype.into() }.limits();
         let bytes = largest_buffer(demand, &limits) * dtype.size() as u128;
         let limit = client.properties().memory.max_page_size;
@@ -149,9 +139,10 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> FftBackend
 }
 
 /// The floats in the largest of the result, the scratch memory and the plan's table.
-fn largest_buffer(&Demand { axis, lines, format, synthesis }: &Demand, limits: &Limits) -> u128 {
+fn largest_buffer(demand: &Demand, limits: &Limits) -> u128 {
+    let Demand { axis, lines, format, synthesis, convolves } = *demand;
     let recipe = Recipe::cached(axis.n, real_side(&axis), limits);
-    let width = if format == Format::Interleaved { 2 } else { 1 };
+    let width = format.floats_per_value() as u128;
     let (lines, line) = (lines as u128, axis.output_len as u128);
     let values = match synthesis {
         None => lines * line,
@@ -161,7 +152,8 @@ fn largest_buffer(&Demand { axis, lines, format, synthesis }: &Demand, limits: &
             signals.max(if on_chip { 0 } else { lines * line })
         }
     };
-    let pairs = (lines * recipe.scratch_len() as u128).max(recipe.table_bound() as u128);
+    let pairs =
+        (lines * recipe.scratch_len() as u128).max(recipe.table_bound(convolves, limits) as u128);
     (values * width).max(2 * pairs)
 }
 
