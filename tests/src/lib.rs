@@ -12,8 +12,11 @@
 
 pub mod accuracy;
 mod backends;
+#[cfg(doctest)]
+mod book;
 pub mod check;
 pub mod oracle;
+pub mod parameters;
 #[doc(hidden)]
 pub mod suite;
 mod testgen;

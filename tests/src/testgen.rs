@@ -44,6 +44,8 @@ macro_rules! testgen_all {
                 lengths_with_large_primes,
                 any_axis_cropped_or_padded,
                 long_lengths,
+                long_lengths_in_every_bin,
+                small_planes,
                 norms_and_hermitian_transforms,
                 several_axes,
                 shifts_and_frequencies,
@@ -59,6 +61,30 @@ macro_rules! testgen_all {
                 empty_batches,
                 a_nan_stays_in_its_row,
                 threads_share_plans,
+            ],
+            layer_gradients: [
+                linear_and_recurrent,
+                convolutions,
+                transposed_convolutions,
+                kernels_shorter_than_their_stride,
+                norms,
+                spectral_convolutions,
+                activations,
+                pooling,
+                losses,
+            ],
+            layer_values: [
+                a_transposed_convolution_is_the_transpose,
+                per_part_batch_norm_remembers,
+                norms_stay_finite_on_degenerate_input,
+                layer_norm_whitens_each_vector,
+                dropout_drops_both_parts,
+                pooling_matches_its_definition,
+                activations_match_their_definitions,
+                an_lstm_continues_from_its_state,
+                spectral_convolution_weighs_each_frequency,
+                unitary_weights_are_orthonormal,
+                losses_match_their_definitions,
             ],
             layers: [
                 linear_matches_its_definition,
@@ -80,6 +106,8 @@ macro_rules! testgen_all {
             ],
             signal: [
                 convolution_in_every_mode,
+                long_convolutions,
+                convolution_gradients_are_adjoints,
                 the_analytic_signal_of_a_cosine,
                 streamed_frames_equal_the_offline_ones,
                 streamed_samples_equal_the_offline_ones,
@@ -142,6 +170,9 @@ macro_rules! testgen_ieee {
             extremes: [
                 signed_zeros_pick_the_side_of_a_cut,
                 infinities_give_no_needless_nan,
+            ],
+            layer_values: [
+                infinities_and_nan_reach_the_output,
             ],
         );
     };

@@ -1,11 +1,11 @@
 use burn::module::Initializer;
 use burn::prelude::*;
-use burn_complex::ComplexParam;
+use burn_complex::prelude::*;
 use num_traits::Float;
 
 /// How a complex parameter gets its first values.
 ///
-/// The random ones draw a Rayleigh modulus and a uniform phase, which is the same as drawing both
+/// `Normal`, `Glorot` and `He` draw a Rayleigh modulus and a uniform phase, which is the same as drawing both
 /// parts from one normal distribution.
 ///
 /// ```
@@ -28,6 +28,12 @@ pub enum ComplexInitializer {
     Glorot,
     /// `E|w|² = 2 / fan_in`, for activations that drop half of their input.
     He,
+    /// A uniformly random matrix of `shape[0]` rows, whose rows or columns, whichever are fewer,
+    /// are orthonormal. It is made at once, on the host.
+    Unitary {
+        /// Multiplies the matrix.
+        gain: f64,
+    },
 }
 
 impl ComplexInitializer {
@@ -45,6 +51,9 @@ impl ComplexInitializer {
             std: Float::sqrt(mean_square / 2.0),
         };
         let part = match *self {
+            Self::Unitary { gain } => {
+                return ComplexParam::from_tensor(unitary(shape, device) * gain);
+            }
             Self::Zeros => Initializer::Zeros,
             Self::Normal { std } => normal(std * std),
             Self::Glorot => normal(2.0 / (fan_in + fan_out) as f64),
@@ -54,13 +63,30 @@ impl ComplexInitializer {
     }
 }
 
-pub(crate) fn zeros<B: Backend>(len: usize, device: &B::Device) -> ComplexParam<B, 1> {
-    ComplexInitializer::Zeros.init_with([len], len, len, device)
+/// Gram and Schmidt's process on normal draws.
+fn unitary<B: Backend, const D: usize>(
+    shape: [usize; D],
+    device: &B::Device,
+) -> Tensor<B, D, Complex> {
+    let (rows, columns) = (shape[0], shape[1..].iter().product::<usize>());
+    let (count, len) = (rows.min(columns), rows.max(columns));
+    let draws = Tensor::<B, 2, Complex>::random_normal([count, len], 1.0, device);
+    let mut vectors = draws.to_complex_vec::<f64>();
+    for index in 0..count {
+        let (done, rest) = vectors.split_at_mut(index * len);
+        let vector = &mut rest[..len];
+        for unit in done.chunks(len) {
+            let share: Complex64 = unit.iter().zip(&*vector).map(|(u, v)| u.conj() * v).sum();
+            vector.iter_mut().zip(unit).for_each(|(v, u)| *v -= share * u);
+        }
+        let norm = Float::sqrt(vector.iter().map(Complex64::norm_sqr).sum::<f64>());
+        vector.iter_mut().for_each(|v| *v /= norm);
+    }
+    let matrix =
+        Tensor::<B, 2, Complex>::from_complex(&vectors, [count, len], (device, draws.dtype()));
+    if rows > columns { matrix.transpose() } else { matrix }.reshape(shape)
 }
 
-/// Panics unless each named size is at least one.
-pub(crate) fn expect_positive(layer: &str, sizes: &[(&str, usize)]) {
-    for (name, size) in sizes {
-        assert!(*size > 0, "{layer}: {name} must be at least 1, got 0");
-    }
+pub(crate) fn zeros<B: Backend>(len: usize, device: &B::Device) -> ComplexParam<B, 1> {
+    ComplexInitializer::Zeros.init_with([len], len, len, device)
 }

@@ -1,7 +1,8 @@
 //! Complex-valued layers for [Burn](https://burn.dev).
 //!
-//! They are ordinary modules with configs and records. They take either layout, ask for nothing
-//! but `B: Backend`, and train with Burn's optimisers, which see each complex weight as two reals.
+//! They are ordinary modules with configs and records. They take either layout, and train
+//! with Burn's optimisers, which see each complex weight as two reals. Only those that hold a
+//! Fourier transform (the `fft` feature) ask for more than `B: Backend`.
 //!
 //! ```
 //! use burn::{backend::Flex, prelude::*};
@@ -19,14 +20,33 @@
 
 extern crate alloc;
 
-mod batch_norm;
+pub mod activation;
+pub mod loss;
+
 mod conv;
+mod dropout;
 mod initializer;
 mod linear;
-mod mod_relu;
+mod lstm;
+mod norm;
+mod pool;
+#[cfg(feature = "store")]
+mod pytorch;
+mod shape;
+#[cfg(feature = "fft")]
+mod spectral;
 
-pub use batch_norm::{ComplexBatchNorm, ComplexBatchNormConfig};
-pub use conv::{ComplexConv1d, ComplexConv1dConfig};
+pub use activation::{ComplexPReLU, ComplexPReLUConfig, ModReLU, ModReLUConfig};
+pub use conv::*;
+pub use dropout::{ComplexDropout, ComplexDropoutConfig};
 pub use initializer::ComplexInitializer;
 pub use linear::{ComplexLinear, ComplexLinearConfig};
-pub use mod_relu::{ModReLU, ModReLUConfig};
+pub use lstm::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
+pub use norm::*;
+pub use pool::*;
+#[cfg(feature = "store")]
+pub use pytorch::PyTorchWeights;
+#[cfg(feature = "fft")]
+pub use spectral::{
+    SpectralConv, SpectralConv1d, SpectralConv2d, SpectralConv3d, SpectralConvConfig,
+};

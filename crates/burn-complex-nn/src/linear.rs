@@ -2,7 +2,8 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use crate::ComplexInitializer;
-use crate::initializer::{expect_positive, zeros};
+use crate::initializer::zeros;
+use crate::shape::expect_positive;
 
 /// The configuration of a [`ComplexLinear`].
 #[derive(Config, Debug)]

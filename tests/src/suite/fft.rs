@@ -89,6 +89,40 @@ pub fn long_lengths<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
+/// Real transforms whose passes have odd and even numbers of columns, and lengths in which one or two
+/// factors need Bluestein's algorithm.
+pub fn long_lengths_in_every_bin<B: FftBackend, L: TestLayout<B>>() {
+    for n in [2 * 19_683, 40_960, 2 * 101 * 125, 67 * 71] {
+        let z = random::<B, 2, L>([2, n], 1);
+        let transformed = |values: Vec<Complex64>| {
+            let mut bins = values;
+            rustfft::FftPlanner::new().plan_fft_forward(n).process(&mut bins);
+            bins
+        };
+        let what = |name: &str| format!("{name}, n = {n}");
+        if n % 2 == 1 {
+            assert_l2(&what("fft"), &fft(z.clone(), 1), &transformed(z.values()), TOLERANCE);
+            continue;
+        }
+        let full = tensor::<B, 2, L>(&transformed(real_parts(&z.values())), [2, n]);
+        let half = full.narrow(1, 0, n / 2 + 1);
+        assert_l2(&what("rfft"), &rfft_as::<L, B, 2>(z.clone().real(), 1), &half, TOLERANCE);
+        assert_l2(&what("irfft"), &irfft(half, 1), &z.real(), TOLERANCE);
+    }
+}
+
+/// A GPU transforms a small plane in one kernel.
+pub fn small_planes<B: FftBackend, L: TestLayout<B>>() {
+    for (dims, axes) in [([5, 6, 40], [1, 2]), ([35, 3, 4], [2, 0]), ([1, 64, 32], [1, 2])] {
+        let z = random::<B, 3, L>(dims, 1);
+        let expected = axes.iter().fold(z.values(), |values, &axis| {
+            oracle::along(&values, &dims, axis, |line| oracle::inverse_dft(line, dims[axis]))
+        });
+        let actual = ifftn(z, FftnOptions::dims(axes));
+        assert_l2(&format!("{axes:?} of {dims:?}"), &actual, &expected, TOLERANCE);
+    }
+}
+
 pub fn norms_and_hermitian_transforms<B: FftBackend, L: TestLayout<B>>() {
     let z = random::<B, 1, L>([16], 1);
     for (norm, scale) in

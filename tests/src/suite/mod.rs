@@ -6,6 +6,8 @@ pub mod elementwise;
 pub mod extremes;
 pub mod fft;
 pub mod fft_properties;
+pub mod layer_gradients;
+pub mod layer_values;
 pub mod layers;
 pub mod precision;
 pub mod reductions;

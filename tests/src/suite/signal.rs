@@ -61,6 +61,33 @@ pub fn convolution_in_every_mode<B: FftBackend, L: TestLayout<B>>() {
     assert_refused(&["fft_convolve", "empty"], || convolve([1, 0], Full));
 }
 
+/// Too long for one tile on a GPU, with each operand broadcast along an axis.
+pub fn long_convolutions<B: FftBackend, L: TestLayout<B>>() {
+    const LEN: usize = 20_000;
+    let (z, filter) = (random::<B, 3, L>([2, 1, LEN], 1), random::<B, 3, L>([1, 3, 9], 2));
+    let expected = |signal: Vec<Complex64>, filter: Vec<Complex64>| -> Vec<_> {
+        let each = |line| filter.chunks(9).flat_map(move |taps| direct_convolution(line, taps));
+        signal.chunks(LEN).flat_map(each).collect()
+    };
+    let (x, h) = (z.clone().real(), filter.clone().real());
+    let real = fft_convolve(x.clone(), h.clone(), 2, ConvolveMode::Full);
+    assert_l2("real", &real, &expected(x.values(), h.values()), TOLERANCE);
+    let complex = fft_convolve(z.clone(), filter.clone(), 2, ConvolveMode::Full);
+    assert_l2("complex", &complex, &expected(z.values(), filter.values()), TOLERANCE);
+}
+
+pub fn convolution_gradients_are_adjoints<B: FftBackend, L: TestLayout<B>>() {
+    use ConvolveMode::*;
+    for (mode, taps) in [(Same, 30), (Valid, 4), (Circular, 4)] {
+        assert_adjoint::<B, L, 2, 2>("complex filter", [1, taps], |z| {
+            fft_convolve(random([2, 9], 5), z, 1, mode)
+        });
+        assert_adjoint::<B, L, 2, 2>("real signal", [1, 9], |z| {
+            Tensor::from_real(fft_convolve(z.real(), random_real([2, taps], 5), 1, mode))
+        });
+    }
+}
+
 pub fn the_analytic_signal_of_a_cosine<B: FftBackend, L: TestLayout<B>>() {
     for n in [15, 16] {
         let alternating = |at: usize| if n == 16 { 1.0 - 2.0 * (at % 2) as f64 } else { 0.0 };

@@ -124,6 +124,18 @@ pub fn gradients_match_the_portable_path<B: FftBackend, L: TestLayout<B>>() {
         },
         &move |z, window| portable::stft::<_, 2, 3, _>(z.real(), window, options).flatten(0, 1),
     );
+    // So short a signal makes the two margins copy the same samples.
+    for mode in [PadMode::Reflect, PadMode::Replicate, PadMode::Circular] {
+        let options = options.pad_mode(mode);
+        compare(
+            "padding",
+            [2, 8],
+            &move |z, window| stft::<_, 2, 3, _>(z, window, options).flatten(0, 1).into_layout(),
+            &move |z, window| {
+                portable::stft::<_, 2, 3, _>(z, window, options).flatten(0, 1).into_layout()
+            },
+        );
+    }
     for (bins, options) in [(7, options), (12, options.length(24)), (7, options.length(9))] {
         compare(
             "istft",

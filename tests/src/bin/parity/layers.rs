@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use burn::module::{Param, ParamId};
-use burn::nn::PaddingConfig1d;
+use burn::nn::{PaddingConfig1d, PaddingConfig2d};
 use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_nn::*;
@@ -28,7 +28,7 @@ pub fn evaluate<B: Backend, L: Layout<B>>(
     inputs: &[Value<B, L>],
 ) -> Result<Value<B, L>> {
     match op {
-        "conv1d" => conv1d(args, inputs),
+        _ if op.starts_with("conv") => convolution(op, args, inputs),
         _ => at_rank!(inputs[0].shape.len(), of_any_rank::<B, L>(op, args, inputs)),
     }
 }
@@ -64,24 +64,106 @@ fn of_any_rank<B: Backend, L: Layout<B>, const D: usize>(
     Ok(output.into())
 }
 
-fn conv1d<B: Backend, L: Layout<B>>(args: &Args, inputs: &[Value<B, L>]) -> Result<Value<B, L>> {
-    let size = |name: &str| anyhow::Ok(args.list::<usize>(name)?.map_or(1, |sizes| sizes[0]));
-    let padding = match args.list::<Json>("padding")?.as_deref() {
-        None => PaddingConfig1d::Valid,
-        Some([name]) if name == "valid" => PaddingConfig1d::Valid,
-        Some([name]) if name == "same" => PaddingConfig1d::Same,
-        Some([size]) => serde_json::from_value(size.clone())
-            .map(|size| PaddingConfig1d::Explicit(size, size))?,
-        Some(other) => bail!("unknown padding {other:?}"),
-    };
-    let (z, weight, groups) = (inputs[0].z::<3>(), inputs[1].z::<3>(), size("groups")?);
-    let [channels_out, group_channels, kernel_size] = weight.dims();
-    let mut layer = ComplexConv1dConfig::new(group_channels * groups, channels_out, kernel_size)
-        .with_stride(size("stride")?)
-        .with_dilation(size("dilation")?)
-        .with_groups(groups)
-        .with_padding(padding)
-        .init(&z.device());
-    (layer.weight, layer.bias) = (complex_param(weight), bias(inputs));
-    Ok(layer.forward(z).into())
+/// The arguments that all convolutions share, for `N` axes.
+struct Sizes<const N: usize> {
+    stride: [usize; N],
+    dilation: [usize; N],
+    groups: usize,
+}
+
+/// One number stands for every axis.
+fn per_axis<const N: usize>(args: &Args, name: &str, default: usize) -> Result<[usize; N]> {
+    spread(args.list(name)?.unwrap_or(vec![default]))
+}
+
+fn spread<const N: usize>(sizes: Vec<usize>) -> Result<[usize; N]> {
+    match sizes[..] {
+        [size] => Ok([size; N]),
+        _ => Ok(sizes[..].try_into()?),
+    }
+}
+
+impl<const N: usize> Sizes<N> {
+    fn new(args: &Args) -> Result<Self> {
+        let (stride, dilation) = (per_axis(args, "stride", 1)?, per_axis(args, "dilation", 1)?);
+        Ok(Self { stride, dilation, groups: args.take("groups")?.unwrap_or(1) })
+    }
+}
+
+/// The zeros at both ends of each axis, or `None` for "same".
+fn padding<const N: usize>(args: &Args) -> Result<Option<[usize; N]>> {
+    match args.list::<Json>("padding")?.as_deref() {
+        None => Ok(Some([0; N])),
+        Some([name]) if name == "valid" => Ok(Some([0; N])),
+        Some([name]) if name == "same" => Ok(None),
+        Some(sizes) => Ok(Some(spread(serde_json::from_value(sizes.into())?)?)),
+    }
+}
+
+/// Makes a layer from `config`, gives it the case's parameters, and runs it.
+macro_rules! run {
+    ($config:expr, $inputs:expr) => {{
+        let mut layer = $config.init(&Default::default());
+        (layer.weight, layer.bias) = (complex_param($inputs[1].z()), bias($inputs));
+        Ok(layer.forward($inputs[0].z()).into())
+    }};
+}
+
+fn convolution<B: Backend, L: Layout<B>>(
+    op: &str,
+    args: &Args,
+    inputs: &[Value<B, L>],
+) -> Result<Value<B, L>> {
+    match (op, &inputs[1].shape[..]) {
+        ("conv1d", &[outputs, shared, taps]) => {
+            let Sizes { stride: [stride], dilation: [dilation], groups } = Sizes::new(args)?;
+            let padding =
+                padding(args)?.map_or(PaddingConfig1d::Same, |[x]| PaddingConfig1d::Explicit(x, x));
+            let config = ComplexConv1dConfig::new(shared * groups, outputs, taps);
+            run!(ComplexConv1dConfig { stride, dilation, groups, padding, ..config }, inputs)
+        }
+        ("conv2d", &[outputs, shared, height, width]) => {
+            let Sizes { stride, dilation, groups } = Sizes::new(args)?;
+            let padding = padding(args)?
+                .map_or(PaddingConfig2d::Same, |[y, x]| PaddingConfig2d::Explicit(y, x, y, x));
+            let config = ComplexConv2dConfig::new([shared * groups, outputs], [height, width]);
+            run!(ComplexConv2dConfig { stride, dilation, groups, padding, ..config }, inputs)
+        }
+        ("conv_transpose1d", &[channels, shared, taps]) => {
+            let Sizes { stride: [stride], dilation: [dilation], groups } = Sizes::new(args)?;
+            let ([padding], [padding_out]) =
+                (per_axis(args, "padding", 0)?, per_axis(args, "output_padding", 0)?);
+            let config = ComplexConvTranspose1dConfig::new([channels, shared * groups], taps);
+            run!(
+                ComplexConvTranspose1dConfig {
+                    stride,
+                    dilation,
+                    groups,
+                    padding,
+                    padding_out,
+                    ..config
+                },
+                inputs
+            )
+        }
+        ("conv_transpose2d", &[channels, shared, height, width]) => {
+            let Sizes { stride, dilation, groups } = Sizes::new(args)?;
+            let (padding, padding_out) =
+                (per_axis(args, "padding", 0)?, per_axis(args, "output_padding", 0)?);
+            let config =
+                ComplexConvTranspose2dConfig::new([channels, shared * groups], [height, width]);
+            run!(
+                ComplexConvTranspose2dConfig {
+                    stride,
+                    dilation,
+                    groups,
+                    padding,
+                    padding_out,
+                    ..config
+                },
+                inputs
+            )
+        }
+        (_, shape) => bail!("no {op} has a weight of {shape:?}"),
+    }
 }

@@ -3,7 +3,7 @@ use burn::prelude::*;
 use burn::tensor::activation::relu;
 use burn_complex::prelude::*;
 
-use crate::initializer::expect_positive;
+use crate::shape::expect_positive;
 
 /// The configuration of a [`ModReLU`].
 #[derive(Config, Debug)]

@@ -1,0 +1,68 @@
+use burn::nn::{PRelu, PReluConfig};
+use burn::prelude::*;
+use burn_complex::prelude::*;
+
+use crate::shape::{expect_channels, expect_positive};
+
+/// The configuration of a [`ComplexPReLU`].
+#[derive(Config, Debug)]
+pub struct ComplexPReLUConfig {
+    /// The number of channels, each with slopes of its own. One shares them among any number.
+    #[config(default = 1)]
+    pub num_parameters: usize,
+    /// The first value of every slope.
+    #[config(default = 0.25)]
+    pub alpha: f64,
+}
+
+/// A PReLU of each part: negative values are multiplied by a learnt slope.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_nn::ComplexPReLUConfig;
+/// let device = Default::default();
+/// let z = Tensor::<Flex, 1, Complex>::full_complex([1], c64(-4.0, 2.0), &device);
+/// assert_eq!(ComplexPReLUConfig::new().init(&device).forward(z).into_scalar().0, c64(-1.0, 2.0));
+/// ```
+#[derive(Module, Debug)]
+pub struct ComplexPReLU<B: Backend> {
+    /// The slopes of the real parts.
+    pub re: PRelu<B>,
+    /// The slopes of the imaginary parts.
+    pub im: PRelu<B>,
+}
+
+impl ComplexPReLUConfig {
+    /// A new layer.
+    pub fn init<B: Backend>(&self, device: &B::Device) -> ComplexPReLU<B> {
+        let Self { num_parameters, alpha } = *self;
+        expect_positive("ComplexPReLU", &[("num_parameters", num_parameters)]);
+        let part = PReluConfig { num_parameters, alpha };
+        ComplexPReLU { re: part.init(device), im: part.init(device) }
+    }
+}
+
+impl<B: Backend> ComplexPReLU<B> {
+    /// Applies the activation to `[batch, channels, ..]`, or to any shape if the slopes are shared.
+    pub fn forward<const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+    ) -> Tensor<B, D, Complex<L>> {
+        let (dims, slopes) = (input.dims(), self.re.alpha.lazy_shape()[0]);
+        let mut shape = [1; D];
+        if slopes > 1 {
+            expect_channels("ComplexPReLU", &dims, "num_parameters", slopes);
+            shape[1] = slopes;
+        }
+        if dims.contains(&0) {
+            return input;
+        }
+        let part = |layer: &PRelu<B>, values: Tensor<B, D>| {
+            let slope = layer.alpha.val().cast(values.dtype()).reshape(shape);
+            (values.clone() * slope).mask_where(values.clone().greater_elem(0.0), values)
+        };
+        let (re, im) = input.into_parts();
+        Tensor::from_parts(part(&self.re, re), part(&self.im, im))
+    }
+}

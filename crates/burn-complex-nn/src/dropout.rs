@@ -1,0 +1,62 @@
+use burn::prelude::*;
+use burn::tensor::{DType, Distribution};
+use burn_complex::prelude::*;
+
+/// The configuration of a [`ComplexDropout`].
+#[derive(Config, Debug)]
+pub struct ComplexDropoutConfig {
+    /// The probability that an element is dropped.
+    pub prob: f64,
+}
+
+/// Zeroes elements at random, both parts together, and scales the others by `1 / (1 − prob)`, so
+/// that none changes its phase. Without autodiff it does nothing.
+///
+/// ```
+/// # use burn::{backend::{Autodiff, Flex}, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_nn::ComplexDropoutConfig;
+/// let z = Tensor::<Autodiff<Flex>, 1, Complex>::full_complex([9], c64(1.0, 2.0), &Default::default());
+/// let output = ComplexDropoutConfig::new(0.5).init().forward(z).to_complex_vec::<f32>();
+/// assert!(output.iter().all(|z| [c32(0.0, 0.0), c32(2.0, 4.0)].contains(z)));
+/// ```
+#[derive(Module, Clone, Debug)]
+pub struct ComplexDropout {
+    prob: f64,
+}
+
+impl ComplexDropoutConfig {
+    /// A new layer.
+    pub fn init(&self) -> ComplexDropout {
+        let prob = self.prob;
+        assert!(
+            (0.0..=1.0).contains(&prob),
+            "ComplexDropout: prob must be from 0 to 1, got {prob}"
+        );
+        ComplexDropout { prob }
+    }
+}
+
+impl ComplexDropout {
+    /// Drops elements of a tensor of any shape.
+    pub fn forward<B: Backend, const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+    ) -> Tensor<B, D, Complex<L>> {
+        let device = input.device();
+        if !B::ad_enabled(&device) || self.prob == 0.0 || input.dims().contains(&0) {
+            return input;
+        }
+        if self.prob == 1.0 {
+            return input * 0.0;
+        }
+        let kept = 1.0 - self.prob;
+        let mask = Tensor::<B, D>::random(
+            input.shape(),
+            Distribution::Bernoulli(kept),
+            (&device, DType::F32),
+        );
+        let gain = mask.cast(input.dtype()) / kept;
+        input.mul_real(gain)
+    }
+}

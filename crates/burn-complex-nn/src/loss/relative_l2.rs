@@ -1,0 +1,56 @@
+use burn::nn::loss::Reduction;
+use burn::prelude::*;
+use burn::tensor::DType;
+use burn_complex::__private::wider;
+
+use super::{expect_comparable, norm_from_energy, reduce};
+use crate::shape::reshaped;
+
+/// `‖prediction − target‖ / ‖target‖` for each sample of a batch, over all its other axes. It is
+/// not finite for a target of zeros. For complex fields, pass `z.into_pairs()`.
+///
+/// ```
+/// # use burn::{backend::Flex, nn::loss::Reduction, prelude::*};
+/// # use burn_complex_nn::loss::RelativeL2Loss;
+/// let target = Tensor::<Flex, 2>::from([[3.0, 4.0]]);
+/// let loss = RelativeL2Loss::new().forward(Tensor::from([[3.0, 3.0]]), target, Reduction::Mean);
+/// assert!((loss.into_scalar() - 0.2).abs() < 1e-6);
+/// ```
+#[derive(Module, Clone, Debug, Default)]
+pub struct RelativeL2Loss;
+
+impl RelativeL2Loss {
+    /// The loss.
+    pub fn new() -> Self {
+        Self
+    }
+
+    /// The loss of `[batch, ..]`.
+    pub fn forward<B: Backend, const D: usize>(
+        &self,
+        prediction: Tensor<B, D>,
+        target: Tensor<B, D>,
+        reduction: Reduction,
+    ) -> Tensor<B, 1> {
+        reduce(self.forward_no_reduction(prediction, target), reduction)
+    }
+
+    /// The loss of each sample: `[batch]`.
+    pub fn forward_no_reduction<B: Backend, const D: usize>(
+        &self,
+        prediction: Tensor<B, D>,
+        target: Tensor<B, D>,
+    ) -> Tensor<B, 1> {
+        let dims = prediction.dims();
+        expect_comparable("RelativeL2Loss", &dims, &target.dims());
+        assert!(
+            D > 1,
+            "RelativeL2Loss: the tensors are {dims:?}; add a batch axis with `unsqueeze`"
+        );
+        let dtype = wider(wider(prediction.dtype(), target.dtype()), DType::F32);
+        let [prediction, target] = [prediction, target]
+            .map(|tensor| reshaped(tensor.cast(dtype), [dims[0], dims[1..].iter().product()]));
+        let norm = |rows: Tensor<B, 2>| norm_from_energy(rows.square().sum_dim(1));
+        reshaped(norm(prediction - target.clone()) / norm(target), [dims[0]])
+    }
+}

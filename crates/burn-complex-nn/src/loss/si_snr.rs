@@ -1,0 +1,62 @@
+use core::f64::consts::LN_10;
+
+use burn::nn::loss::Reduction;
+use burn::prelude::*;
+use burn::tensor::DType;
+use burn_complex::__private::wider;
+
+use super::{expect_comparable, reduce};
+use crate::shape::reshaped;
+
+/// Minus the scale-invariant signal-to-noise ratio, in decibels, of signals with their means removed.
+///
+/// 1e-8 is added to each energy, so silence gives a finite loss, and signals whose squares sum to
+/// nearly that little should be scaled up first.
+///
+/// ```
+/// # use burn::{backend::Flex, nn::loss::Reduction, prelude::*};
+/// # use burn_complex_nn::loss::SiSnrLoss;
+/// let target = Tensor::<Flex, 2>::from([[1.0, 1.0, -1.0, -1.0]]);
+/// let estimate = (target.clone() + Tensor::from([[0.1, -0.1, 0.1, -0.1]])) * 3.0;
+/// let loss = SiSnrLoss::new().forward(estimate, target, Reduction::Mean);
+/// assert!((loss.into_scalar() + 20.0).abs() < 1e-3);
+/// ```
+#[derive(Module, Clone, Debug, Default)]
+pub struct SiSnrLoss;
+
+impl SiSnrLoss {
+    /// The loss.
+    pub fn new() -> Self {
+        Self
+    }
+
+    /// The loss of `[batch, samples]`.
+    pub fn forward<B: Backend>(
+        &self,
+        estimate: Tensor<B, 2>,
+        target: Tensor<B, 2>,
+        reduction: Reduction,
+    ) -> Tensor<B, 1> {
+        reduce(self.forward_no_reduction(estimate, target), reduction)
+    }
+
+    /// The loss of each signal: `[batch]`.
+    pub fn forward_no_reduction<B: Backend>(
+        &self,
+        estimate: Tensor<B, 2>,
+        target: Tensor<B, 2>,
+    ) -> Tensor<B, 1> {
+        const EPSILON: f64 = 1e-8;
+        let dims = estimate.dims();
+        expect_comparable("SiSnrLoss", &dims, &target.dims());
+        let dtype = wider(wider(estimate.dtype(), target.dtype()), DType::F32);
+        let [estimate, target] = [estimate, target]
+            .map(|signal| signal.cast(dtype))
+            .map(|signal| signal.clone() - signal.mean_dim(1));
+        let energy = |signal: Tensor<B, 2>| signal.square().sum_dim(1) + EPSILON;
+        let projection =
+            target.clone() * ((estimate.clone() * target.clone()).sum_dim(1) / energy(target));
+        let ratio = energy(estimate - projection.clone()).log() - energy(projection).log();
+        reshaped(ratio * (10.0 / LN_10), [dims[0]])
+    }
+}

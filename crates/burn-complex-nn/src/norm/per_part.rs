@@ -1,0 +1,90 @@
+use burn::nn::{BatchNorm, BatchNormConfig};
+use burn::prelude::*;
+use burn_complex::prelude::*;
+
+use super::statistics::{
+    batch_dims, batch_mean, bessel_correction, expect_config, follow, on_parts,
+};
+use crate::shape::reshaped;
+
+/// The configuration of a [`PerPartBatchNorm`].
+#[derive(Config, Debug)]
+pub struct PerPartBatchNormConfig {
+    /// The number of channels.
+    pub num_features: usize,
+    /// Added to each variance.
+    #[config(default = 1e-5)]
+    pub epsilon: f64,
+    /// The weight of each new batch in the running statistics.
+    #[config(default = 0.1)]
+    pub momentum: f64,
+}
+
+/// Batch normalisation of the real and of the imaginary parts, each on its own. It is cheaper than
+/// [`ComplexBatchNorm`](crate::ComplexBatchNorm), and leaves the parts correlated.
+///
+/// On an autodiff backend it uses the statistics of the batch and updates the running ones, and
+/// otherwise it uses those. As in PyTorch, the running variance averages unbiased estimates.
+///
+/// ```
+/// # use burn::{backend::{Autodiff, Flex}, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_nn::PerPartBatchNormConfig;
+/// let device = Default::default();
+/// let norm = PerPartBatchNormConfig::new(3).init::<Autodiff<Flex>>(&device);
+/// let output = norm.forward(Tensor::<_, 3, Complex>::random_normal([8, 3, 20], 5.0, &device));
+/// assert!((output.imag().square().mean().into_scalar() - 1.0).abs() < 1e-3);
+/// ```
+#[derive(Module, Debug)]
+pub struct PerPartBatchNorm<B: Backend> {
+    /// The parameters and statistics of the real parts.
+    pub re: BatchNorm<B>,
+    /// Those of the imaginary parts.
+    pub im: BatchNorm<B>,
+}
+
+const LAYER: &str = "PerPartBatchNorm";
+
+impl PerPartBatchNormConfig {
+    /// A new layer.
+    pub fn init<B: Backend>(&self, device: &B::Device) -> PerPartBatchNorm<B> {
+        let Self { num_features, epsilon, momentum } = *self;
+        expect_config(LAYER, ("num_features", num_features), epsilon, momentum);
+        let part = BatchNormConfig { num_features, epsilon, momentum };
+        PerPartBatchNorm { re: part.init(device), im: part.init(device) }
+    }
+}
+
+impl<B: Backend> PerPartBatchNorm<B> {
+    /// Normalises `[batch, channels, ..]` over every axis but the channels.
+    pub fn forward<const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+    ) -> Tensor<B, D, Complex<L>> {
+        let dims = batch_dims(LAYER, &input.dims(), self.re.gamma.lazy_shape()[0]);
+        on_parts(input, dims, |[re, im]| {
+            Tensor::from_parts(normalize(&self.re, re), normalize(&self.im, im))
+        })
+    }
+}
+
+/// Burn's own `forward` keeps a biased variance, and takes more passes over the data.
+fn normalize<B: Backend>(norm: &BatchNorm<B>, values: Tensor<B, 3>) -> Tensor<B, 3> {
+    let (dims @ [_, channels, _], device, dtype) = (values.dims(), values.device(), values.dtype());
+    let per_channel =
+        |row: Tensor<B, 1>| reshaped(row.to_device(&device).cast(dtype), [1, channels, 1]);
+    let (centred, variance) = if B::ad_enabled(&device) {
+        let correction = bessel_correction(LAYER, dims);
+        let mean = batch_mean(values.clone());
+        let centred = values - mean.clone();
+        let variance = batch_mean(centred.clone() * centred.clone());
+        let row = |statistic: Tensor<B, 3>| reshaped(statistic.detach(), [channels]);
+        follow(&norm.running_mean, row(mean), norm.momentum);
+        follow(&norm.running_var, row(variance.clone()) * correction, norm.momentum);
+        (centred, variance)
+    } else {
+        (values - per_channel(norm.running_mean.value()), per_channel(norm.running_var.value()))
+    };
+    let gain = per_channel(norm.gamma.val()) * (variance + norm.epsilon).powf_scalar(-0.5);
+    centred * gain + per_channel(norm.beta.val())
+}

@@ -1,0 +1,8 @@
+//! Pooling: the average of each window, or its element of greatest magnitude.
+
+mod average;
+mod max;
+mod window;
+
+pub use average::*;
+pub use max::*;

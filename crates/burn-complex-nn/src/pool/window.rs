@@ -1,0 +1,109 @@
+//! The window of a pooling layer. One axis runs as two with a single row.
+
+use burn::prelude::*;
+use burn::tensor::module::{avg_pool2d, max_pool2d_with_indices};
+use burn_complex::prelude::*;
+
+use crate::activation::per_part;
+use crate::shape::{expect_positive, least, reshaped};
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    layer: &'static str,
+    size: [usize; 2],
+    stride: [usize; 2],
+    padding: [usize; 2],
+}
+
+type Planes<B> = Tensor<B, 4, Complex>;
+
+impl Window {
+    pub fn new(
+        layer: &'static str,
+        size: [usize; 2],
+        stride: Option<[usize; 2]>,
+        padding: [usize; 2],
+    ) -> Self {
+        let stride = stride.unwrap_or(size);
+        expect_positive(layer, &[("kernel_size", least(&size)), ("stride", least(&stride))]);
+        for (size, padding) in size.into_iter().zip(padding) {
+            assert!(
+                2 * padding <= size,
+                "{layer}: padding = {padding} must be at most half of kernel_size = {size}"
+            );
+        }
+        Self { layer, size, stride, padding }
+    }
+
+    pub fn along_one_axis(
+        layer: &'static str,
+        size: usize,
+        stride: Option<usize>,
+        padding: usize,
+    ) -> Self {
+        Self::new(layer, [1, size], stride.map(|stride| [1, stride]), [0, padding])
+    }
+
+    /// Padding counts as zeros.
+    pub fn average<B: Backend, const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+    ) -> Tensor<B, D, Complex<L>> {
+        self.on_planes(input, |planes| {
+            per_part(planes, |part| {
+                avg_pool2d(part, self.size, self.stride, self.padding, true, false)
+            })
+        })
+    }
+
+    pub fn greatest<B: Backend, const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+    ) -> Tensor<B, D, Complex<L>> {
+        self.on_planes(input, |planes| {
+            let [batch, channels, rows, columns] = planes.dims();
+            let magnitude = planes.clone().set_require_grad(false).detach().magnitude();
+            // Burn's comparison would pass over a NaN, which must reach the output.
+            let magnitude = magnitude.clone().mask_fill(magnitude.is_nan(), f32::INFINITY);
+            let (_, places) = max_pool2d_with_indices(
+                magnitude,
+                self.size,
+                self.stride,
+                self.padding,
+                [1, 1],
+                false,
+            );
+            let dims = places.dims();
+            let places = places.reshape([batch * channels, dims[2] * dims[3]]);
+            per_part(planes, |part| {
+                let flat = reshaped(part, [batch * channels, rows * columns]);
+                reshaped(flat.gather(1, places.clone()), dims)
+            })
+        })
+    }
+
+    fn on_planes<B: Backend, const D: usize, L: Layout<B>>(
+        &self,
+        input: Tensor<B, D, Complex<L>>,
+        pool: impl FnOnce(Planes<B>) -> Planes<B>,
+    ) -> Tensor<B, D, Complex<L>> {
+        let mut dims = input.dims();
+        let plane = [if D == 4 { dims[2] } else { 1 }, dims[D - 1]];
+        for (dim, axis) in (2..D).zip(4 - D..) {
+            let (len, size) = (plane[axis], self.size[axis]);
+            let padded = len + 2 * self.padding[axis];
+            assert!(
+                len > 0 && padded >= size,
+                "{}: {len} samples, {padded} with padding, are too few for kernel_size = {size}; use \
+                 a longer input",
+                self.layer
+            );
+            dims[dim] = (padded - size) / self.stride[axis] + 1;
+        }
+        if dims.contains(&0) {
+            return Tensor::zeros(dims, (&input.device(), input.dtype()));
+        }
+        let planes = input.into_layout::<Split>().reshape([dims[0], dims[1], plane[0], plane[1]]);
+        pool(planes).reshape(dims).into_layout()
+    }
+}

@@ -1,0 +1,34 @@
+//! Sizes and shapes, as every layer checks and changes them.
+
+use burn::prelude::*;
+use burn::tensor::TensorPrimitive;
+use burn_complex::__private::reshape;
+
+/// Panics unless each named size is at least one.
+pub(crate) fn expect_positive(layer: &str, sizes: &[(&str, usize)]) {
+    for (name, size) in sizes {
+        assert!(*size > 0, "{layer}: {name} must be at least 1, got 0");
+    }
+}
+
+/// The least of the sizes of several axes, for [`expect_positive`].
+pub(crate) fn least(sizes: &[usize]) -> usize {
+    sizes.iter().copied().min().unwrap_or(0)
+}
+
+/// Panics unless axis 1 of the input has the `channels` that the config calls `name`.
+pub(crate) fn expect_channels(layer: &str, dims: &[usize], name: &str, channels: usize) {
+    assert!(
+        dims.get(1) == Some(&channels),
+        "{layer}: the input is {dims:?}, but axis 1 must be {name} = {channels}"
+    );
+}
+
+/// Burn's `reshape` gives wrong strides to some views on CubeCL backends, and this does not.
+pub(crate) fn reshaped<B: Backend, const D: usize, const D2: usize>(
+    tensor: Tensor<B, D>,
+    dims: [usize; D2],
+) -> Tensor<B, D2> {
+    let primitive = reshape::<B>(tensor.into_primitive().tensor(), dims.into());
+    Tensor::from_primitive(TensorPrimitive::Float(primitive))
+}

@@ -1,0 +1,17 @@
+//! Runs the code of the README and of the book as doctests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {
+        $(#[doc = include_str!(concat!("../../", $path))]
+        mod $name {})*
+    };
+}
+
+pages! {
+    readme: "README.md",
+    getting_started: "book/src/getting-started.md",
+    tensors: "book/src/tensors.md",
+    gradients: "book/src/gradients.md",
+    transforms: "book/src/transforms.md",
+    layers: "book/src/layers.md",
+}
