@@ -48,12 +48,12 @@ pub fn clean_files<B: FftBackend>(
     out: &Path,
 ) -> Result<()> {
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
-    let (outputs, window) = (destinations(inputs, out)?, model.window(&Default::default()));
+    let outputs = destinations(inputs, out)?;
     let clean_file = |input: &Path, output: &Path| {
         let mut recording = Recording::read(input)?;
-        recording.expect_rate(input, model.config().sample_rate, "the model was trained")?;
+        recording.expect_rate(input, model.framing.sample_rate, "the model was trained")?;
         for channel in &mut recording.channels {
-            *channel = enhance(model, channel, &window);
+            *channel = enhance(model, channel);
         }
         recording.write(output)
     };

@@ -3,19 +3,22 @@
 use std::f32::consts::PI;
 
 use burn::prelude::*;
-use burn_complex_fft::prelude::*;
+use burn_complex_fft::FftBackend;
 
 use crate::audio::{centred, dot, rms, scaled};
-use crate::model::{BATCH, Denoiser};
+use crate::model::Denoiser;
+
+/// Every batch is full, so that a GPU compiles its kernels only once.
+const BATCH: usize = 8;
 
 /// The speech in one channel of a recording, at the level that it has there.
-pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32], window: &Window<B>) -> Vec<f32> {
+pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32]) -> Vec<f32> {
     let noisy = centred(noisy);
     let level = rms(&noisy);
     if !level.is_normal() {
         return noisy;
     }
-    let (len, crop, half) = (noisy.len(), model.crop(), model.crop() / 2);
+    let (len, crop, half) = (noisy.len(), model.framing.crop(), model.framing.crop() / 2);
     // Positions count from half a crop before the start, and the recording is mirrored at its ends.
     let sample = |position: usize| {
         let folded = position.abs_diff(half) % (2 * len);
@@ -27,8 +30,7 @@ pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32], window: &Windo
     for first in (0..=len.div_ceil(half)).step_by(BATCH) {
         let positions = (first..first + BATCH).flat_map(|row| row * half..row * half + crop);
         let input = TensorData::new(positions.clone().map(sample).collect(), [BATCH, crop]);
-        let output = model.forward(Tensor::from_data(input, &window.tensor().device()), window);
-        let output = output.into_data();
+        let output = model.forward(input);
         for ((position, value), weight) in
             positions.zip(output.iter::<f32>()).zip(fade.iter().cycle())
         {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use burn::backend::Flex;
 use burn::prelude::*;
 use burn_complex_fft::FftBackend;
+use burn_complex_nn::loss::SiSnrLoss;
 use indicatif::ProgressIterator;
 
 use crate::audio::{Recording, rms, scaled};
@@ -14,7 +15,6 @@ use crate::enhance::enhance;
 use crate::model::Denoiser;
 use crate::noise::{mix, noise};
 use crate::picture::save_spectrograms;
-use crate::train::si_snr;
 
 const SAMPLES_SAVED: usize = 3;
 /// Its multiples spread the clips' noise levels evenly.
@@ -23,16 +23,16 @@ const GOLDEN_FRACTION: f64 = 0.618034;
 fn score(estimate: &[f32], target: &[f32]) -> f64 {
     let [estimate, target] =
         [estimate, target].map(|samples| Tensor::<Flex, 1>::from(samples).unsqueeze());
-    si_snr(estimate, target).into_scalar().into()
+    -f64::from(SiSnrLoss::new().forward_no_reduction(estimate, target).into_scalar())
 }
 
 /// The mean gain in SI-SNR. Clip `i` gets white noise if `i` is even and pink if not, at 0 to 10 dB.
 pub fn evaluate<B: FftBackend>(model: &Denoiser<B>, test: &Corpus, out: &Path) -> Result<f64> {
-    let (window, rate, mut total) = (model.window(&Default::default()), test.sample_rate, 0.0);
+    let (rate, mut total) = (test.sample_rate, 0.0);
     for (index, speech) in test.clips.iter().enumerate().progress() {
         let snr = 10.0 * (GOLDEN_FRACTION * index as f64).fract();
         let noisy = mix(speech, &noise(speech.len(), rate, index as u64), rms(speech), snr as f32);
-        let cleaned = enhance(model, &noisy, &window);
+        let cleaned = enhance(model, &noisy);
         total += score(&cleaned, speech) - score(&noisy, speech);
 
         if index == 0 {

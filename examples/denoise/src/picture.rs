@@ -24,7 +24,7 @@ pub fn save_spectrograms<B: FftBackend>(
     let device = Default::default();
     let signals =
         Tensor::<B, 1>::from_floats(signals.concat().as_slice(), &device).reshape([3, -1]);
-    let spectra: Tensor<B, 3, Complex> = stft(signals, model.window(&device), model.stft_options());
+    let spectra: Tensor<B, 3, Complex> = stft(signals, &model.window, model.framing.options());
     let [panels, bins, frames] = spectra.dims();
     let power: Vec<f32> = spectra.magnitude_squared().flip([1]).into_data().iter().collect();
     let peak = power.iter().copied().fold(f32::MIN_POSITIVE, f32::max);

@@ -1,20 +1,23 @@
 //! The training loop.
 
-use std::f64::consts::{LN_10, PI};
+use std::f64::consts::PI;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use burn::module::AutodiffModule;
+use burn::nn::loss::Reduction;
 use burn::optim::{AdamConfig, GradientsParams, Optimizer};
 use burn::prelude::*;
 use burn_complex_fft::AutodiffFftBackend;
+use burn_complex_nn::loss::SiSnrLoss;
 use indicatif::{ProgressBar, ProgressStyle};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use crate::audio::{centred, rms, scaled};
 use crate::corpus::Corpus;
-use crate::model::{BATCH, Denoiser, DenoiserConfig};
+use crate::dccrn::{Dccrn, DccrnConfig};
+use crate::framing::Framing;
 use crate::noise::{mix, noise};
 
 const SEED: u64 = 1;
@@ -53,10 +56,10 @@ impl Mixer {
         Self { speech, noises, crop, rng: StdRng::seed_from_u64(SEED) }
     }
 
-    /// Clean and noisy `[BATCH, crop]`.
-    fn batch<B: Backend>(&mut self, device: &B::Device) -> [Tensor<B, 2>; 2] {
+    /// Clean and noisy `[batch, crop]`.
+    fn batch<B: Backend>(&mut self, batch: usize, device: &B::Device) -> [Tensor<B, 2>; 2] {
         let (mut clean, mut noisy) = (Vec::new(), Vec::new());
-        for mixture in 0..BATCH / CROPS_PER_MIXTURE {
+        for mixture in 0..batch / CROPS_PER_MIXTURE {
             let starts = [(); CROPS_PER_MIXTURE]
                 .map(|()| self.rng.random_range(0..=self.speech.len() - self.crop));
             let speech = &starts.map(|start| &self.speech[start..][..self.crop]).concat();
@@ -68,29 +71,22 @@ impl Mixer {
             noisy.extend(scaled(&mixture, gain));
         }
         [clean, noisy]
-            .map(|samples| Tensor::from_data(TensorData::new(samples, [BATCH, self.crop]), device))
+            .map(|samples| Tensor::from_data(TensorData::new(samples, [batch, self.crop]), device))
     }
 }
 
-/// The scale-invariant signal-to-noise ratio of each row, in decibels.
-pub fn si_snr<B: Backend>(estimate: Tensor<B, 2>, target: Tensor<B, 2>) -> Tensor<B, 2> {
-    const EPSILON: f64 = 1e-8;
-    let [estimate, target] = [estimate, target].map(|signal| signal.clone() - signal.mean_dim(1));
-    let energy = |signal: Tensor<B, 2>| signal.square().sum_dim(1) + EPSILON;
-    let projection =
-        target.clone() * ((estimate.clone() * target.clone()).sum_dim(1) / energy(target));
-    (energy(projection.clone()).log() - energy(estimate - projection).log()) * (10.0 / LN_10)
-}
-
 pub fn train<B: AutodiffFftBackend>(
+    config: &DccrnConfig,
     corpus: &Corpus,
+    batch: usize,
     budget: Budget,
     device: &B::Device,
-) -> Result<Denoiser<B::InnerBackend>> {
+) -> Result<Dccrn<B::InnerBackend>> {
     B::seed(device, SEED);
-    let mut model = DenoiserConfig::new(corpus.sample_rate).init::<B>(device);
-    let mut mixer = Mixer::new(corpus, model.crop());
-    let (window, mut optimizer) = (model.window(device), AdamConfig::new().init());
+    let (mut model, framing) =
+        (config.init::<B>(device), Framing { sample_rate: config.sample_rate });
+    let mut mixer = Mixer::new(corpus, framing.crop());
+    let (window, mut optimizer) = (framing.window(device), AdamConfig::new().init());
     println!("Training {} parameters on {}", model.num_params(), B::name(device));
 
     let bar =
@@ -112,17 +108,18 @@ pub fn train<B: AutodiffFftBackend>(
             break;
         }
 
-        let [clean, noisy] = mixer.batch::<B>(device);
-        let [estimate, target] = [model.forward(noisy, &window), clean].map(|crops| {
-            crops.reshape([BATCH / CROPS_PER_MIXTURE, CROPS_PER_MIXTURE * model.crop()])
+        let [clean, noisy] = mixer.batch::<B>(batch, device);
+        let estimate = framing.filter(noisy, &window, |noisy| model.forward(noisy));
+        let [estimate, target] = [estimate, clean].map(|crops| {
+            crops.reshape([batch / CROPS_PER_MIXTURE, CROPS_PER_MIXTURE * framing.crop()])
         });
-        let score = si_snr(estimate, target).mean();
-        let grads = GradientsParams::from_grads(score.clone().neg().backward(), &model);
+        let loss = SiSnrLoss::new().forward(estimate, target, Reduction::Mean);
+        let grads = GradientsParams::from_grads(loss.backward(), &model);
         let rate =
             PEAK_RATE * (0.1 + progress / WARM_UP).min(1.0) * (0.5 + 0.5 * (PI * progress).cos());
         model = optimizer.step(rate, model, grads);
         if step % STEPS_PER_READING == 0 {
-            let score: f64 = score.into_scalar().elem();
+            let score = -loss.into_scalar().elem::<f64>();
             ensure!(score.is_finite(), "training diverged at step {step}");
             bar.set_message(format!("{score:.1} dB"));
             readings.push(score);

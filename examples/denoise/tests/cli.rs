@@ -50,6 +50,32 @@ fn measure(path: &Path) -> (WavSpec, u32, f32) {
     (spec, len, (samples.iter().map(|x| x * x).sum::<f32>() / samples.len().max(1) as f32).sqrt())
 }
 
+/// `fixtures/format-1` holds a model of that format, with a recording and what it made of it.
+#[test]
+fn opens_a_model_of_format_1() {
+    let (temporary, fixture) = (
+        tempfile::tempdir().unwrap(),
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"),
+    );
+    let (ok, text) = denoise(
+        &fixture,
+        &format!("--model . --clean noisy.wav --out {}", temporary.path().display()),
+    );
+    assert!(ok, "{text}");
+    let [actual, expected] =
+        [temporary.path().join("noisy.wav"), fixture.join("cleaned.wav")].map(|path| {
+            WavReader::open(path)
+                .unwrap()
+                .into_samples::<i32>()
+                .map(Result::unwrap)
+                .collect::<Vec<_>>()
+        });
+    assert!(
+        actual.len() == expected.len()
+            && actual.iter().zip(expected).all(|(a, b)| a.abs_diff(b) <= 2)
+    );
+}
+
 #[test]
 fn trains_then_cleans_recordings_of_every_format() {
     let temporary = tempfile::tempdir().unwrap();

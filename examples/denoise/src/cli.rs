@@ -1,0 +1,126 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use burn::backend::{Autodiff, Flex};
+use burn_complex_fft::FftBackend;
+use clap::{Parser, ValueEnum};
+
+use crate::corpus::{self, Corpus};
+use crate::dccrn::DccrnConfig;
+use crate::model::Denoiser;
+use crate::train::{self, Budget};
+use crate::{clean, evaluate, saved, synthetic};
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum BackendName {
+    Flex,
+    Ndarray,
+    Wgpu,
+    Cuda,
+}
+
+/// What a backend has the speed for.
+struct Scale {
+    width: usize,
+    batch: usize,
+    seconds: u64,
+}
+
+impl BackendName {
+    fn scale(self) -> Scale {
+        match self {
+            Self::Flex | Self::Ndarray => Scale { width: 4, batch: 4, seconds: 360 },
+            Self::Wgpu | Self::Cuda => Scale { width: 12, batch: 16, seconds: 150 },
+        }
+    }
+}
+
+/// Trains a speech denoiser, or cleans recordings with a trained one.
+///
+/// With no arguments it trains on a synthetic voice.
+#[derive(Parser)]
+struct Arguments {
+    /// Folders of clean speech to train on, searched for WAV files
+    #[arg(long, value_name = "DIR", num_args = 1.., requires = "test")]
+    data: Vec<PathBuf>,
+    /// A folder of clean speech to score on
+    #[arg(long, value_name = "DIR", requires = "data")]
+    test: Option<PathBuf>,
+    /// Where the model and samples, or the cleaned recordings, are written
+    #[arg(long, value_name = "DIR", default_value = "denoise-out")]
+    out: PathBuf,
+    #[arg(long, value_enum, default_value = "flex")]
+    backend: BackendName,
+    /// How long to train [default: 360 on a CPU and 150 on a GPU, or 100 on the synthetic voice]
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..))]
+    seconds: Option<u64>,
+    /// Train for this many steps instead, which makes a run repeatable
+    #[arg(long, conflicts_with = "seconds", value_parser = clap::value_parser!(u64).range(1..))]
+    steps: Option<u64>,
+    /// The --out folder of an earlier run
+    #[arg(long, value_name = "DIR", requires = "clean", conflicts_with_all = ["data", "seconds", "steps"])]
+    model: Option<PathBuf>,
+    /// Recordings to clean with --model
+    #[arg(long, value_name = "IN.wav", num_args = 1.., requires = "model")]
+    clean: Vec<PathBuf>,
+}
+
+/// Runs the program on the arguments of the process.
+pub fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    match arguments.backend {
+        BackendName::Flex => run::<Flex>(&arguments),
+        #[cfg(feature = "ndarray")]
+        BackendName::Ndarray => run::<burn::backend::NdArray>(&arguments),
+        #[cfg(feature = "wgpu")]
+        BackendName::Wgpu => run::<burn::backend::Wgpu>(&arguments),
+        #[cfg(feature = "cuda")]
+        BackendName::Cuda => run::<burn::backend::Cuda>(&arguments),
+        #[allow(unreachable_patterns)]
+        missing => {
+            let feature = format!("{missing:?}").to_lowercase();
+            bail!("this build lacks the {feature} backend; add `--features {feature}`")
+        }
+    }
+}
+
+fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
+    let (device, out) = (B::Device::default(), &arguments.out);
+    if let Some(dir) = &arguments.model {
+        return clean::clean_files(&saved::load::<B>(dir, &device)?, &arguments.clean, out);
+    }
+
+    let scale = arguments.backend.scale();
+    let (training, test, default_seconds) = match &arguments.test {
+        Some(test) => {
+            let training = Corpus::read("training", &arguments.data, None)?;
+            let test = std::slice::from_ref(test);
+            if let shared @ 1.. = corpus::shared_files(&arguments.data, test)? {
+                println!(
+                    "Warning: {shared} test files are also training files, which flatters the score."
+                );
+            }
+            let test = Corpus::read("test", test, Some(training.sample_rate))?;
+            (training, test, scale.seconds)
+        }
+        None => {
+            println!("No --data given: training on a synthetic voice, not on real speech.");
+            (synthetic::corpus(300, 1), synthetic::corpus(40, 2), 100)
+        }
+    };
+    std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
+
+    let seconds = Duration::from_secs(arguments.seconds.unwrap_or(default_seconds));
+    let budget = arguments.steps.map_or(Budget::Time(seconds), Budget::Steps);
+    let config = DccrnConfig::new(training.sample_rate, scale.width);
+    let network = train::train::<Autodiff<B>>(&config, &training, scale.batch, budget, &device)?;
+    saved::save(&config, &network, out)?;
+    let model = Denoiser::new(config.sample_rate, &device, move |noisy| network.forward(noisy));
+    let improvement = evaluate::evaluate(&model, &test, out)?;
+    println!("Saved the model, sample recordings and a spectrogram in {}", out.display());
+    println!("SI-SNR improvement: {improvement:.2} dB");
+    Ok(())
+}

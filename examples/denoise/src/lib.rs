@@ -1,0 +1,21 @@
+//! A speech denoiser. The benchmark times its network, so the program is a library too.
+
+pub mod dccrn;
+pub mod framing;
+
+mod audio;
+mod clean;
+mod cli;
+mod corpus;
+mod enhance;
+mod evaluate;
+mod features;
+mod format1;
+mod model;
+mod noise;
+mod picture;
+mod saved;
+mod synthetic;
+mod train;
+
+pub use cli::main;

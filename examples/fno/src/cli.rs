@@ -1,0 +1,117 @@
+//! The command line.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use burn::backend::{Autodiff, Flex};
+use burn::data::dataloader::batcher::Batcher;
+use burn::prelude::*;
+use burn::record::{FullPrecisionSettings, NamedMpkFileRecorder};
+use burn::train::InferenceStep;
+use burn_complex_fft::FftBackend;
+use clap::{Parser, ValueEnum};
+use indicatif::ProgressIterator;
+
+use crate::burgers::{POINTS, random_fields, solve};
+use crate::plot::save_predictions;
+use crate::train::{Pair, Stack, train};
+
+/// The operator learns on every fourth point of the solver's grid.
+const COARSENING: usize = 4;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum BackendName {
+    Flex,
+    Ndarray,
+    Wgpu,
+    Cuda,
+}
+
+/// Solves Burgers' equation for random fields, and trains a Fourier neural operator to do the same.
+#[derive(Parser)]
+struct Arguments {
+    /// Where the model, the plot and the logs are written
+    #[arg(long, value_name = "DIR", default_value = "fno-out")]
+    out: PathBuf,
+    #[arg(long, value_enum, default_value = "flex")]
+    backend: BackendName,
+    /// The number of training fields. A fifth as many are made to test on
+    #[arg(long, default_value = "1000")]
+    fields: NonZeroUsize,
+    /// Passes over the training fields
+    #[arg(long, default_value = "150")]
+    epochs: NonZeroUsize,
+}
+
+/// Runs the program on the arguments of the process.
+pub fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    match arguments.backend {
+        BackendName::Flex => run::<Flex>(&arguments),
+        #[cfg(feature = "ndarray")]
+        BackendName::Ndarray => run::<burn::backend::NdArray>(&arguments),
+        #[cfg(feature = "wgpu")]
+        BackendName::Wgpu => run::<burn::backend::Wgpu>(&arguments),
+        #[cfg(feature = "cuda")]
+        BackendName::Cuda => run::<burn::backend::Cuda>(&arguments),
+        #[allow(unreachable_patterns)]
+        missing => {
+            let feature = format!("{missing:?}").to_lowercase();
+            bail!("this build lacks the {feature} backend; add `--features {feature}`")
+        }
+    }
+}
+
+/// Solves a few fields at a time, which then stay in a CPU's cache.
+fn solved_pairs<B: FftBackend>(count: usize, device: &B::Device) -> Vec<Pair> {
+    const AT_ONCE: usize = 128;
+    let fields = random_fields::<B>(count, 0, device).split(AT_ONCE, 0);
+    let solved = fields.into_iter().progress().flat_map(|start| {
+        let [start, end] = [start.clone(), solve(start)]
+            .map(|fields| fields.into_data().iter().collect::<Vec<f32>>());
+        let pairs = start.chunks(POINTS).zip(end.chunks(POINTS));
+        pairs.map(|(start, end)| [start.into(), end.into()]).collect::<Vec<_>>()
+    });
+    solved.collect()
+}
+
+fn coarse(pairs: &[Pair]) -> Vec<Pair> {
+    let thinned = |field: &Vec<f32>| field.iter().copied().step_by(COARSENING).collect();
+    pairs.iter().map(|pair| pair.each_ref().map(thinned)).collect()
+}
+
+fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
+    let (device, out, fields) = (B::Device::default(), &arguments.out, arguments.fields.get());
+    let logs = out.join("logs");
+    std::fs::create_dir_all(&logs).with_context(|| format!("cannot create {}", logs.display()))?;
+
+    let (tested, validated) = (fields.div_ceil(5), fields.div_ceil(50));
+    println!("Solving {} fields on {POINTS} points", fields + tested + validated);
+    let mut test = solved_pairs::<B>(fields + tested + validated, &device);
+    let (training, validation) = (test.split_off(tested + validated), test.split_off(tested));
+    let model = train::<Autodiff<B>>(
+        coarse(&training),
+        coarse(&validation),
+        arguments.epochs.get(),
+        &logs,
+        &device,
+    )?;
+
+    let [on_fine, on_coarse] =
+        [test.clone(), coarse(&test)].map(|pairs| model.step(Stack.batch(pairs, &device)));
+    let [fine_error, error] =
+        [on_fine.loss, on_coarse.loss].map(|loss| loss.into_scalar().elem::<f64>());
+    ensure!(error.is_finite(), "training diverged");
+    let (plot, weights) = (out.join("predictions.svg"), out.join("model.mpk"));
+    save_predictions(&test, &on_fine.output.into_data().iter().collect::<Vec<_>>(), &plot)
+        .with_context(|| format!("cannot write {}", plot.display()))?;
+    model
+        .save_file(&weights, &NamedMpkFileRecorder::<FullPrecisionSettings>::new())
+        .with_context(|| format!("cannot write {}", weights.display()))?;
+
+    println!("Saved the model and a plot of its predictions in {}", out.display());
+    println!("On a grid {COARSENING} times finer, without retraining: {fine_error:.4}");
+    println!("relative L2 error: {error:.4}");
+    Ok(())
+}

@@ -1,0 +1,12 @@
+//! A Fourier neural operator for Burgers' equation. The benchmark times its model, so the program
+//! is a library too.
+
+pub mod model;
+
+mod burgers;
+mod cli;
+mod plot;
+mod progress;
+mod train;
+
+pub use cli::main;

@@ -1,0 +1,5 @@
+//! Trains a Fourier neural operator on Burgers' equation.
+
+fn main() -> anyhow::Result<()> {
+    fno::main()
+}
