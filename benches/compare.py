@@ -10,16 +10,15 @@ import json
 import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import torch
 
+from measuring import Bench, ask, sample_error, time_torch
+from training import compare_backward, compare_training
 from workloads import HEADLINE_GROUPS, Row, random_lengths, rows_for_lengths, standard_rows, torch_call
 
-CALLS, RUNS = 20, 5
 LAYOUTS = ("split", "interleaved")
 LARGEST_ERROR = 1e-5
 
@@ -42,35 +41,8 @@ class Result:
         return self.pytorch / getattr(self, layout)
 
 
-def time_torch(call: Callable[[], torch.Tensor], device: torch.device) -> float:
-    sync = torch.cuda.synchronize if device.type == "cuda" else lambda: None
-
-    def run() -> float:
-        sync()
-        start = time.perf_counter()
-        outputs = [call() for _ in range(CALLS)]
-        sync()
-        return (time.perf_counter() - start) * 1e6 / len(outputs)
-
-    run()
-    return statistics.median(run() for _ in range(RUNS))
-
-
-def sample_error(samples: list[list[float]], expected: torch.Tensor) -> float:
-    flat = expected.reshape(-1)
-    indices = torch.arange(len(samples), device=flat.device) * (len(flat) - 1) // (len(samples) - 1)
-    wanted = flat[indices].cpu().to(torch.complex128)
-    actual = torch.view_as_complex(torch.tensor(samples, dtype=torch.float64))
-    return ((actual - wanted).norm() / wanted.norm()).item()
-
-
-def measure(row: Row, bench: subprocess.Popen[str], device: torch.device, copy_rate: float) -> Result:
-    assert bench.stdin and bench.stdout
-    print(json.dumps(row.workload), file=bench.stdin, flush=True)
-    line = bench.stdout.readline()
-    if not line:
-        sys.exit(f"the benchmark binary stopped on {row.group} {row.label}")
-    ours = json.loads(line)
+def measure(row: Row, bench: Bench, device: torch.device, copy_rate: float) -> Result:
+    ours = ask(bench, "forward", row)
     call, input_bytes = torch_call(row.workload, device)
     expected = call()
     return Result(
@@ -128,6 +100,8 @@ def parse_arguments() -> argparse.Namespace:
     choice.add_argument("--lengths", metavar="N,N,...", help="time only `fft`, at these lengths")
     choice.add_argument("--random", type=int, metavar="COUNT", help="the same, at seeded lengths up to 20,000")
     choice.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
+    choice.add_argument("--backward", action="store_true", help="time backward passes beside their adjoints")
+    choice.add_argument("--training", action="store_true", help="time layers and training steps (needs safetensors)")
     parser.add_argument("--references", action="store_true", help="also time Burn's `signal` and bare rustfft")
     parser.add_argument("--json", type=Path, help="write the rows here")
     parser.add_argument("--plot", type=Path, help="draw the speed-ups here (needs matplotlib)")
@@ -154,13 +128,19 @@ def main() -> None:
     hardware = f"{torch.get_num_threads()} CPU threads" if on_cpu else torch.cuda.get_device_name()
     title = f"{arguments.backend} on {hardware}, PyTorch {torch.__version__}"
     print(f"{title}; a copy moves {copy_rate / 1e3:.0f} GB/s")
-    print("Microseconds, speed-up, and share of copy bandwidth")
-    others = "     Burn  rustfft" if arguments.references else ""
-    print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
 
     command = [arguments.bench.resolve(), "--backend", arguments.backend, *["--references"] * arguments.references]
     results = []
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bench:
+    # From here it finds the repository's burn.toml.
+    folder = Path(__file__).parent
+    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bench:
+        if arguments.backward:
+            return compare_backward(bench, rows)
+        if arguments.training:
+            return compare_training(bench, device)
+        print("Microseconds, speed-up, and share of copy bandwidth")
+        others = "     Burn  rustfft" if arguments.references else ""
+        print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
         for row in rows:
             results.append(measure(row, bench, device, copy_rate))
             print(describe(results[-1]), flush=True)

@@ -12,8 +12,8 @@ const RUNS: usize = 5;
 
 #[derive(Serialize)]
 pub struct Measurement {
-    microseconds: f64,
-    samples: Vec<[f32; 2]>,
+    pub microseconds: f64,
+    pub samples: Vec<[f32; 2]>,
 }
 
 pub fn sync<B: Backend>() {
@@ -22,9 +22,20 @@ pub fn sync<B: Backend>() {
 
 /// Microseconds for one call. Outputs live until the sync, or Fusion could skip their work.
 pub fn time<T>(mut call: impl FnMut() -> T, sync: impl Fn()) -> f64 {
+    time_prepared(|| (), |()| call(), sync)
+}
+
+/// The same, for a call that uses up an input, which is made before the clock starts.
+pub fn time_prepared<Input, T>(
+    prepare: impl Fn() -> Input,
+    mut call: impl FnMut(Input) -> T,
+    sync: impl Fn(),
+) -> f64 {
     let mut run = || {
+        let inputs: Vec<_> = (0..CALLS).map(|_| prepare()).collect();
+        sync();
         let start = Instant::now();
-        let outputs: Vec<_> = (0..CALLS).map(|_| call()).collect();
+        let outputs: Vec<_> = inputs.into_iter().map(&mut call).collect();
         sync();
         let elapsed = start.elapsed();
         drop(outputs);

@@ -47,14 +47,12 @@ pub enum Workload {
     },
 }
 
+pub fn short_time<B: FftBackend>(n: usize, hop: usize) -> (Window<B>, StftOptions) {
+    (Window::new(hann_window(n, true, &Default::default())), StftOptions::new(n).hop_length(hop))
+}
+
 impl Workload {
     pub fn measure<B: FftBackend, L: Layout<B>>(&self, pool: &mut Pool<B>) -> Measurement {
-        let short_time = |n: usize, hop: usize| {
-            (
-                Window::new(hann_window::<B>(n, true, &Default::default())),
-                StftOptions::new(n).hop_length(hop),
-            )
-        };
         match *self {
             Self::Fft { shape } => {
                 let z = pool.complex::<2, L>(0, &shape);
@@ -77,7 +75,7 @@ impl Workload {
                 measure::<B, _>(|| stft_as::<L, B, 2, 3>(x.clone(), &window, options))
             }
             Self::Istft { shape, n, hop } => {
-                let (window, options) = short_time(n, hop);
+                let (window, options) = short_time::<B>(n, hop);
                 let z = stft_as::<L, B, 2, 3>(pool.real(0, &shape), &window, options);
                 measure::<B, _>(|| istft::<B, 3, 2, L>(z.clone(), &window, options))
             }

@@ -1,0 +1,48 @@
+"""Timing PyTorch, and asking the Burn half of the benchmark for its own times."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from workloads import Row
+
+CALLS, RUNS = 20, 5
+
+Bench = subprocess.Popen[str]
+
+
+def ask(bench: Bench, kind: str, row: Row) -> Any:
+    assert bench.stdin and bench.stdout
+    print(json.dumps({kind: row.workload}), file=bench.stdin, flush=True)
+    line = bench.stdout.readline()
+    if not line:
+        sys.exit(f"the benchmark binary stopped on {row.group} {row.label}")
+    return json.loads(line)
+
+
+def time_torch(call: Callable[[], object], device: torch.device) -> float:
+    sync = torch.cuda.synchronize if device.type == "cuda" else lambda: None
+
+    def run() -> float:
+        sync()
+        start = time.perf_counter()
+        outputs = [call() for _ in range(CALLS)]
+        sync()
+        return (time.perf_counter() - start) * 1e6 / len(outputs)
+
+    run()
+    return statistics.median(run() for _ in range(RUNS))
+
+
+def sample_error(samples: list[list[float]], expected: torch.Tensor) -> float:
+    flat = expected.reshape(-1)
+    indices = torch.arange(len(samples), device=flat.device) * (len(flat) - 1) // (len(samples) - 1)
+    wanted = flat[indices].cpu().to(torch.complex128)
+    actual = torch.view_as_complex(torch.tensor(samples, dtype=torch.float64))
+    return ((actual - wanted).norm() / wanted.norm()).item()
