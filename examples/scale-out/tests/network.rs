@@ -1,0 +1,151 @@
+//! Real servers and workers, each a process. They listen on every interface, so these tests refuse
+//! to run anywhere but in a network namespace that has only loopback.
+
+use std::net::TcpStream;
+use std::process::{Child, Command};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use burn::backend::{Autodiff, Flex};
+use burn::prelude::*;
+use scale_out::{BATCH, Filter, ModelFile, RATE};
+use tempfile::TempDir;
+
+type B = Autodiff<Flex>;
+
+fn wait_for(what: &str, mut is_done: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !is_done() {
+        assert!(start.elapsed() < Duration::from_secs(300), "gave up waiting for {what}");
+        sleep(Duration::from_millis(20));
+    }
+}
+
+/// Stops the process if a test ends first.
+struct Process(Child);
+
+impl Process {
+    fn finish(mut self) {
+        wait_for("a process to end", || self.0.try_wait().unwrap().is_some());
+        assert!(self.0.wait().unwrap().success());
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// A folder with a new model in `start.mpk`.
+struct Run(TempDir);
+
+impl Run {
+    fn new() -> Self {
+        let table = std::fs::read_to_string("/proc/net/dev").unwrap();
+        let interfaces = table.lines().filter_map(|line| line.split_once(':'));
+        let names: Vec<_> = interfaces.map(|(name, _)| name.trim()).collect();
+        assert_eq!(names, ["lo"], "run this through examples/scale-out/isolated");
+        let run = Self(tempfile::tempdir().unwrap());
+        run.start("init start.mpk").finish();
+        run
+    }
+
+    fn start(&self, arguments: &str) -> Process {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_scale-out"));
+        Process(command.current_dir(&self.0).args(arguments.split(' ')).spawn().unwrap())
+    }
+
+    fn listen(&self, command: &str, port: u16) -> Process {
+        let server = self.start(&format!("{command} --port {port}"));
+        wait_for(command, || TcpStream::connect(("127.0.0.1", port)).is_ok());
+        server
+    }
+
+    fn model(&self, name: &str) -> Filter<B> {
+        let device = Default::default();
+        Filter::new(&device)
+            .load_file(self.0.path().join(name), &ModelFile::new(), &device)
+            .unwrap()
+    }
+
+    /// Two workers, which write `0.mpk` and `1.mpk`.
+    fn work_in_two(&self, port: u16, steps: usize) {
+        let _orchestrator = self.listen("orchestrate", port);
+        let workers = [0, 1].map(|rank| {
+            self.start(&format!(
+                "work --rank {rank} --workers 2 --orchestrator ws://127.0.0.1:{port} \
+                 --address ws://127.0.0.1:{} --model start.mpk --out {rank}.mpk --steps {steps}",
+                port + 1 + rank
+            ))
+        });
+        workers.into_iter().for_each(Process::finish);
+    }
+}
+
+/// Every parameter, or something of the same shape, end to end.
+fn joined(
+    Filter { linear, activation }: &Filter<B>,
+    of_matrix: impl Fn(Tensor<B, 2>) -> Tensor<Flex, 2>,
+    of_vector: impl Fn(Tensor<B, 1>) -> Tensor<Flex, 1>,
+) -> Tensor<Flex, 1> {
+    let bias = linear.bias.as_ref().unwrap();
+    let matrices =
+        [&linear.weight.re, &linear.weight.im].map(|part| of_matrix(part.val()).flatten(0, 1));
+    let vectors = [&bias.re, &bias.im, &activation.bias].map(|part| of_vector(part.val()));
+    Tensor::cat(matrices.into_iter().chain(vectors).collect(), 0)
+}
+
+fn weights(model: &Filter<B>) -> Tensor<Flex, 1> {
+    joined(model, Tensor::inner, Tensor::inner)
+}
+
+fn distance(actual: Tensor<Flex, 1>, expected: Tensor<Flex, 1>) -> f32 {
+    ((actual - expected.clone()).square().sum() / expected.square().sum()).sqrt().into_scalar()
+}
+
+#[test]
+fn two_workers_average_to_the_gradient_of_the_joined_batch() {
+    let run = Run::new();
+    run.work_in_two(3100, 1);
+
+    let start = run.model("start.mpk");
+    let gradient_of = |rows| {
+        let grads = start.loss(1, rows, &Default::default()).backward();
+        joined(&start, |part| part.grad(&grads).unwrap(), |part| part.grad(&grads).unwrap())
+    };
+    for name in ["0.mpk", "1.mpk"] {
+        let applied = (weights(&start) - weights(&run.model(name))) / RATE;
+        assert!(distance(applied.clone(), gradient_of(0..BATCH)) < 1e-5, "{name}");
+        assert!(distance(applied, gradient_of(0..BATCH / 2)) > 0.1, "{name}");
+    }
+}
+
+#[test]
+fn two_workers_train_as_one_process_does() {
+    let run = Run::new();
+    run.work_in_two(3200, 10);
+    run.start("train --model start.mpk --out alone.mpk --steps 10").finish();
+
+    let alone = weights(&run.model("alone.mpk"));
+    for name in ["0.mpk", "1.mpk"] {
+        assert!(distance(weights(&run.model(name)), alone.clone()) < 1e-5, "{name}");
+    }
+}
+
+#[test]
+fn a_server_trains_as_this_machine_does() {
+    let run = Run::new();
+    let _server = run.listen("serve", 3000);
+    run.start("train --server ws://127.0.0.1:3000 --model start.mpk --out remote.mpk --steps 10")
+        .finish();
+    run.start("train --model start.mpk --out local.mpk --steps 10").finish();
+
+    let [start, remote, local] =
+        ["start.mpk", "remote.mpk", "local.mpk"].map(|name| run.model(name));
+    assert!(distance(weights(&remote), weights(&local)) < 1e-5);
+    let [before, after] =
+        [start, remote].map(|model| model.loss(0, 0..BATCH, &Default::default()).into_scalar());
+    assert!(after < 0.5 * before, "the loss went from {before} to {after}");
+}
