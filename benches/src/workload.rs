@@ -96,17 +96,18 @@ impl Workload {
 
 type Matrix<B, L> = Tensor<B, 2, Complex<L>>;
 
-/// Neighbouring calls get their own copies of the operands, or Fusion would join the calls into one
-/// kernel that reads them once.
+/// Fusion would join all the calls into a few kernels, so each is followed by an op on two values that
+/// it cannot fuse, as it would be by the next layer of a model.
 fn measure_pairs<B: FftBackend, L: Layout<B>>(
     pool: &mut Pool<B>,
     shape: [usize; 2],
     op: impl Fn(Matrix<B, L>, Matrix<B, L>) -> Matrix<B, L>,
 ) -> Measurement {
-    const COPIES: usize = 10;
-    let copies =
-        [(); COPIES].map(|()| [0, 1].map(|operand| pool.complex::<2, L>(operand, &shape) * 1.0));
-    let mut operands = copies.iter().cycle().flatten().cloned();
-    let mut next = || operands.next().expect("the cycle never ends");
-    measure::<B, _>(|| op(next(), next()))
+    let [a, b] = [0, 1].map(|operand| pool.complex::<2, L>(operand, &shape));
+    let tiny = pool.real::<1>(0, &[2]);
+    measure::<B, _>(|| {
+        let result = op(a.clone(), b.clone());
+        tiny.clone().flip([0]);
+        result
+    })
 }

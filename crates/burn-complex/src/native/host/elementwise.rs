@@ -9,7 +9,7 @@ use burn_backend::{DType, TensorMetadata};
 use super::block::{Block, LANES};
 use super::{HostBackend, HostFloat, HostView};
 use crate::backend::{ElementwiseOp, Format, Storage};
-use crate::formula::{Operand, Parts};
+use crate::formula::{Function, Operand, Parts};
 use crate::native::axes::{Axis, merged_axes};
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::on_parts;
@@ -43,11 +43,30 @@ fn typed<B: HostBackend, F: HostFloat>(
 
     let width = if format == Format::Real { 1 } else { 2 };
     let mut values = vec![F::zero(); shape.num_elements() * width];
-    super::for_each_chunk(&mut values, TASK_LEN * width, |task, output| {
-        run_task(op, &readers, task * TASK_LEN, width, output);
+    super::for_each_chunk(&mut values, TASK_LEN * width, |task, output| match &readers[..] {
+        [lhs, rhs]
+            if op == Function::Mul.into() && lhs.has_packed_rows() && rhs.has_packed_rows() =>
+        {
+            multiply_rows([lhs, rhs], task * TASK_LEN, output);
+        }
+        _ => run_task(op, &readers, task * TASK_LEN, width, output),
     });
     let device = B::float_device(operands[0].first());
     Storage::from_tensors(format, [B::from_vec(values, format.storage_shape(shape), &device)])
+}
+
+/// A product is so cheap that choosing the op for each block would cost several times more.
+fn multiply_rows<F: HostFloat>(readers: [&Reader<'_, F>; 2], mut start: usize, output: &mut [F]) {
+    let (row_len, mut rest) = (readers[0].axes[0].0, output.as_chunks_mut::<2>().0);
+    while !rest.is_empty() {
+        let (row, later) = rest.split_at_mut(rest.len().min(row_len - start % row_len));
+        let [lhs, rhs] =
+            readers.map(|reader| reader.data[reader.offset(start)..].as_chunks::<2>().0);
+        for (product, (&[a, b], &[c, d])) in row.iter_mut().zip(lhs.iter().zip(rhs)) {
+            *product = [a * c - b * d, a * d + b * c];
+        }
+        (start, rest) = (start + row.len(), later);
+    }
 }
 
 fn run_task<F: HostFloat>(
@@ -87,6 +106,11 @@ impl<'a, F: HostFloat> Reader<'a, F> {
         Self { data: &view.data, axes, pair_stride: view.strides.get(rank).copied() }
     }
 
+    /// Whether the innermost axis is a run of adjacent pairs.
+    fn has_packed_rows(&self) -> bool {
+        (self.axes[0].1, self.pair_stride) == (2, Some(1))
+    }
+
     fn offset(&self, mut element: usize) -> usize {
         let (&(_, outer_stride), inner) = self.axes.split_last().expect("at least one axis");
         let mut offset = 0;
@@ -103,7 +127,7 @@ impl<'a, F: HostFloat> Reader<'a, F> {
         let (len, stride) = self.axes[0];
         let in_one_row = count == LANES && (self.axes.len() == 1 || start % len + LANES <= len);
         let first = self.offset(start);
-        if in_one_row && (stride, self.pair_stride) == (2, Some(1)) {
+        if in_one_row && self.has_packed_rows() {
             let pairs = &self.data[first..first + 2 * LANES];
             let part = |part: usize| Block(from_fn(|lane| pairs[2 * lane + part]));
             return Operand::Complex(Parts::new(part(0), part(1)));
