@@ -18,7 +18,7 @@ pub const RATE: f64 = 2.0;
 const SAMPLES: usize = 30;
 const BINS: usize = SAMPLES / 2 + 1;
 
-/// Its files keep the parameters' ids, by which workers pair their gradients.
+/// Reads and writes a model.
 pub type ModelFile = NamedMpkFileRecorder<FullPrecisionSettings>;
 
 /// A filter that works on the spectrum.

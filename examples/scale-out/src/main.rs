@@ -1,20 +1,21 @@
 //! Trains a complex model here, on a `burn-remote` server, or across processes with `burn-collective`.
 
+mod collective;
 mod train;
-mod worker;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use burn::backend::remote::RemoteDevice;
 use burn::backend::{Autodiff, Flex, RemoteBackend};
 use burn::prelude::*;
 use burn_complex_fft::FftBackend;
 use clap::Parser;
 use scale_out::{BATCH, Filter, ModelFile};
+use tracing_subscriber::filter::LevelFilter;
 
+use collective::Collective;
 use train::Training;
-use worker::Worker;
 
 /// Trains a complex model on a remote server, or across processes.
 ///
@@ -39,20 +40,42 @@ enum Command {
         #[arg(long)]
         port: u16,
     },
-    /// Introduces workers to each other
+    /// Introduces workers to each other, on this port and the next
     Orchestrate {
         #[arg(long)]
         port: u16,
     },
     /// Trains on a share of each batch, and averages gradients with the other workers
-    Work(Worker),
+    Work {
+        #[command(flatten)]
+        collective: Collective,
+        #[command(flatten)]
+        training: Training,
+    },
 }
 
 fn train_alone<B: FftBackend>(training: &Training, device: &B::Device) -> Result<()> {
-    training.run(training.load::<Autodiff<B>>(device)?, 0..BATCH, Ok, device)
+    training.run::<Autodiff<B>>(0..BATCH, |_, _, gradients| Ok(gradients), device)
+}
+
+fn work(collective: &Collective, training: &Training) -> Result<()> {
+    let (rank, workers) = (collective.rank as usize, collective.workers as usize);
+    ensure!(rank < workers, "--rank {rank} must be below --workers {workers}");
+    // Only over equal shares is the mean of the gradients that of the whole batch.
+    ensure!(BATCH.is_multiple_of(workers), "--workers {workers} must divide the batch of {BATCH}");
+    training.run::<Autodiff<Flex>>(
+        rank * BATCH / workers..(rank + 1) * BATCH / workers,
+        |step, model, gradients| collective.average(step, model, gradients),
+        &Default::default(),
+    )
 }
 
 fn main() -> Result<()> {
+    // On several threads, `burn-collective` can miss a peer's signal and wait for ever.
+    // SAFETY: no other thread exists yet.
+    unsafe { std::env::set_var("TOKIO_WORKER_THREADS", "1") };
+    // Left to themselves, Burn's servers log every message.
+    tracing_subscriber::fmt().with_max_level(LevelFilter::WARN).init();
     match Command::parse() {
         Command::Init { model } => Filter::<Flex>::new(&Default::default())
             .save_file(&model, &ModelFile::new())
@@ -64,9 +87,8 @@ fn main() -> Result<()> {
             train_alone::<RemoteBackend>(&training, &RemoteDevice::new(&address))?
         }
         Command::Serve { port } => burn::server::start_websocket::<Flex>(Default::default(), port),
-        Command::Orchestrate { port } => tokio::runtime::Runtime::new()?
-            .block_on(burn_collective::start_global_orchestrator(port)),
-        Command::Work(worker) => worker.run()?,
+        Command::Orchestrate { port } => collective::orchestrate(port)?,
+        Command::Work { collective, training } => work(&collective, &training)?,
     }
     Ok(())
 }

@@ -23,24 +23,21 @@ pub struct Training {
 }
 
 impl Training {
-    pub fn load<B: AutodiffFftBackend>(&self, device: &B::Device) -> Result<Filter<B>> {
-        Filter::new(device)
-            .load_file(&self.model, &ModelFile::new(), device)
-            .with_context(|| format!("cannot load {}", self.model.display()))
-    }
-
     /// Trains on `rows` of each batch, and passes every step's gradients through `share`.
     pub fn run<B: AutodiffFftBackend>(
         &self,
-        mut model: Filter<B>,
         rows: Range<usize>,
-        share: impl Fn(GradientsParams) -> Result<GradientsParams>,
+        share: impl Fn(u64, &Filter<B>, GradientsParams) -> Result<GradientsParams>,
         device: &B::Device,
     ) -> Result<()> {
+        let mut model = Filter::new(device)
+            .load_file(&self.model, &ModelFile::new(), device)
+            .with_context(|| format!("cannot load {}", self.model.display()))?;
         let (mut optimizer, steps) = (SgdConfig::new().init(), self.steps.get());
         for step in 1..=steps {
             let loss = model.loss(step, rows.clone(), device);
-            let gradients = share(GradientsParams::from_grads(loss.backward(), &model))?;
+            let gradients =
+                share(step, &model, GradientsParams::from_grads(loss.backward(), &model))?;
             model = optimizer.step(RATE, model, gradients);
             if step.is_multiple_of(steps.div_ceil(10)) {
                 println!("step {step:4}  loss {:.6}", loss.into_scalar());

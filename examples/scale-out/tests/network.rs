@@ -16,7 +16,7 @@ type B = Autodiff<Flex>;
 fn wait_for(what: &str, mut is_done: impl FnMut() -> bool) {
     let start = Instant::now();
     while !is_done() {
-        assert!(start.elapsed() < Duration::from_secs(300), "gave up waiting for {what}");
+        assert!(start.elapsed() < Duration::from_secs(120), "gave up waiting for {what}");
         sleep(Duration::from_millis(20));
     }
 }
@@ -77,7 +77,7 @@ impl Run {
             self.start(&format!(
                 "work --rank {rank} --workers 2 --orchestrator ws://127.0.0.1:{port} \
                  --address ws://127.0.0.1:{} --model start.mpk --out {rank}.mpk --steps {steps}",
-                port + 1 + rank
+                port + 2 + 2 * rank
             ))
         });
         workers.into_iter().for_each(Process::finish);
