@@ -23,6 +23,7 @@ pub mod portable;
 
 mod api;
 mod cache;
+mod composed;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
 #[cfg(feature = "cubecl")]
@@ -30,6 +31,8 @@ mod kernel;
 #[cfg(feature = "cubecl")]
 mod plan;
 mod roots;
+mod smooth;
+mod spec;
 
 pub use api::*;
 pub use backend::{AutodiffFftBackend, FftBackend};

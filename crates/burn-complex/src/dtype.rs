@@ -30,7 +30,7 @@ pub(crate) fn expect_dtype<B: Backend>(device: &Device<B>, dtype: DType) {
     assert!(
         has_dtype::<B>(device, dtype),
         "complex tensor: {} on {device:?} has no {dtype:?} floats; use DType::F32 (on CUDA, f64 needs \
-         Burn's `fusion` feature off)",
+         Burn's default features off, and with them `fusion`)",
         B::name(device)
     );
 }

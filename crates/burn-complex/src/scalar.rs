@@ -2,12 +2,9 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-use burn::tensor::Tensor;
-use burn_backend::{Backend, DType};
 use num_complex::{Complex32, Complex64};
 
-use crate::dtype::wider;
-use crate::{Complex, ComplexElem, ComplexTensorExt, Layout};
+use crate::ComplexElem;
 
 /// A complex number to add to, subtract from, multiply or divide a complex tensor.
 ///
@@ -76,14 +73,6 @@ impl Neg for ComplexScalar {
     }
 }
 
-/// A one-element tensor that broadcasts against `like`. Half precision might not hold the value.
-fn broadcast<B: Backend, const D: usize, L: Layout<B>>(
-    value: ComplexScalar,
-    like: &Tensor<B, D, Complex<L>>,
-) -> Tensor<B, D, Complex<L>> {
-    Tensor::full_complex([1; D], value, (&like.device(), wider(like.dtype(), DType::F32)))
-}
-
 macro_rules! operators {
     ($($operator:ident::$method:ident),*) => {$(
         impl $operator for ComplexScalar {
@@ -107,28 +96,6 @@ macro_rules! operators {
 
             fn $method(self, rhs: ComplexScalar) -> ComplexScalar {
                 self.$method(Complex64::from(rhs)).into()
-            }
-        }
-
-        impl<B: Backend, const D: usize, L: Layout<B>> $operator<ComplexScalar>
-            for Tensor<B, D, Complex<L>>
-        {
-            type Output = Self;
-
-            fn $method(self, rhs: ComplexScalar) -> Self {
-                let (rhs, dtype) = (broadcast(rhs, &self), self.dtype());
-                Tensor::$method(self, rhs).cast(dtype)
-            }
-        }
-
-        impl<B: Backend, const D: usize, L: Layout<B>> $operator<Tensor<B, D, Complex<L>>>
-            for ComplexScalar
-        {
-            type Output = Tensor<B, D, Complex<L>>;
-
-            fn $method(self, rhs: Self::Output) -> Self::Output {
-                let dtype = rhs.dtype();
-                Tensor::$method(broadcast(self, &rhs), rhs).cast(dtype)
             }
         }
     )*};

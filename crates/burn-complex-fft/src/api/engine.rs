@@ -3,14 +3,14 @@
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 use burn_complex::__private::{cast, has_dtype, zero_storage};
-use burn_complex::backend::{Format, Storage};
+use burn_complex::backend::Format;
 
 use crate::backend::{Demand, FftBackend, ShortTime, Transform};
+use crate::spec::Values;
 
 /// The longest transform along one axis, on any backend: 2²⁶ points.
 pub const MAX_FFT_LEN: usize = 1 << 26;
 
-type Values<B> = Storage<FloatTensor<B>>;
 type ShortTimeFn<B> = fn(Values<B>, FloatTensor<B>, &ShortTime) -> Values<B>;
 type CheckFn<B> = fn(&Device<B>, DType, &Demand) -> Result<(), String>;
 

@@ -5,7 +5,7 @@ use burn_backend::Backend;
 
 use super::engine::check_len;
 use super::request::resolve_dims;
-use crate::roots::next_smooth;
+use crate::smooth::next_smooth;
 
 /// Moves the zero frequency to the middle of each of `dims`.
 ///

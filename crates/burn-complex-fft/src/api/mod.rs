@@ -1,5 +1,6 @@
 //! The public functions. They validate their arguments once, and reduce to `FftBackend`.
 
+mod analytic;
 mod convolve;
 pub(crate) mod engine;
 mod helpers;
@@ -16,6 +17,8 @@ mod streaming_stft;
 mod window;
 mod window_shapes;
 
+pub use crate::spec::PadMode;
+pub use analytic::*;
 pub use convolve::*;
 pub use engine::MAX_FFT_LEN;
 pub use helpers::*;
@@ -24,7 +27,7 @@ pub use options::{FftNorm, FftOptions, FftnOptions};
 pub use signal::Signal;
 pub use single_axis::*;
 pub use stft::*;
-pub use stft_options::{PadMode, StftOptions};
+pub use stft_options::StftOptions;
 pub use streaming_istft::StreamingIstft;
 pub use streaming_stft::StreamingStft;
 pub use window::Window;

@@ -1,18 +1,6 @@
 //! The arguments of the short-time transforms.
 
-/// What a centred [`stft`](crate::stft) reads beyond the ends of the signal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum PadMode {
-    /// The signal mirrored about its first and last samples.
-    #[default]
-    Reflect,
-    /// Zeros.
-    Constant,
-    /// The first and last samples, repeated.
-    Replicate,
-    /// The other end of the signal.
-    Circular,
-}
+use crate::spec::PadMode;
 
 /// The arguments of `torch.stft` and `torch.istft`, with their defaults. One value serves a
 /// transform and its inverse.

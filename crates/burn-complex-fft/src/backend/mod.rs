@@ -2,21 +2,25 @@
 
 #[cfg(feature = "autodiff")]
 mod autodiff;
+mod convolve;
 #[cfg(feature = "cubecl")]
 mod cube;
 #[cfg(any(feature = "candle", feature = "dispatch", feature = "router"))]
 mod defaults;
 #[cfg(feature = "cubecl")]
 mod fusion;
-mod spec;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+mod host;
 
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{AutodiffBackend, DType};
 use burn_complex::backend::{InterleavedOps, Storage};
 
-pub use spec::{AxisTransform, Convolution, Demand, Direction, ShortTime, Symmetry, Transform};
+pub use crate::spec::{
+    AxisTransform, Convolution, Demand, Direction, ShortTime, Symmetry, Transform,
+};
 
-use crate::portable::{convolve, framing, transform};
+use crate::composed::{framing, transform};
 
 /// A backend that can run Fourier transforms.
 ///

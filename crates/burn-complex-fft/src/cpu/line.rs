@@ -11,9 +11,9 @@ use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::Sample;
 use super::lines::{Line, Target};
-use crate::backend::{AxisTransform, Direction, Symmetry};
 use crate::cache::Cache;
-use crate::roots::is_smooth;
+use crate::smooth::is_smooth;
+use crate::spec::{AxisTransform, Direction, Symmetry};
 
 #[derive(Clone)]
 enum Plan<F: Sample> {

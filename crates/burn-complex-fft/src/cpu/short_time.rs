@@ -11,14 +11,14 @@ use num_complex::Complex;
 use super::line::{Transformed, Transformer};
 use super::lines::{Input, Output, TASK_LEN, Target, chunks, in_parallel, len_of};
 use super::{Sample, Values};
-use crate::backend::ShortTime;
+use crate::spec::ShortTime;
 
 fn read_window<B: HostBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
     let view = B::view::<F>(window);
     (0..window.shape()[0]).map(|index| view.data[index * view.strides[0]]).collect()
 }
 
-pub(super) fn analyze<B: HostBackend, F: Sample>(
+pub(crate) fn analyze<B: HostBackend, F: Sample>(
     signal: &Values<B>,
     window: &FloatTensor<B>,
     spec: &ShortTime,
@@ -44,7 +44,7 @@ pub(super) fn analyze<B: HostBackend, F: Sample>(
     output.into_tensors::<B>(&B::float_device(signal.first()), dim)
 }
 
-pub(super) fn synthesize<B: HostBackend, F: Sample>(
+pub(crate) fn synthesize<B: HostBackend, F: Sample>(
     spectrum: &Values<B>,
     window: &FloatTensor<B>,
     spec: &ShortTime,

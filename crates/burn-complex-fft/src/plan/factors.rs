@@ -1,7 +1,7 @@
 //! Splits a length into as few, and as even, factors as a bound allows.
 
 use super::Limits;
-use crate::roots::is_smooth;
+use crate::smooth::is_smooth;
 
 /// The largest prime with a codelet of its own.
 pub(super) const LARGEST_PRIME: usize = 31;

@@ -2,10 +2,7 @@
 
 use super::Planes;
 use super::recipe::MIN_COLUMNS;
-use super::tile::TileRequest;
-
-/// Units run in groups of this many, or of a multiple.
-pub(super) const PLANE: usize = 32;
+use super::tile::{PLANE, TileRequest};
 
 impl TileRequest<'_> {
     /// The numbers of lines and of units that cost the least.

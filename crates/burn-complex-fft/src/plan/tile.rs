@@ -2,12 +2,14 @@
 
 use super::banks::{Access, layout};
 use super::recipe::{Factor, MIN_COLUMNS};
-use super::shape::PLANE;
 use super::tables::Tables;
 use super::{
     Limits, Load, Planes, Spectrum, Stage, Staging, Store, Sweep, Then, Tile, Writing,
     mirrors_columns,
 };
+
+/// Units run in groups of this many, or of a multiple.
+pub(super) const PLANE: usize = 32;
 
 pub(super) struct TileRequest<'a> {
     pub factor: Factor,

@@ -21,11 +21,11 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn ones(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {
-        structure::full::<L::Backend>(shape, 1.0.into(), device, dtype)
+        elementwise::full::<L::Backend>(shape, 1.0.into(), device, dtype)
     }
 
     fn full(shape: Shape, value: Scalar, device: &B::Device, dtype: DType) -> Self::Primitive {
-        structure::full::<L::Backend>(shape, value.elem::<f64>().into(), device, dtype)
+        elementwise::full::<L::Backend>(shape, value.elem::<f64>().into(), device, dtype)
     }
 
     fn from_data(data: TensorData, device: &B::Device, dtype: DType) -> Self::Primitive {

@@ -3,13 +3,14 @@
 use alloc::{vec, vec::Vec};
 
 use burn_backend::ops::{BoolTensorOps, FloatTensorOps};
-use burn_backend::tensor::BoolTensor;
-use burn_backend::{Scalar, Shape, TensorMetadata};
+use burn_backend::tensor::{BoolTensor, Device};
+use burn_backend::{DType, Scalar, Shape, TensorMetadata};
 
-use super::structure::{self, device};
+use super::structure::{self, create, device};
+use crate::ComplexScalar;
 use crate::backend::storage::zero_storage;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
-use crate::dtype::{cast, wider};
+use crate::dtype::{cast, expect_dtype, wider};
 use crate::formula::{Analytic, Function, Parts};
 use crate::real::{bool_dtype, zeros};
 
@@ -94,6 +95,20 @@ pub(crate) fn from_parts<C: ComplexTensorBackend>(parts: Parts<Floats<C>>) -> Pr
     from_reals::<C>(Function::Join, parts.re, parts.im)
 }
 
+pub(crate) fn full<C: ComplexTensorBackend>(
+    shape: Shape,
+    value: ComplexScalar,
+    device: &Device<Inner<C>>,
+    dtype: DType,
+) -> Primitive<C> {
+    if shape.num_elements() == 0 {
+        return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
+    }
+    expect_dtype::<Inner<C>>(device, dtype);
+    let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
+    from_parts::<C>(Parts::new(value.re, value.im).map(fill))
+}
+
 pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> {
     let device = Inner::<C>::float_device(&re);
     let im = zeros::<Inner<C>>(re.shape(), &device, re.dtype());
@@ -113,7 +128,7 @@ pub(crate) fn constant<C: ComplexTensorBackend>(
     like: &Primitive<C>,
 ) -> Primitive<C> {
     let shape = vec![1; like.rank()].into();
-    structure::full::<C>(shape, value.elem::<f64>().into(), &device::<C>(like), like.dtype())
+    full::<C>(shape, value.elem::<f64>().into(), &device::<C>(like), like.dtype())
 }
 
 pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar) -> Primitive<C> {

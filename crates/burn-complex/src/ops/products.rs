@@ -6,8 +6,8 @@ use alloc::vec;
 
 use burn_backend::{Backend, DType, TensorMetadata};
 
-use super::elementwise::{analytic, binary};
-use super::structure::{cast, cat, device, full, narrow, promote};
+use super::elementwise::{analytic, binary, full};
+use super::structure::{cast, cat, device, narrow, promote};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Inner, Primitive};
 use crate::dtype::{has_dtype, wider};

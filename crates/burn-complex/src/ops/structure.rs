@@ -6,11 +6,8 @@ use burn_backend::ops::FloatTensorOps;
 use burn_backend::tensor::Device;
 use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 
-use super::elementwise::from_parts;
-use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
 use crate::dtype::{self, expect_dtype, wider};
-use crate::formula::Parts;
 use crate::real;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
@@ -65,20 +62,6 @@ pub(crate) fn create<C: ComplexTensorBackend>(
         }
         _ => make(shape.clone()),
     }))
-}
-
-pub(crate) fn full<C: ComplexTensorBackend>(
-    shape: Shape,
-    value: ComplexScalar,
-    device: &Device<Inner<C>>,
-    dtype: DType,
-) -> Primitive<C> {
-    if shape.num_elements() == 0 {
-        return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
-    }
-    expect_dtype::<Inner<C>>(device, dtype);
-    let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
-    from_parts::<C>(Parts::new(value.re, value.im).map(fill))
 }
 
 pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {

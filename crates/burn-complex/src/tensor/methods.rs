@@ -86,7 +86,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         let dtype = dtype.unwrap_or_else(|| get_device_settings::<B>(&device).float_dtype.into());
         let shape = shape.into();
         assert!(shape.rank() == D, "full_complex: shape {shape} is not of rank {D}");
-        Self::from_primitive(structure::full::<L::Backend>(shape, value.into(), &device, dtype))
+        Self::from_primitive(elementwise::full::<L::Backend>(shape, value.into(), &device, dtype))
     }
 
     fn random_normal(

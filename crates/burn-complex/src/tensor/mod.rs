@@ -1,6 +1,7 @@
 //! The methods that only complex tensors have.
 
 mod methods;
+mod operators;
 
 use alloc::vec::Vec;
 

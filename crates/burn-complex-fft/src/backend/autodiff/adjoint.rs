@@ -8,14 +8,12 @@ use burn_complex::__private::reshape;
 use burn_complex::backend::{Format, Storage};
 use burn_complex::prelude::*;
 
-use crate::PadMode;
 use crate::backend::{
     AxisTransform, Convolution, Direction, FftBackend, ShortTime, Symmetry, Transform,
 };
-use crate::portable::framing::{divide_by_envelope, frames_of};
-use crate::portable::rows::{as_complex, as_floats};
-
-type Values<B> = Storage<FloatTensor<B>>;
+use crate::composed::framing::{divide_by_envelope, frames_of};
+use crate::composed::rows::{as_complex, as_floats};
+use crate::spec::{PadMode, Values};
 
 /// Gives a zero gradient to the inputs that a transform cropped away.
 fn pad_to<B: FftBackend>(grad: Values<B>, shape: &Shape) -> Values<B> {

@@ -10,7 +10,7 @@ use burn_backend::{DType, TensorMetadata};
 use burn_complex::backend::Storage;
 
 use super::{Convolution, Demand, FftBackend, ShortTime, Transform};
-use crate::portable::convolve::by_transforms;
+use crate::backend::convolve::by_transforms;
 use node::{Gradients, track};
 
 fn inner<B: FftBackend, C: CheckpointStrategy>(

@@ -12,10 +12,10 @@ use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 
 use super::{AxisTransform, Convolution, Demand, FftBackend, ShortTime, Transform};
-use crate::PadMode;
+use crate::backend::convolve::by_transforms;
 use crate::kernel::launch::{End, Gpu, LineAxis};
 use crate::plan::{Boundary, Limits, Overlap, Recipe};
-use crate::portable::convolve::by_transforms;
+use crate::spec::PadMode;
 use axes::{along_axis, transform};
 use lines::{Request, View, real_side};
 

@@ -5,9 +5,9 @@ use burn_backend::tensor::FloatTensor;
 use burn_complex::__private::multiply;
 use burn_complex::backend::{Format, InterleavedBackend, SplitBackend, Storage};
 
-use crate::backend::{AxisTransform, Convolution, Direction, FftBackend, Symmetry, Transform};
+use super::{AxisTransform, Convolution, Direction, FftBackend, Symmetry, Transform};
 
-pub(crate) fn by_transforms<B: FftBackend>(
+pub(super) fn by_transforms<B: FftBackend>(
     signal: Storage<FloatTensor<B>>,
     filter: Storage<FloatTensor<B>>,
     spec: &Convolution,

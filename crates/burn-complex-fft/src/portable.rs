@@ -15,11 +15,6 @@
 //! assert_eq!(power.into_data().to_vec::<f32>().unwrap(), [0.0, 4.0, 0.0]);
 //! ```
 
-pub(crate) mod convolve;
-pub(crate) mod framing;
-pub(crate) mod rows;
-pub(crate) mod transform;
-
 use burn::tensor::Tensor;
 use burn_backend::Backend;
 use burn_complex::{Complex, Layout};
@@ -27,6 +22,7 @@ use burn_complex::{Complex, Layout};
 use crate::api::engine::Engine;
 use crate::api::request::{self, FFT, IFFT, IRFFT, RFFT};
 use crate::api::short_time;
+use crate::composed::{framing, transform};
 use crate::{FftOptions, Signal, StftOptions, Window};
 
 fn engine<B: Backend>() -> Engine<B> {

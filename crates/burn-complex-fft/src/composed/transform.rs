@@ -10,9 +10,10 @@ use burn_complex::backend::{Format, Storage};
 use burn_complex::prelude::*;
 
 use super::rows::{as_complex, into_storage, resize};
-use crate::backend::{AxisTransform, Direction, Symmetry, Transform};
 use crate::cache::Cache;
-use crate::roots::{chirp, chirp_spectrum, is_smooth, min_bluestein_len, root};
+use crate::roots::{chirp, chirp_spectrum, min_bluestein_len, root};
+use crate::smooth::is_smooth;
+use crate::spec::{AxisTransform, Direction, Symmetry, Transform};
 
 type Rows<B> = Tensor<B, 2, Complex>;
 

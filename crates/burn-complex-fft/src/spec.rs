@@ -1,9 +1,11 @@
 //! Transforms as plain data. The adjoint of each is another value of the same type.
 
 use burn_backend::Shape;
-use burn_complex::backend::Format;
+use burn_backend::tensor::FloatTensor;
+use burn_complex::backend::{Format, Storage};
 
-use crate::PadMode;
+/// A real or complex tensor of backend `B`.
+pub(crate) type Values<B> = Storage<FloatTensor<B>>;
 
 /// The sign of the exponent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -120,6 +122,20 @@ impl Transform {
         let formats = std::iter::repeat_n(between, self.axes.len() - 1).chain([self.format]);
         self.axes.iter().zip(formats)
     }
+}
+
+/// What a centred [`stft`](crate::stft) reads beyond the ends of the signal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum PadMode {
+    /// The signal mirrored about its first and last samples.
+    #[default]
+    Reflect,
+    /// Zeros.
+    Constant,
+    /// The first and last samples, repeated.
+    Replicate,
+    /// The other end of the signal.
+    Circular,
 }
 
 /// A short-time transform. Frame `f` covers the samples from `f·hop − pad`.

@@ -4,12 +4,11 @@ use burn::tensor::{Int, Tensor, TensorData};
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, TensorMetadata};
 use burn_complex::__private::reshape;
-use burn_complex::backend::{Format, Storage};
+use burn_complex::backend::Format;
 
 use super::rows::{as_floats, resize};
-use crate::backend::{ShortTime, Transform};
+use crate::spec::{ShortTime, Transform, Values};
 
-type Values<B> = Storage<FloatTensor<B>>;
 type TransformFn<B> = fn(Values<B>, &Transform) -> Values<B>;
 
 /// The nearest format whose tensors have no axis of pairs.
