@@ -65,7 +65,10 @@ pub mod __private {
     pub use crate::backend::storage::zero_storage;
     pub use crate::dtype::{cast, has_dtype, wider};
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    pub use crate::native::host::{HostBackend, HostFloat, HostView};
+    pub use crate::native::host::{
+        HostBackend, HostFloat, HostView,
+        fill::{TASK_LEN, fill_runs, run_lens},
+    };
     #[cfg(feature = "cubecl")]
     pub use crate::native::{
         cube::{allocate, start_if_large, with_whole_pairs},

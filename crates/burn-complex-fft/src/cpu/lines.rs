@@ -1,210 +1,133 @@
-//! Tensors in host memory as sets of one-dimensional lines.
+//! Evenly spaced lines of a tensor, and gathering them into a buffer.
 
-use burn_backend::tensor::Device;
-use burn_backend::{Shape, TensorMetadata};
-use burn_complex::__private::{HostBackend, HostView};
-use burn_complex::backend::{Format, Storage};
 use num_complex::Complex;
-use rayon::prelude::*;
 
-use super::{Sample, Values};
+use super::Sample;
 
-/// Values in one thread's share of the work.
-pub(super) const TASK_LEN: usize = 1 << 14;
+/// Values of one line that are gathered before the next line's. The few cache lines that they come
+/// from then serve all of its neighbours.
+const TILE_LEN: usize = 8;
 
-/// One real plane of a line.
+/// The real or the imaginary parts of some lines.
 #[derive(Clone, Copy)]
-pub(super) struct Strided<'a, F> {
+pub(super) struct Plane<'a, F> {
     pub data: &'a [F],
+    /// The distance between values of a line.
     pub step: usize,
+    /// The distance between lines.
+    pub spacing: usize,
 }
 
-/// The values of a tensor along one axis.
-pub(super) struct Line<'a, F> {
-    pub re: Strided<'a, F>,
-    pub im: Option<Strided<'a, F>>,
-    /// Whether `re.data` starts with the line as packed pairs.
+impl<'a, F: Sample> Plane<'a, F> {
+    fn get(&self, line: usize, index: usize) -> F {
+        self.data[line * self.spacing + index * self.step]
+    }
+
+    fn line(&self, line: usize) -> &'a [F] {
+        &self.data[line * self.spacing..]
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Lines<'a, F> {
+    pub re: Plane<'a, F>,
+    pub im: Option<Plane<'a, F>>,
+    /// Whether each line of `re.data` is a run of pairs.
     pub is_packed_pairs: bool,
     pub len: usize,
+    pub count: usize,
 }
 
-impl<F: Sample> Line<'_, F> {
-    pub fn get(&self, index: usize) -> Complex<F> {
-        let im = self.im.map_or(F::zero(), |im| im.data[index * im.step]);
-        Complex::new(self.re.data[index * self.re.step], im)
+impl<'a, F: Sample> Lines<'a, F> {
+    pub fn get(&self, line: usize, index: usize) -> Complex<F> {
+        let im = self.im.map_or(F::zero(), |im| im.get(line, index));
+        Complex::new(self.re.get(line, index), im)
     }
 
-    /// The rest of the line from `start`, which must lie inside it.
-    pub fn from(&self, start: usize) -> Self {
-        let skip = |plane: Strided<'_, F>| start * plane.step;
-        Self {
-            re: Strided { data: &self.re.data[skip(self.re)..], ..self.re },
-            im: self.im.map(|im| Strided { data: &im.data[skip(im)..], ..im }),
-            len: self.len - start,
-            ..*self
-        }
+    /// Stretches of the first line, which must lie inside it.
+    pub fn frames(&self, start: usize, hop: usize, len: usize, count: usize) -> Self {
+        let framed = |Plane { data, step, .. }: Plane<'a, F>| Plane {
+            data: &data[start * step..],
+            step,
+            spacing: hop * step,
+        };
+        Self { re: framed(self.re), im: self.im.map(framed), len, count, ..*self }
     }
 
-    /// Fills `target`, cropping the line or padding it with zeros.
-    pub fn read_complex(&self, target: &mut [Complex<F>]) {
-        let (target, padding) = target.split_at_mut(self.len.min(target.len()));
-        padding.fill(Complex::new(F::zero(), F::zero()));
+    /// All values in one slice, if they lie that way.
+    pub fn as_slice(&self) -> Option<&'a [Complex<F>]> {
+        (self.is_packed_pairs && self.are_joined())
+            .then(|| bytemuck::cast_slice(&self.re.data[..2 * self.len * self.count]))
+    }
+
+    fn are_joined(&self) -> bool {
+        let joined = |plane: Plane<'_, F>| plane.spacing == plane.step * self.len;
+        self.count == 1 || (joined(self.re) && self.im.is_none_or(joined))
+    }
+
+    /// Fills one row of `target` from each line, cropped or padded with zeros to `width`.
+    pub fn read_complex(&self, target: &mut [Complex<F>], width: usize) {
         match (self.re, self.im) {
-            _ if self.is_packed_pairs => {
-                target.copy_from_slice(bytemuck::cast_slice(&self.re.data[..2 * target.len()]));
+            (pairs, _) if self.is_packed_pairs => self.by_rows(target, width, |line, row| {
+                row.copy_from_slice(bytemuck::cast_slice(&pairs.line(line)[..2 * row.len()]));
+            }),
+            (re @ Plane { step: 1, .. }, Some(im @ Plane { step: 1, .. })) => {
+                self.by_rows(target, width, |line, row| {
+                    let parts = re.line(line).iter().zip(im.line(line));
+                    row.iter_mut().zip(parts).for_each(|(z, (&re, &im))| *z = Complex::new(re, im));
+                })
             }
-            (Strided { data: re, step: 1 }, Some(Strided { data: im, step: 1 })) => {
-                for (value, (&re, &im)) in target.iter_mut().zip(re.iter().zip(im)) {
-                    *value = Complex::new(re, im);
-                }
-            }
-            _ => target.iter_mut().enumerate().for_each(|(index, value)| *value = self.get(index)),
+            (re, Some(im)) => self.by_tiles(target, width, |line, index| {
+                Complex::new(re.get(line, index), im.get(line, index))
+            }),
+            (re, None) => self.by_tiles(target, width, |line, index| re.get(line, index).into()),
         }
     }
 
     /// As [`Self::read_complex`], for the real parts.
-    pub fn read_real(&self, target: &mut [F]) {
-        let (target, padding) = target.split_at_mut(self.len.min(target.len()));
-        padding.fill(F::zero());
-        let Strided { data, step } = self.re;
-        match step {
-            1 => target.copy_from_slice(&data[..target.len()]),
-            _ => {
-                target.iter_mut().enumerate().for_each(|(index, value)| *value = data[index * step])
-            }
+    pub fn read_real(&self, target: &mut [F], width: usize) {
+        let re = self.re;
+        match re.step {
+            1 => self.by_rows(target, width, |line, row| {
+                row.copy_from_slice(&re.line(line)[..row.len()]);
+            }),
+            _ => self.by_tiles(target, width, |line, index| re.get(line, index)),
         }
     }
-}
 
-/// The lines of a tensor along `dim`, numbered in row-major order of the other axes.
-pub(super) struct Input<'a, F: Sample> {
-    views: Storage<HostView<'a, F>>,
-    shape: Shape,
-    dim: usize,
-}
-
-impl<'a, F: Sample> Input<'a, F> {
-    pub fn new<B: HostBackend>(values: &'a Values<B>, dim: usize) -> Self {
-        Self { views: values.as_ref().map(B::view), shape: values.shape(), dim }
-    }
-
-    pub fn line(&self, index: usize) -> Line<'_, F> {
-        let (re, im, is_packed_pairs) = match &self.views {
-            Storage::Real(view) => (self.plane(view, index, 0), None, false),
-            Storage::Split { re, im } => {
-                (self.plane(re, index, 0), Some(self.plane(im, index, 0)), false)
-            }
-            Storage::Interleaved(view) => {
-                let (re, shift) = (self.plane(view, index, 0), view.strides[self.shape.rank()]);
-                (re, Some(self.plane(view, index, shift)), re.step == 2 && shift == 1)
-            }
-        };
-        Line { re, im, is_packed_pairs, len: self.shape[self.dim] }
-    }
-
-    /// All lines as one, if each starts where the one before it ends.
-    pub fn joined(&self) -> Option<Line<'_, F>> {
-        let follows = |view: &HostView<'_, F>| {
-            let mut next = view.strides[self.dim] * self.shape[self.dim];
-            let mut others = (0..self.shape.rank())
-                .rev()
-                .filter(|&axis| axis != self.dim && self.shape[axis] > 1);
-            others.all(|axis| {
-                view.strides[axis]
-                    == std::mem::replace(&mut next, view.strides[axis] * self.shape[axis])
-            })
-        };
-        let is_joined = self.views.as_ref().into_vec().into_iter().all(follows);
-        is_joined.then(|| Line { len: self.shape.num_elements(), ..self.line(0) })
-    }
-
-    fn plane<'v>(
+    fn by_rows<T: Clone + Default>(
         &self,
-        view: &'v HostView<'_, F>,
-        mut index: usize,
-        mut start: usize,
-    ) -> Strided<'v, F> {
-        for (axis, &len) in
-            self.shape.iter().enumerate().rev().filter(|(axis, _)| *axis != self.dim)
-        {
-            start += index % len * view.strides[axis];
-            index /= len;
-        }
-        Strided { data: &view.data[start..], step: view.strides[self.dim] }
-    }
-}
-
-/// A run of consecutive values of an [`Output`].
-pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
-
-/// The number of values in `target`.
-pub(super) fn len_of<F>(target: &Target<'_, F>) -> usize {
-    target.first().len() / target.format().floats_per_value()
-}
-
-/// Cuts `target` into runs of at most `len` values.
-pub(super) fn chunks<F>(target: Target<'_, F>, len: usize) -> impl Iterator<Item = Target<'_, F>> {
-    let (count, floats) = (len_of(&target).div_ceil(len), len * target.format().floats_per_value());
-    let mut planes = target.map(|plane| plane.chunks_mut(floats));
-    (0..count).map(move |_| planes.as_mut().map(|plane| plane.next().unwrap_or_default()))
-}
-
-/// Runs `task` on each item and its index, on all cores if there are several.
-pub(super) fn in_parallel<T: Send, S>(
-    items: Vec<T>,
-    state: impl Fn() -> S + Send + Sync,
-    task: impl Fn(&mut S, usize, T) + Send + Sync,
-) {
-    let run = |state: &mut S, (index, item)| task(state, index, item);
-    match items.len() {
-        1 => items.into_iter().enumerate().for_each(|item| run(&mut state(), item)),
-        _ => items.into_par_iter().enumerate().for_each_init(state, run),
-    }
-}
-
-/// A packed result, whose lines lie along its last axis.
-pub(super) struct Output<F> {
-    planes: Storage<Vec<F>>,
-    shape: Shape,
-}
-
-impl<F: Sample> Output<F> {
-    pub fn new(format: Format, shape: Shape) -> Self {
-        let len = shape.num_elements() * format.floats_per_value();
-        Self { planes: Storage::from_fn(format, || vec![F::zero(); len]), shape }
-    }
-
-    pub fn target(&mut self) -> Target<'_, F> {
-        self.planes.as_mut().map(Vec::as_mut_slice)
-    }
-
-    /// Calls `fill` with each line and its index.
-    pub fn fill_lines<S>(
-        &mut self,
-        state: impl Fn() -> S + Send + Sync,
-        fill: impl Fn(&mut S, usize, Target<'_, F>) + Send + Sync,
+        target: &mut [T],
+        width: usize,
+        read: impl Fn(usize, &mut [T]),
     ) {
-        let len = self.shape[self.shape.rank() - 1];
-        let lines_per_task = TASK_LEN.div_ceil(len);
-        in_parallel(
-            chunks(self.target(), lines_per_task * len).collect(),
-            state,
-            |state, task, lines| {
-                for (line, target) in chunks(lines, len).enumerate() {
-                    fill(state, task * lines_per_task + line, target);
-                }
-            },
-        );
+        if width == self.len && self.are_joined() {
+            return read(0, target);
+        }
+        let kept = self.pad(target, width);
+        target.chunks_mut(width).enumerate().for_each(|(line, row)| read(line, &mut row[..kept]));
     }
 
-    /// The result, as a view in which the lines lie along `dim`.
-    pub fn into_tensors<B: HostBackend>(self, device: &Device<B>, dim: usize) -> Values<B> {
-        let (last, shape) = (self.shape.rank() - 1, self.planes.format().storage_shape(self.shape));
-        let axes: Vec<_> =
-            (0..dim).chain([last]).chain(dim..last).chain(last + 1..shape.rank()).collect();
-        self.planes.map(|plane| {
-            let tensor = B::from_vec(plane, shape.clone(), device);
-            if dim == last { tensor } else { B::float_permute(tensor, &axes) }
-        })
+    fn by_tiles<T: Clone + Default>(
+        &self,
+        target: &mut [T],
+        width: usize,
+        get: impl Fn(usize, usize) -> T,
+    ) {
+        let kept = self.pad(target, width);
+        for start in (0..kept).step_by(TILE_LEN) {
+            for (line, row) in target.chunks_mut(width).enumerate() {
+                let tile = &mut row[start..kept.min(start + TILE_LEN)];
+                (start..).zip(tile).for_each(|(index, value)| *value = get(line, index));
+            }
+        }
+    }
+
+    /// Zeroes what the lines leave of each row, and returns how many values they fill.
+    fn pad<T: Clone + Default>(&self, target: &mut [T], width: usize) -> usize {
+        if self.len < width {
+            target.chunks_mut(width).for_each(|row| row[self.len..].fill(T::default()));
+        }
+        self.len.min(width)
     }
 }

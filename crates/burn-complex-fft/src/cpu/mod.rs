@@ -3,20 +3,23 @@
 //! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
 //! transform along an inner axis returns a transposed view.
 
-mod line;
+mod input;
 mod lines;
-mod packed;
+mod output;
+mod plan;
 pub(crate) mod short_time;
+mod transformer;
 
 use burn_backend::TensorMetadata;
 use burn_complex::__private::{HostBackend, HostFloat};
 use burn_complex::backend::Format;
 
 use crate::spec::{AxisTransform, Values};
-use line::{Transformer, complex_plan};
-use lines::{Input, Output};
+use input::Input;
+use output::Output;
+use transformer::{Transformer, lines_per_block};
 
-pub(crate) trait Sample: HostFloat + rustfft::FftNum {}
+pub(crate) trait Sample: HostFloat + rustfft::FftNum + Default {}
 impl Sample for f32 {}
 impl Sample for f64 {}
 
@@ -25,20 +28,15 @@ pub(crate) fn along_axis<B: HostBackend, F: Sample>(
     axis: &AxisTransform,
     format: Format,
 ) -> Values<B> {
-    let input = Input::<F>::new::<B>(values, axis.dim);
-    let mut shape = values.shape();
-    let is_whole = [shape.remove(axis.dim), axis.output_len] == [axis.n; 2];
-    shape.push(axis.output_len);
+    let input = Input::<F>::new::<B>(values, axis.dim).in_memory_order();
+    let order = input.others.iter().copied().chain([axis.dim]).collect();
+    let mut output = Output { format, shape: values.shape(), order };
+    output.shape[axis.dim] = axis.output_len;
 
-    let mut output = Output::new(format, shape);
-    match (input.joined(), complex_plan(axis)) {
-        (Some(all), Some(plan)) if is_whole => {
-            packed::transform(&plan, F::from_elem(axis.scale), &all, &mut output);
-        }
-        _ => output.fill_lines(Transformer::factory(axis), |transformer, index, target| {
-            transformer.load(&input.line(index));
-            transformer.run().store(target);
-        }),
-    }
-    output.into_tensors::<B>(&B::float_device(values.first()), axis.dim)
+    let block = lines_per_block(axis, input.is_strided());
+    let planes =
+        output.fill_lines(block, Transformer::factory(axis), |transformer, lines, target| {
+            transformer.transform(input.groups(lines), target);
+        });
+    output.wrap::<B, F>(planes, &B::float_device(values.first()))
 }

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use burn_backend::TensorMetadata;
 use burn_backend::tensor::FloatTensor;
-use burn_complex::__private::HostBackend;
+use burn_complex::__private::{HostBackend, TASK_LEN, fill_runs, run_lens};
 use burn_complex::backend::Storage;
-use num_complex::Complex;
 
-use super::line::{Transformed, Transformer};
-use super::lines::{Input, Output, TASK_LEN, Target, chunks, in_parallel, len_of};
+use super::input::Input;
+use super::lines::Lines;
+use super::output::{Output, Target, len_of};
+use super::transformer::{Rows, Transformed, Transformer, lines_per_block};
 use super::{Sample, Values};
 use crate::spec::ShortTime;
 
@@ -25,23 +26,43 @@ pub(crate) fn analyze<B: HostBackend, F: Sample>(
 ) -> Values<B> {
     let dim = signal.rank() - 1;
     let (input, window) = (Input::<F>::new::<B>(signal, dim), read_window::<B, F>(window));
-    let mut shape = spec.spectrum_shape(&signal.shape());
-    shape.swap(dim, dim + 1);
+    let order = (0..dim).chain([dim + 1, dim]).collect();
+    let output = Output { format: spec.format, shape: spec.spectrum_shape(&signal.shape()), order };
 
-    let mut output = Output::new(spec.format, shape);
-    output.fill_lines(Transformer::factory(&spec.frame), |transformer, index, target| {
-        let (row, start) = (input.line(index / spec.frames), index % spec.frames * spec.hop);
-        match start.checked_sub(spec.pad) {
-            Some(first) if first + window.len() <= row.len => transformer.load(&row.from(first)),
-            _ => transformer.load_with(|at| {
-                let zero = Complex::new(F::zero(), F::zero());
-                spec.sample_at(start + at).map_or(zero, |sample| row.get(sample))
-            }),
+    let (block, factory) = (lines_per_block(&spec.frame, false), Transformer::factory(&spec.frame));
+    let planes = output.fill_lines(block, factory, |transformer, mut frames, target| {
+        while !frames.is_empty() {
+            let (row, frame) = (input.line(frames.start / spec.frames), frames.start % spec.frames);
+            let most = frames.len().min(spec.frames - frame);
+            frames.start += push_frames(transformer, &row, frame..frame + most, spec);
         }
         transformer.weigh(&window);
-        transformer.run().store(target);
+        transformer.run_into(target);
     });
-    output.into_tensors::<B>(&B::float_device(signal.first()), dim)
+    output.wrap::<B, F>(planes, &B::float_device(signal.first()))
+}
+
+/// Pushes the leading `frames` that lie inside `row`, or else one that is padded, and counts them.
+fn push_frames<F: Sample>(
+    transformer: &mut Transformer<F>,
+    row: &Lines<'_, F>,
+    frames: Range<usize>,
+    spec: &ShortTime,
+) -> usize {
+    let (n, start) = (spec.frame.n, frames.start * spec.hop);
+    match start.checked_sub(spec.pad) {
+        Some(first) if first + n <= row.len => {
+            let count = frames.len().min((row.len - first - n) / spec.hop + 1);
+            transformer.push(&row.frames(first, spec.hop, n, count));
+            count
+        }
+        _ => {
+            transformer.push_with(|at| {
+                spec.sample_at(start + at).map(|sample| row.get(0, sample)).unwrap_or_default()
+            });
+            1
+        }
+    }
 }
 
 pub(crate) fn synthesize<B: HostBackend, F: Sample>(
@@ -55,40 +76,49 @@ pub(crate) fn synthesize<B: HostBackend, F: Sample>(
 
     // A task owns a run of samples, and redoes the few frames that it shares with its neighbours.
     let run_len = TASK_LEN.max(32 * window.len());
-    let runs_per_row = spec.samples.div_ceil(run_len);
-    let mut output = Output::new(spec.format, spec.signal_shape(&spectrum.shape()));
-    let runs = chunks(output.target(), spec.samples).flat_map(|row| chunks(row, run_len)).collect();
-    in_parallel(runs, Transformer::factory(&spec.frame), |transformer, task, mut run| {
-        let (row, start) = (task / runs_per_row, task % runs_per_row * run_len);
-        for (frame, within, at) in overlaps(start..start + len_of(&run), spec) {
-            transformer.load(&input.line(row * spec.frames + frame));
-            accumulate(transformer.run(), &window, within, &mut run, at);
+    let (shape, order) = (spec.signal_shape(&spectrum.shape()), (0..=dim).collect());
+    let rows = shape.num_elements() / spec.samples;
+    let lens = (0..rows).flat_map(|_| run_lens(spec.samples, run_len));
+    let block = lines_per_block(&spec.frame, input.is_strided());
+
+    let factory = Transformer::factory(&spec.frame);
+    let planes = fill_runs(spec.format, lens, factory, |transformer, start, mut run| {
+        let (earlier, start) = (start / spec.samples * spec.frames, start % spec.samples);
+        let samples = start..start + len_of(&run);
+        let frames = frames_touching(&samples, spec);
+        for first in frames.clone().step_by(block) {
+            let end = frames.end.min(first + block);
+            input.groups(earlier + first..earlier + end).for_each(|group| transformer.push(&group));
+            let transformed = transformer.run();
+            for frame in first..end {
+                let (within, at) = overlap(frame, &samples, spec);
+                accumulate(transformed.line(frame - first), &window, within, &mut run, at);
+            }
         }
         if let Some(gain) = &gain {
             apply_gain(run, &gain[start..]);
         }
     });
-    output.into_tensors::<B>(&B::float_device(spectrum.first()), dim)
+    let output = Output { format: spec.format, shape, order };
+    output.wrap::<B, F>(planes, &B::float_device(spectrum.first()))
 }
 
-/// Each frame that touches `samples`, the part of it that does, and where in `samples` that begins.
-fn overlaps(
-    samples: Range<usize>,
-    spec: &ShortTime,
-) -> impl Iterator<Item = (usize, Range<usize>, usize)> {
-    let (n, hop) = (spec.frame.n, spec.hop);
+fn frames_touching(samples: &Range<usize>, spec: &ShortTime) -> Range<usize> {
     let (start, end) = (samples.start + spec.pad, samples.end + spec.pad);
-    ((start + 1).saturating_sub(n).div_ceil(hop)..end.div_ceil(hop).min(spec.frames)).map(
-        move |frame| {
-            let origin = frame * hop;
-            (frame, start.saturating_sub(origin)..n.min(end - origin), origin.saturating_sub(start))
-        },
-    )
+    (start + 1).saturating_sub(spec.frame.n).div_ceil(spec.hop)
+        ..end.div_ceil(spec.hop).min(spec.frames)
+}
+
+/// The part of `frame` that touches `samples`, and where in `samples` that begins.
+fn overlap(frame: usize, samples: &Range<usize>, spec: &ShortTime) -> (Range<usize>, usize) {
+    let (start, end, origin) = (samples.start + spec.pad, samples.end + spec.pad, frame * spec.hop);
+    (start.saturating_sub(origin)..spec.frame.n.min(end - origin), origin.saturating_sub(start))
 }
 
 fn inverse_envelope<F: Sample>(window: &[F], spec: &ShortTime) -> Vec<F> {
-    let mut envelope = vec![F::zero(); spec.samples];
-    for (_, within, at) in overlaps(0..spec.samples, spec) {
+    let (mut envelope, samples) = (vec![F::zero(); spec.samples], 0..spec.samples);
+    for frame in frames_touching(&samples, spec) {
+        let (within, at) = overlap(frame, &samples, spec);
         envelope[at..].iter_mut().zip(&window[within]).for_each(|(sum, &w)| *sum = *sum + w * w);
     }
     envelope.into_iter().map(|sum| if sum.is_zero() { sum } else { sum.recip() }).collect()
@@ -101,14 +131,14 @@ fn accumulate<F: Sample>(
     run: &mut Target<'_, F>,
     at: usize,
 ) {
-    let window = &window[within.clone()];
-    let (values, scale) = match frame {
-        Transformed::Real { values, scale } => {
+    let (window, scale) = (&window[within.clone()], frame.scale);
+    let values = match frame.values {
+        Rows::Real(values) => {
             let sums = run.as_mut().into_first()[at..].iter_mut();
             let terms = values[within].iter().zip(window);
             return sums.zip(terms).for_each(|(sum, (&x, &w))| *sum = *sum + x * (w * scale));
         }
-        Transformed::Complex { values, scale } => (&values[within], scale),
+        Rows::Complex(values) => &values[within],
     };
     for (at, (&value, &weight)) in (at..).zip(values.iter().zip(window)) {
         let term = value * (weight * scale);

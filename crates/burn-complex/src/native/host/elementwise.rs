@@ -2,20 +2,19 @@
 
 use alloc::{vec, vec::Vec};
 use core::array::from_fn;
+use core::mem::MaybeUninit;
 
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{DType, TensorMetadata};
 
 use super::block::{Block, LANES};
+use super::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
 use super::{HostBackend, HostFloat, HostView};
 use crate::backend::{ElementwiseOp, Format, Storage};
 use crate::formula::{Function, Operand, Parts};
 use crate::native::axes::{Axis, merged_axes};
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::on_parts;
-
-/// Elements in one thread's share of the work.
-const TASK_LEN: usize = 1 << 14;
 
 pub(super) fn elementwise<B: HostBackend>(
     op: ElementwiseOp,
@@ -41,29 +40,43 @@ fn typed<B: HostBackend, F: HostFloat>(
         .map(|(index, view)| Reader::new(view, shape.rank(), index, &axes))
         .collect();
 
-    let width = if format == Format::Real { 1 } else { 2 };
-    let mut values = vec![F::zero(); shape.num_elements() * width];
-    super::for_each_chunk(&mut values, TASK_LEN * width, |task, output| match &readers[..] {
+    let lens = run_lens(shape.num_elements(), TASK_LEN);
+    let values = match &readers[..] {
         [lhs, rhs]
             if op == Function::Mul.into() && lhs.has_packed_rows() && rhs.has_packed_rows() =>
         {
-            multiply_rows([lhs, rhs], task * TASK_LEN, output);
+            let write = |_: &mut (), start, run: Storage<&mut [_]>| {
+                multiply_rows([lhs, rhs], start, run.into_first());
+            };
+            // SAFETY: a run is made of pairs, and `multiply_rows` writes them all.
+            unsafe { write_runs(Format::Interleaved, lens, || (), write) }
         }
-        _ => run_task(op, &readers, task * TASK_LEN, width, output),
-    });
-    let device = B::float_device(operands[0].first());
-    Storage::from_tensors(format, [B::from_vec(values, format.storage_shape(shape), &device)])
+        _ => fill_runs(
+            format,
+            lens,
+            || (),
+            |(), start, run| {
+                run_task(op, &readers, start, format.floats_per_value(), run.into_first());
+            },
+        ),
+    };
+    let (shape, device) = (format.storage_shape(shape), B::float_device(operands[0].first()));
+    values.map(|values| B::from_vec(values, shape.clone(), &device))
 }
 
 /// A product is so cheap that choosing the op for each block would cost several times more.
-fn multiply_rows<F: HostFloat>(readers: [&Reader<'_, F>; 2], mut start: usize, output: &mut [F]) {
+fn multiply_rows<F: HostFloat>(
+    readers: [&Reader<'_, F>; 2],
+    mut start: usize,
+    output: &mut [MaybeUninit<F>],
+) {
     let (row_len, mut rest) = (readers[0].axes[0].0, output.as_chunks_mut::<2>().0);
     while !rest.is_empty() {
         let (row, later) = rest.split_at_mut(rest.len().min(row_len - start % row_len));
-        let [lhs, rhs] =
-            readers.map(|reader| reader.data[reader.offset(start)..].as_chunks::<2>().0);
+        let [lhs, rhs] = readers
+            .map(|reader| reader.data[reader.offset(start)..][..2 * row.len()].as_chunks::<2>().0);
         for (product, (&[a, b], &[c, d])) in row.iter_mut().zip(lhs.iter().zip(rhs)) {
-            *product = [a * c - b * d, a * d + b * c];
+            *product = [a * c - b * d, a * d + b * c].map(MaybeUninit::new);
         }
         (start, rest) = (start + row.len(), later);
     }

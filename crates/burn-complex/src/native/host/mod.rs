@@ -2,6 +2,7 @@
 
 mod block;
 mod elementwise;
+pub mod fill;
 #[cfg(feature = "flex")]
 mod flex;
 mod matmul;
@@ -66,16 +67,3 @@ macro_rules! interleaved_ops {
     };
 }
 use interleaved_ops;
-
-/// Runs `task` on each chunk and its index, on all cores where there are threads.
-fn for_each_chunk<F: Send>(values: &mut [F], len: usize, task: impl Fn(usize, &mut [F]) + Sync) {
-    #[cfg(feature = "std")]
-    if values.len() > len {
-        use rayon::prelude::*;
-        return values
-            .par_chunks_mut(len)
-            .enumerate()
-            .for_each(|(index, chunk)| task(index, chunk));
-    }
-    values.chunks_mut(len).enumerate().for_each(|(index, chunk)| task(index, chunk));
-}

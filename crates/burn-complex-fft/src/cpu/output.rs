@@ -1,0 +1,66 @@
+//! Packed results, whose lines lie along their last axis.
+
+use std::ops::Range;
+
+use burn_backend::Shape;
+use burn_backend::tensor::Device;
+use burn_complex::__private::{HostBackend, TASK_LEN, fill_runs, run_lens};
+use burn_complex::backend::{Format, Storage};
+
+use super::{Sample, Values};
+
+/// A run of consecutive values of a result.
+pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
+
+/// The number of values in `target`.
+pub(super) fn len_of<F>(target: &Target<'_, F>) -> usize {
+    target.first().len() / target.format().floats_per_value()
+}
+
+/// Cuts `target` into runs of at most `len` values.
+pub(super) fn chunks<F>(target: Target<'_, F>, len: usize) -> impl Iterator<Item = Target<'_, F>> {
+    let (count, floats) = (len_of(&target).div_ceil(len), len * target.format().floats_per_value());
+    let mut planes = target.map(|plane| plane.chunks_mut(floats));
+    (0..count).map(move |_| planes.as_mut().map(|plane| plane.next().unwrap_or_default()))
+}
+
+pub(super) struct Output {
+    pub format: Format,
+    pub shape: Shape,
+    /// The axes in the order that they lie in memory, outermost first.
+    pub order: Vec<usize>,
+}
+
+impl Output {
+    /// Calls `fill` with the numbers and the values of up to `block` lines at a time.
+    pub fn fill_lines<F: Sample, S>(
+        &self,
+        block: usize,
+        state: impl Fn() -> S + Send + Sync,
+        fill: impl Fn(&mut S, Range<usize>, Target<'_, F>) + Send + Sync,
+    ) -> Storage<Vec<F>> {
+        let len = self.shape[self.order[self.order.len() - 1]];
+        let lens = run_lens(self.shape.num_elements(), TASK_LEN.next_multiple_of(block * len));
+        fill_runs(self.format, lens, state, |state, start, run| {
+            for (first, target) in (start / len..).step_by(block).zip(chunks(run, block * len)) {
+                fill(state, first..first + len_of(&target) / len, target);
+            }
+        })
+    }
+
+    /// Views of `planes` that have the axes in their own order.
+    pub fn wrap<B: HostBackend, F: Sample>(
+        &self,
+        planes: Storage<Vec<F>>,
+        device: &Device<B>,
+    ) -> Values<B> {
+        let lens = self.order.iter().map(|&axis| self.shape[axis]);
+        let shape = self.format.storage_shape(lens.collect());
+        let mut places: Vec<_> = (0..shape.rank()).collect();
+        self.order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
+        planes.map(|plane| {
+            let tensor = B::from_vec(plane, shape.clone(), device);
+            if places.is_sorted() { tensor } else { B::float_permute(tensor, &places) }
+        })
+    }
+}
