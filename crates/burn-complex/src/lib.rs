@@ -65,9 +65,10 @@ pub mod __private {
     pub use crate::backend::storage::zero_storage;
     pub use crate::dtype::{cast, has_dtype, wider};
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    pub use crate::native::host::{
-        HostBackend, HostFloat, HostView,
-        fill::{TASK_LEN, fill_runs, run_lens},
+    pub use crate::native::{
+        axes::{Axis, merged_axes},
+        host::fill::{TASK_LEN, fill_runs, run_lens},
+        host::{HostBackend, HostFloat, HostView},
     };
     #[cfg(feature = "cubecl")]
     pub use crate::native::{

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use burn_backend::{Shape, TensorMetadata};
-use burn_complex::__private::{HostBackend, HostView};
+use burn_complex::__private::{Axis, HostBackend, HostView, merged_axes};
 use burn_complex::backend::Storage;
 
 use super::lines::{Lines, Plane};
@@ -17,19 +17,37 @@ pub(super) struct Input<'a, F: Sample> {
     dim: usize,
     /// The other axes, outermost first, in the order that numbers the lines.
     pub others: Vec<usize>,
+    /// `others`, innermost first, merged where their lines are evenly spaced.
+    merged: Vec<Axis>,
 }
 
 impl<'a, F: Sample> Input<'a, F> {
     /// Numbers the lines in row-major order.
     pub fn new<B: HostBackend>(values: &'a Values<B>, dim: usize) -> Self {
-        let others = (0..values.rank()).filter(|&axis| axis != dim).collect();
-        Self { views: values.as_ref().map(B::view), shape: values.shape(), dim, others }
+        Self::with_order::<B>(values, dim, |_, _| ())
     }
 
     /// Numbers the lines as they lie, so that neighbours share cache lines.
-    pub fn in_memory_order(mut self) -> Self {
-        self.others.sort_by_key(|&axis| Reverse(self.views.first().strides[axis]));
-        self
+    pub fn in_memory_order<B: HostBackend>(values: &'a Values<B>, dim: usize) -> Self {
+        Self::with_order::<B>(values, dim, |others, strides| {
+            others.sort_by_key(|&axis| Reverse(strides[axis]));
+        })
+    }
+
+    fn with_order<B: HostBackend>(
+        values: &'a Values<B>,
+        dim: usize,
+        reorder: impl FnOnce(&mut [usize], &[usize]),
+    ) -> Self {
+        let (views, shape) = (values.as_ref().map(B::view), values.shape());
+        let mut others: Vec<_> = (0..shape.rank()).filter(|&axis| axis != dim).collect();
+        reorder(&mut others, &views.first().strides);
+
+        let of_others = |all: &[usize]| others.iter().map(|&axis| all[axis]).collect::<Vec<_>>();
+        let lens = Shape::from(of_others(&shape));
+        let strides = views.as_ref().map(|view| of_others(&view.strides)).into_vec();
+        let merged = merged_axes(&lens, strides.iter().map(|plane| (lens.clone(), &plane[..])));
+        Self { views, shape, dim, others, merged }
     }
 
     /// Whether the values of a line lie apart.
@@ -52,40 +70,33 @@ impl<'a, F: Sample> Input<'a, F> {
 
     /// The leading lines of `range`, as far as they are evenly spaced.
     fn evenly_spaced(&self, range: Range<usize>) -> Lines<'_, F> {
-        let mut count = range.len();
-        let mut plane = |view, shift| {
-            let (plane, period) = self.plane(view, range.start, shift);
-            count = count.min(period - range.start % period);
-            plane
-        };
+        let period = self.merged[0].len;
+        let count = range.len().min(period - range.start % period);
+        let plane = |view, operand| self.plane(view, operand, range.start);
         let (re, im, is_packed_pairs) = match &self.views {
             Storage::Real(view) => (plane(view, 0), None, false),
-            Storage::Split { re, im } => (plane(re, 0), Some(plane(im, 0)), false),
+            Storage::Split { re, im } => (plane(re, 0), Some(plane(im, 1)), false),
             Storage::Interleaved(view) => {
                 let (re, shift) = (plane(view, 0), view.strides[self.shape.rank()]);
-                (re, Some(plane(view, shift)), re.step == 2 && shift == 1)
+                (re, Some(Plane { data: &re.data[shift..], ..re }), re.step == 2 && shift == 1)
             }
         };
         Lines { re, im, is_packed_pairs, len: self.shape[self.dim], count }
     }
 
-    /// One plane from line `index`, and after how many lines its spacing breaks each time.
+    /// `view` from line `index`. Its strides in `merged` are those of `operand`.
     fn plane<'v>(
         &self,
         view: &'v HostView<'_, F>,
+        operand: usize,
         mut index: usize,
-        mut start: usize,
-    ) -> (Plane<'v, F>, usize) {
-        let axes = self.others.iter().rev().map(|&axis| (self.shape[axis], view.strides[axis]));
-        let mut axes = axes.filter(|&(len, _)| len > 1).peekable();
-        let spacing = axes.peek().map_or(0, |&(_, stride)| stride);
-        let (mut period, mut is_even) = (1, true);
-        for (len, stride) in axes {
-            start += index % len * stride;
-            index /= len;
-            is_even &= stride == spacing * period;
-            period *= if is_even { len } else { 1 };
+    ) -> Plane<'v, F> {
+        let mut start = 0;
+        for axis in &self.merged {
+            start += index % axis.len * axis.strides[operand];
+            index /= axis.len;
         }
-        (Plane { data: &view.data[start..], step: view.strides[self.dim], spacing }, period)
+        let spacing = self.merged[0].strides[operand];
+        Plane { data: &view.data[start..], step: view.strides[self.dim], spacing }
     }
 }

@@ -28,7 +28,7 @@ pub(crate) fn along_axis<B: HostBackend, F: Sample>(
     axis: &AxisTransform,
     format: Format,
 ) -> Values<B> {
-    let input = Input::<F>::new::<B>(values, axis.dim).in_memory_order();
+    let input = Input::<F>::in_memory_order::<B>(values, axis.dim);
     let order = input.others.iter().copied().chain([axis.dim]).collect();
     let mut output = Output { format, shape: values.shape(), order };
     output.shape[axis.dim] = axis.output_len;

@@ -4,14 +4,16 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::Shape;
 
-pub(super) struct Axis {
+/// One axis of a walk.
+pub struct Axis {
+    /// The number of steps.
     pub len: usize,
     /// One for each operand; zero where it is broadcast.
     pub strides: Vec<usize>,
 }
 
 /// The axes of `shape`, innermost first, with neighbours merged where every operand allows it.
-pub(super) fn merged_axes<'a>(
+pub fn merged_axes<'a>(
     shape: &Shape,
     operands: impl Iterator<Item = (Shape, &'a [usize])>,
 ) -> Vec<Axis> {

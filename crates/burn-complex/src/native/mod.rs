@@ -3,7 +3,7 @@
 #[cfg(feature = "autodiff")]
 mod autodiff;
 #[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
-mod axes;
+pub(crate) mod axes;
 #[cfg(feature = "cubecl")]
 pub(crate) mod cube;
 #[cfg(any(feature = "candle", feature = "dispatch", feature = "router"))]

@@ -51,14 +51,7 @@ fn typed<B: HostBackend, F: HostFloat>(
             // SAFETY: a run is made of pairs, and `multiply_rows` writes them all.
             unsafe { write_runs(Format::Interleaved, lens, || (), write) }
         }
-        _ => fill_runs(
-            format,
-            lens,
-            || (),
-            |(), start, run| {
-                run_task(op, &readers, start, format.floats_per_value(), run.into_first());
-            },
-        ),
+        _ => fill_runs(format, lens, || (), |(), start, run| run_task(op, &readers, start, run)),
     };
     let (shape, device) = (format.storage_shape(shape), B::float_device(operands[0].first()));
     values.map(|values| B::from_vec(values, shape.clone(), &device))
@@ -86,9 +79,9 @@ fn run_task<F: HostFloat>(
     op: ElementwiseOp,
     readers: &[Reader<'_, F>],
     start: usize,
-    width: usize,
-    output: &mut [F],
+    run: Storage<&mut [F]>,
 ) {
+    let (width, output) = (run.format().floats_per_value(), run.into_first());
     let mut operands = vec![Operand::Real(Block([F::zero(); LANES])); readers.len()];
     for (block, output) in output.chunks_mut(LANES * width).enumerate() {
         for (operand, reader) in operands.iter_mut().zip(readers) {
