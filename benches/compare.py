@@ -10,13 +10,17 @@ import json
 import statistics
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 
+from backward import compare_backward
 from measuring import Bench, ask, sample_error, time_torch
-from training import compare_backward, compare_training
+from training import GROUPS as TRAINING_GROUPS
+from training import compare_training
 from workloads import HEADLINE_GROUPS, Row, random_lengths, rows_for_lengths, standard_rows, torch_call
 
 LAYOUTS = ("split", "interleaved")
@@ -99,13 +103,24 @@ def parse_arguments() -> argparse.Namespace:
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--lengths", metavar="N,N,...", help="time only `fft`, at these lengths")
     choice.add_argument("--random", type=int, metavar="COUNT", help="the same, at seeded lengths up to 20,000")
-    choice.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
     choice.add_argument("--backward", action="store_true", help="time backward passes beside their adjoints")
     choice.add_argument("--training", action="store_true", help="time layers and training steps (needs safetensors)")
+    parser.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
+    parser.add_argument("--seed", type=int, metavar="N", help="with --training, draw other products and convolutions")
     parser.add_argument("--references", action="store_true", help="also time Burn's `signal` and bare rustfft")
     parser.add_argument("--json", type=Path, help="write the rows here")
     parser.add_argument("--plot", type=Path, help="draw the speed-ups here (needs matplotlib)")
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    if arguments.seed is not None and not arguments.training:
+        parser.error("--seed needs --training")
+    if arguments.groups and (arguments.lengths or arguments.random):
+        parser.error("--groups does not go with --lengths or --random")
+    return arguments
+
+
+def write_rows(path: Path | None, title: str, results: Sequence[Any]) -> None:
+    if path:
+        path.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in results]}, indent=1))
 
 
 def main() -> None:
@@ -120,7 +135,8 @@ def main() -> None:
     else:
         rows = standard_rows(elements, signals=8 if on_cpu else 64)
         rows = [row for row in rows if not arguments.groups or row.group in arguments.groups.split(",")]
-    if not rows:
+    training_groups = [group for group in TRAINING_GROUPS if not arguments.groups or group in arguments.groups.split(",")]
+    if not (training_groups if arguments.training else rows):
         sys.exit(f"no group is named {arguments.groups}")
 
     block = torch.rand(elements, dtype=torch.complex64, device=device)
@@ -137,7 +153,7 @@ def main() -> None:
         if arguments.backward:
             return compare_backward(bench, rows)
         if arguments.training:
-            return compare_training(bench, device)
+            return write_rows(arguments.json, title, compare_training(bench, device, training_groups, arguments.seed))
         print("Microseconds, speed-up, and share of copy bandwidth")
         others = "     Burn  rustfft" if arguments.references else ""
         print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
@@ -146,8 +162,7 @@ def main() -> None:
             print(describe(results[-1]), flush=True)
             torch.cuda.empty_cache()
 
-    if arguments.json:
-        arguments.json.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in results]}, indent=1))
+    write_rows(arguments.json, title, results)
     if arguments.plot:
         plot(results, title, arguments.plot)
     summarise(results)

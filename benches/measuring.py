@@ -26,18 +26,22 @@ def ask(bench: Bench, kind: str, row: Row) -> Any:
     return json.loads(line)
 
 
-def time_torch(call: Callable[[], object], device: torch.device) -> float:
-    sync = torch.cuda.synchronize if device.type == "cuda" else lambda: None
+def time_calls(call: Callable[[], object], wait: Callable[[list[object]], object], calls: int, runs: int = RUNS) -> float:
+    """Microseconds for one call: after a warm-up, the median of runs that each end by waiting for their outputs."""
 
     def run() -> float:
-        sync()
+        wait([])
         start = time.perf_counter()
-        outputs = [call() for _ in range(CALLS)]
-        sync()
-        return (time.perf_counter() - start) * 1e6 / len(outputs)
+        outputs = [call() for _ in range(calls)]
+        wait(outputs)
+        return (time.perf_counter() - start) * 1e6 / calls
 
     run()
-    return statistics.median(run() for _ in range(RUNS))
+    return statistics.median(run() for _ in range(runs))
+
+
+def time_torch(call: Callable[[], object], device: torch.device, calls: int = CALLS, runs: int = RUNS) -> float:
+    return time_calls(call, lambda _: device.type == "cuda" and torch.cuda.synchronize(), calls, runs)
 
 
 def sample_error(samples: list[list[float]], expected: torch.Tensor) -> float:

@@ -72,10 +72,3 @@ impl<B: Backend, const D: usize, L: Layout<B>> Sampled for Tensor<B, D, Complex<
         re.samples().into_iter().zip(im.samples()).map(|([re, _], [im, _])| [re, im]).collect()
     }
 }
-
-/// An output, with others that must stay alive beside it.
-impl<T: Sampled, Others> Sampled for (T, Others) {
-    fn samples(self) -> Vec<[f32; 2]> {
-        self.0.samples()
-    }
-}

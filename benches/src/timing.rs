@@ -28,11 +28,21 @@ pub fn time<T>(mut call: impl FnMut() -> T, sync: impl Fn()) -> f64 {
 /// The same, for a call that uses up an input, which is made before the clock starts.
 pub fn time_prepared<Input, T>(
     prepare: impl Fn() -> Input,
+    call: impl FnMut(Input) -> T,
+    sync: impl Fn(),
+) -> f64 {
+    time_calls(CALLS, prepare, call, sync)
+}
+
+/// The same, with that many calls in each run.
+pub fn time_calls<Input, T>(
+    calls: usize,
+    prepare: impl Fn() -> Input,
     mut call: impl FnMut(Input) -> T,
     sync: impl Fn(),
 ) -> f64 {
     let mut run = || {
-        let inputs: Vec<_> = (0..CALLS).map(|_| prepare()).collect();
+        let inputs: Vec<_> = (0..calls).map(|_| prepare()).collect();
         sync();
         let start = Instant::now();
         let outputs: Vec<_> = inputs.into_iter().map(&mut call).collect();
@@ -40,7 +50,7 @@ pub fn time_prepared<Input, T>(
         let elapsed = start.elapsed();
         drop(outputs);
         sync();
-        elapsed.as_secs_f64() * 1e6 / CALLS as f64
+        elapsed.as_secs_f64() * 1e6 / calls as f64
     };
     run();
     let mut runs = [(); RUNS].map(|()| run());

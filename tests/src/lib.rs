@@ -8,15 +8,19 @@
 //! ```
 //!
 //! Oracles are independent of the code under test: `num-complex` in f64, a compensated direct DFT,
-//! finite differences, and Burn's own float ops.
+//! finite differences, and Burn's own float ops. The last run on Flex in f64 too, so the suite
+//! always has that backend.
 
 pub mod accuracy;
-mod backends;
+pub mod agreement;
 #[cfg(doctest)]
 mod book;
+pub mod cases;
 pub mod check;
+pub mod many_tensors;
 pub mod oracle;
 pub mod parameters;
+mod precision;
 #[doc(hidden)]
 pub mod suite;
 mod testgen;
@@ -25,4 +29,7 @@ mod testgen;
 pub use burn_complex::{Interleaved, Split};
 
 #[doc(hidden)]
-pub use backends::{BackendName, Precision};
+pub use {
+    backend_choice::{BackendName, on_backend},
+    precision::Precision,
+};

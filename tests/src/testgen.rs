@@ -98,6 +98,14 @@ macro_rules! testgen_all {
                 initializers_have_their_variance,
                 grouped_strided_conv1d_has_the_right_weight_gradient,
             ],
+            native: [
+                products_match_their_portable_body,
+                convolutions_match_their_portable_body,
+                a_long_sum_gives_the_same_bits_each_time,
+                products_survive_checkpointing,
+                empty_operands_give_zeros,
+                operands_that_do_not_fit_are_refused,
+            ],
             reductions: [
                 sums_and_means,
                 products_with_a_zero_factor,
@@ -140,6 +148,9 @@ macro_rules! testgen_all {
 macro_rules! testgen_f64 {
     ($backend:ty) => {
         $crate::testgen!(double, $backend,
+            native: [
+                f64_keeps_its_precision,
+            ],
             precision: [
                 f64_functions,
                 f64_survives_shape_ops,
@@ -154,6 +165,9 @@ macro_rules! testgen_f64 {
 macro_rules! testgen_half {
     ($backend:ty) => {
         $crate::testgen!(half, $backend,
+            native: [
+                half_precision_is_rounded_once,
+            ],
             precision: [
                 half_precision_is_computed_in_f32,
                 half_products_do_not_overflow_early,

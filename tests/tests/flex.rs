@@ -1,9 +1,13 @@
 //! The suite on Flex.
 
-use burn::backend::Flex;
-use burn::tensor::Tensor;
+use burn::backend::{Autodiff, Flex};
+use burn::tensor::{DType, Tensor};
+use burn_complex::backend::{Format, Path, path};
+use burn_complex::ops::convolution::{Geometry, Side, Slide};
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
+use burn_complex_tests::agreement::{Bodies, assert_agrees};
+use burn_complex_tests::cases::{ConvolutionCase, ProductCase};
 use burn_complex_tests::check::{Values, Z, assert_each, assert_l2, random, vector};
 use burn_complex_tests::oracle;
 
@@ -11,6 +15,65 @@ burn_complex_tests::testgen_all!(Flex);
 burn_complex_tests::testgen_f64!(Flex);
 burn_complex_tests::testgen_half!(Flex);
 burn_complex_tests::testgen_ieee!(Flex);
+
+#[test]
+fn the_native_path_is_found() {
+    assert_eq!([path::<Flex>(), path::<Autodiff<Flex>>()], [Path::Cpu; 2]);
+}
+
+#[test]
+fn an_op_may_have_many_inputs_and_outputs() {
+    burn_complex_tests::many_tensors::check::<Autodiff<Flex>>();
+}
+
+/// The GPU runs the same plans, and takes too long to compile so many.
+#[test]
+fn many_more_shapes_match_the_portable_bodies() {
+    for seed in 100..250 {
+        let format = [Format::Split, Format::Interleaved][seed as usize % 2];
+        assert_agrees::<Autodiff<Flex>>(
+            &ProductCase::seeded(seed, format),
+            Bodies::Best,
+            DType::F32,
+            2e-6,
+        );
+        assert_agrees::<Autodiff<Flex>>(
+            &ConvolutionCase::seeded(seed, format),
+            Bodies::Best,
+            DType::F32,
+            2e-6,
+        );
+    }
+}
+
+#[test]
+fn operands_that_span_several_blocks_match_the_portable_bodies() {
+    for (sizes, format) in [
+        ([2100, 3, 5], Format::Split),
+        ([5, 1700, 9], Format::Interleaved),
+        ([390, 2, 387], Format::Split),
+    ] {
+        assert_agrees::<Autodiff<Flex>>(
+            &ProductCase::of(sizes, format),
+            Bodies::Best,
+            DType::F32,
+            2e-6,
+        );
+    }
+    let slide = |positions| Slide {
+        samples: 2 * positions,
+        taps: 3,
+        positions,
+        stride: 2,
+        dilation: 1,
+        padding: 1,
+    };
+    let slides = vec![slide(37), slide(45)];
+    let geometry =
+        Geometry { batch: 2, groups: 1, signal_channels: 2, response_channels: 3, slides };
+    let case = ConvolutionCase::of(geometry, Side::Signal, Format::Interleaved);
+    assert_agrees::<Autodiff<Flex>>(&case, Bodies::Best, DType::F32, 2e-6);
+}
 
 #[test]
 fn partial_products_stay_in_range() {

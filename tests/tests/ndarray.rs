@@ -1,12 +1,18 @@
 //! The suite on NdArray.
 
-use burn::backend::NdArray;
+use burn::backend::{Autodiff, NdArray};
 use burn::prelude::*;
+use burn_complex::backend::{Path, path};
 use burn_complex::prelude::*;
 
 burn_complex_tests::testgen_all!(NdArray);
 burn_complex_tests::testgen_f64!(NdArray);
 burn_complex_tests::testgen_ieee!(NdArray);
+
+#[test]
+fn the_native_path_is_found() {
+    assert_eq!([path::<NdArray>(), path::<Autodiff<NdArray<f64>>>()], [Path::Cpu; 2]);
+}
 
 #[test]
 fn split_reaches_rank_6_and_interleaved_rank_5() {

@@ -18,27 +18,24 @@
 //! GPU backends run this crate's CubeCL kernels, Flex and NdArray run `rustfft`, and any other
 //! backend runs the [`portable`] path. f16 and bf16 tensors are transformed in f32.
 
-pub mod backend;
-pub mod portable;
-
 mod api;
 mod cache;
-mod composed;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
+mod formula;
 #[cfg(feature = "cubecl")]
 mod kernel;
+mod ops;
 #[cfg(feature = "cubecl")]
 mod plan;
-mod roots;
-mod smooth;
 mod spec;
 
-pub use api::*;
+pub use api::functions::*;
+pub use api::{backend, portable};
 pub use backend::{AutodiffFftBackend, FftBackend};
 
 /// Every transform, window and option, and the backend traits.
 pub mod prelude {
-    pub use crate::api::*;
+    pub use crate::api::functions::*;
     pub use crate::backend::{AutodiffFftBackend, FftBackend};
 }

@@ -1,11 +1,7 @@
 //! Transforms as plain data. The adjoint of each is another value of the same type.
 
 use burn_backend::Shape;
-use burn_backend::tensor::FloatTensor;
-use burn_complex::backend::{Format, Storage};
-
-/// A real or complex tensor of backend `B`.
-pub(crate) type Values<B> = Storage<FloatTensor<B>>;
+use burn_complex::backend::Format;
 
 /// The sign of the exponent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -77,7 +73,6 @@ impl AxisTransform {
     }
 
     /// The adjoint, for an input that had `len` values along the axis.
-    #[cfg(feature = "autodiff")]
     pub(crate) fn adjoint(&self, len: usize) -> Self {
         // A real output sees each interior bin twice: as itself and as its mirror image.
         let (symmetry, weight) = match self.symmetry {

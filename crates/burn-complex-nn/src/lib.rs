@@ -35,6 +35,7 @@ mod pytorch;
 mod shape;
 #[cfg(feature = "fft")]
 mod spectral;
+mod storage;
 
 pub use activation::{ComplexPReLU, ComplexPReLUConfig, ModReLU, ModReLUConfig};
 pub use conv::*;

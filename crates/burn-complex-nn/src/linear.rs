@@ -1,9 +1,12 @@
 use burn::prelude::*;
+use burn_complex::backend::ComplexTensorBackend;
+use burn_complex::ops::product::multiply;
 use burn_complex::prelude::*;
 
 use crate::ComplexInitializer;
 use crate::initializer::zeros;
 use crate::shape::expect_positive;
+use crate::storage::{loaded, parts, stored};
 
 /// The configuration of a [`ComplexLinear`].
 #[derive(Config, Debug)]
@@ -68,11 +71,10 @@ impl<B: Backend> ComplexLinear<B> {
         }
 
         // One tall product, so that the weight's gradient is not summed over a batch of copies.
-        let product = input.reshape([rows, d_input]).matmul(self.weight.val());
-        match &self.bias {
-            Some(bias) => product + bias.val().unsqueeze(),
-            None => product,
-        }
-        .reshape(dims)
+        let operands = [stored(input.reshape([rows, d_input])), parts(&self.weight)];
+        let (bias, format) = (self.bias.as_ref().map(parts), L::Backend::FORMAT);
+        let output =
+            multiply::<B>("ComplexLinear", operands, bias, format, L::Backend::complex_product);
+        loaded::<B, 2, L>(output).reshape(dims)
     }
 }

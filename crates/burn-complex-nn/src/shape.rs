@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
-use burn_complex::__private::reshape;
+use burn_complex::contract::floats::reshape;
 
 /// Panics unless each named size is at least one.
 pub(crate) fn expect_positive(layer: &str, sizes: &[(&str, usize)]) {

@@ -21,33 +21,33 @@
 
 extern crate alloc;
 
-pub mod backend;
-#[cfg(feature = "io")]
-pub mod io;
+#[doc(hidden)]
+pub mod contract;
+#[doc(hidden)]
+pub mod ops;
 
-mod assert;
-mod dtype;
-mod element;
+mod api;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+mod cpu;
 mod formula;
-mod gradient;
-mod kind;
-mod layout;
-mod native;
-mod ops;
-mod param;
-mod real;
-mod scalar;
-mod tensor;
+#[cfg(feature = "cubecl")]
+mod kernel;
+mod plan;
 
-pub use assert::assert_close;
-pub use element::ComplexElem;
-pub use gradient::ComplexAutodiffExt;
-pub use kind::Complex;
-pub use layout::{Interleaved, Layout, Split};
+pub use api::assert::assert_close;
+pub use api::backend;
+pub use api::element::ComplexElem;
+pub use api::gradient::ComplexAutodiffExt;
+#[cfg(feature = "io")]
+pub use api::io;
+pub use api::kind::Complex;
+pub use api::layout::Layout;
+pub use api::markers::{Interleaved, Split};
+pub use api::param::ComplexParam;
+pub use api::scalar::{ComplexScalar, I};
+pub use api::tensor::ComplexTensorExt;
 pub use num_complex;
-pub use param::ComplexParam;
-pub use scalar::{ComplexScalar, I};
-pub use tensor::ComplexTensorExt;
+pub use ops::tf32::{allow_tf32, is_tf32_allowed};
 
 /// What a program needs beside `burn::prelude`.
 pub mod prelude {
@@ -57,24 +57,4 @@ pub mod prelude {
         Layout, Split,
     };
     pub use num_complex::{Complex32, Complex64, c32, c64};
-}
-
-/// Shared with the sibling crates, and not part of the public API.
-#[doc(hidden)]
-pub mod __private {
-    pub use crate::backend::storage::zero_storage;
-    pub use crate::dtype::{cast, has_dtype, wider};
-    #[cfg(any(feature = "flex", feature = "ndarray"))]
-    pub use crate::native::{
-        axes::{Axis, merged_axes},
-        host::fill::{TASK_LEN, fill_runs, run_lens},
-        host::{HostBackend, HostFloat, HostView},
-    };
-    #[cfg(feature = "cubecl")]
-    pub use crate::native::{
-        cube::{allocate, start_if_large, with_whole_pairs},
-        fusion::custom_op,
-    };
-    pub use crate::ops::elementwise::multiply;
-    pub use crate::real::{reshape, zeros};
 }

@@ -3,24 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use burn::backend::{Autodiff, Flex};
+use anyhow::{Context, Result};
+use backend_choice::{BackendName, on_backend};
+use burn::backend::Autodiff;
 use burn_complex_fft::FftBackend;
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 
 use crate::corpus::{self, Corpus};
 use crate::dccrn::DccrnConfig;
 use crate::model::Denoiser;
 use crate::train::{self, Budget};
 use crate::{clean, evaluate, saved, synthetic};
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum BackendName {
-    Flex,
-    Ndarray,
-    Wgpu,
-    Cuda,
-}
 
 /// What a backend has the speed for.
 struct Scale {
@@ -29,11 +22,11 @@ struct Scale {
     seconds: u64,
 }
 
-impl BackendName {
-    fn scale(self) -> Scale {
-        match self {
-            Self::Flex | Self::Ndarray => Scale { width: 4, batch: 4, seconds: 360 },
-            Self::Wgpu | Self::Cuda => Scale { width: 12, batch: 16, seconds: 150 },
+impl Scale {
+    fn of(backend: BackendName) -> Self {
+        match backend {
+            BackendName::Flex | BackendName::Ndarray => Self { width: 4, batch: 4, seconds: 360 },
+            BackendName::Wgpu | BackendName::Cuda => Self { width: 12, batch: 16, seconds: 150 },
         }
     }
 }
@@ -71,20 +64,7 @@ struct Arguments {
 /// Runs the program on the arguments of the process.
 pub fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    match arguments.backend {
-        BackendName::Flex => run::<Flex>(&arguments),
-        #[cfg(feature = "ndarray")]
-        BackendName::Ndarray => run::<burn::backend::NdArray>(&arguments),
-        #[cfg(feature = "wgpu")]
-        BackendName::Wgpu => run::<burn::backend::Wgpu>(&arguments),
-        #[cfg(feature = "cuda")]
-        BackendName::Cuda => run::<burn::backend::Cuda>(&arguments),
-        #[allow(unreachable_patterns)]
-        missing => {
-            let feature = format!("{missing:?}").to_lowercase();
-            bail!("this build lacks the {feature} backend; add `--features {feature}`")
-        }
-    }
+    on_backend!(arguments.backend, run(&arguments))
 }
 
 fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
@@ -93,7 +73,7 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
         return clean::clean_files(&saved::load::<B>(dir, &device)?, &arguments.clean, out);
     }
 
-    let scale = arguments.backend.scale();
+    let scale = Scale::of(arguments.backend);
     let (training, test, default_seconds) = match &arguments.test {
         Some(test) => {
             let training = Corpus::read("training", &arguments.data, None)?;

@@ -3,14 +3,15 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use burn::backend::{Autodiff, Flex};
+use anyhow::{Context, Result, ensure};
+use backend_choice::{BackendName, on_backend};
+use burn::backend::Autodiff;
 use burn::data::dataloader::batcher::Batcher;
 use burn::prelude::*;
 use burn::record::{FullPrecisionSettings, NamedMpkFileRecorder};
 use burn::train::InferenceStep;
 use burn_complex_fft::FftBackend;
-use clap::{Parser, ValueEnum};
+use clap::Parser;
 use indicatif::ProgressIterator;
 
 use crate::burgers::{POINTS, random_fields, solve};
@@ -19,14 +20,6 @@ use crate::train::{Pair, Stack, train};
 
 /// The operator learns on every fourth point of the solver's grid.
 const COARSENING: usize = 4;
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum BackendName {
-    Flex,
-    Ndarray,
-    Wgpu,
-    Cuda,
-}
 
 /// Solves Burgers' equation for random fields, and trains a Fourier neural operator to do the same.
 #[derive(Parser)]
@@ -47,20 +40,7 @@ struct Arguments {
 /// Runs the program on the arguments of the process.
 pub fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    match arguments.backend {
-        BackendName::Flex => run::<Flex>(&arguments),
-        #[cfg(feature = "ndarray")]
-        BackendName::Ndarray => run::<burn::backend::NdArray>(&arguments),
-        #[cfg(feature = "wgpu")]
-        BackendName::Wgpu => run::<burn::backend::Wgpu>(&arguments),
-        #[cfg(feature = "cuda")]
-        BackendName::Cuda => run::<burn::backend::Cuda>(&arguments),
-        #[allow(unreachable_patterns)]
-        missing => {
-            let feature = format!("{missing:?}").to_lowercase();
-            bail!("this build lacks the {feature} backend; add `--features {feature}`")
-        }
-    }
+    on_backend!(arguments.backend, run(&arguments))
 }
 
 /// Solves a few fields at a time, which then stay in a CPU's cache.

@@ -9,6 +9,7 @@ pub mod fft_properties;
 pub mod layer_gradients;
 pub mod layer_values;
 pub mod layers;
+pub mod native;
 pub mod precision;
 pub mod reductions;
 pub mod signal;

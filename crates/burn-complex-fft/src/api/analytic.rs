@@ -4,8 +4,8 @@ use burn::tensor::{AsIndex, Tensor};
 use burn_complex::prelude::*;
 
 use super::FftNorm;
-use super::engine::{check_len, native, working_dtype};
 use super::request::{execute, resolve_dims};
+use super::runner::{check_len, through_backend, working_dtype};
 use crate::backend::{AxisTransform, Direction, FftBackend, Symmetry};
 
 /// The analytic signal along `dim`, as `scipy.signal.hilbert`: its real part is the input, and its
@@ -44,9 +44,9 @@ pub fn analytic_signal_as<L: Layout<B>, B: FftBackend, const D: usize>(
         ..transform(Direction::Forward, Symmetry::RealInput)
     };
     let signal = signal.cast(working_dtype(dtype));
-    let half: Tensor<B, D, Complex<L>> = execute(&native(), OP, signal, vec![positive]);
+    let half: Tensor<B, D, Complex<L>> = execute(through_backend::<B>, OP, signal, vec![positive]);
     execute::<B, D, _, Complex<L>>(
-        &native(),
+        through_backend::<B>,
         OP,
         half,
         vec![transform(Direction::Inverse, Symmetry::None)],

@@ -2,15 +2,15 @@
 
 use burn::tensor::{AsIndex, Tensor};
 use burn_backend::Shape;
-use burn_complex::__private::{cast, wider};
-use burn_complex::backend::Format;
+use burn_complex::contract::dtype::promote;
 
 use super::Signal;
-use super::engine::{check_len, in_working_dtype, native, working_dtype};
 use super::request::resolve_dims;
+use super::runner::{check_len, through_backend};
 use crate::FftBackend;
-use crate::backend::{Convolution, Demand};
-use crate::smooth::next_smooth;
+use crate::backend::Convolution;
+use crate::formula::smooth::next_smooth;
+use crate::ops::Fourier;
 
 /// Which outputs of a convolution of `n` samples with `m` taps are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -73,20 +73,8 @@ pub fn fft_convolve<B: FftBackend, const D: usize, K: Signal<B>>(
 
     let is_circular = mode == ConvolveMode::Circular;
     let spec = Convolution { dim, n, output_len: start + len, is_circular, correlates: false };
-    let shape = spec.output_shape(&signal.shape(), &filter.shape());
-    let dtype = wider(signal.dtype(), filter.dtype());
-    let widen = |tensor, dtype| K::store::<D>(tensor).map(|part| cast::<B>(part, dtype));
-    let (signal, filter) = (widen(signal, dtype), widen(filter, working_dtype(dtype)));
-
-    let lines = shape.iter().enumerate().filter(|(axis, _)| *axis != dim);
-    let lines = lines.fold(1, |lines: usize, (_, &len)| lines.saturating_mul(len));
-    let axis = spec.forward(K::FORMAT);
-    let demand =
-        Demand { axis, lines, format: Format::Interleaved, synthesis: None, convolves: true };
-    native::<B>().expect_fits(OP, &signal, &demand);
-    let output = K::load(in_working_dtype::<B>(signal, K::FORMAT, shape, |signal| {
-        B::fft_convolve(signal, filter, &spec)
-    }));
+    let operands = promote::<B>(vec![K::store(signal), K::store(filter)]);
+    let output = K::load(through_backend::<B>(OP, &Fourier::Convolution(spec), operands));
     if start == 0 { output } else { output.slice_dim(dim, start..) }
 }
 

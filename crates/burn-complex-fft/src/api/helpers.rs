@@ -3,9 +3,9 @@
 use burn::tensor::{AsIndex, BasicOps, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
 
-use super::engine::check_len;
 use super::request::resolve_dims;
-use crate::smooth::next_smooth;
+use super::runner::check_len;
+use crate::formula::smooth::next_smooth;
 
 /// Moves the zero frequency to the middle of each of `dims`.
 ///

@@ -1,13 +1,16 @@
-//! The public functions. They validate their arguments once, and reduce to `FftBackend`.
+//! The public functions. They validate their arguments once, and make one op.
+
+pub mod backend;
+pub mod portable;
 
 mod analytic;
 mod convolve;
-pub(crate) mod engine;
 mod helpers;
 mod multi_axis;
 mod options;
-pub(crate) mod request;
-pub(crate) mod short_time;
+mod request;
+mod runner;
+mod short_time;
 mod signal;
 mod single_axis;
 mod stft;
@@ -17,18 +20,23 @@ mod streaming_stft;
 mod window;
 mod window_shapes;
 
-pub use crate::spec::PadMode;
-pub use analytic::*;
-pub use convolve::*;
-pub use engine::MAX_FFT_LEN;
-pub use helpers::*;
-pub use multi_axis::*;
-pub use options::{FftNorm, FftOptions, FftnOptions};
-pub use signal::Signal;
-pub use single_axis::*;
-pub use stft::*;
-pub use stft_options::StftOptions;
-pub use streaming_istft::StreamingIstft;
-pub use streaming_stft::StreamingStft;
-pub use window::Window;
-pub use window_shapes::*;
+use functions::*;
+
+/// What the crate's root and its prelude both hold.
+pub(crate) mod functions {
+    pub use super::analytic::*;
+    pub use super::convolve::*;
+    pub use super::helpers::*;
+    pub use super::multi_axis::*;
+    pub use super::options::{FftNorm, FftOptions, FftnOptions};
+    pub use super::runner::MAX_FFT_LEN;
+    pub use super::signal::Signal;
+    pub use super::single_axis::*;
+    pub use super::stft::*;
+    pub use super::stft_options::StftOptions;
+    pub use super::streaming_istft::StreamingIstft;
+    pub use super::streaming_stft::StreamingStft;
+    pub use super::window::Window;
+    pub use super::window_shapes::*;
+    pub use crate::spec::PadMode;
+}

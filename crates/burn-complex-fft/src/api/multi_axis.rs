@@ -3,8 +3,8 @@
 use burn::tensor::Tensor;
 use burn_complex::{Complex, Layout};
 
-use super::engine::native;
 use super::request::{FFT, HFFT, IFFT, IHFFT, IRFFT, RFFT, run};
+use super::runner::through_backend;
 use super::{FftnOptions, Signal};
 use crate::FftBackend;
 
@@ -21,7 +21,7 @@ pub fn fftn<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    run(&native(), "fftn", FFT, input, options.into())
+    run(through_backend::<B>, "fftn", FFT, input, options.into())
 }
 
 /// [`fftn`] of a real tensor, with the result in layout `L`.
@@ -29,7 +29,7 @@ pub fn fftn_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "fftn", FFT, input, options.into())
+    run(through_backend::<B>, "fftn", FFT, input, options.into())
 }
 
 /// [`fftn`], by default along the last two axes.
@@ -37,7 +37,7 @@ pub fn fft2<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    run(&native(), "fft2", FFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "fft2", FFT, input, options.into().or_last_two())
 }
 
 /// [`fft2`] of a real tensor, with the result in layout `L`.
@@ -45,7 +45,7 @@ pub fn fft2_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "fft2", FFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "fft2", FFT, input, options.into().or_last_two())
 }
 
 /// The inverse of [`fftn`].
@@ -53,7 +53,7 @@ pub fn ifftn<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    run(&native(), "ifftn", IFFT, input, options.into())
+    run(through_backend::<B>, "ifftn", IFFT, input, options.into())
 }
 
 /// [`ifftn`] of a real tensor, with the result in layout `L`.
@@ -61,7 +61,7 @@ pub fn ifftn_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "ifftn", IFFT, input, options.into())
+    run(through_backend::<B>, "ifftn", IFFT, input, options.into())
 }
 
 /// [`ifftn`], by default along the last two axes.
@@ -69,7 +69,7 @@ pub fn ifft2<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    run(&native(), "ifft2", IFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "ifft2", IFFT, input, options.into().or_last_two())
 }
 
 /// [`ifft2`] of a real tensor, with the result in layout `L`.
@@ -77,7 +77,7 @@ pub fn ifft2_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "ifft2", IFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "ifft2", IFFT, input, options.into().or_last_two())
 }
 
 /// [`fftn`] of a real tensor, keeping `n / 2 + 1` bins along the last axis named.
@@ -93,7 +93,7 @@ pub fn rfftn<B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex> {
-    run(&native(), "rfftn", RFFT, input, options.into())
+    run(through_backend::<B>, "rfftn", RFFT, input, options.into())
 }
 
 /// [`rfftn`] of a real tensor, with the result in layout `L`.
@@ -101,7 +101,7 @@ pub fn rfftn_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "rfftn", RFFT, input, options.into())
+    run(through_backend::<B>, "rfftn", RFFT, input, options.into())
 }
 
 /// [`rfftn`], by default along the last two axes.
@@ -109,7 +109,7 @@ pub fn rfft2<B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex> {
-    run(&native(), "rfft2", RFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "rfft2", RFFT, input, options.into().or_last_two())
 }
 
 /// [`rfft2`] of a real tensor, with the result in layout `L`.
@@ -117,7 +117,7 @@ pub fn rfft2_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "rfft2", RFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "rfft2", RFFT, input, options.into().or_last_two())
 }
 
 /// The inverse of [`rfftn`]. Set `s` if the last axis named had an odd length.
@@ -134,7 +134,7 @@ pub fn irfftn<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D> {
-    run(&native(), "irfftn", IRFFT, input, options.into())
+    run(through_backend::<B>, "irfftn", IRFFT, input, options.into())
 }
 
 /// [`irfftn`], by default along the last two axes.
@@ -142,7 +142,7 @@ pub fn irfft2<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D> {
-    run(&native(), "irfft2", IRFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "irfft2", IRFFT, input, options.into().or_last_two())
 }
 
 /// The real [`fftn`] of a Hermitian signal, given its first half along the last axis named.
@@ -150,7 +150,7 @@ pub fn hfftn<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D> {
-    run(&native(), "hfftn", HFFT, input, options.into())
+    run(through_backend::<B>, "hfftn", HFFT, input, options.into())
 }
 
 /// [`hfftn`], by default along the last two axes.
@@ -158,7 +158,7 @@ pub fn hfft2<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D> {
-    run(&native(), "hfft2", HFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "hfft2", HFFT, input, options.into().or_last_two())
 }
 
 /// The inverse of [`hfftn`].
@@ -166,7 +166,7 @@ pub fn ihfftn<B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex> {
-    run(&native(), "ihfftn", IHFFT, input, options.into())
+    run(through_backend::<B>, "ihfftn", IHFFT, input, options.into())
 }
 
 /// [`ihfftn`] of a real tensor, with the result in layout `L`.
@@ -174,7 +174,7 @@ pub fn ihfftn_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "ihfftn", IHFFT, input, options.into())
+    run(through_backend::<B>, "ihfftn", IHFFT, input, options.into())
 }
 
 /// [`ihfftn`], by default along the last two axes.
@@ -182,7 +182,7 @@ pub fn ihfft2<B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex> {
-    run(&native(), "ihfft2", IHFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "ihfft2", IHFFT, input, options.into().or_last_two())
 }
 
 /// [`ihfft2`] of a real tensor, with the result in layout `L`.
@@ -190,5 +190,5 @@ pub fn ihfft2_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftnOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "ihfft2", IHFFT, input, options.into().or_last_two())
+    run(through_backend::<B>, "ihfft2", IHFFT, input, options.into().or_last_two())
 }

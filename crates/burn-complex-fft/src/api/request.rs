@@ -1,61 +1,47 @@
 //! Turns the arguments of any function of the `fft` family into one validated `Transform`.
 
 use burn::tensor::Tensor;
-use burn_backend::{Backend, Shape, TensorMetadata};
-use burn_complex::backend::Format;
+use burn_backend::{Backend, Shape};
 
-use super::engine::{Engine, check_len, in_working_dtype};
+use super::runner::{Runner, check_len};
 use super::{FftnOptions, Signal};
-use crate::backend::{AxisTransform, Demand, Direction, Symmetry, Transform};
+use crate::backend::{AxisTransform, Direction, Symmetry, Transform};
+use crate::ops::Fourier;
 
 /// A member of the family; its symmetry applies to the last axis named.
-pub(crate) type Kind = (Direction, Symmetry);
+pub(super) type Kind = (Direction, Symmetry);
 
-pub(crate) const FFT: Kind = (Direction::Forward, Symmetry::None);
-pub(crate) const IFFT: Kind = (Direction::Inverse, Symmetry::None);
-pub(crate) const RFFT: Kind = (Direction::Forward, Symmetry::RealInput);
-pub(crate) const IRFFT: Kind = (Direction::Inverse, Symmetry::RealOutput);
-pub(crate) const HFFT: Kind = (Direction::Forward, Symmetry::RealOutput);
-pub(crate) const IHFFT: Kind = (Direction::Inverse, Symmetry::RealInput);
+pub(super) const FFT: Kind = (Direction::Forward, Symmetry::None);
+pub(super) const IFFT: Kind = (Direction::Inverse, Symmetry::None);
+pub(super) const RFFT: Kind = (Direction::Forward, Symmetry::RealInput);
+pub(super) const IRFFT: Kind = (Direction::Inverse, Symmetry::RealOutput);
+pub(super) const HFFT: Kind = (Direction::Forward, Symmetry::RealOutput);
+pub(super) const IHFFT: Kind = (Direction::Inverse, Symmetry::RealInput);
 
-pub(crate) fn run<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
-    engine: &Engine<B>,
+pub(super) fn run<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
+    runner: Runner<B>,
     op: &str,
     kind: Kind,
     input: Tensor<B, D, K>,
     options: FftnOptions,
 ) -> Tensor<B, D, Output> {
     let axes = axes(op, kind, &input.shape(), options);
-    execute(engine, op, input, axes)
+    execute(runner, op, input, axes)
 }
 
 /// Runs transforms whose axes and lengths are valid, if the device can.
 pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
-    engine: &Engine<B>,
+    runner: Runner<B>,
     op: &str,
     input: Tensor<B, D, K>,
     axes: Vec<AxisTransform>,
 ) -> Tensor<B, D, Output> {
-    let input = K::store(input);
-    let mut shape = input.shape();
-    let spec = Transform { axes, format: Output::FORMAT };
-    for (axis, format) in spec.steps(Format::Interleaved) {
-        shape[axis.dim] = 1;
-        let lines = shape.iter().fold(1, |lines: usize, &len| lines.saturating_mul(len));
-        engine.expect_fits(
-            op,
-            &input,
-            &Demand { axis: *axis, lines, format, synthesis: None, convolves: false },
-        );
-        shape[axis.dim] = axis.output_len;
-    }
-    Output::load(in_working_dtype::<B>(input, spec.format, shape, |input| {
-        (engine.transform)(input, &spec)
-    }))
+    let transform = Fourier::Transform(Transform { axes, format: Output::FORMAT });
+    Output::load(runner(op, &transform, vec![K::store(input)]))
 }
 
 /// Wraps negative axes, and refuses those that are out of range or repeated.
-pub(crate) fn resolve_dims(op: &str, dims: &[isize], rank: usize) -> Vec<usize> {
+pub(super) fn resolve_dims(op: &str, dims: &[isize], rank: usize) -> Vec<usize> {
     let mut resolved = Vec::with_capacity(dims.len());
     for &dim in dims {
         assert!(

@@ -3,12 +3,13 @@
 use burn::tensor::Tensor;
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, TensorMetadata};
-use burn_complex::__private::{cast, wider};
 use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::dtype::{cast, wider};
 
-use super::engine::{Engine, check_len, in_working_dtype};
+use super::runner::{Runner, check_len};
 use super::{FftNorm, PadMode, Signal, StftOptions, Window};
-use crate::backend::{AxisTransform, Demand, Direction, ShortTime, Symmetry};
+use crate::backend::{AxisTransform, Direction, ShortTime, Symmetry};
+use crate::ops::Fourier;
 
 /// PyTorch's bound: below it, the overlap-added squared window counts as zero.
 const SMALLEST_ENVELOPE: f64 = 1e-11;
@@ -149,14 +150,14 @@ impl StftOptions {
     }
 }
 
-pub(crate) fn analyze<
+pub(super) fn analyze<
     B: Backend,
     const D: usize,
     const D2: usize,
     K: Signal<B>,
     Output: Signal<B>,
 >(
-    engine: &Engine<B>,
+    runner: Runner<B>,
     signal: Tensor<B, D, K>,
     window: &Window<B>,
     options: &StftOptions,
@@ -169,17 +170,19 @@ pub(crate) fn analyze<
     options.validate("stft", window.len());
     let is_real = K::FORMAT == Format::Real;
     let spec = options.analysis(window.len(), signal.dims()[D - 1], is_real, Output::FORMAT);
-    Output::load(run_analysis(engine, K::store(signal), window, &spec))
+    let signal = promote("stft", K::store(signal), window);
+    let window = Storage::Real(frame_window(window, &spec, &signal));
+    Output::load(runner("stft", &Fourier::Analysis(spec), vec![signal, window]))
 }
 
-pub(crate) fn synthesize<
+pub(super) fn synthesize<
     B: Backend,
     const D: usize,
     const D2: usize,
     K: Signal<B>,
     Output: Signal<B>,
 >(
-    engine: &Engine<B>,
+    runner: Runner<B>,
     spectrum: Tensor<B, D, K>,
     window: &Window<B>,
     options: &StftOptions,
@@ -192,44 +195,9 @@ pub(crate) fn synthesize<
     let dims = spectrum.dims();
     let spec = options.synthesis(window.len(), dims[D - 2], dims[D - 1], Output::FORMAT);
     expect_coverage(window.values(), &spec);
-    Output::load(run_synthesis(engine, K::store(spectrum), window, &spec))
-}
-
-fn run_analysis<B: Backend>(
-    engine: &Engine<B>,
-    signal: Storage<FloatTensor<B>>,
-    window: &Window<B>,
-    spec: &ShortTime,
-) -> Storage<FloatTensor<B>> {
-    let (signal, shape) =
-        (promote("stft", signal.clone(), window), spec.spectrum_shape(&signal.shape()));
-    let lines = shape.num_elements() / spec.frame.output_len;
-    let demand =
-        Demand { axis: spec.frame, lines, format: spec.format, synthesis: None, convolves: false };
-    engine.expect_fits("stft", &signal, &demand);
-    in_working_dtype::<B>(signal, spec.format, shape, |signal| {
-        let window = frame_window(window, spec, &signal);
-        (engine.analyze)(signal, window, spec)
-    })
-}
-
-fn run_synthesis<B: Backend>(
-    engine: &Engine<B>,
-    spectrum: Storage<FloatTensor<B>>,
-    window: &Window<B>,
-    spec: &ShortTime,
-) -> Storage<FloatTensor<B>> {
-    let shape = spec.signal_shape(&spectrum.shape());
-    let spectrum = promote("istft", spectrum, window);
-    let rows: usize = shape[..shape.rank() - 1].iter().product();
-    let (lines, synthesis) = (rows * spec.frames, Some(*spec));
-    let demand =
-        Demand { axis: spec.frame, lines, format: spec.format, synthesis, convolves: false };
-    engine.expect_fits("istft", &spectrum, &demand);
-    in_working_dtype::<B>(spectrum, spec.format, shape, |spectrum| {
-        let window = frame_window(window, spec, &spectrum);
-        (engine.synthesize)(spectrum, window, spec)
-    })
+    let spectrum = promote("istft", K::store(spectrum), window);
+    let window = Storage::Real(frame_window(window, &spec, &spectrum));
+    Output::load(runner("istft", &Fourier::Synthesis(spec), vec![spectrum, window]))
 }
 
 /// Casts `input` to the wider of its dtype and the window's.

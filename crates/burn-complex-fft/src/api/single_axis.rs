@@ -3,8 +3,8 @@
 use burn::tensor::Tensor;
 use burn_complex::{Complex, Layout};
 
-use super::engine::native;
 use super::request::{FFT, HFFT, IFFT, IHFFT, IRFFT, RFFT, run};
+use super::runner::through_backend;
 use super::{FftOptions, Signal};
 use crate::FftBackend;
 
@@ -24,7 +24,7 @@ pub fn fft<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    run(&native(), "fft", FFT, input, options.into().into())
+    run(through_backend::<B>, "fft", FFT, input, options.into().into())
 }
 
 /// [`fft`] of a real tensor, with the result in layout `L`.
@@ -32,7 +32,7 @@ pub fn fft_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "fft", FFT, input, options.into().into())
+    run(through_backend::<B>, "fft", FFT, input, options.into().into())
 }
 
 /// The inverse of [`fft`].
@@ -48,7 +48,7 @@ pub fn ifft<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    run(&native(), "ifft", IFFT, input, options.into().into())
+    run(through_backend::<B>, "ifft", IFFT, input, options.into().into())
 }
 
 /// [`ifft`] of a real tensor, with the result in layout `L`.
@@ -56,7 +56,7 @@ pub fn ifft_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "ifft", IFFT, input, options.into().into())
+    run(through_backend::<B>, "ifft", IFFT, input, options.into().into())
 }
 
 /// The first `n / 2 + 1` bins of the [`fft`] of a real tensor; the rest are their conjugates.
@@ -72,7 +72,7 @@ pub fn rfft<B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex> {
-    run(&native(), "rfft", RFFT, input, options.into().into())
+    run(through_backend::<B>, "rfft", RFFT, input, options.into().into())
 }
 
 /// [`rfft`] of a real tensor, with the result in layout `L`.
@@ -88,7 +88,7 @@ pub fn rfft_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "rfft", RFFT, input, options.into().into())
+    run(through_backend::<B>, "rfft", RFFT, input, options.into().into())
 }
 
 /// The inverse of [`rfft`]. Here `n` is the length of the output, by default `2·(bins − 1)`, so a
@@ -106,7 +106,7 @@ pub fn irfft<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D> {
-    run(&native(), "irfft", IRFFT, input, options.into().into())
+    run(through_backend::<B>, "irfft", IRFFT, input, options.into().into())
 }
 
 /// The real [`fft`] of a Hermitian signal, given its first half. `n` is as for [`irfft`].
@@ -122,7 +122,7 @@ pub fn hfft<B: FftBackend, const D: usize, K: Signal<B>>(
     input: Tensor<B, D, K>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D> {
-    run(&native(), "hfft", HFFT, input, options.into().into())
+    run(through_backend::<B>, "hfft", HFFT, input, options.into().into())
 }
 
 /// The inverse of [`hfft`].
@@ -138,7 +138,7 @@ pub fn ihfft<B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex> {
-    run(&native(), "ihfft", IHFFT, input, options.into().into())
+    run(through_backend::<B>, "ihfft", IHFFT, input, options.into().into())
 }
 
 /// [`ihfft`] of a real tensor, with the result in layout `L`.
@@ -146,5 +146,5 @@ pub fn ihfft_as<L: Layout<B>, B: FftBackend, const D: usize>(
     input: Tensor<B, D>,
     options: impl Into<FftOptions>,
 ) -> Tensor<B, D, Complex<L>> {
-    run(&native(), "ihfft", IHFFT, input, options.into().into())
+    run(through_backend::<B>, "ihfft", IHFFT, input, options.into().into())
 }

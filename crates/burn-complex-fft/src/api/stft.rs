@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use burn_complex::{Complex, Layout};
 
-use super::engine::native;
+use super::runner::through_backend;
 use super::short_time::{analyze, synthesize};
 use super::{Signal, StftOptions, Window};
 use crate::FftBackend;
@@ -31,7 +31,7 @@ pub fn stft<B: FftBackend, const D: usize, const D2: usize, K: Signal<B>>(
     window: impl Into<Window<B>>,
     options: StftOptions,
 ) -> Tensor<B, D2, Complex<K::Layout>> {
-    analyze(&native(), signal, &window.into(), &options)
+    analyze(through_backend::<B>, signal, &window.into(), &options)
 }
 
 /// [`stft`] of a real tensor, with the result in layout `L`.
@@ -40,7 +40,7 @@ pub fn stft_as<L: Layout<B>, B: FftBackend, const D: usize, const D2: usize>(
     window: impl Into<Window<B>>,
     options: StftOptions,
 ) -> Tensor<B, D2, Complex<L>> {
-    analyze(&native(), signal, &window.into(), &options)
+    analyze(through_backend::<B>, signal, &window.into(), &options)
 }
 
 /// The least-squares inverse of [`stft`], from `[.., bins, frames]` to real `[.., samples]`.
@@ -66,7 +66,7 @@ pub fn istft<B: FftBackend, const D: usize, const D2: usize, L: Layout<B>>(
     window: impl Into<Window<B>>,
     options: StftOptions,
 ) -> Tensor<B, D2> {
-    synthesize(&native(), spectrum, &window.into(), &options)
+    synthesize(through_backend::<B>, spectrum, &window.into(), &options)
 }
 
 /// [`istft`] of a two-sided spectrogram to a complex signal: PyTorch's `return_complex=True`.
@@ -75,5 +75,5 @@ pub fn istft_complex<B: FftBackend, const D: usize, const D2: usize, L: Layout<B
     window: impl Into<Window<B>>,
     options: StftOptions,
 ) -> Tensor<B, D2, Complex<L>> {
-    synthesize(&native(), spectrum, &window.into(), &options)
+    synthesize(through_backend::<B>, spectrum, &window.into(), &options)
 }

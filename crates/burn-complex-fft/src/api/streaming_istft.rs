@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use burn_complex::{Complex, Layout, Split};
 
-use super::engine::native;
+use super::runner::through_backend;
 use super::short_time::synthesize;
 use super::{StftOptions, Window};
 use crate::FftBackend;
@@ -78,7 +78,7 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
         let samples = (end > self.position).then(|| {
             let local =
                 self.options.trim(self.position - dropped * hop).length(end - self.position);
-            synthesize(&native(), kept.clone(), &self.window, &local)
+            synthesize(through_backend::<B>, kept.clone(), &self.window, &local)
         });
         self.position = self.position.max(end);
 

@@ -3,7 +3,7 @@
 use burn::tensor::{Float, Tensor};
 use burn_complex::Complex;
 
-use super::engine::native;
+use super::runner::through_backend;
 use super::short_time::analyze;
 use super::{PadMode, Signal, StftOptions, Window};
 use crate::FftBackend;
@@ -75,7 +75,7 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
     /// If there were samples, but too few for `stft`.
     pub fn finish<const D2: usize>(mut self) -> Option<Tensor<B, D2, Complex<K::Layout>>> {
         if self.frames_returned == 0 {
-            return Some(analyze(&native(), self.kept?, &self.window, &self.options));
+            return Some(analyze(through_backend::<B>, self.kept?, &self.window, &self.options));
         }
         let (pad, end_pad) =
             (self.options.pad(self.window.len()), self.options.end_pad(self.window.len()));
@@ -104,7 +104,7 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
         let first_needed = (count * hop).saturating_sub(pad).min(self.received - pad - 1);
         self.kept = Some(kept.slice_dim(D - 1, first_needed - dropped..));
         let bare = self.options.center(false).align_to_window(false);
-        Some(analyze(&native(), signal, &self.window, &bare))
+        Some(analyze(through_backend::<B>, signal, &self.window, &bare))
     }
 
     fn padded(&self, samples: Tensor<B, D, K>, before: usize, after: usize) -> Tensor<B, D, K> {

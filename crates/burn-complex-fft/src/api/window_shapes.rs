@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
 
-use super::engine::check_len;
+use super::runner::check_len;
 
 /// Samples `shape`, which is defined on `[0, 1]`.
 fn sample<B: Backend>(

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use burn_backend::{Shape, TensorMetadata};
-use burn_complex::__private::{Axis, HostBackend, HostView, merged_axes};
 use burn_complex::backend::Storage;
+use burn_complex::contract::cpu::{Axis, CpuBackend, CpuView, merged_axes};
 
 use super::lines::{Lines, Plane};
 use super::{Sample, Values};
 
 /// The lines of a tensor along `dim`.
 pub(super) struct Input<'a, F: Sample> {
-    views: Storage<HostView<'a, F>>,
+    views: Storage<CpuView<'a, F>>,
     shape: Shape,
     dim: usize,
     /// The other axes, outermost first, in the order that numbers the lines.
@@ -23,18 +23,18 @@ pub(super) struct Input<'a, F: Sample> {
 
 impl<'a, F: Sample> Input<'a, F> {
     /// Numbers the lines in row-major order.
-    pub fn new<B: HostBackend>(values: &'a Values<B>, dim: usize) -> Self {
+    pub fn new<B: CpuBackend>(values: &'a Values<B>, dim: usize) -> Self {
         Self::with_order::<B>(values, dim, |_, _| ())
     }
 
     /// Numbers the lines as they lie, so that neighbours share cache lines.
-    pub fn in_memory_order<B: HostBackend>(values: &'a Values<B>, dim: usize) -> Self {
+    pub fn in_memory_order<B: CpuBackend>(values: &'a Values<B>, dim: usize) -> Self {
         Self::with_order::<B>(values, dim, |others, strides| {
             others.sort_by_key(|&axis| Reverse(strides[axis]));
         })
     }
 
-    fn with_order<B: HostBackend>(
+    fn with_order<B: CpuBackend>(
         values: &'a Values<B>,
         dim: usize,
         reorder: impl FnOnce(&mut [usize], &[usize]),
@@ -87,7 +87,7 @@ impl<'a, F: Sample> Input<'a, F> {
     /// `view` from line `index`. Its strides in `merged` are those of `operand`.
     fn plane<'v>(
         &self,
-        view: &'v HostView<'_, F>,
+        view: &'v CpuView<'_, F>,
         operand: usize,
         mut index: usize,
     ) -> Plane<'v, F> {

@@ -11,19 +11,20 @@ pub(crate) mod short_time;
 mod transformer;
 
 use burn_backend::TensorMetadata;
-use burn_complex::__private::{HostBackend, HostFloat};
 use burn_complex::backend::Format;
+use burn_complex::contract::Values;
+use burn_complex::contract::cpu::{CpuBackend, CpuFloat};
 
-use crate::spec::{AxisTransform, Values};
+use crate::spec::AxisTransform;
 use input::Input;
 use output::Output;
 use transformer::{Transformer, lines_per_block};
 
-pub(crate) trait Sample: HostFloat + rustfft::FftNum + Default {}
+pub(crate) trait Sample: CpuFloat + rustfft::FftNum + Default {}
 impl Sample for f32 {}
 impl Sample for f64 {}
 
-pub(crate) fn along_axis<B: HostBackend, F: Sample>(
+pub(crate) fn along_axis<B: CpuBackend, F: Sample>(
     values: &Values<B>,
     axis: &AxisTransform,
     format: Format,

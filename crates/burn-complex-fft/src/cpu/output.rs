@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use burn_backend::Shape;
 use burn_backend::tensor::Device;
-use burn_complex::__private::{HostBackend, TASK_LEN, fill_runs, run_lens};
 use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::cpu::{CpuBackend, TASK_LEN, fill_runs, run_lens};
 
 use super::{Sample, Values};
 
@@ -49,7 +49,7 @@ impl Output {
     }
 
     /// Views of `planes` that have the axes in their own order.
-    pub fn wrap<B: HostBackend, F: Sample>(
+    pub fn wrap<B: CpuBackend, F: Sample>(
         &self,
         planes: Storage<Vec<F>>,
         device: &Device<B>,

@@ -10,7 +10,7 @@ use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::Sample;
 use crate::cache::Cache;
-use crate::smooth::is_smooth;
+use crate::formula::smooth::is_smooth;
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
 #[derive(Clone)]

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use burn_backend::TensorMetadata;
 use burn_backend::tensor::FloatTensor;
-use burn_complex::__private::{HostBackend, TASK_LEN, fill_runs, run_lens};
 use burn_complex::backend::Storage;
+use burn_complex::contract::cpu::{CpuBackend, TASK_LEN, fill_runs, run_lens};
 
 use super::input::Input;
 use super::lines::Lines;
@@ -14,12 +14,12 @@ use super::transformer::{Rows, Transformed, Transformer, lines_per_block};
 use super::{Sample, Values};
 use crate::spec::ShortTime;
 
-fn read_window<B: HostBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
+fn read_window<B: CpuBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
     let view = B::view::<F>(window);
     (0..window.shape()[0]).map(|index| view.data[index * view.strides[0]]).collect()
 }
 
-pub(crate) fn analyze<B: HostBackend, F: Sample>(
+pub(crate) fn analyze<B: CpuBackend, F: Sample>(
     signal: &Values<B>,
     window: &FloatTensor<B>,
     spec: &ShortTime,
@@ -65,7 +65,7 @@ fn push_frames<F: Sample>(
     }
 }
 
-pub(crate) fn synthesize<B: HostBackend, F: Sample>(
+pub(crate) fn synthesize<B: CpuBackend, F: Sample>(
     spectrum: &Values<B>,
     window: &FloatTensor<B>,
     spec: &ShortTime,

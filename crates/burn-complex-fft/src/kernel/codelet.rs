@@ -4,7 +4,7 @@
 use cubecl::prelude::*;
 
 use super::complex::{Value, constant};
-use crate::roots::root;
+use crate::formula::roots::root;
 
 /// How a composite length splits into `outer` transforms of `inner` points, and the reverse.
 #[derive(Clone, Copy)]

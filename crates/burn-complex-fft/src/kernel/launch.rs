@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use burn_complex::contract::cube::{RELEASE, is_emulated};
 use cubecl::calculate_cube_count_elemwise;
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
@@ -21,6 +22,8 @@ pub(crate) struct Gpu<'a, R: Runtime> {
     pub client: &'a ComputeClient<R>,
     pub device: DeviceId,
     pub dtype: StorageType,
+    /// What plans are made for. Tests put those of another device here.
+    pub limits: Limits,
 }
 
 /// An axis along which lines lie. Distances count floats.
@@ -72,17 +75,23 @@ struct Prepared {
 
 static PLANS: Cache<(TypeId, DeviceId, Problem), Prepared> = Cache::new();
 
-impl<R: Runtime> Gpu<'_, R> {
-    pub fn limits(&self) -> Limits {
-        let hardware = &self.client.properties().hardware;
-        Limits {
+impl<'a, R: Runtime> Gpu<'a, R> {
+    pub fn new(client: &'a ComputeClient<R>, device: DeviceId, dtype: StorageType) -> Self {
+        let hardware = &client.properties().hardware;
+        let limits = Limits {
             shared_bytes: hardware.max_shared_memory_size,
             // CubeCL's CPU runtime claims to have no limit.
             units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(1024) as usize,
-            value_bytes: 2 * self.dtype.size(),
-            // No GPU runs so few units in step.
-            emulated: hardware.plane_size_max <= 8,
-        }
+            value_bytes: 2 * dtype.size(),
+            // Devices with little shared memory, and f64, have fewer registers to spare.
+            values_per_unit: if dtype.size() <= 4 && hardware.max_shared_memory_size >= 64 << 10 {
+                32
+            } else {
+                16
+            },
+            emulated: is_emulated(client),
+        };
+        Self { client, device, dtype, limits }
     }
 
     fn prepare(&self, problem: &Problem) -> Prepared {
@@ -116,7 +125,7 @@ impl<R: Runtime> Gpu<'_, R> {
         unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
     }
 
-    fn address_type<'a>(&self, buffers: impl IntoIterator<Item = &'a Handle>) -> AddressType {
+    fn address_type<'b>(&self, buffers: impl IntoIterator<Item = &'b Handle>) -> AddressType {
         let longest =
             buffers.into_iter().map(Handle::size).max().unwrap_or(0) as usize / self.dtype.size();
         // Reflection forms twice the length of a signal.
@@ -231,6 +240,7 @@ impl<R: Runtime> Gpu<'_, R> {
                     job.within_plane.target / target_floats,
                 ),
                 pass.clone(),
+                RELEASE,
                 self.dtype,
             );
         }
@@ -269,6 +279,7 @@ impl<R: Runtime> Gpu<'_, R> {
                         signal.step,
                     ),
                     overlap.normalize,
+                    RELEASE,
                     self.dtype,
                 );
             }

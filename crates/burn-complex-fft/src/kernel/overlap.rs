@@ -1,5 +1,6 @@
 //! Overlap-add. Each sample gathers from the frames that cover it, so nothing is atomic.
 
+use burn_complex::contract::cube::Release;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value};
@@ -92,6 +93,7 @@ pub(super) fn overlap_add<F: Float>(
     count: usize,
     sizes: &Framing,
     #[comptime] normalize: bool,
+    #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS >= count {

@@ -1,5 +1,6 @@
 //! The kernel of a pass: load a tile, transform it, store it.
 
+use burn_complex::contract::cube::Release;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, lookup};
@@ -18,6 +19,7 @@ pub(super) fn transform<F: Float>(
     target: &mut Target<F>,
     grid: &Grid,
     #[comptime] blueprint: std::sync::Arc<Pass>,
+    #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
     // A count that is spread over several axes is rounded up.

@@ -1,7 +1,7 @@
 //! Splits a length into as few, and as even, factors as a bound allows.
 
 use super::Limits;
-use crate::smooth::is_smooth;
+use crate::formula::smooth::is_smooth;
 
 /// The largest prime with a codelet of its own.
 pub(super) const LARGEST_PRIME: usize = 31;
@@ -34,16 +34,9 @@ fn split(n: usize, count: u32, divisors: &[usize]) -> Option<Vec<usize>> {
 }
 
 impl Limits {
-    /// How many values a unit may hold at once. Devices with little shared memory, and f64, have
-    /// fewer registers to spare as well.
-    pub(super) fn values_per_unit(&self) -> usize {
-        if self.value_bytes <= 8 && self.shared_bytes >= 64 << 10 { 32 } else { 16 }
-    }
-
     /// How many values a tile may hold: half of a typical register file, if shared memory allows.
     pub(super) fn tile_capacity(&self) -> usize {
-        (self.shared_bytes.min(128 << 10) / self.value_bytes)
-            .min(self.units * self.values_per_unit())
+        (self.shared_bytes.min(128 << 10) / self.value_bytes).min(self.units * self.values_per_unit)
     }
 
     /// Whether a plane of `rows` by `columns` points can be transformed in one tile.
@@ -54,8 +47,8 @@ impl Limits {
     }
 
     /// The radices of an on-chip transform of `len` points.
-    pub(super) fn radices(&self, len: usize) -> Vec<usize> {
-        self.radices_up_to(len, self.values_per_unit())
+    pub fn radices(&self, len: usize) -> Vec<usize> {
+        self.radices_up_to(len, self.values_per_unit)
     }
 
     /// The same, with no composite radix above `largest`.

@@ -31,6 +31,8 @@ pub(crate) struct Limits {
     pub units: usize,
     /// The size of one complex value.
     pub value_bytes: usize,
+    /// How many values a unit may hold at once.
+    pub values_per_unit: usize,
     /// Whether a CPU stands in for the GPU. Such drivers take seconds over a long kernel.
     pub emulated: bool,
 }

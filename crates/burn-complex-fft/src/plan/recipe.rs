@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::factors::{LARGEST_PRIME, balanced, has_codelets};
 use super::{Limits, Overlap, RealSide};
 use crate::cache::Cache;
-use crate::roots::min_bluestein_len;
-use crate::smooth::next_smooth;
+use crate::formula::roots::min_bluestein_len;
+use crate::formula::smooth::next_smooth;
 
 /// The fewest neighbouring columns that a tile takes, so that it moves whole memory sectors.
 pub(super) const MIN_COLUMNS: usize = 8;

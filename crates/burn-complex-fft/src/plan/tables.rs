@@ -3,7 +3,7 @@
 use num_complex::Complex64;
 
 use super::{Rotation, Stage};
-use crate::roots::{chirp, chirp_spectrum, root};
+use crate::formula::roots::{chirp, chirp_spectrum, root};
 
 #[derive(Default)]
 pub(super) struct Tables(Vec<Complex64>);

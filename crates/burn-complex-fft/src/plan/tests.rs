@@ -1,10 +1,20 @@
 use super::*;
 
-const LARGE: Limits =
-    Limits { shared_bytes: 227 << 10, units: 1024, value_bytes: 8, emulated: false };
+const LARGE: Limits = Limits {
+    shared_bytes: 227 << 10,
+    units: 1024,
+    value_bytes: 8,
+    values_per_unit: 32,
+    emulated: false,
+};
 /// The least that WebGPU promises.
-const SMALL: Limits =
-    Limits { shared_bytes: 16 << 10, units: 256, value_bytes: 8, emulated: false };
+const SMALL: Limits = Limits {
+    shared_bytes: 16 << 10,
+    units: 256,
+    value_bytes: 8,
+    values_per_unit: 16,
+    emulated: false,
+};
 
 fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
     let buffer = Buffer {

@@ -1,10 +1,9 @@
 use burn::nn::PaddingConfig1d;
 use burn::prelude::*;
-use burn::tensor::module::conv1d;
 use burn_complex::prelude::*;
 
 use super::geometry::Geometry;
-use super::stacked::Weights;
+use super::weights::Weights;
 use crate::ComplexInitializer;
 use crate::initializer::zeros;
 
@@ -94,9 +93,7 @@ impl<B: Backend> ComplexConv1d<B> {
             PaddingConfig1d::Same => geometry.same_margins(0, input.dims()[2]),
         };
         let weights = Weights { weight: &self.weight, bias: self.bias.as_ref() };
-        weights.convolve(input, geometry, [margins], |x, weight, bias, options| {
-            conv1d(x, weight, bias, options)
-        })
+        weights.convolve(input, geometry, [margins])
     }
 }
 

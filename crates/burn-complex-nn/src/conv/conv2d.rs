@@ -1,10 +1,9 @@
 use burn::nn::PaddingConfig2d;
 use burn::prelude::*;
-use burn::tensor::module::conv2d;
 use burn_complex::prelude::*;
 
 use super::geometry::Geometry;
-use super::stacked::Weights;
+use super::weights::Weights;
 use crate::ComplexInitializer;
 use crate::initializer::zeros;
 
@@ -96,8 +95,6 @@ impl<B: Backend> ComplexConv2d<B> {
             }
         };
         let weights = Weights { weight: &self.weight, bias: self.bias.as_ref() };
-        weights.convolve(input, geometry, margins, |x, weight, bias, options| {
-            conv2d(x, weight, bias, options)
-        })
+        weights.convolve(input, geometry, margins)
     }
 }

@@ -4,6 +4,7 @@ use core::array::from_fn;
 
 use burn::prelude::*;
 use burn_complex::ComplexParam;
+use burn_complex::ops::convolution::Slide;
 
 use crate::ComplexInitializer;
 use crate::shape::{expect_positive, least};
@@ -72,17 +73,11 @@ impl<const N: usize> Geometry<N> {
         (self.kernel_size[axis] - 1) * self.dilation[axis] + 1
     }
 
-    /// The same convolution with a kernel that covers a stride, and the zero taps to append for that.
-    /// Burn's GPU kernel for transposed convolutions, and so for gradients, skips any shorter one.
-    pub fn covering_stride(mut self) -> (Self, [usize; N]) {
-        let zero_taps = from_fn(|axis| {
-            if self.kernel_size[axis] == 1 {
-                self.dilation[axis] = self.stride[axis];
-            }
-            let taps = self.stride[axis].div_ceil(self.dilation[axis]);
-            taps.saturating_sub(self.kernel_size[axis])
-        });
-        (self, zero_taps)
+    /// How the kernel moves over `samples`, after `padding` zeros.
+    pub fn slide(&self, axis: usize, samples: usize, positions: usize, padding: usize) -> Slide {
+        let (taps, stride, dilation) =
+            (self.kernel_size[axis], self.stride[axis], self.dilation[axis]);
+        Slide { samples, taps, positions, stride, dilation, padding }
     }
 
     /// The margins that give `length / stride` outputs, rounded up.
@@ -92,8 +87,8 @@ impl<const N: usize> Geometry<N> {
         (total / 2, total - total / 2)
     }
 
-    /// The number of outputs along an axis, and of padded samples past the last one's reach.
-    pub fn outputs(&self, axis: usize, length: usize, (left, right): Margins) -> (usize, usize) {
+    /// The number of outputs along an axis.
+    pub fn outputs(&self, axis: usize, length: usize, (left, right): Margins) -> usize {
         let (padded, reach) = (length + left + right, self.reach(axis));
         assert!(
             length > 0 && padded >= reach,
@@ -101,7 +96,7 @@ impl<const N: usize> Geometry<N> {
              {reach}; pad more, or use a longer input",
             self.layer
         );
-        ((padded - reach) / self.stride[axis] + 1, (padded - reach) % self.stride[axis])
+        (padded - reach) / self.stride[axis] + 1
     }
 
     /// The number of outputs of the transposed convolution along an axis.

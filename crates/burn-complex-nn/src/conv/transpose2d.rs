@@ -2,7 +2,7 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::geometry::Geometry;
-use super::stacked::Weights;
+use super::weights::Weights;
 use crate::ComplexInitializer;
 use crate::initializer::zeros;
 

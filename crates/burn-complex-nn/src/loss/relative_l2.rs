@@ -1,7 +1,7 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_complex::__private::wider;
+use burn_complex::contract::dtype::wider;
 
 use super::{expect_comparable, norm_from_energy, reduce};
 use crate::shape::reshaped;

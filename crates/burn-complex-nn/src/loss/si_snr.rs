@@ -3,7 +3,7 @@ use core::f64::consts::LN_10;
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_complex::__private::wider;
+use burn_complex::contract::dtype::wider;
 
 use super::{expect_comparable, reduce};
 use crate::shape::reshaped;

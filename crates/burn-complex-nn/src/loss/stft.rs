@@ -1,7 +1,7 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_complex::__private::wider;
+use burn_complex::contract::dtype::wider;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 

@@ -3,7 +3,7 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::statistics::{
-    batch_dims, batch_mean, bessel_correction, expect_config, follow, on_parts,
+    batch_dims, batch_mean, bessel_correction, expect_config, follow, with_parts,
 };
 use super::whitening::{columns, diagonal, products, unit_gamma, whiten};
 use crate::initializer::zeros;
@@ -76,7 +76,7 @@ impl<B: Backend> ComplexBatchNorm<B> {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         let dims = batch_dims(LAYER, &input.dims(), self.beta.dims()[0]);
-        on_parts(input, dims, |[re, im]| {
+        with_parts(input, dims, |[re, im]| {
             let (device, dtype) = (re.device(), re.dtype());
             let (centred, covariance) = if B::ad_enabled(&device) {
                 let correction = bessel_correction(LAYER, dims);

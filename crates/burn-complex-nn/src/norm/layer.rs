@@ -2,7 +2,7 @@ use burn::module::Param;
 use burn::prelude::*;
 use burn_complex::prelude::*;
 
-use super::statistics::{expect_config, on_parts};
+use super::statistics::{expect_config, with_parts};
 use super::whitening::{products, unit_gamma, whiten};
 use crate::initializer::zeros;
 
@@ -61,7 +61,7 @@ impl<B: Backend> ComplexLayerNorm<B> {
             dims[D - 1] == d_model,
             "ComplexLayerNorm: the input is {dims:?}, but its last axis must be d_model = {d_model}"
         );
-        on_parts(input, [dims[..D - 1].iter().product(), d_model, 1], |parts| {
+        with_parts(input, [dims[..D - 1].iter().product(), d_model, 1], |parts| {
             let centred = parts.map(|part| part.clone() - part.mean_dim(1));
             let covariance = products(&centred).map(|product| product.mean_dim(1));
             whiten(centred, covariance, self.epsilon, &self.gamma, &self.beta)

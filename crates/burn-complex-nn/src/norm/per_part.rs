@@ -3,7 +3,7 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::statistics::{
-    batch_dims, batch_mean, bessel_correction, expect_config, follow, on_parts,
+    batch_dims, batch_mean, bessel_correction, expect_config, follow, with_parts,
 };
 use crate::shape::reshaped;
 
@@ -62,7 +62,7 @@ impl<B: Backend> PerPartBatchNorm<B> {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         let dims = batch_dims(LAYER, &input.dims(), self.re.gamma.lazy_shape()[0]);
-        on_parts(input, dims, |[re, im]| {
+        with_parts(input, dims, |[re, im]| {
             Tensor::from_parts(normalize(&self.re, re), normalize(&self.im, im))
         })
     }

@@ -3,7 +3,7 @@
 use burn::module::RunningState;
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_complex::__private::wider;
+use burn_complex::contract::dtype::wider;
 use burn_complex::prelude::*;
 
 use crate::shape::{expect_channels, expect_positive};
@@ -19,7 +19,7 @@ pub(super) fn expect_config(layer: &str, features: (&str, usize), epsilon: f64, 
 
 /// Runs `normalize` on the parts of `input` in the shape `dims`. Squares of half-precision values
 /// overflow early, so it gets at least f32.
-pub(super) fn on_parts<B: Backend, const D: usize, L: Layout<B>>(
+pub(super) fn with_parts<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
     dims: [usize; 3],
     normalize: impl FnOnce([Tensor<B, 3>; 2]) -> Tensor<B, 3, Complex<L>>,

@@ -1,16 +1,15 @@
 //! Loads PyTorch state dicts, which `burn-store` refuses once they hold a complex tensor.
 
+mod array;
 mod naming;
-mod state_dict;
 
 use std::path::Path;
 
 use burn::prelude::*;
-use burn_complex::io::FileError;
+use burn_complex::io::{FileError, SafetensorsFile};
 use burn_store::{ModuleSnapshot, TensorSnapshot};
 
 use naming::Finder;
-use state_dict::StateDict;
 
 /// A PyTorch state dict in a safetensors file, to be loaded into a module whose fields have the
 /// same names. Needs the `store` feature.
@@ -34,7 +33,7 @@ use state_dict::StateDict;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct PyTorchWeights {
-    tensors: StateDict,
+    tensors: SafetensorsFile,
     renames: Vec<(String, String)>,
     part_names: Vec<[String; 2]>,
     allow_unused: bool,
@@ -43,7 +42,7 @@ pub struct PyTorchWeights {
 impl PyTorchWeights {
     /// Reads the file, and checks its header against its size.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let tensors = StateDict::open(path.as_ref())?;
+        let tensors = SafetensorsFile::open(path.as_ref())?;
         Ok(Self { tensors, renames: Vec::new(), part_names: Vec::new(), allow_unused: false })
     }
 

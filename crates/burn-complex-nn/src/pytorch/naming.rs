@@ -2,14 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::state_dict::{Array, StateDict};
+use burn_complex::io::SafetensorsFile;
+
+use super::array::Array;
 
 /// The gates of Burn's LSTM, in the order in which PyTorch stacks them.
 const GATES: [&str; 4] = ["input_gate", "forget_gate", "cell_gate", "output_gate"];
 const PARTS: [&str; 2] = ["re", "im"];
 
 pub(super) struct Finder<'a> {
-    tensors: &'a StateDict,
+    tensors: &'a SafetensorsFile,
     /// From each name after renaming to the name in the file.
     names: BTreeMap<String, String>,
     part_names: &'a [[String; 2]],
@@ -21,7 +23,7 @@ type Found = Result<Vec<f64>, String>;
 
 impl<'a> Finder<'a> {
     pub fn new(
-        tensors: &'a StateDict,
+        tensors: &'a SafetensorsFile,
         renames: &[(String, String)],
         part_names: &'a [[String; 2]],
     ) -> Result<Self, String> {
@@ -99,7 +101,7 @@ impl<'a> Finder<'a> {
     fn take(&mut self, name: &str) -> Result<Array, String> {
         let original = self.names.get(name).ok_or_else(|| format!("{name:?} is missing"))?;
         self.used.insert(name.into());
-        self.tensors.array(original)
+        Array::read(self.tensors, original)
     }
 
     fn has(&self, module: &[&str], field: &str) -> bool {

@@ -20,19 +20,13 @@ impl From<Function> for ElementwiseOp {
 }
 
 impl ElementwiseOp {
-    /// The format of the result when complex operands are interleaved.
-    #[cfg(any(feature = "autodiff", feature = "cubecl", feature = "flex", feature = "ndarray"))]
-    pub(crate) fn result_format(self) -> crate::backend::Format {
-        let is_real = match self.gradient_of {
+    pub(crate) fn result_is_real(self) -> bool {
+        match self.gradient_of {
             Some(index) => matches!(
                 (self.function, index),
                 (Function::Join | Function::Polar, _) | (Function::MulReal, 1)
             ),
             None => self.function.result_is_real(),
-        };
-        match is_real {
-            true => crate::backend::Format::Real,
-            false => crate::backend::Format::Interleaved,
         }
     }
 

@@ -1,8 +1,9 @@
-//! Complex ops as functions over backend primitives. The kind only forwards to them.
+//! The ops: each has its arguments, its portable body, its backward pass, and the glue to its native
+//! bodies. The sibling crates build on them, and they are not part of the public API.
 
-pub(crate) mod data;
-pub(crate) mod elementwise;
-pub(crate) mod indexing;
-pub(crate) mod on_parts;
-pub(crate) mod products;
-pub(crate) mod structure;
+mod contraction;
+pub mod convolution;
+pub mod elementwise;
+pub mod product;
+pub mod sum;
+pub(crate) mod tf32;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use burn::module::{Param, ParamId};
-use burn::nn::{PaddingConfig1d, PaddingConfig2d};
+use burn::nn::{PaddingConfig1d, PaddingConfig2d, PaddingConfig3d};
 use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_nn::*;
@@ -154,6 +154,34 @@ fn convolution<B: Backend, L: Layout<B>>(
                 ComplexConvTranspose2dConfig::new([channels, shared * groups], [height, width]);
             run!(
                 ComplexConvTranspose2dConfig {
+                    stride,
+                    dilation,
+                    groups,
+                    padding,
+                    padding_out,
+                    ..config
+                },
+                inputs
+            )
+        }
+        ("conv3d", &[outputs, shared, depth, height, width]) => {
+            let Sizes { stride, dilation, groups } = Sizes::new(args)?;
+            let padding = padding(args)?
+                .map_or(PaddingConfig3d::Same, |[z, y, x]| PaddingConfig3d::Explicit(z, y, x));
+            let config =
+                ComplexConv3dConfig::new([shared * groups, outputs], [depth, height, width]);
+            run!(ComplexConv3dConfig { stride, dilation, groups, padding, ..config }, inputs)
+        }
+        ("conv_transpose3d", &[channels, shared, depth, height, width]) => {
+            let Sizes { stride, dilation, groups } = Sizes::new(args)?;
+            let (padding, padding_out) =
+                (per_axis(args, "padding", 0)?, per_axis(args, "output_padding", 0)?);
+            let config = ComplexConvTranspose3dConfig::new(
+                [channels, shared * groups],
+                [depth, height, width],
+            );
+            run!(
+                ComplexConvTranspose3dConfig {
                     stride,
                     dilation,
                     groups,

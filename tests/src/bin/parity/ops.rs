@@ -19,8 +19,8 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
     match op {
         "stft" | "istft" => transforms::short_time(op, args, inputs),
         _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
-        "linear" | "conv1d" | "conv2d" | "conv_transpose1d" | "conv_transpose2d" | "batch_norm"
-        | "mod_relu" => layers::evaluate(op, args, inputs),
+        "linear" | "conv1d" | "conv2d" | "conv3d" | "conv_transpose1d" | "conv_transpose2d"
+        | "conv_transpose3d" | "batch_norm" | "mod_relu" => layers::evaluate(op, args, inputs),
         "matmul" if inputs.iter().any(|input| input.shape.len() == 1) => with_vectors(args, inputs),
         _ => at_rank!(rank, tensor_op::<B, L>(op, args, inputs)),
     }

@@ -1,0 +1,4 @@
+//! Pure arithmetic that every body shares.
+
+pub(crate) mod roots;
+pub(crate) mod smooth;

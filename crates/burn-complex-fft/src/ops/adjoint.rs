@@ -1,0 +1,178 @@
+//! The gradients of the transforms.
+
+use burn::tensor::{Tensor, s};
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, Shape, Slice, TensorMetadata};
+use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::floats::{reshape, sum_to};
+use burn_complex::contract::{Form, Run, Values};
+use burn_complex::prelude::*;
+
+use super::Fourier;
+use crate::ops::portable::framing::{divide_by_envelope, frames_of};
+use crate::ops::portable::rows::{as_complex, as_floats};
+use crate::spec::{AxisTransform, Convolution, Direction, PadMode, ShortTime, Symmetry, Transform};
+
+/// Gives a zero gradient to the inputs that a transform cropped away.
+fn pad_to<B: Backend>(grad: Values<B>, shape: &Shape) -> Values<B> {
+    if grad.shape() == *shape {
+        return grad;
+    }
+    let shape = grad.format().storage_shape(shape.clone());
+    grad.map(|part| {
+        let zeros = B::float_zeros(shape.clone(), &B::float_device(&part), part.dtype().into());
+        let slices: Vec<_> = part.shape().iter().map(|&len| Slice::from(0..len)).collect();
+        B::float_slice_assign(zeros, &slices, part)
+    })
+}
+
+pub(super) fn of_transform<B: Backend>(
+    grad: Values<B>,
+    spec: &Transform,
+    &Form { format, ref shape }: &Form,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let axes = spec.axes.iter().rev().map(|axis| axis.adjoint(shape[axis.dim])).collect();
+    pad_to::<B>(Fourier::Transform(Transform { axes, format }).apply::<B>(run, [grad]), shape)
+}
+
+/// The gradient of the operand of the given shape: a correlation with the other one.
+pub(super) fn of_convolution<B: Backend>(
+    grad: Values<B>,
+    other: Values<B>,
+    spec: &Convolution,
+    shape: &Shape,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let mut reached = shape.clone();
+    reached[spec.dim] = shape[spec.dim].min(spec.n);
+    let adjoint = Convolution { output_len: reached[spec.dim], correlates: true, ..*spec };
+    let reached = grad.format().storage_shape(reached);
+    let grad = Fourier::Convolution(adjoint).apply::<B>(run, [grad, other]);
+    pad_to::<B>(grad.map(|part| sum_to::<B>(part, &reached)), shape)
+}
+
+pub(super) fn of_analysis<B: Backend>(
+    grad: Values<B>,
+    window: Values<B>,
+    spec: &ShortTime,
+    format: Format,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let frame = spec.frame.adjoint(spec.frame.n);
+    let adjoint = ShortTime { frame, normalize: false, format, ..*spec };
+    if spec.pad_mode == PadMode::Constant || spec.pad == 0 {
+        return Fourier::Synthesis(adjoint).apply::<B>(run, [grad, window]);
+    }
+
+    let padded_len = spec.samples + 2 * spec.pad;
+    let shape = format.storage_shape(spec.signal_shape(&grad.shape()));
+    let padded = Fourier::Synthesis(ShortTime { samples: padded_len, pad: 0, ..adjoint })
+        .apply::<B>(run, [grad, window]);
+    let width = format.floats_per_value();
+    padded.map(|part| {
+        let rows = part.shape().num_elements() / (padded_len * width);
+        let folded = fold_margins(as_floats::<B, 3>(part, [rows, padded_len, width]), spec);
+        reshape::<B>(folded.into_primitive().tensor(), shape.clone())
+    })
+}
+
+/// Padding copies samples, so its gradient is added back to them, along axis 1.
+fn fold_margins<B: Backend>(mut padded: Tensor<B, 3>, spec: &ShortTime) -> Tensor<B, 3> {
+    let ShortTime { pad, samples, .. } = *spec;
+    for start in [0, pad + samples] {
+        let margin = padded.clone().narrow(1, start, pad);
+        let margin = match spec.pad_mode {
+            PadMode::Reflect => margin.flip([1]),
+            PadMode::Replicate => margin.sum_dim(1),
+            PadMode::Circular | PadMode::Constant => margin,
+        };
+        let ends = [start, start + pad - 1].map(|position| spec.sample_at(position));
+        let Some(first) = ends[0].min(ends[1]) else { continue };
+        let copied = s![.., pad + first..pad + first + margin.dims()[1]];
+        let sum = margin + padded.clone().slice(copied);
+        padded = padded.slice_assign(copied, sum);
+    }
+    padded.narrow(1, pad, samples)
+}
+
+/// Carries a gradient back through synthesis's division by the window envelope.
+pub(super) fn of_normalization<B: Backend>(
+    grad: Values<B>,
+    window: Values<B>,
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    if !spec.normalize {
+        return grad;
+    }
+    // The envelope is the synthesis of constant frames under the squared window.
+    let (device, dtype) = (B::float_device(window.first()), window.dtype().into());
+    let constant = B::float_ones([1, spec.frames].into(), &device, dtype);
+    let frame = AxisTransform::new(0, spec.frame.n, Direction::Inverse, Symmetry::RealOutput, 1.0);
+    let envelope =
+        Fourier::Synthesis(ShortTime { frame, normalize: false, format: Format::Real, ..*spec })
+            .apply::<B>(run, [Storage::Real(constant), window.map(|w| B::float_mul(w.clone(), w))]);
+    divide_by_envelope::<B>(grad, envelope.into_first())
+}
+
+pub(super) fn of_synthesis<B: Backend>(
+    grad: Values<B>,
+    window: Values<B>,
+    spec: &ShortTime,
+    &Form { format, ref shape }: &Form,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let frame = spec.frame.adjoint(shape[shape.rank() - 2]);
+    let adjoint = ShortTime { frame, pad_mode: PadMode::Constant, format, ..*spec };
+    pad_to::<B>(Fourier::Analysis(adjoint).apply::<B>(run, [grad, window]), shape)
+}
+
+/// `Σ Re(conj(frame of signal)·transform of spectrum)` over all frames: `[n]`.
+fn correlate_frames<B: Backend>(
+    signal: Values<B>,
+    spectrum: Values<B>,
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> Tensor<B, 1> {
+    let (n, dim) = (spec.frame.n, spectrum.rank() - 2);
+    let format = if signal.format() == Format::Real { Format::Real } else { Format::Split };
+    let rows = signal.shape().num_elements() / spec.samples;
+    let transformed =
+        Fourier::Transform(spec.transform_along(dim, format)).apply::<B>(run, [spectrum]);
+    let transformed = as_complex::<B, 3>(transformed, [rows, n, spec.frames]).swap_dims(1, 2);
+    let frames = as_complex::<B, 3>(frames_of::<B>(signal, spec), [rows, spec.frames, n]);
+    (frames.conj() * transformed).real().sum_dims(&[0, 1]).reshape([n])
+}
+
+pub(super) fn analysis_window<B: Backend>(
+    grad: Values<B>,
+    signal: Values<B>,
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> FloatTensor<B> {
+    let adjoint = ShortTime { frame: spec.frame.adjoint(spec.frame.n), ..*spec };
+    correlate_frames::<B>(signal, grad, &adjoint, run).into_primitive().tensor()
+}
+
+/// `grad` has been through [`of_normalization`], and `signal` is what synthesis returned.
+pub(super) fn synthesis_window<B: Backend>(
+    grad: Values<B>,
+    [spectrum, window, signal]: [Values<B>; 3],
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> FloatTensor<B> {
+    let spec = &ShortTime { pad_mode: PadMode::Constant, ..*spec };
+    let mut total = correlate_frames::<B>(grad.clone(), spectrum, spec, run);
+    if spec.normalize {
+        let (n, dims) =
+            (spec.frame.n, [signal.shape().num_elements() / spec.samples, spec.samples]);
+        let product = as_complex::<B, 2>(grad, dims).conj() * as_complex::<B, 2>(signal, dims);
+        let product = Storage::Real(product.real().sum_dim(0).into_primitive().tensor());
+        let frames =
+            as_floats::<B, 2>(frames_of::<B>(product, spec).into_first(), [spec.frames, n]);
+        total = total
+            - frames.sum_dim(0).reshape([n]) * as_floats::<B, 1>(window.into_first(), [n]) * 2.0;
+    }
+    total.into_primitive().tensor()
+}

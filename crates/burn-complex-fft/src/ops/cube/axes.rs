@@ -1,0 +1,79 @@
+//! Transforms along whole axes: one at a time, or two where their plane fits on chip.
+
+use burn_backend::TensorMetadata;
+use burn_complex::backend::Format;
+use burn_complex::contract::cube::start_if_large;
+use burn_cubecl::CubeRuntime;
+
+use super::lines::{Request, View};
+use super::{Values, allocate_like, gpu};
+use crate::kernel::launch::LineAxis;
+use crate::plan::Task;
+use crate::spec::{AxisTransform, Symmetry, Transform};
+
+pub(super) fn transform<R: CubeRuntime>(mut values: Values<R>, spec: &Transform) -> Values<R> {
+    let mut axes = &spec.axes[..];
+    while let [first, rest @ ..] = axes {
+        let plane = rest.first().and_then(|second| as_plane(&values, [first, second]));
+        axes = &rest[usize::from(plane.is_some())..];
+
+        let mut shape = values.shape();
+        shape[first.dim] = first.output_len;
+        let format = if axes.is_empty() { spec.format } else { Format::Interleaved };
+        let output = allocate_like(&values, format, shape);
+        match plane {
+            Some(plane) => along_plane(values, &output, plane),
+            None => along_axis(values, &output, first),
+        }
+        start_if_large(output.first());
+        values = output;
+    }
+    values
+}
+
+pub(super) fn along_axis<R: CubeRuntime>(
+    input: Values<R>,
+    output: &Values<R>,
+    axis: &AxisTransform,
+) {
+    let (source, target) = (View::new(input), View::new(output.clone()));
+    Request::along(axis, &source, &target).launch(&gpu(output.first()));
+}
+
+/// The two transforms, innermost first, if one tile can do both with adjacent reads and writes.
+fn as_plane<'a, R: CubeRuntime>(
+    values: &Values<R>,
+    mut axes: [&'a AxisTransform; 2],
+) -> Option<[&'a AxisTransform; 2]> {
+    axes.sort_by_key(|axis| std::cmp::Reverse(axis.dim));
+    let ([inner, outer], shape) = (axes, values.shape());
+    let is_whole = |axis: &&AxisTransform| {
+        axis.symmetry == Symmetry::None && [shape[axis.dim], axis.output_len] == [axis.n; 2]
+    };
+    let is_plane = axes.iter().all(is_whole)
+        && inner.direction == outer.direction
+        && shape[inner.dim + 1..].iter().all(|&len| len == 1)
+        && gpu(values.first()).limits.holds_plane(outer.n, inner.n);
+    is_plane.then_some(axes)
+}
+
+fn along_plane<R: CubeRuntime>(
+    input: Values<R>,
+    output: &Values<R>,
+    [inner, outer]: [&AxisTransform; 2],
+) {
+    let (source, target) = (View::new(input), View::new(output.clone()));
+    let both = AxisTransform { scale: inner.scale * outer.scale, ..*inner };
+    let others = (0..source.shape.rank()).filter(|dim| ![inner.dim, outer.dim].contains(dim));
+    let request = Request {
+        task: Task::Plane { rows: outer.n },
+        axes: others.map(|dim| source.line_axis(&target, dim)).collect(),
+        within_plane: LineAxis {
+            source: source.strides[outer.dim],
+            target: target.strides[inner.dim],
+            ..LineAxis::default()
+        },
+        ..Request::new(&both, (&source, inner.dim), (&target, outer.dim))
+    };
+    request.launch(&gpu(output.first()));
+}

@@ -1,0 +1,206 @@
+//! Describes the lines of strided tensors to the planner and the kernels.
+
+use burn_backend::{Shape, TensorMetadata};
+use burn_complex::backend::Format;
+use burn_complex::contract::cube::with_one_layout;
+use burn_cubecl::CubeRuntime;
+use cubecl::server::Handle;
+
+use super::Values;
+use crate::kernel::launch::{End, Gpu, Job, LineAxis};
+use crate::plan::{Boundary, Buffer, Overlap, Planes, Problem, RealSide, Task};
+use crate::spec::{AxisTransform, Direction, Symmetry};
+
+pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
+    match axis.symmetry {
+        Symmetry::None => RealSide::Neither,
+        Symmetry::RealInput => RealSide::Input,
+        Symmetry::RealOutput => RealSide::Output,
+    }
+}
+
+/// The buffers of a tensor, with the strides, in floats, that they share.
+pub(super) struct View {
+    planes: Planes,
+    buffers: Vec<Handle>,
+    pub shape: Shape,
+    pub strides: Vec<usize>,
+}
+
+impl View {
+    pub fn new<R: CubeRuntime>(values: Values<R>) -> Self {
+        let values = with_one_layout(values);
+        let planes = match values.format() {
+            Format::Real => Planes::Real,
+            Format::Split => Planes::Split,
+            Format::Interleaved => Planes::Paired,
+        };
+        let (shape, strides) = (values.shape(), values.first().meta.strides().to_vec());
+        Self { planes, buffers: values.map(|tensor| tensor.handle).into_vec(), shape, strides }
+    }
+
+    pub fn end(&self, dim: usize) -> End {
+        End {
+            buffers: self.buffers.clone(),
+            step: self.strides[dim],
+            len: self.shape[dim],
+            pad: 0,
+            conjugate: false,
+        }
+    }
+
+    pub fn line_axis(&self, target: &Self, dim: usize) -> LineAxis {
+        LineAxis {
+            len: self.shape[dim],
+            source: self.strides[dim],
+            target: target.strides[dim],
+            ..LineAxis::default()
+        }
+    }
+
+    /// Repeats each axis of one value up to its length in `shape`, apart from `dim`.
+    pub fn broadcast(mut self, shape: &Shape, dim: usize) -> Self {
+        for axis in (0..shape.rank()).filter(|&axis| axis != dim) {
+            if self.shape[axis] != shape[axis] {
+                (self.shape[axis], self.strides[axis]) = (shape[axis], 0);
+            }
+        }
+        self
+    }
+}
+
+/// One transform of many lines.
+pub(super) struct Request {
+    pub task: Task,
+    pub transform: AxisTransform,
+    pub source: End,
+    pub target: End,
+    pub planes: (Planes, Planes),
+    /// The axis of frames, whose lines must be the ones that share a tile.
+    pub frames: Option<LineAxis>,
+    /// The other axes, outermost first.
+    pub axes: Vec<LineAxis>,
+    pub within_plane: LineAxis,
+    pub boundary: Boundary,
+    pub window: Option<Handle>,
+    pub filter: Option<Handle>,
+    pub overlap: Option<Overlap>,
+}
+
+impl Request {
+    /// A single line, along the given axis of each view.
+    pub fn new(
+        transform: &AxisTransform,
+        (source, from): (&View, usize),
+        (target, to): (&View, usize),
+    ) -> Self {
+        let is_short = source.shape[from] < transform.input_len();
+        Self {
+            task: Task::Transform,
+            transform: *transform,
+            source: source.end(from),
+            target: target.end(to),
+            planes: (source.planes, target.planes),
+            frames: None,
+            axes: Vec::new(),
+            within_plane: LineAxis::default(),
+            boundary: if is_short { Boundary::Zeros } else { Boundary::Unreached },
+            window: None,
+            filter: None,
+            overlap: None,
+        }
+    }
+
+    /// Every line along the transform's own axis.
+    pub fn along(transform: &AxisTransform, source: &View, target: &View) -> Self {
+        let others = (0..source.shape.rank()).filter(|&dim| dim != transform.dim);
+        Self {
+            axes: others.map(|dim| source.line_axis(target, dim)).collect(),
+            ..Self::new(transform, (source, transform.dim), (target, transform.dim))
+        }
+    }
+
+    pub fn launch<R: CubeRuntime>(self, gpu: &Gpu<'_, R>) {
+        let Self { task, transform, mut source, mut target, boundary, window, overlap, .. } = self;
+        let axes = tile_order(self.frames, &self.axes);
+        let framed = window.is_some() && overlap.is_none();
+        let folds = |planes: Planes, end: &End| {
+            matches!(task, Task::FilterSpectrum | Task::Convolution)
+                && planes == Planes::Real
+                && end.len > transform.n
+        };
+        let (folds_input, folds_output) =
+            (folds(self.planes.0, &source), folds(self.planes.1, &target));
+        let full_output_len = transform.full_output_len() << u32::from(folds_output);
+        let cropped = overlap.is_some() || transform.output_len < full_output_len;
+        let boundary =
+            if folds_input && source.len < 2 * transform.n { Boundary::Zeros } else { boundary };
+
+        // The inverse is the forward transform between two conjugations; a real side needs none.
+        let is_inverse = transform.direction == Direction::Inverse;
+        source.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealInput;
+        target.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealOutput;
+
+        let buffer = |planes: Planes, end: &End, stride: fn(&LineAxis) -> usize, is_whole: bool| {
+            let unit_step = end.step == if planes == Planes::Paired { 2 } else { 1 };
+            Buffer {
+                planes,
+                unit_step,
+                across: !unit_step
+                    && !matches!(task, Task::Plane { .. })
+                    && axes[0].len > 1
+                    && (1..end.step).contains(&stride(&axes[0])),
+                folded: folds(planes, end),
+                pairable: is_whole
+                    && unit_step
+                    && axes.iter().all(|axis| stride(axis).is_multiple_of(2)),
+            }
+        };
+        let problem = Problem {
+            task,
+            n: transform.n,
+            real_side: real_side(&transform),
+            input: buffer(
+                self.planes.0,
+                &source,
+                |axis| axis.source,
+                !framed && boundary == Boundary::Unreached,
+            ),
+            output: buffer(self.planes.1, &target, |axis| axis.target, !cropped),
+            boundary,
+            framed,
+            cropped,
+            overlap,
+            limits: gpu.limits,
+        };
+        let (scale, interior_weight) = (transform.scale, transform.interior_weight);
+        let Self { within_plane, filter, .. } = self;
+        let job =
+            Job { source, target, axes, within_plane, window, filter, scale, interior_weight };
+        gpu.transform(&problem, &job);
+    }
+}
+
+/// Merges the axes that can be walked as one, and puts first the one whose lines share a tile: the
+/// most tightly packed of those that can fill one.
+fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
+    const ENOUGH_LINES: usize = 8;
+    let mut merged: Vec<LineAxis> = Vec::new();
+    for axis in axes.iter().rev().filter(|axis| axis.len > 1) {
+        match merged.last_mut() {
+            Some(inner)
+                if [inner.source, inner.target, inner.filter].map(|stride| stride * inner.len)
+                    == [axis.source, axis.target, axis.filter] =>
+            {
+                inner.len *= axis.len;
+            }
+            _ => merged.push(*axis),
+        }
+    }
+    merged.sort_by_key(|axis| (ENOUGH_LINES.saturating_sub(axis.len), axis.source));
+    merged.splice(..0, frames);
+    // The number of axes is compiled into a kernel, so a batch of one keeps its axis.
+    let least = 1 + usize::from(frames.is_some());
+    merged.resize(merged.len().max(least), LineAxis { len: 1, ..LineAxis::default() });
+    merged
+}

@@ -1,0 +1,172 @@
+//! Transforms on Burn's CubeCL backends: from tensors to the planner's problems and the kernels' jobs.
+
+mod axes;
+mod convolve;
+mod lines;
+#[cfg(all(test, feature = "wgpu"))]
+mod tests;
+
+use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
+use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::cube::{allocate, start_if_large};
+use burn_cubecl::CubeRuntime;
+use burn_cubecl::kernel::into_contiguous;
+use burn_cubecl::tensor::CubeTensor;
+
+use super::Fourier;
+use crate::kernel::launch::{End, Gpu, LineAxis};
+use crate::plan::{Boundary, Limits, Overlap, Recipe};
+use crate::spec::{AxisTransform, Demand, PadMode, ShortTime};
+use axes::{along_axis, transform};
+use lines::{Request, View, real_side};
+
+pub(super) type Values<R> = Storage<CubeTensor<R>>;
+
+fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
+    Gpu::new(&tensor.client, tensor.device.id(), tensor.dtype.into())
+}
+
+fn allocate_like<R: CubeRuntime>(like: &Values<R>, format: Format, shape: Shape) -> Values<R> {
+    let shape = format.storage_shape(shape);
+    Storage::from_fn(format, || allocate("Fourier transform", like.first(), shape.clone()))
+}
+
+fn swapped<R: CubeRuntime>(values: Values<R>, dim1: usize, dim2: usize) -> Values<R> {
+    values.map(|mut tensor| {
+        tensor.meta.swap(dim1, dim2);
+        tensor
+    })
+}
+
+/// A tensor of `[.., bins, frames]` in which the bins of each frame are adjacent.
+fn allocate_frames<R: CubeRuntime>(
+    like: &Values<R>,
+    format: Format,
+    mut shape: Shape,
+) -> Values<R> {
+    let dim = shape.rank() - 2;
+    shape.swap(dim, dim + 1);
+    swapped(allocate_like(like, format, shape), dim, dim + 1)
+}
+
+pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<Values<R>> {
+    let (first, second) = (inputs[0].clone(), || inputs[1].clone());
+    Some(match op {
+        Fourier::Transform(spec) => transform(first, spec),
+        Fourier::Analysis(spec) => analyze(first, second().into_first(), spec),
+        Fourier::Synthesis(spec) => synthesize(first, second().into_first(), spec),
+        Fourier::Convolution(spec) => {
+            let n = convolve::complex_len(spec, first.format())?;
+            convolve::convolve(first, second(), spec, n)
+        }
+    })
+}
+
+fn analyze<R: CubeRuntime>(
+    signal: Values<R>,
+    window: CubeTensor<R>,
+    spec: &ShortTime,
+) -> Values<R> {
+    let dim = signal.rank() - 1;
+    let output = allocate_frames(&signal, spec.format, spec.spectrum_shape(&signal.shape()));
+    let (source, target) = (View::new(signal), View::new(output.clone()));
+
+    let mut request = Request::new(&spec.frame, (&source, dim), (&target, dim));
+    let frames = LineAxis {
+        len: spec.frames,
+        target: target.strides[dim + 1],
+        shift: spec.hop,
+        ..LineAxis::default()
+    };
+    request.frames = Some(frames);
+    request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
+    request.window = Some(into_contiguous(window).handle);
+    request.source.pad = spec.pad;
+    request.boundary = match spec.pad_mode {
+        _ if spec.pad == 0 && spec.span() <= spec.samples => Boundary::Unreached,
+        PadMode::Constant => Boundary::Zeros,
+        PadMode::Reflect => Boundary::Reflect,
+        PadMode::Replicate => Boundary::Replicate,
+        PadMode::Circular => Boundary::Circular,
+    };
+    request.launch(&gpu(output.first()));
+    start_if_large(output.first());
+    output
+}
+
+fn synthesize<R: CubeRuntime>(
+    spectrum: Values<R>,
+    window: CubeTensor<R>,
+    spec: &ShortTime,
+) -> Values<R> {
+    let (n, dim, mut shape) = (spec.frame.n, spectrum.rank() - 2, spectrum.shape());
+    let output = allocate_like(&spectrum, spec.format, spec.signal_shape(&shape));
+    let (gpu, target, window) =
+        (gpu(output.first()), View::new(output.clone()), into_contiguous(window).handle);
+    let signal = End { pad: spec.pad, ..target.end(dim) };
+    let overlap = overlap_of(spec);
+
+    let limits = gpu.limits;
+    if Recipe::cached(n, real_side(&spec.frame), &limits).overlaps_on_chip(&overlap, &limits) {
+        let source = View::new(spectrum);
+        let mut request = Request::new(&spec.frame, (&source, dim), (&target, dim));
+        request.frames = Some(LineAxis {
+            len: spec.frames,
+            source: source.strides[dim + 1],
+            ..LineAxis::default()
+        });
+        request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
+        (request.window, request.overlap, request.target) = (Some(window), Some(overlap), signal);
+        request.launch(&gpu);
+    } else {
+        shape[dim] = n;
+        let frames = allocate_frames(&spectrum, spec.format, shape);
+        along_axis(spectrum, &frames, &AxisTransform { dim, ..spec.frame });
+        let rows = target.shape.num_elements() / spec.samples;
+        gpu.overlap_add(&View::new(frames).end(dim + 1), &signal, &window, overlap, rows);
+    }
+    start_if_large(output.first());
+    output
+}
+
+pub(crate) fn check<R: CubeRuntime>(
+    device: &R::Device,
+    dtype: DType,
+    demand: &Demand,
+) -> Result<(), String> {
+    let client = R::client(device);
+    let limits = Gpu::new(&client, device.id(), dtype.into()).limits;
+    let bytes = largest_buffer(demand, &limits) * dtype.size() as u128;
+    let limit = client.properties().memory.max_page_size;
+    if bytes > limit.into() {
+        return Err(format!(
+            "{} transforms of n = {} need a buffer of {bytes} bytes, and {device:?} binds \
+                 at most {limit}; transform fewer at once, or shorter ones",
+            demand.lines, demand.axis.n
+        ));
+    }
+    Ok(())
+}
+
+/// The floats in the largest of the result, the scratch memory and the plan's table.
+fn largest_buffer(demand: &Demand, limits: &Limits) -> u128 {
+    let Demand { axis, lines, format, synthesis, convolves } = *demand;
+    let recipe = Recipe::cached(axis.n, real_side(&axis), limits);
+    let width = format.floats_per_value() as u128;
+    let (lines, line) = (lines as u128, axis.output_len as u128);
+    let values = match synthesis {
+        None => lines * line,
+        Some(spec) => {
+            let signals = lines / spec.frames as u128 * spec.samples as u128;
+            let on_chip = recipe.overlaps_on_chip(&overlap_of(&spec), limits);
+            signals.max(if on_chip { 0 } else { lines * line })
+        }
+    };
+    let pairs =
+        (lines * recipe.scratch_len() as u128).max(recipe.table_bound(convolves, limits) as u128);
+    (values * width).max(2 * pairs)
+}
+
+fn overlap_of(spec: &ShortTime) -> Overlap {
+    Overlap { n: spec.frame.n, hop: spec.hop, normalize: spec.normalize }
+}

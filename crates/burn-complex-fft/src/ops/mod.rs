@@ -1,0 +1,199 @@
+//! The one op of this crate, and the glue to its native bodies.
+
+mod adjoint;
+#[cfg(feature = "cubecl")]
+pub(crate) mod cube;
+mod portable;
+
+use burn_backend::Backend;
+use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::{Form, Kept, Op, Run, Saved, Values, exactly, only};
+
+use crate::spec::{AxisTransform, Convolution, Demand, ShortTime, Transform};
+
+/// The short-time transforms take a window as their second input, and a convolution its filter.
+#[derive(Clone, Debug)]
+pub(crate) enum Fourier {
+    Transform(Transform),
+    Analysis(ShortTime),
+    Synthesis(ShortTime),
+    Convolution(Convolution),
+}
+
+impl Fourier {
+    /// What it will ask of a device.
+    pub fn demands(&self, inputs: &[Form]) -> Vec<Demand> {
+        let demand = |axis: AxisTransform, shape: &[usize], along: usize, format| {
+            let others = shape.iter().enumerate().filter(|(dim, _)| *dim != along);
+            let lines = others.fold(1, |lines: usize, (_, &len)| lines.saturating_mul(len));
+            Demand { axis, lines, format, synthesis: None, convolves: false }
+        };
+        let output = only(self.outputs(inputs)).shape;
+        match *self {
+            Self::Transform(ref spec) => {
+                let mut shape = inputs[0].shape.clone();
+                let each = spec.steps(Format::Interleaved).map(|(axis, format)| {
+                    shape[axis.dim] = axis.output_len;
+                    demand(*axis, &shape, axis.dim, format)
+                });
+                each.collect()
+            }
+            Self::Analysis(spec) => {
+                vec![demand(spec.frame, &output, output.rank() - 2, spec.format)]
+            }
+            Self::Synthesis(spec) => {
+                let signals = demand(spec.frame, &output, output.rank() - 1, spec.format);
+                let lines = signals.lines.saturating_mul(spec.frames);
+                vec![Demand { lines, synthesis: Some(spec), ..signals }]
+            }
+            Self::Convolution(spec) => {
+                let forward = spec.forward(inputs[0].format);
+                vec![Demand {
+                    convolves: true,
+                    ..demand(forward, &output, spec.dim, Format::Interleaved)
+                }]
+            }
+        }
+    }
+
+    /// Runs this op on one or two inputs.
+    fn apply<B: Backend>(self, run: Run<B, Self>, inputs: impl Into<Vec<Values<B>>>) -> Values<B> {
+        only(run(&self, inputs.into()))
+    }
+}
+
+impl Op for Fourier {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Transform(_) => "fft_transform",
+            Self::Analysis(_) => "fft_analyze",
+            Self::Synthesis(_) => "fft_synthesize",
+            Self::Convolution(_) => "fft_convolve",
+        }
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        let first = &inputs[0];
+        let (format, shape) = match self {
+            Self::Transform(spec) => (spec.format, spec.output_shape(first.shape.clone())),
+            Self::Analysis(spec) => (spec.format, spec.spectrum_shape(&first.shape)),
+            Self::Synthesis(spec) => (spec.format, spec.signal_shape(&first.shape)),
+            Self::Convolution(spec) => {
+                (first.format, spec.output_shape(&first.shape, &inputs[1].shape))
+            }
+        };
+        vec![Form { format, shape }]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+        vec![match self {
+            Self::Transform(spec) => portable::transform::transform::<B>(only(inputs), spec),
+            Self::Analysis(spec) => {
+                let [signal, window] = exactly(inputs);
+                portable::framing::analyze::<B>(signal, window.into_first(), spec, run)
+            }
+            Self::Synthesis(spec) => {
+                let [spectrum, window] = exactly(inputs);
+                portable::framing::synthesize::<B>(spectrum, window.into_first(), spec, run)
+            }
+            Self::Convolution(spec) => {
+                portable::convolve::by_transforms::<B>(exactly(inputs), spec, run)
+            }
+        }]
+    }
+
+    fn has_backward(&self) -> bool {
+        !matches!(self, Self::Convolution(spec) if spec.correlates)
+    }
+
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
+        match (self, tensor) {
+            (Self::Transform(_), _) => false,
+            (Self::Synthesis(_), Kept::Input(1)) => true,
+            (Self::Synthesis(_), Kept::Output(_)) => wanted[1],
+            (_, Kept::Input(input)) => wanted[1 - input],
+            (_, Kept::Output(_)) => false,
+        }
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let input = |position: usize| saved.get(Kept::Input(position));
+        let grad = match self {
+            Self::Synthesis(spec) => {
+                adjoint::of_normalization::<B>(only(grads), input(1), spec, run)
+            }
+            _ => only(grads),
+        };
+        saved.each_wanted(|position| {
+            let (grad, form) = (grad.clone(), &saved.forms[position]);
+            match (self, position) {
+                (Self::Transform(spec), _) => adjoint::of_transform::<B>(grad, spec, form, run),
+                (Self::Analysis(spec), 0) => {
+                    adjoint::of_analysis::<B>(grad, input(1), spec, form.format, run)
+                }
+                (Self::Analysis(spec), _) => {
+                    Storage::Real(adjoint::analysis_window::<B>(grad, input(0), spec, run))
+                }
+                (Self::Synthesis(spec), 0) => {
+                    adjoint::of_synthesis::<B>(grad, input(1), spec, form, run)
+                }
+                (Self::Synthesis(spec), _) => {
+                    let tensors = [input(0), input(1), saved.get(Kept::Output(0))];
+                    Storage::Real(adjoint::synthesis_window::<B>(grad, tensors, spec, run))
+                }
+                (Self::Convolution(spec), _) => {
+                    adjoint::of_convolution::<B>(grad, input(1 - position), spec, &form.shape, run)
+                }
+            }
+        })
+    }
+
+    #[cfg(feature = "cubecl")]
+    fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[cube::Values<R>],
+    ) -> Option<Vec<cube::Values<R>>> {
+        cube::run(self, inputs).map(|output| vec![output])
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: burn_complex::contract::cpu::CpuBackend, F: burn_complex::contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        // `rustfft` asks more of a float than the contract's bound says.
+        let output = match F::dtype() {
+            burn_backend::DType::F64 => self.on_cpu::<B, f64>(inputs),
+            _ => self.on_cpu::<B, f32>(inputs),
+        };
+        output.map(|output| vec![output])
+    }
+}
+
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+impl Fourier {
+    fn on_cpu<B: burn_complex::contract::cpu::CpuBackend, F: crate::cpu::Sample>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Values<B>> {
+        use crate::cpu::{along_axis, short_time};
+        Some(match self {
+            Self::Transform(spec) => (spec.steps(Format::Split))
+                .fold(inputs[0].clone(), |input, (axis, format)| {
+                    along_axis::<B, F>(&input, axis, format)
+                }),
+            Self::Analysis(spec) => {
+                short_time::analyze::<B, F>(&inputs[0], inputs[1].first(), spec)
+            }
+            Self::Synthesis(spec) => {
+                short_time::synthesize::<B, F>(&inputs[0], inputs[1].first(), spec)
+            }
+            Self::Convolution(_) => return None,
+        })
+    }
+}

@@ -1,0 +1,29 @@
+//! Convolution as three transforms and a product.
+
+use burn_backend::{Backend, TensorMetadata};
+use burn_complex::backend::Format;
+use burn_complex::contract::{Run, Values};
+use burn_complex::ops::elementwise::multiply;
+
+use crate::ops::Fourier;
+use crate::spec::{AxisTransform, Convolution, Direction, Symmetry, Transform};
+
+pub(crate) fn by_transforms<B: Backend>(
+    [signal, filter]: [Values<B>; 2],
+    spec: &Convolution,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let format = signal.format();
+    // Pairs multiply in one pass, but take an axis that NdArray lacks at rank 6.
+    let between = if signal.rank() < 6 { Format::Interleaved } else { Format::Split };
+    let forward = Transform { axes: vec![spec.forward(format)], format: between };
+    let [signal, filter] = [signal, filter]
+        .map(|operand| Fourier::Transform(forward.clone()).apply::<B>(run, [operand]));
+    let product = multiply::<B>(signal, filter, spec.correlates);
+
+    let symmetry = if format == Format::Real { Symmetry::RealOutput } else { Symmetry::None };
+    let back =
+        AxisTransform::new(spec.dim, spec.n, Direction::Inverse, symmetry, 1.0 / spec.n as f64);
+    let axes = vec![AxisTransform { output_len: spec.output_len, ..back }];
+    Fourier::Transform(Transform { axes, format }).apply::<B>(run, [product])
+}

@@ -1,0 +1,104 @@
+//! Framing and overlap-add made of ordinary tensor ops.
+
+use burn::tensor::{Int, Tensor, TensorData};
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, Shape, TensorMetadata};
+use burn_complex::backend::Format;
+use burn_complex::contract::floats::reshape;
+use burn_complex::contract::{Run, Values};
+
+use super::rows::{as_floats, resize};
+use crate::ops::Fourier;
+use crate::spec::ShortTime;
+
+/// The nearest format whose tensors have no axis of pairs.
+fn planar(format: Format) -> Format {
+    if format == Format::Real { format } else { Format::Split }
+}
+
+/// `[rows, frames, n]`, real or split. It uses `select`, since the gradient of `unfold` loops over
+/// the frames.
+pub(crate) fn frames_of<B: Backend>(signal: Values<B>, spec: &ShortTime) -> Values<B> {
+    let (n, rows) = (spec.frame.n, signal.shape().num_elements() / spec.samples);
+    // Padding with zeros reads one extra sample, which is zero.
+    let positions = (0..spec.frames).flat_map(|frame| frame * spec.hop..frame * spec.hop + n);
+    let indices = positions.map(|at| spec.sample_at(at).unwrap_or(spec.samples) as i64).collect();
+    let indices = TensorData::new(indices, [spec.frames * n]);
+    let indices = Tensor::<B, 1, Int>::from_data(indices, &B::float_device(signal.first()));
+    let format = planar(signal.format());
+    signal.into_format::<B>(format).map(|part| {
+        let part = resize(as_floats::<B, 2>(part, [rows, spec.samples]), 1, spec.samples + 1);
+        let frames = part.select(1, indices.clone()).into_primitive().tensor();
+        reshape::<B>(frames, [rows, spec.frames, n].into())
+    })
+}
+
+pub(crate) fn analyze<B: Backend>(
+    signal: Values<B>,
+    window: FloatTensor<B>,
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let shape = spec.spectrum_shape(&signal.shape());
+    let window = reshape::<B>(window, [1, 1, spec.frame.n].into());
+    let frames = frames_of::<B>(signal, spec).map(|part| B::float_mul(part, window.clone()));
+    Fourier::Transform(spec.transform_along(2, Format::Split))
+        .apply::<B>(run, [frames])
+        .map(|part| reshape::<B>(B::float_swap_dims(part, 1, 2), shape.clone()))
+        .into_format::<B>(spec.format)
+}
+
+pub(crate) fn synthesize<B: Backend>(
+    spectrum: Values<B>,
+    window: FloatTensor<B>,
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let (n, dim, shape) = (spec.frame.n, spectrum.rank() - 2, spec.signal_shape(&spectrum.shape()));
+    let rows = shape.num_elements() / spec.samples;
+    let window = as_floats::<B, 3>(window, [1, 1, n]);
+    let mut signal = Fourier::Transform(spec.transform_along(dim, planar(spec.format)))
+        .apply::<B>(run, [spectrum])
+        .map(|part| {
+            let frames = as_floats::<B, 3>(part, [rows, n, spec.frames]).swap_dims(1, 2);
+            overlap_add(frames * window.clone(), spec, shape.clone())
+        });
+    if spec.normalize {
+        let squares = window.square().expand([1, spec.frames, n]);
+        signal = divide_by_envelope::<B>(signal, overlap_add(squares, spec, [spec.samples].into()));
+    }
+    signal.into_format::<B>(spec.format)
+}
+
+/// Sums `[rows, frames, n]` into signals of the given shape.
+fn overlap_add<B: Backend>(frames: Tensor<B, 3>, spec: &ShortTime, shape: Shape) -> FloatTensor<B> {
+    let [rows, count, n] = frames.dims();
+    let (hop, pieces) = (spec.hop, n.div_ceil(spec.hop));
+    // Cut each frame into pieces of one hop. Piece `i` must move `i` hops later, which happens when
+    // lines of `count + pieces` hops are read back as lines that are one hop shorter.
+    let frames = resize(frames, 2, pieces * hop).into_primitive().tensor();
+    let frames = as_floats::<B, 4>(frames, [rows, count, pieces, hop]).swap_dims(1, 2);
+    let lines: Tensor<B, 2> = resize(frames, 2, count + pieces).flatten(1, 3);
+    let len = (count + pieces - 1) * hop;
+    let skewed = resize(lines, 1, pieces * len).into_primitive().tensor();
+    let sums = as_floats::<B, 3>(skewed, [rows, pieces, len]).sum_dim(1);
+    let signal = resize(sums, 2, spec.pad + spec.samples).narrow(2, spec.pad, spec.samples);
+    reshape::<B>(signal.into_primitive().tensor(), shape)
+}
+
+/// Divides signals by `envelope` (`[samples]`), giving zero where it is zero.
+pub(crate) fn divide_by_envelope<B: Backend>(
+    signal: Values<B>,
+    envelope: FloatTensor<B>,
+) -> Values<B> {
+    let samples = envelope.shape()[0];
+    let envelope = as_floats::<B, 1>(envelope, [samples]);
+    let uncovered = envelope.clone().equal_elem(0.0);
+    // Not `recip`, which is coarse on NdArray.
+    let gain = (envelope.ones_like() / envelope.mask_fill(uncovered.clone(), 1.0))
+        .mask_fill(uncovered, 0.0);
+    let mut shape = vec![1; signal.first().rank()];
+    shape[signal.rank() - 1] = samples;
+    let gain = reshape::<B>(gain.into_primitive().tensor(), shape.into());
+    signal.map(|part| B::float_mul(part, gain.clone()))
+}

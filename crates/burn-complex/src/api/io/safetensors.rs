@@ -1,0 +1,152 @@
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use burn::tensor::{DType, Tensor, TensorCreationOptions, TensorData};
+use burn_backend::Backend;
+use safetensors::tensor::{Metadata, TensorInfo, TensorView};
+use safetensors::{Dtype, SafeTensors};
+
+use super::{FileError, into_tensor};
+use crate::{Complex, ComplexTensorExt, Layout};
+
+/// The tensors of a safetensors file, of any dtype. The layer crate reads weights through it.
+pub struct SafetensorsFile {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    data_start: usize,
+    metadata: Metadata,
+}
+
+impl SafetensorsFile {
+    /// Reads the file, and checks its header against its size.
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        let bytes = std::fs::read(path).map_err(|error| FileError::io(path, error))?;
+        let (header_len, metadata) = SafeTensors::read_metadata(&bytes).map_err(|error| {
+            let remedy = "it must come from `safetensors.torch.save_file`, not `torch.save`";
+            FileError::damaged(path, format!("{error}; {remedy}"))
+        })?;
+        Ok(Self { path: path.into(), bytes, data_start: size_of::<u64>() + header_len, metadata })
+    }
+
+    /// In the order of their data.
+    pub fn names(&self) -> Vec<String> {
+        self.metadata.offset_keys()
+    }
+
+    /// A tensor's description and its bytes.
+    pub fn get(&self, name: &str) -> Option<(&TensorInfo, &[u8])> {
+        let info = self.metadata.info(name)?;
+        Some((info, &self.bytes[self.data_start..][info.data_offsets.0..info.data_offsets.1]))
+    }
+
+    /// The error of a sound file that does not hold what was asked for.
+    pub fn mismatch(&self, reason: String) -> FileError {
+        FileError::mismatch(&self.path, reason)
+    }
+}
+
+/// Reads the `C64` tensors of a safetensors file: PyTorch's `complex64`.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::{io::{SafetensorsReader, SafetensorsWriter}, prelude::*};
+/// # let dir = tempfile::tempdir()?;
+/// # let (path, device) = (dir.path().join("weights.safetensors"), Default::default());
+/// let weight = Tensor::<Flex, 1, Complex>::full_complex([1], c64(1.0, 2.0), &device);
+/// SafetensorsWriter::new().with("weight", &weight).save(&path)?;
+///
+/// let loaded: Tensor<Flex, 1, Complex> = SafetensorsReader::open(&path)?.tensor("weight", &device)?;
+/// assert_eq!(loaded.into_scalar().0, c64(1.0, 2.0));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct SafetensorsReader(SafetensorsFile);
+
+impl SafetensorsReader {
+    /// Reads the file, and checks its header against its size.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
+        SafetensorsFile::open(path.as_ref()).map(Self)
+    }
+
+    /// The names of the complex tensors, in order.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = self.0.names();
+        names.retain(|name| self.0.get(name).is_some_and(|(info, _)| info.dtype == Dtype::C64));
+        names.sort();
+        names
+    }
+
+    /// The complex tensor of that name.
+    pub fn tensor<B: Backend, const D: usize, L: Layout<B>>(
+        &self,
+        name: &str,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Result<Tensor<B, D, Complex<L>>, FileError> {
+        let mismatch = |reason| self.0.mismatch(reason);
+        let (info, bytes) = self.0.get(name).ok_or_else(|| {
+            mismatch(format!(
+                "no tensor is named {name:?}; the complex ones are {:?}",
+                self.names()
+            ))
+        })?;
+        if info.dtype != Dtype::C64 {
+            return Err(mismatch(format!("{name:?} is {:?}, not C64", info.dtype)));
+        }
+        let floats: Vec<_> = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+        let data = TensorData::from_bytes(
+            burn::tensor::Bytes::from_elems(floats),
+            &info.shape,
+            DType::F32,
+        );
+        into_tensor(data, options.into(), &self.0.path, &format!("{name:?}"))
+    }
+}
+
+/// Gathers complex tensors, and writes them to a safetensors file as `C64`.
+#[derive(Default)]
+pub struct SafetensorsWriter {
+    tensors: BTreeMap<String, (Vec<usize>, Vec<u8>)>,
+    /// The first tensor that cannot be written, for `save` to report.
+    fault: Option<String>,
+}
+
+impl SafetensorsWriter {
+    /// A writer with no tensors.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a tensor.
+    pub fn with<B: Backend, const D: usize, L: Layout<B>>(
+        mut self,
+        name: &str,
+        tensor: &Tensor<B, D, Complex<L>>,
+    ) -> Self {
+        if tensor.dtype() == DType::F64 {
+            self.fault.get_or_insert(format!("{name:?} is f64, and safetensors has no complex128; cast it to F32, or use `save_npy`"));
+        }
+        let values = tensor.to_complex_vec::<f32>();
+        let bytes = values.iter().flat_map(|z| [z.re, z.im]).flat_map(f32::to_le_bytes).collect();
+        if self.tensors.insert(name.into(), (tensor.dims().into(), bytes)).is_some() {
+            self.fault.get_or_insert(format!("{name:?} was added twice"));
+        }
+        self
+    }
+
+    /// Writes the file, unless a tensor is f64 or a name is used twice.
+    pub fn save(self, path: impl AsRef<Path>) -> Result<(), FileError> {
+        let path = path.as_ref();
+        if let Some(reason) = self.fault {
+            return Err(FileError::mismatch(path, reason));
+        }
+        let views = self.tensors.iter().map(|(name, (shape, bytes))| {
+            (
+                name,
+                TensorView::new(Dtype::C64, shape.clone(), bytes)
+                    .expect("the bytes fit their shape"),
+            )
+        });
+        let bytes = safetensors::serialize(views, None)
+            .map_err(|error| FileError::mismatch(path, error.to_string()))?;
+        std::fs::write(path, bytes).map_err(|error| FileError::io(path, error))
+    }
+}

@@ -1,0 +1,16 @@
+//! What users call: arguments in, one op out.
+
+pub mod backend;
+#[cfg(feature = "io")]
+pub mod io;
+
+pub(crate) mod assert;
+pub(crate) mod element;
+pub(crate) mod gradient;
+pub(crate) mod kind;
+pub(crate) mod layout;
+pub(crate) mod markers;
+pub(crate) mod param;
+mod primitives;
+pub(crate) mod scalar;
+pub(crate) mod tensor;

@@ -1,0 +1,146 @@
+//! Element-wise ops, and moves between a complex tensor and its parts.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::ops::{BoolTensorOps, FloatTensorOps};
+use burn_backend::tensor::{BoolTensor, Device};
+use burn_backend::{DType, Scalar, Shape, TensorMetadata};
+
+use super::structure::{self, create, device};
+use crate::ComplexScalar;
+use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::contract::dtype::{cast, expect_dtype, wider};
+use crate::contract::floats::{bool_dtype, zeros};
+use crate::contract::{expect_one_device, zero_storage};
+use crate::formula::{Analytic, Function, Parts};
+use crate::ops::elementwise::broadcast_shape;
+
+/// Applies `function` in the widest dtype of its operands.
+pub(crate) fn apply<C: ComplexTensorBackend>(
+    function: Function,
+    operands: Vec<Storage<Floats<C>>>,
+) -> Storage<Floats<C>> {
+    expect_one_device::<Inner<C>>("element-wise op", &operands);
+    let shape = broadcast_shape(operands.iter().map(Storage::shape));
+    let dtype = operands.iter().map(Storage::dtype).fold(operands[0].dtype(), wider);
+    if shape.num_elements() == 0 {
+        let format = if function.result_is_real() { Format::Real } else { C::FORMAT };
+        return zero_storage::<Inner<C>>(format, shape, dtype, operands[0].first());
+    }
+    let promote = |operand: Storage<_>| operand.map(|part| cast::<Inner<C>>(part, dtype));
+    C::complex_elementwise(function.into(), operands.into_iter().map(promote).collect())
+}
+
+pub(crate) fn unary<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![C::into_storage(z)]))
+}
+
+pub(crate) fn analytic<C: ComplexTensorBackend>(
+    function: Analytic,
+    z: Primitive<C>,
+) -> Primitive<C> {
+    unary::<C>(Function::Analytic(function), z)
+}
+
+pub(crate) fn binary<C: ComplexTensorBackend>(
+    function: Function,
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![C::into_storage(lhs), C::into_storage(rhs)]))
+}
+
+pub(crate) fn to_real<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Floats<C> {
+    apply::<C>(function, vec![C::into_storage(z)]).into_first()
+}
+
+pub(crate) fn from_reals<C: ComplexTensorBackend>(
+    function: Function,
+    first: Floats<C>,
+    second: Floats<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![Storage::Real(first), Storage::Real(second)]))
+}
+
+pub(crate) fn into_parts<C: ComplexTensorBackend>(z: Primitive<C>) -> Parts<Floats<C>> {
+    Parts::new(to_real::<C>(Function::RealPart, z.clone()), to_real::<C>(Function::ImagPart, z))
+}
+
+pub(crate) fn from_parts<C: ComplexTensorBackend>(parts: Parts<Floats<C>>) -> Primitive<C> {
+    from_reals::<C>(Function::Join, parts.re, parts.im)
+}
+
+pub(crate) fn full<C: ComplexTensorBackend>(
+    shape: Shape,
+    value: ComplexScalar,
+    device: &Device<Inner<C>>,
+    dtype: DType,
+) -> Primitive<C> {
+    if shape.num_elements() == 0 {
+        return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
+    }
+    expect_dtype::<Inner<C>>(device, dtype);
+    let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
+    from_parts::<C>(Parts::new(value.re, value.im).map(fill))
+}
+
+pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> {
+    let device = Inner::<C>::float_device(&re);
+    let im = zeros::<Inner<C>>(re.shape(), &device, re.dtype());
+    from_parts::<C>(Parts::new(re, im))
+}
+
+pub(crate) fn mul_real<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    factor: Floats<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(Function::MulReal, vec![C::into_storage(z), Storage::Real(factor)]))
+}
+
+/// A one-element tensor of a real `value` that broadcasts against `like`.
+pub(crate) fn constant<C: ComplexTensorBackend>(
+    value: Scalar,
+    like: &Primitive<C>,
+) -> Primitive<C> {
+    let shape = vec![1; like.rank()].into();
+    full::<C>(shape, value.elem::<f64>().into(), &device::<C>(like), like.dtype())
+}
+
+pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar) -> Primitive<C> {
+    match C::into_storage(z) {
+        Storage::Split { re, im } => {
+            C::from_storage(Storage::Split { re: Inner::<C>::float_add_scalar(re, value), im })
+        }
+        pairs => {
+            let z = C::from_storage(pairs);
+            // Adding −0 leaves every imaginary part as it is, a zero of either sign included.
+            let value = unary::<C>(Function::Conj, constant::<C>(value, &z));
+            binary::<C>(Function::Add, z, value)
+        }
+    }
+}
+
+pub(crate) fn equal<C: ComplexTensorBackend>(
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> BoolTensor<Inner<C>> {
+    let (lhs, rhs) = structure::promote::<C>(lhs, rhs);
+    let (lhs, rhs) = (into_parts::<C>(lhs), into_parts::<C>(rhs));
+    let dtype = bool_dtype::<Inner<C>>(&lhs.re);
+    let re = Inner::<C>::float_equal(lhs.re, rhs.re, dtype);
+    Inner::<C>::bool_and(re, Inner::<C>::float_equal(lhs.im, rhs.im, dtype))
+}
+
+pub(crate) fn equal_real<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    value: Scalar,
+) -> BoolTensor<Inner<C>> {
+    let Parts { re, im } = into_parts::<C>(z);
+    let dtype = bool_dtype::<Inner<C>>(&re);
+    let re = Inner::<C>::float_equal_elem(re, value, dtype);
+    Inner::<C>::bool_and(re, Inner::<C>::float_equal_elem(im, 0.0.into(), dtype))
+}
+
+pub(crate) fn nonzero<C: ComplexTensorBackend>(z: Primitive<C>) -> BoolTensor<Inner<C>> {
+    Inner::<C>::bool_not(equal_real::<C>(z, 0.0.into()))
+}

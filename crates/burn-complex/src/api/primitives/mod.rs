@@ -1,0 +1,7 @@
+//! The tensor's methods as functions over backend primitives. The kind only forwards to them.
+
+pub(super) mod data;
+pub(super) mod elementwise;
+pub(super) mod indexing;
+pub(super) mod products;
+pub(super) mod structure;

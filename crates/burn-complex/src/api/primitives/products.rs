@@ -1,0 +1,122 @@
+//! Matrix products, and repeated multiplication: products along an axis, and powers.
+//!
+//! The repeated ones use nothing but the complex product, so a zero factor needs no special gradient.
+
+use alloc::vec;
+
+use burn_backend::{Backend, DType, TensorMetadata};
+
+use super::elementwise::{analytic, binary, full};
+use super::structure::{cast, cat, device, narrow};
+use crate::ComplexScalar;
+use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
+use crate::contract::dtype::{has_dtype, wider};
+use crate::contract::exactly;
+use crate::formula::{Analytic, Function};
+use crate::ops::product::multiply;
+
+fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
+    binary::<C>(Function::Mul, lhs, rhs)
+}
+
+/// The matrix product of a complex tensor and a real one, in either order.
+pub(crate) fn mixed_matmul<C: ComplexTensorBackend>(
+    operands: [Storage<Floats<C>>; 2],
+) -> Primitive<C> {
+    C::from_storage(multiply::<Inner<C>>("matmul", operands, None, C::FORMAT, C::complex_product))
+}
+
+pub(crate) fn matmul<C: ComplexTensorBackend>(
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> Primitive<C> {
+    let operands = [lhs, rhs].map(C::into_storage);
+    C::from_storage(multiply::<Inner<C>>("matmul", operands, None, C::FORMAT, |_, operands| {
+        let [lhs, rhs] = exactly(operands).map(C::from_storage);
+        vec![C::into_storage(C::complex_matmul(lhs, rhs))]
+    }))
+}
+
+/// Runs `product` in f64 on the CPU, as PyTorch does. Its partial products are not the running ones,
+/// and in f32 they could overflow where those do not.
+fn widened<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    product: impl FnOnce(Primitive<C>) -> Primitive<C>,
+) -> Primitive<C> {
+    let dtype = z.dtype();
+    let device = device::<C>(&z);
+    // Only the CPU backends both claim f64 and have it.
+    let is_claimed = Inner::<C>::supports_dtype(&device, DType::F64);
+    let has_f64 = is_claimed && has_dtype::<Inner<C>>(&device, DType::F64);
+    let widest = if has_f64 { DType::F64 } else { wider(dtype, DType::F32) };
+    cast::<C>(product(cast::<C>(z, widest)), dtype)
+}
+
+pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
+    widened::<C>(z, |z| fold_halves::<C>(z, dim))
+}
+
+pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
+    widened::<C>(z, |z| scan::<C>(z, dim))
+}
+
+/// Multiplies the two halves of the axis until one element is left.
+fn fold_halves<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
+    let mut shape = z.shape();
+    let mut len = core::mem::replace(&mut shape[dim], 1);
+    if z.shape().num_elements() == 0 {
+        return full::<C>(shape, 1.0.into(), &device::<C>(&z), z.dtype());
+    }
+    while len > 1 {
+        let half = len / 2;
+        let piece = |range| narrow::<C>(z.clone(), dim, range);
+        let products = mul::<C>(piece(0..half), piece(half..2 * half));
+        z = match len % 2 {
+            0 => products,
+            _ => cat::<C>(vec![products, piece(len - 1..len)], dim),
+        };
+        len -= half;
+    }
+    z
+}
+
+/// A parallel scan: after the step of size `s`, each element is the product of `2s` inputs.
+fn scan<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
+    let shape = z.shape();
+    let (len, mut step) = (shape[dim], 1);
+    while step < len && shape.num_elements() > 0 {
+        let piece = |range| narrow::<C>(z.clone(), dim, range);
+        z = cat::<C>(vec![piece(0..step), mul::<C>(piece(step..len), piece(0..len - step))], dim);
+        step *= 2;
+    }
+    z
+}
+
+/// Whole exponents up to this size are multiplied out, which is exact for small integers.
+const LARGEST_MULTIPLIED_EXPONENT: f64 = 1024.0;
+
+pub(crate) fn pow_scalar<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    exponent: ComplexScalar,
+) -> Primitive<C> {
+    let ComplexScalar { re, im } = exponent;
+    let whole = re % 1.0 == 0.0 && re != 0.0 && re.abs() <= LARGEST_MULTIPLIED_EXPONENT;
+    match (re, im) {
+        (0.5, 0.0) => analytic::<C>(Analytic::Sqrt, z),
+        (0.0.., 0.0) if whole => whole_power::<C>(z, re as u32),
+        (_, 0.0) if whole => whole_power::<C>(analytic::<C>(Analytic::Recip, z), -re as u32),
+        _ => {
+            let (dtype, shape) = (z.dtype(), vec![1; z.rank()].into());
+            let exponent = full::<C>(shape, exponent, &device::<C>(&z), wider(dtype, DType::F32));
+            cast::<C>(binary::<C>(Function::Pow, z, exponent), dtype)
+        }
+    }
+}
+
+fn whole_power<C: ComplexTensorBackend>(z: Primitive<C>, exponent: u32) -> Primitive<C> {
+    match exponent {
+        1 => z,
+        _ if exponent % 2 == 1 => mul::<C>(whole_power::<C>(z.clone(), exponent - 1), z),
+        _ => whole_power::<C>(mul::<C>(z.clone(), z), exponent / 2),
+    }
+}

@@ -1,0 +1,148 @@
+//! Ops that treat both parts alike, and so run directly on the stored float tensors.
+
+use alloc::vec::Vec;
+
+use burn_backend::ops::FloatTensorOps;
+use burn_backend::tensor::Device;
+use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
+
+use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::contract::dtype::{self, expect_dtype, wider};
+use crate::contract::floats;
+
+/// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
+pub(crate) fn map<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    op: impl FnMut(Floats<C>) -> Floats<C>,
+) -> Primitive<C> {
+    C::from_storage(C::into_storage(z).map(op))
+}
+
+/// As [`map`], on two tensors in their wider dtype.
+pub(crate) fn zip<C: ComplexTensorBackend>(
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+    mut op: impl FnMut(Floats<C>, Floats<C>) -> Floats<C>,
+) -> Primitive<C> {
+    let (lhs, rhs) = promote::<C>(lhs, rhs);
+    C::from_storage(C::into_storage(lhs).zip(C::into_storage(rhs)).map(|(a, b)| op(a, b)))
+}
+
+pub(crate) fn cast<C: ComplexTensorBackend>(z: Primitive<C>, dtype: DType) -> Primitive<C> {
+    map::<C>(z, |floats| dtype::cast::<Inner<C>>(floats, dtype))
+}
+
+pub(crate) fn promote<C: ComplexTensorBackend>(
+    lhs: Primitive<C>,
+    rhs: Primitive<C>,
+) -> (Primitive<C>, Primitive<C>) {
+    let dtype = wider(lhs.dtype(), rhs.dtype());
+    (cast::<C>(lhs, dtype), cast::<C>(rhs, dtype))
+}
+
+pub(crate) fn device<C: ComplexTensorBackend>(z: &Primitive<C>) -> Device<Inner<C>> {
+    Inner::<C>::float_device(C::into_storage(z.clone()).first())
+}
+
+/// Makes each stored tensor with `make`.
+pub(crate) fn create<C: ComplexTensorBackend>(
+    shape: Shape,
+    device: &Device<Inner<C>>,
+    dtype: DType,
+    make: impl Fn(Shape, &Device<Inner<C>>, FloatDType) -> Floats<C>,
+) -> Primitive<C> {
+    expect_dtype::<Inner<C>>(device, dtype);
+    let make = |shape| make(shape, device, dtype.into());
+    let shape = C::FORMAT.storage_shape(shape);
+    C::from_storage(Storage::from_fn(C::FORMAT, || match C::FORMAT {
+        _ if shape.num_elements() == 0 => floats::zeros::<Inner<C>>(shape.clone(), device, dtype),
+        // CUDA pads each row, which would double the size of a tensor whose rows are pairs.
+        Format::Interleaved => {
+            Inner::<C>::float_reshape(make(shape.clone().flatten()), shape.clone())
+        }
+        _ => make(shape.clone()),
+    }))
+}
+
+pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
+    let shape = C::FORMAT.storage_shape(shape);
+    map::<C>(z, |floats| floats::reshape::<Inner<C>>(floats, shape.clone()))
+}
+
+pub(crate) fn expand<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
+    let shape = C::FORMAT.storage_shape(shape);
+    map::<C>(z, |floats| floats::expand::<Inner<C>>(floats, &shape))
+}
+
+pub(crate) fn permute<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) -> Primitive<C> {
+    map::<C>(z, |floats| {
+        let axes: Vec<_> = axes.iter().copied().chain(axes.len()..floats.rank()).collect();
+        Inner::<C>::float_permute(floats, &axes)
+    })
+}
+
+/// Extends `slices` over every axis of `tensor`.
+fn covering(slices: &[Slice], tensor: &impl TensorMetadata) -> Vec<Slice> {
+    let mut slices = slices.to_vec();
+    let shape = tensor.shape();
+    slices.extend(shape[slices.len()..].iter().map(|&size| Slice::from(0..size)));
+    slices
+}
+
+pub(crate) fn slice<C: ComplexTensorBackend>(z: Primitive<C>, slices: &[Slice]) -> Primitive<C> {
+    map::<C>(z, |floats| {
+        let slices = covering(slices, &floats);
+        Inner::<C>::float_slice(floats, &slices)
+    })
+}
+
+/// The elements `start..end` along `dim`.
+pub(crate) fn narrow<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    dim: usize,
+    range: core::ops::Range<usize>,
+) -> Primitive<C> {
+    let mut slices = covering(&[], &z);
+    slices[dim] = range.into();
+    slice::<C>(z, &slices)
+}
+
+/// Promotes, because Burn's `pad` makes its output in the default dtype whatever the input's.
+pub(crate) fn slice_assign<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    slices: &[Slice],
+    values: Primitive<C>,
+) -> Primitive<C> {
+    zip::<C>(z, values, |floats, values| {
+        let slices = covering(slices, &floats);
+        Inner::<C>::float_slice_assign(floats, &slices, values)
+    })
+}
+
+pub(crate) fn cat<C: ComplexTensorBackend>(tensors: Vec<Primitive<C>>, dim: usize) -> Primitive<C> {
+    let dtype = tensors.iter().map(|z| z.dtype()).fold(tensors[0].dtype(), wider);
+    let mut stored: Vec<_> = (tensors.into_iter())
+        .map(|z| C::into_storage(cast::<C>(z, dtype)).into_vec().into_iter())
+        .collect();
+    C::from_storage(Storage::from_fn(C::FORMAT, || {
+        Inner::<C>::float_cat(stored.iter_mut().filter_map(Iterator::next).collect(), dim)
+    }))
+}
+
+/// Built on `expand`, because the gradient of Burn's own `repeat_dim` is wrong.
+pub(crate) fn repeat_dim<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    dim: usize,
+    times: usize,
+) -> Primitive<C> {
+    let mut shape = z.shape();
+    let (outer, inner) = (shape[..dim].iter().product(), shape[dim..].iter().product());
+    shape[dim] *= times;
+    let rows = reshape::<C>(z, [outer, 1, inner].into());
+    reshape::<C>(expand::<C>(rows, [outer, times, inner].into()), shape)
+}
+
+pub(crate) fn flatten<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
+    let shape = z.shape().flatten();
+    reshape::<C>(z, shape)
+}

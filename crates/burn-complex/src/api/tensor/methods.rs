@@ -1,0 +1,304 @@
+use alloc::vec::Vec;
+use core::f64::consts::FRAC_1_SQRT_2;
+
+use burn::tensor::{
+    AsIndex, Bool, DEFAULT_ATOL, DEFAULT_RTOL, FloatDType, Shape, Tensor, TensorCreationOptions,
+};
+use burn_backend::cast::ToElement;
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{
+    Backend, Distribution, Element, TensorData, TensorPrimitive, get_device_settings,
+};
+use bytemuck::Pod;
+
+use crate::api::markers::Sealed;
+use crate::api::primitives::{data, elementwise, indexing, products, structure};
+use crate::backend::{ComplexTensorBackend, Format, Storage};
+use crate::formula::{Analytic, Function};
+use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
+
+fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
+    tensor.into_primitive().tensor()
+}
+
+fn float_tensor<B: Backend, const D: usize>(floats: FloatTensor<B>) -> Tensor<B, D> {
+    Tensor::from_primitive(TensorPrimitive::Float(floats))
+}
+
+impl<B: Backend, const D: usize, L: Layout<B>> Sealed for Tensor<B, D, Complex<L>> {}
+
+impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor<B, D, Complex<L>> {
+    fn from_parts(re: Tensor<B, D>, im: Tensor<B, D>) -> Self {
+        Self::from_primitive(elementwise::from_reals::<L::Backend>(
+            Function::Join,
+            floats(re),
+            floats(im),
+        ))
+    }
+
+    fn from_real(re: Tensor<B, D>) -> Self {
+        Self::from_primitive(elementwise::from_real::<L::Backend>(floats(re)))
+    }
+
+    fn from_polar(magnitude: Tensor<B, D>, angle: Tensor<B, D>) -> Self {
+        let (magnitude, angle) = (floats(magnitude), floats(angle));
+        Self::from_primitive(elementwise::from_reals::<L::Backend>(
+            Function::Polar,
+            magnitude,
+            angle,
+        ))
+    }
+
+    fn from_pairs<const D2: usize>(pairs: Tensor<B, D2>) -> Self {
+        let shape = pairs.shape();
+        assert!(
+            D2 == D + 1 && shape[D] == 2,
+            "from_pairs: a complex tensor of rank {D} needs {} axes, the last of length 2, got {shape}",
+            D + 1
+        );
+        let storage = Storage::Interleaved(floats(pairs)).into_format::<B>(L::Backend::FORMAT);
+        Self::from_primitive(L::Backend::from_storage(storage))
+    }
+
+    fn from_complex<F: Element + Pod>(
+        values: &[num_complex::Complex<F>],
+        shape: impl Into<Shape>,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        let shape = shape.into();
+        assert!(
+            values.len() == shape.num_elements(),
+            "from_complex: shape {shape} needs {} values, got {}",
+            shape.num_elements(),
+            values.len()
+        );
+        let values = values.iter().copied().map(ComplexElem).collect();
+        Self::from_data(TensorData::new(values, shape), options)
+    }
+
+    fn full_complex(
+        shape: impl Into<Shape>,
+        value: impl Into<ComplexScalar>,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        let TensorCreationOptions { device, dtype } = options.into();
+        let dtype = dtype.unwrap_or_else(|| get_device_settings::<B>(&device).float_dtype.into());
+        let shape = shape.into();
+        assert!(shape.rank() == D, "full_complex: shape {shape} is not of rank {D}");
+        Self::from_primitive(elementwise::full::<L::Backend>(shape, value.into(), &device, dtype))
+    }
+
+    fn random_normal(
+        shape: impl Into<Shape>,
+        std: f64,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        assert!(std >= 0.0, "random_normal: std must not be negative, got {std}");
+        Self::random(shape, Distribution::Normal(0.0, std * FRAC_1_SQRT_2), options)
+    }
+
+    fn to_complex_vec<F: Element>(&self) -> Vec<num_complex::Complex<F>> {
+        if self.shape().num_elements() == 0 {
+            return Vec::new();
+        }
+        let floats: Vec<F> = data::as_floats(self.to_data()).iter().collect();
+        floats.chunks_exact(2).map(|pair| num_complex::Complex::new(pair[0], pair[1])).collect()
+    }
+
+    fn into_parts(self) -> (Tensor<B, D>, Tensor<B, D>) {
+        (self.clone().real(), self.imag())
+    }
+
+    fn into_polar(self) -> (Tensor<B, D>, Tensor<B, D>) {
+        (self.clone().magnitude(), self.angle())
+    }
+
+    fn into_pairs<const D2: usize>(self) -> Tensor<B, D2> {
+        assert!(
+            D2 == D + 1,
+            "into_pairs: a complex tensor of rank {D} gives rank {}, not {D2}",
+            D + 1
+        );
+        let storage = L::Backend::into_storage(self.into_primitive());
+        float_tensor(storage.into_format::<B>(Format::Interleaved).into_first())
+    }
+
+    fn into_layout<L2: Layout<B>>(self) -> Tensor<B, D, Complex<L2>> {
+        if L::Backend::FORMAT == L2::Backend::FORMAT {
+            let storage = L::Backend::into_storage(self.into_primitive());
+            return Tensor::from_primitive(L2::Backend::from_storage(storage));
+        }
+        let (re, im) = self.into_parts();
+        Tensor::from_parts(re, im)
+    }
+
+    fn cast(self, dtype: impl Into<FloatDType>) -> Self {
+        Self::from_primitive(structure::cast::<L::Backend>(
+            self.into_primitive(),
+            dtype.into().into(),
+        ))
+    }
+
+    fn real(self) -> Tensor<B, D> {
+        float_tensor(elementwise::to_real::<L::Backend>(Function::RealPart, self.into_primitive()))
+    }
+
+    fn imag(self) -> Tensor<B, D> {
+        float_tensor(elementwise::to_real::<L::Backend>(Function::ImagPart, self.into_primitive()))
+    }
+
+    fn magnitude(self) -> Tensor<B, D> {
+        float_tensor(elementwise::to_real::<L::Backend>(Function::Magnitude, self.into_primitive()))
+    }
+
+    fn magnitude_squared(self) -> Tensor<B, D> {
+        float_tensor(elementwise::to_real::<L::Backend>(
+            Function::MagnitudeSquared,
+            self.into_primitive(),
+        ))
+    }
+
+    fn angle(self) -> Tensor<B, D> {
+        float_tensor(elementwise::to_real::<L::Backend>(Function::Angle, self.into_primitive()))
+    }
+
+    fn conj(self) -> Self {
+        Self::from_primitive(elementwise::unary::<L::Backend>(
+            Function::Conj,
+            self.into_primitive(),
+        ))
+    }
+
+    fn adjoint(self) -> Self {
+        self.conj().transpose()
+    }
+
+    fn recip(self) -> Self {
+        Self::from_primitive(elementwise::analytic::<L::Backend>(
+            Analytic::Recip,
+            self.into_primitive(),
+        ))
+    }
+
+    fn powc(self, exponent: Self) -> Self {
+        self.powi(exponent)
+    }
+
+    fn powc_scalar(self, exponent: impl Into<ComplexScalar>) -> Self {
+        Self::from_primitive(products::pow_scalar::<L::Backend>(
+            self.into_primitive(),
+            exponent.into(),
+        ))
+    }
+
+    fn mul_real(self, factor: Tensor<B, D>) -> Self {
+        Self::from_primitive(elementwise::mul_real::<L::Backend>(
+            self.into_primitive(),
+            floats(factor),
+        ))
+    }
+
+    fn div_real(self, divisor: Tensor<B, D>) -> Self {
+        self / Self::from_real(divisor)
+    }
+
+    fn add_real(self, term: Tensor<B, D>) -> Self {
+        self + Self::from_real(term).conj()
+    }
+
+    fn matmul_real(self, rhs: Tensor<B, D>) -> Self {
+        let lhs = L::Backend::into_storage(self.into_primitive());
+        let rhs = Storage::Real(rhs.into_primitive().tensor());
+        Self::from_primitive(products::mixed_matmul::<L::Backend>([lhs, rhs]))
+    }
+
+    fn real_matmul(lhs: Tensor<B, D>, rhs: Self) -> Self {
+        let lhs = Storage::Real(lhs.into_primitive().tensor());
+        let rhs = L::Backend::into_storage(rhs.into_primitive());
+        Self::from_primitive(products::mixed_matmul::<L::Backend>([lhs, rhs]))
+    }
+
+    fn vdot(self, other: Self) -> Self {
+        (self.conj() * other).sum_dim(D - 1)
+    }
+
+    fn var(self, dim: impl AsIndex) -> Tensor<B, D> {
+        let dim = dim.expect_dim_index(D);
+        let count = self.dims()[dim] as f64;
+        self.var_bias(dim) * (count / (count - 1.0))
+    }
+
+    fn var_bias(self, dim: impl AsIndex) -> Tensor<B, D> {
+        (self.clone() - self.mean_dim(dim)).magnitude_squared().mean_dim(dim)
+    }
+
+    fn std(self, dim: impl AsIndex) -> Tensor<B, D> {
+        let variance = self.var(dim);
+        let constant = variance.clone().equal_elem(0.0);
+        variance.mask_fill(constant.clone(), 1.0).sqrt().mask_fill(constant, 0.0)
+    }
+
+    fn mask_fill_complex(self, mask: Tensor<B, D, Bool>, value: impl Into<ComplexScalar>) -> Self {
+        let (z, mask) = (self.into_primitive(), mask.into_primitive());
+        Self::from_primitive(indexing::mask_fill::<L::Backend>(z, mask, value.into()))
+    }
+
+    fn equal_complex(self, value: impl Into<ComplexScalar>) -> Tensor<B, D, Bool> {
+        let ((re, im), value) = (self.into_parts(), value.into());
+        re.equal_elem(value.re).bool_and(im.equal_elem(value.im))
+    }
+
+    fn is_nan(self) -> Tensor<B, D, Bool> {
+        let (re, im) = self.into_parts();
+        re.is_nan().bool_or(im.is_nan())
+    }
+
+    fn is_inf(self) -> Tensor<B, D, Bool> {
+        let (re, im) = self.into_parts();
+        re.is_inf().bool_or(im.is_inf())
+    }
+
+    fn is_finite(self) -> Tensor<B, D, Bool> {
+        self.clone().is_nan().bool_or(self.is_inf()).bool_not()
+    }
+
+    fn is_close(self, other: Self, rtol: Option<f64>, atol: Option<f64>) -> Tensor<B, D, Bool> {
+        let distance = (self.clone() - other.clone()).magnitude();
+        let size = other.clone().magnitude().cast(distance.dtype());
+        let allowed = size * rtol.unwrap_or(DEFAULT_RTOL) + atol.unwrap_or(DEFAULT_ATOL);
+        let near = distance.clone().lower_equal(allowed).bool_and(distance.is_finite());
+        near.bool_or(self.equal(other))
+    }
+
+    fn all_close(self, other: Self, rtol: Option<f64>, atol: Option<f64>) -> bool {
+        self.is_close(other, rtol, atol).all().into_scalar().to_bool()
+    }
+
+    fn require_grad(self) -> Self {
+        self.set_require_grad(true)
+    }
+
+    fn set_require_grad(self, require_grad: bool) -> Self {
+        if require_grad && self.is_require_grad() {
+            return self;
+        }
+        let parts = L::Backend::into_storage(self.clone().into_primitive()).into_vec();
+        assert!(
+            !require_grad || !parts.iter().any(B::float_is_require_grad),
+            "require_grad: this tensor was made from a tracked one, so it is no leaf; `detach` it first"
+        );
+        // `z` and `z.conj()` share their real part, so each new leaf needs a node of its own.
+        let mark = |floats| B::float_detach(B::float_set_require_grad(floats, require_grad));
+        Self::from_primitive(structure::map::<L::Backend>(self.into_primitive(), mark))
+    }
+
+    fn is_require_grad(&self) -> bool {
+        let storage = L::Backend::into_storage(self.clone().into_primitive());
+        storage.into_vec().iter().all(B::float_is_require_grad)
+    }
+
+    fn detach(self) -> Self {
+        let is_leaf = self.is_require_grad();
+        self.set_require_grad(false).set_require_grad(is_leaf)
+    }
+}

@@ -1,0 +1,46 @@
+//! Arithmetic between a complex tensor and a complex scalar.
+
+use core::ops::{Add, Div, Mul, Sub};
+
+use burn::tensor::Tensor;
+use burn_backend::{Backend, DType};
+
+use super::ComplexTensorExt;
+use crate::contract::dtype::wider;
+use crate::{Complex, ComplexScalar, Layout};
+
+/// A one-element tensor that broadcasts against `like`. Half precision might not hold the value.
+fn broadcast<B: Backend, const D: usize, L: Layout<B>>(
+    value: ComplexScalar,
+    like: &Tensor<B, D, Complex<L>>,
+) -> Tensor<B, D, Complex<L>> {
+    Tensor::full_complex([1; D], value, (&like.device(), wider(like.dtype(), DType::F32)))
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl<B: Backend, const D: usize, L: Layout<B>> $operator<ComplexScalar>
+            for Tensor<B, D, Complex<L>>
+        {
+            type Output = Self;
+
+            fn $method(self, rhs: ComplexScalar) -> Self {
+                let (rhs, dtype) = (broadcast(rhs, &self), self.dtype());
+                Tensor::$method(self, rhs).cast(dtype)
+            }
+        }
+
+        impl<B: Backend, const D: usize, L: Layout<B>> $operator<Tensor<B, D, Complex<L>>>
+            for ComplexScalar
+        {
+            type Output = Tensor<B, D, Complex<L>>;
+
+            fn $method(self, rhs: Self::Output) -> Self::Output {
+                let dtype = rhs.dtype();
+                Tensor::$method(broadcast(self, &rhs), rhs).cast(dtype)
+            }
+        }
+    )*};
+}
+
+operators!(Add::add, Sub::sub, Mul::mul, Div::div);

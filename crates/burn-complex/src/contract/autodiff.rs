@@ -1,0 +1,175 @@
+//! Puts an op into Burn's graph, where a node has one output and a fixed number of parents.
+//!
+//! The op's backward pass is one node, the hub. If there are several float tensors among its
+//! outputs, each is a child of the hub, and leaves its gradient in a slot for the hub to find.
+
+use alloc::{sync::Arc, vec, vec::Vec};
+
+use burn_autodiff::checkpoint::{base::Checkpointer, strategy::CheckpointStrategy};
+use burn_autodiff::grads::Gradients;
+use burn_autodiff::ops::{Backward, Ops};
+use burn_autodiff::{Autodiff, NodeId};
+use burn_backend::tensor::{Device, FloatTensor};
+use burn_backend::{AutodiffBackend, Backend, DType, TensorMetadata};
+use spin::Mutex;
+
+use super::floats::zeros;
+use super::{Form, Kept, NativeBackend, Op, Path, Run, Saved, Values};
+use crate::plan::storage::Storage;
+
+/// Enough for two split operands and a bias. More parents are reached through a [`Link`].
+const PARENTS: usize = 6;
+
+type Slots<B> = Arc<Mutex<Vec<Option<FloatTensor<B>>>>>;
+
+impl<B: NativeBackend, C: CheckpointStrategy> NativeBackend for Autodiff<B, C> {
+    const PATH: Path = B::PATH;
+
+    fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
+        run::<B, C, O>(op, inputs, B::run)
+    }
+
+    fn buffer_bytes(device: &Device<Self>) -> usize {
+        B::buffer_bytes(device)
+    }
+}
+
+/// Records `op`, whose forward and backward passes run through `inner`.
+pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
+    op: &O,
+    inputs: Vec<Values<Autodiff<B, C>>>,
+    inner: Run<B, O>,
+) -> Vec<Values<Autodiff<B, C>>> {
+    if !op.has_backward() {
+        return op.portable::<Autodiff<B, C>>(inputs, super::run::<Autodiff<B, C>, O>);
+    }
+    let parts = || inputs.iter().flat_map(|input| input.as_ref().into_vec());
+    let parents: Vec<_> =
+        parts().filter(|part| part.is_tracked()).map(|part| part.node.clone()).collect();
+    let targets = parts().map(|part| part.is_tracked().then_some(part.node.id)).collect();
+    let wanted: Vec<_> = (inputs.iter())
+        .map(|input| input.as_ref().into_vec().iter().any(|part| part.is_tracked()))
+        .collect();
+    // Burn frees the graph behind a node once no tensor holds it, so the inputs' counts are held.
+    let (inputs, _counts): (Vec<_>, Vec<_>) = (inputs.into_iter())
+        .map(|input| {
+            let counts = input.as_ref().map(|part| part.rc.clone());
+            (input.map(|part| part.primitive), counts)
+        })
+        .unzip();
+    let untracked = Autodiff::<B, C>::from_inner;
+    if parents.is_empty() {
+        return inner(op, inputs).into_iter().map(|output| output.map(untracked)).collect();
+    }
+
+    let keep = |tensors: &[Values<B>], kept: fn(usize) -> Kept| -> Vec<_> {
+        let needed = (0..tensors.len()).filter(|&at| op.keeps(kept(at), &wanted));
+        needed.map(|at| (kept(at), tensors[at].clone())).collect()
+    };
+    let (forms, mut tensors) = (inputs.iter().map(Form::of).collect(), keep(&inputs, Kept::Input));
+    let outputs = inner(op, inputs);
+    tensors.extend(keep(&outputs, Kept::Output));
+
+    // The value of a link, or of a hub with children, is never read.
+    let first = outputs[0].first().clone();
+    let (mut parents, filler, mut links) = (parents, untracked(first.clone()), Vec::new());
+    let take = |parents: &mut Vec<_>| -> [_; PARENTS] {
+        core::array::from_fn(|_| parents.pop().unwrap_or_else(|| filler.node.clone()))
+    };
+    while parents.len() > PARENTS {
+        let link = Backward::<B, PARENTS>::prepare::<C>(Link, take(&mut parents));
+        let link = link.compute_bound().stateless(first.clone());
+        parents.push(link.node.clone());
+        links.push(link);
+    }
+
+    let part_count: usize = outputs.iter().map(|output| output.as_ref().into_vec().len()).sum();
+    let slots = (part_count > 1).then(|| Arc::new(Mutex::new(vec![None; part_count])));
+    let hub = Hub {
+        op: op.clone(),
+        inner,
+        saved: Saved { forms, wanted, tensors },
+        targets,
+        outputs: outputs.iter().map(Form::of).collect(),
+        slots: slots.clone(),
+        device: B::float_device(&first),
+        dtype: first.dtype(),
+    };
+    let hub = hub.prepare::<C>(take(&mut parents)).compute_bound().stateless(first);
+    let Some(slots) = slots else {
+        return vec![Storage::from_tensors(outputs[0].format(), [hub])];
+    };
+    let mut count = 0;
+    let mut child = |value| {
+        let part = Part::<B> { index: count, slots: slots.clone() };
+        count += 1;
+        part.prepare::<C>([hub.node.clone()]).compute_bound().stateless(value)
+    };
+    outputs.into_iter().map(|output| output.map(&mut child)).collect()
+}
+
+#[derive(Debug)]
+struct Hub<B: Backend, O: Op> {
+    op: O,
+    inner: Run<B, O>,
+    saved: Saved<B>,
+    /// The node of each float tensor among the inputs, if it is tracked.
+    targets: Vec<Option<NodeId>>,
+    outputs: Vec<Form>,
+    slots: Option<Slots<B>>,
+    device: Device<B>,
+    dtype: DType,
+}
+
+impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
+    type State = ();
+
+    fn backward(self, ops: Ops<(), PARENTS>, graph: &mut Gradients, _: &mut Checkpointer) {
+        let mut parts = match &self.slots {
+            Some(slots) => core::mem::take(&mut *slots.lock()),
+            None => vec![Some(graph.consume::<B>(&ops.node))],
+        }
+        .into_iter();
+        let grads = self.outputs.iter().map(|output| {
+            let unused = || zeros::<B>(output.storage_shape(), &self.device, self.dtype);
+            Storage::from_fn(output.format, || parts.next().flatten().unwrap_or_else(unused))
+        });
+        let grads = self.op.backward::<B>(&self.saved, grads.collect(), self.inner);
+
+        let mut targets = self.targets.into_iter();
+        for (form, grad) in self.saved.forms.iter().zip(grads) {
+            let own = Storage::from_fn(form.format, || targets.next().flatten());
+            for (target, part) in grad.into_iter().flat_map(|grad| own.clone().zip(grad).into_vec())
+            {
+                if let Some(target) = target {
+                    graph.register::<B>(target, part);
+                }
+            }
+        }
+    }
+}
+
+/// One float tensor among the outputs.
+#[derive(Debug)]
+struct Part<B: Backend> {
+    index: usize,
+    slots: Slots<B>,
+}
+
+impl<B: Backend> Backward<B, 1> for Part<B> {
+    type State = ();
+
+    fn backward(self, ops: Ops<(), 1>, graph: &mut Gradients, _: &mut Checkpointer) {
+        self.slots.lock()[self.index] = Some(graph.consume::<B>(&ops.node));
+    }
+}
+
+/// Stands for several parents of a hub, so that their steps come after the hub's.
+#[derive(Debug)]
+struct Link;
+
+impl<B: Backend> Backward<B, PARENTS> for Link {
+    type State = ();
+
+    fn backward(self, _: Ops<(), PARENTS>, _: &mut Gradients, _: &mut Checkpointer) {}
+}

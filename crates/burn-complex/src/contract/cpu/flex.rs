@@ -1,0 +1,27 @@
+use alloc::borrow::Cow;
+use alloc::vec::Vec;
+
+use burn_flex::{Flex, FlexTensor};
+
+use super::{CpuBackend, CpuFloat, CpuView};
+use crate::contract::{NativeBackend, Op, Path, Values};
+
+impl CpuBackend for Flex {
+    fn view<F: CpuFloat>(tensor: &FlexTensor) -> CpuView<'_, F> {
+        let layout = tensor.layout();
+        match layout.strides().iter().map(|&stride| usize::try_from(stride)).collect() {
+            Ok(strides) => {
+                CpuView { data: Cow::Borrowed(&tensor.storage()[layout.start_offset()..]), strides }
+            }
+            Err(_) => CpuView::packed(tensor.to_contiguous().storage().to_vec(), layout.shape()),
+        }
+    }
+}
+
+impl NativeBackend for Flex {
+    const PATH: Path = Path::Cpu;
+
+    fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
+        super::run::<Self, O>(op, inputs)
+    }
+}

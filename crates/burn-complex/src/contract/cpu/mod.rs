@@ -1,0 +1,43 @@
+//! Runs an op's CPU body, on the backends whose tensors lie in main memory.
+
+#[cfg(feature = "flex")]
+mod flex;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+
+use alloc::vec::Vec;
+
+use burn_backend::tensor::{Device, FloatTensor};
+use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata};
+
+use super::dtype::in_at_least_f32;
+use super::{Op, Values};
+
+pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens};
+pub use crate::cpu::{CpuFloat, CpuView};
+pub use crate::plan::axes::{Axis, merged_axes};
+
+/// A backend whose float tensors can be read in place.
+pub trait CpuBackend: Backend {
+    /// Borrows a tensor, whose dtype must be `F`'s.
+    fn view<F: CpuFloat>(tensor: &FloatTensor<Self>) -> CpuView<'_, F>;
+
+    /// Wraps row-major values without copying them.
+    fn from_vec<F: CpuFloat>(
+        values: Vec<F>,
+        shape: Shape,
+        device: &Device<Self>,
+    ) -> FloatTensor<Self> {
+        Self::float_from_data(TensorData::new(values, shape), device)
+    }
+}
+
+fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+    in_at_least_f32::<B>(inputs, |inputs| {
+        let outputs = match inputs[0].dtype() {
+            DType::F64 => op.cpu::<B, f64>(&inputs),
+            _ => op.cpu::<B, f32>(&inputs),
+        };
+        outputs.unwrap_or_else(|| op.portable::<B>(inputs, run::<B, O>))
+    })
+}

@@ -1,0 +1,79 @@
+//! Runs an op's CubeCL body, and what such bodies share.
+
+use alloc::vec::Vec;
+
+use burn_backend::{DeviceHandle, DeviceOps, Shape};
+use burn_cubecl::kernel::into_contiguous;
+use burn_cubecl::tensor::CubeTensor;
+use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
+use cubecl::client::ComputeClient;
+
+use super::dtype::in_at_least_f32;
+use super::native::expect_fits;
+use super::{LARGE_RESULT, NativeBackend, Op, Path};
+use crate::plan::storage::Storage;
+
+pub use crate::kernel::{RELEASE, Release, is_emulated};
+
+/// A real or complex tensor of any CubeCL backend on the runtime `R`.
+pub type CubeValues<R> = Storage<CubeTensor<R>>;
+
+impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBackend
+    for CubeBackend<R, F, I, BT>
+{
+    const PATH: Path = Path::CubeCl;
+
+    fn run<O: Op>(op: &O, inputs: Vec<CubeValues<R>>) -> Vec<CubeValues<R>> {
+        in_at_least_f32::<Self>(inputs, |inputs| {
+            op.cube(&inputs).unwrap_or_else(|| op.portable::<Self>(inputs, Self::run))
+        })
+    }
+
+    fn buffer_bytes(device: &R::Device) -> usize {
+        buffer_bytes(&R::client(device))
+    }
+}
+
+fn buffer_bytes<R: CubeRuntime>(client: &ComputeClient<R>) -> usize {
+    client.properties().memory.max_page_size.try_into().unwrap_or(usize::MAX)
+}
+
+/// A tensor that one set of strides describes. Copies only parts whose strides differ, or pairs
+/// that are not adjacent.
+pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
+    match values {
+        Storage::Split { ref re, ref im } if re.meta.strides() != im.meta.strides() => {
+            values.map(into_contiguous)
+        }
+        Storage::Interleaved(_) => values.map(with_whole_pairs),
+        _ => values,
+    }
+}
+
+/// Packs a tensor whose pairs cannot be loaded as aligned vectors.
+fn with_whole_pairs<R: CubeRuntime>(pairs: CubeTensor<R>) -> CubeTensor<R> {
+    let axes = pairs.meta.shape().iter().zip(pairs.meta.strides().iter());
+    let mut strides = axes.rev().filter(|(len, _)| **len > 1).map(|(_, stride)| *stride);
+    match strides.next() == Some(1) && strides.all(|stride| stride % 2 == 0) {
+        true => pairs,
+        false => into_contiguous(pairs),
+    }
+}
+
+/// A packed tensor on the device of `like`. Burn's own allocation pads each row on CUDA.
+///
+/// # Panics
+/// If the device cannot bind a buffer of that size.
+pub fn allocate<R: CubeRuntime>(op: &str, like: &CubeTensor<R>, shape: Shape) -> CubeTensor<R> {
+    let (float_bytes, limit) = (like.dtype.size(), buffer_bytes(&like.client));
+    expect_fits(op, &shape, float_bytes, limit);
+    let handle = like.client.empty(shape.num_elements() * float_bytes);
+    CubeTensor::new_contiguous(like.client.clone(), like.device.clone(), shape, handle, like.dtype)
+}
+
+/// Hands the queued launches to the device if `result` is large, without waiting for them.
+pub fn start_if_large<R: CubeRuntime>(result: &CubeTensor<R>) {
+    if result.meta.num_elements() >= LARGE_RESULT {
+        DeviceHandle::<R::Server>::new(result.device.id()).flush_queue();
+    }
+}

@@ -1,0 +1,175 @@
+//! Float primitives: the ops that portable bodies share, and the numbers that formulas compute with.
+
+use alloc::{vec, vec::Vec};
+use core::ops::{Add, Div, Mul, Neg, Range, Sub};
+
+use burn_backend::tensor::{BoolTensor, Device, FloatTensor};
+use burn_backend::{Backend, BoolDType, DType, Shape, Slice, TensorMetadata, get_device_settings};
+
+use crate::formula::{Arithmetic, Comparison, RealFunction};
+
+/// Zeros of any shape. Filling an empty tensor is a failed launch on CUDA, which breaks the device.
+pub fn zeros<B: Backend>(shape: Shape, device: &Device<B>, dtype: DType) -> FloatTensor<B> {
+    match shape.num_elements() {
+        0 => B::float_empty(shape, device, dtype.into()),
+        _ => B::float_zeros(shape, device, dtype.into()),
+    }
+}
+
+/// Reshapes a tensor of any strides.
+///
+/// When it adds axes to a strided view that has an axis of length 1, Burn's CubeCL backend gives
+/// the result wrong strides. Flattening first avoids that case.
+pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<B> {
+    let old = tensor.shape();
+    if old.num_elements() == 0 {
+        return zeros::<B>(shape, &B::float_device(&tensor), tensor.dtype());
+    }
+    // The backward pass of removing axes adds them.
+    let fewer = if shape.rank() < old.rank() { &shape } else { &old };
+    let is_at_risk = shape.rank() != old.rank() && fewer.rank() > 1 && fewer.contains(&1);
+    let tensor = match is_at_risk {
+        true => B::float_reshape(tensor, old.flatten()),
+        false => tensor,
+    };
+    B::float_reshape(tensor, shape)
+}
+
+/// The positions `range` along `dim`, with zeros wherever they lie outside the tensor.
+pub fn window<B: Backend>(
+    tensor: FloatTensor<B>,
+    dim: usize,
+    range: Range<isize>,
+) -> FloatTensor<B> {
+    let (shape, device, dtype) = (tensor.shape(), B::float_device(&tensor), tensor.dtype());
+    let len = shape[dim] as isize;
+    if range == (0..len) {
+        return tensor;
+    }
+    let margin = |len: isize| {
+        let mut shape = shape.clone();
+        shape[dim] = len.max(0) as usize;
+        (len > 0).then(|| zeros::<B>(shape, &device, dtype))
+    };
+    let inside = range.start.max(0)..range.end.min(len);
+    let mut slices: Vec<_> = shape.iter().map(|&len| Slice::from(0..len)).collect();
+    slices[dim] = Slice::from(inside.clone());
+    let pieces = vec![
+        margin(range.end.min(0) - range.start),
+        (!inside.is_empty()).then(|| B::float_slice(tensor, &slices)),
+        margin(range.end - range.start.max(len)),
+    ];
+    match <[_; 1]>::try_from(pieces.into_iter().flatten().collect::<Vec<_>>()) {
+        Ok([whole]) => whole,
+        Err(pieces) => B::float_cat(pieces, dim),
+    }
+}
+
+/// Sums over each axis that `shape` has of length 1, the innermost first.
+pub fn sum_to<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
+    let own = tensor.shape();
+    (0..own.rank()).rev().filter(|&dim| own[dim] != shape[dim]).fold(tensor, B::float_sum_dim)
+}
+
+pub(crate) fn expand<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
+    match tensor.shape() == *shape {
+        true => tensor,
+        false => B::float_expand(tensor, shape.clone()),
+    }
+}
+
+pub(crate) fn bool_dtype<B: Backend>(tensor: &FloatTensor<B>) -> BoolDType {
+    get_device_settings::<B>(&B::float_device(tensor)).bool_dtype
+}
+
+/// The same values outside the autodiff graph. `detach` alone would keep `require_grad`.
+pub(crate) fn untracked<B: Backend>(tensor: FloatTensor<B>) -> FloatTensor<B> {
+    B::float_set_require_grad(tensor, false)
+}
+
+/// A float primitive with operators.
+#[derive(Clone)]
+pub(crate) struct Real<B: Backend>(pub FloatTensor<B>);
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident => $op:ident),*) => {$(
+        impl<B: Backend> $operator for Real<B> {
+            type Output = Self;
+
+            fn $method(self, rhs: Self) -> Self {
+                Self(B::$op(self.0, rhs.0))
+            }
+        }
+    )*};
+}
+
+operators!(Add::add => float_add, Sub::sub => float_sub, Mul::mul => float_mul, Div::div => float_div);
+
+impl<B: Backend> Neg for Real<B> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self(B::float_neg(self.0))
+    }
+}
+
+impl<B: Backend> Arithmetic for Real<B> {
+    type Mask = BoolTensor<B>;
+
+    fn is_double(&self) -> bool {
+        self.0.dtype() == DType::F64
+    }
+
+    fn constant(&self, value: f64) -> Self {
+        let (device, dtype) = (B::float_device(&self.0), self.0.dtype().into());
+        Self(B::float_full(self.0.shape(), value.into(), &device, dtype))
+    }
+
+    fn plus(self, value: f64) -> Self {
+        Self(B::float_add_scalar(self.0, value.into()))
+    }
+
+    fn times(self, value: f64) -> Self {
+        Self(B::float_mul_scalar(self.0, value.into()))
+    }
+
+    fn apply(self, function: RealFunction) -> Self {
+        Self(match function {
+            RealFunction::Abs => B::float_abs(self.0),
+            RealFunction::Sqrt => B::float_sqrt(self.0),
+            RealFunction::Exp => B::float_exp(self.0),
+            RealFunction::Log => B::float_log(self.0),
+            RealFunction::Log1p => B::float_log1p(self.0),
+            RealFunction::Sin => B::float_sin(self.0),
+            RealFunction::Cos => B::float_cos(self.0),
+            RealFunction::Tanh => B::float_tanh(self.0),
+            RealFunction::Atan => B::float_atan(self.0),
+        })
+    }
+
+    fn compare(&self, comparison: Comparison, rhs: &Self) -> Self::Mask {
+        let (lhs, rhs, dtype) = (self.0.clone(), rhs.0.clone(), bool_dtype::<B>(&self.0));
+        match comparison {
+            Comparison::Less => B::float_lower(lhs, rhs, dtype),
+            Comparison::Equal => B::float_equal(lhs, rhs, dtype),
+            Comparison::Greater => B::float_greater(lhs, rhs, dtype),
+        }
+    }
+
+    fn compare_value(&self, comparison: Comparison, value: f64) -> Self::Mask {
+        let (lhs, dtype) = (self.0.clone(), bool_dtype::<B>(&self.0));
+        match comparison {
+            Comparison::Less => B::float_lower_elem(lhs, value.into(), dtype),
+            Comparison::Equal => B::float_equal_elem(lhs, value.into(), dtype),
+            Comparison::Greater => B::float_greater_elem(lhs, value.into(), dtype),
+        }
+    }
+
+    fn replace(self, mask: &Self::Mask, other: Self) -> Self {
+        Self(B::float_mask_where(self.0, mask.clone(), other.0))
+    }
+
+    fn fill(self, mask: &Self::Mask, value: f64) -> Self {
+        Self(B::float_mask_fill(self.0, mask.clone(), value.into()))
+    }
+}

@@ -1,0 +1,75 @@
+//! Under Fusion, an op of ours is one custom op that runs on the inner backend.
+
+use alloc::vec::Vec;
+
+use burn_backend::TensorMetadata;
+use burn_backend::tensor::Device;
+use burn_fusion::stream::{Operation, OperationStreams};
+use burn_fusion::{Fusion, FusionBackend, FusionRuntime};
+use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorIr};
+
+use super::{Form, LARGE_RESULT, NativeBackend, Op, Path, Run, Values};
+use crate::plan::storage::Storage;
+
+impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {
+    const PATH: Path = B::PATH;
+
+    fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
+        run::<B, O>(op, inputs, B::run)
+    }
+
+    fn buffer_bytes(device: &Device<Self>) -> usize {
+        B::buffer_bytes(device)
+    }
+}
+
+#[derive(Debug)]
+struct Queued<B: FusionBackend, O: Op> {
+    op: O,
+    inner: Run<B, O>,
+    inputs: Vec<Storage<TensorIr>>,
+    outputs: Vec<TensorIr>,
+}
+
+impl<B: FusionBackend, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
+    fn execute(
+        &self,
+        handles: &mut HandleContainer<<B::FusionRuntime as FusionRuntime>::FusionHandle>,
+    ) {
+        let inputs = (self.inputs.iter())
+            .map(|input| input.as_ref().map(|tensor| handles.get_float_tensor::<B>(tensor)))
+            .collect();
+        let results = (self.inner)(&self.op, inputs).into_iter().flat_map(Storage::into_vec);
+        for (output, result) in self.outputs.iter().zip(results) {
+            handles.register_float_tensor::<B>(&output.id, result);
+        }
+    }
+}
+
+/// Queues `op`, which will run through `inner`.
+pub fn run<B: FusionBackend, O: Op>(
+    op: &O,
+    inputs: Vec<Values<Fusion<B>>>,
+    inner: Run<B, O>,
+) -> Vec<Values<Fusion<B>>> {
+    let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
+    let forms = op.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>());
+    let streams =
+        OperationStreams::with_inputs(inputs.iter().flat_map(|input| input.as_ref().into_vec()));
+    let inputs: Vec<_> = inputs.into_iter().map(|input| input.map(|t| t.into_ir())).collect();
+    let describe = |form: &Form| {
+        let part = || TensorIr::uninit(client.create_empty_handle(), form.storage_shape(), dtype);
+        Storage::from_fn(form.format, part).into_vec()
+    };
+    let outputs: Vec<_> = forms.iter().flat_map(describe).collect();
+    let is_large = outputs.iter().any(|output| output.shape.num_elements() >= LARGE_RESULT);
+
+    let parts: Vec<_> = inputs.iter().cloned().flat_map(Storage::into_vec).collect();
+    let description = OperationIr::Custom(CustomOpIr::new(op.name(), &parts, &outputs));
+    let queued = Queued::<B, O> { op: op.clone(), inner, inputs, outputs };
+    let mut results = client.register(streams, description, queued).into_iter();
+    if is_large {
+        client.flush_queue();
+    }
+    forms.iter().map(|form| Storage::from_tensors(form.format, &mut results)).collect()
+}

@@ -1,0 +1,27 @@
+//! The contract that every op keeps, and the adapters that run any op on any backend. The sibling
+//! crates build on it, and it is not part of the public API.
+
+#[cfg(feature = "autodiff")]
+pub mod autodiff;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+pub mod cpu;
+#[cfg(feature = "cubecl")]
+pub mod cube;
+pub mod dtype;
+pub mod floats;
+#[cfg(feature = "cubecl")]
+pub mod fusion;
+mod native;
+mod op;
+pub(crate) mod route;
+mod storage;
+
+pub use native::{NativeBackend, Path};
+pub use op::{Form, Kept, Op, Run, Saved, Values, exactly, only};
+pub use route::{expect_one_device, run, run_portable};
+pub use storage::zero_storage;
+
+/// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle
+/// meanwhile. A result of this many floats is worth starting at once.
+#[cfg(feature = "cubecl")]
+const LARGE_RESULT: usize = 1 << 21;

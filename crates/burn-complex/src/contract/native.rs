@@ -1,0 +1,47 @@
+//! The backends that can run an op's native bodies.
+
+use alloc::vec::Vec;
+
+use burn_backend::Backend;
+use burn_backend::tensor::Device;
+
+use super::{Op, Values};
+
+/// The bodies that a backend runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Path {
+    /// Chains of Burn's float ops. They give the same results, several times more slowly.
+    Portable,
+    /// Code for the CPU, on all cores.
+    Cpu,
+    /// CubeCL kernels.
+    CubeCl,
+}
+
+/// A backend whose buffers this crate can reach: Flex, NdArray and any `CubeBackend`, under any
+/// Fusion and Autodiff. It is the bound of [`register`](crate::backend::register), and is not for
+/// other crates to implement.
+pub trait NativeBackend: Backend {
+    #[doc(hidden)]
+    const PATH: Path;
+
+    #[doc(hidden)]
+    fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>>;
+
+    /// The size of the largest buffer.
+    #[doc(hidden)]
+    fn buffer_bytes(_device: &Device<Self>) -> usize {
+        isize::MAX as usize
+    }
+}
+
+/// Panics if a device whose buffers hold `limit` bytes cannot store such a tensor.
+pub(super) fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
+    let bytes = shape.iter().fold(float_bytes, |bytes, &len| bytes.saturating_mul(len));
+    assert!(
+        bytes <= limit,
+        "{op}: a buffer of shape {shape:?} takes {bytes} bytes, and this device binds at most \
+         {limit}; work on smaller batches"
+    );
+}

@@ -1,0 +1,128 @@
+//! An op is plain data with bodies.
+
+use alloc::vec::Vec;
+use core::fmt::Debug;
+
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, Shape, TensorMetadata};
+
+use crate::plan::storage::{Format, Storage};
+
+/// A real or complex tensor of backend `B`.
+pub type Values<B> = Storage<FloatTensor<B>>;
+
+/// Runs ops of one type on `B`. A body that is made of other ops of its own type calls them through
+/// the one that it is given, so that a backend author's overrides apply to those too.
+pub type Run<B, O> = fn(&O, Vec<Values<B>>) -> Vec<Values<B>>;
+
+/// What is known of a tensor without its values.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Form {
+    /// How it is stored.
+    pub format: Format,
+    /// In values, with no axis of pairs.
+    pub shape: Shape,
+}
+
+impl Form {
+    /// The form of `values`.
+    pub fn of<T: TensorMetadata>(values: &Storage<T>) -> Self {
+        Self { format: values.format(), shape: values.shape() }
+    }
+
+    /// The shape of each of its float tensors.
+    pub fn storage_shape(&self) -> Shape {
+        self.format.storage_shape(self.shape.clone())
+    }
+}
+
+/// A tensor that a backward pass may need, by its position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kept {
+    /// One of the inputs.
+    Input(usize),
+    /// One of the outputs.
+    Output(usize),
+}
+
+/// What a backward pass knows of its forward pass.
+#[derive(Debug)]
+pub struct Saved<B: Backend> {
+    /// Of each input.
+    pub forms: Vec<Form>,
+    /// Whether each input needs a gradient.
+    pub wanted: Vec<bool>,
+    pub(super) tensors: Vec<(Kept, Values<B>)>,
+}
+
+impl<B: Backend> Saved<B> {
+    /// A tensor that [`Op::keeps`] asked for.
+    pub fn get(&self, tensor: Kept) -> Values<B> {
+        let found = self.tensors.iter().find(|(kept, _)| *kept == tensor);
+        found.expect("an op keeps what its backward pass reads").1.clone()
+    }
+
+    /// Calls `gradient` with the position of each input that needs one.
+    pub fn each_wanted(&self, gradient: impl Fn(usize) -> Values<B>) -> Vec<Option<Values<B>>> {
+        (0..self.wanted.len()).map(|input| self.wanted[input].then(|| gradient(input))).collect()
+    }
+}
+
+/// An operation on any number of tensors, whose arguments have been checked. Its inputs are on one
+/// device and of one dtype, which is that of its outputs, and none is empty.
+pub trait Op: Clone + Debug + Send + Sync + 'static {
+    /// For messages and profiles.
+    fn name(&self) -> &'static str;
+
+    /// What it returns for such inputs.
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form>;
+
+    /// The definition, in float ops. It runs anywhere, and is the oracle for the other bodies.
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>>;
+
+    /// If not, Autodiff differentiates the portable body. Only steps of a backward pass lack one.
+    fn has_backward(&self) -> bool {
+        true
+    }
+
+    /// Whether the `wanted` gradients need `tensor`.
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool;
+
+    /// The wanted gradients of the inputs, each in its input's form, from those of the outputs.
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>>;
+
+    /// Kernels for f32 and f64. `None` leaves the case to the portable body.
+    #[cfg(feature = "cubecl")]
+    fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        _inputs: &[super::cube::CubeValues<R>],
+    ) -> Option<Vec<super::cube::CubeValues<R>>> {
+        None
+    }
+
+    /// Slice code for inputs of `F`. `None` leaves the case to the portable body.
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: super::cpu::CpuBackend, F: super::cpu::CpuFloat>(
+        &self,
+        _inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        None
+    }
+}
+
+/// The inputs or outputs of an op that has `N` of them.
+pub fn exactly<T, const N: usize>(tensors: Vec<T>) -> [T; N] {
+    let count = tensors.len();
+    tensors.try_into().unwrap_or_else(|_| panic!("expected {N} tensors, got {count}"))
+}
+
+/// The input or output of an op that has one.
+pub fn only<T>(tensors: Vec<T>) -> T {
+    let [tensor] = exactly(tensors);
+    tensor
+}

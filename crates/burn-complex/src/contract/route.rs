@@ -1,0 +1,150 @@
+//! The route from `B: Backend` to an op's native bodies.
+//!
+//! The backends that the enabled features know are listed here. An entry is `B`'s if it takes the
+//! same float primitive, which `Any` tells with no `unsafe` and no registration.
+
+use alloc::vec::Vec;
+use core::any::Any;
+
+use burn_backend::tensor::{Device, FloatTensor};
+use burn_backend::{Backend, TensorMetadata};
+
+use super::native::expect_fits;
+use super::{Form, NativeBackend, Op, Path, Values};
+use crate::plan::storage::Storage;
+
+/// How tensors `T` on devices `D` run the op `O`.
+pub(crate) struct Route<T, D, O> {
+    pub path: Path,
+    run: fn(&O, Tensors<T>) -> Tensors<T>,
+    buffer_bytes: fn(&D) -> usize,
+}
+
+type Tensors<T> = Vec<Storage<T>>;
+type RouteOf<B, O> = Route<FloatTensor<B>, Device<B>, O>;
+
+#[allow(dead_code, reason = "the features may list no backend")]
+const fn route_of<N: NativeBackend, O: Op>() -> RouteOf<N, O> {
+    Route { path: N::PATH, run: N::run::<O>, buffer_bytes: N::buffer_bytes }
+}
+
+#[allow(dead_code, reason = "the features may list no backend")]
+fn downcast<B: Backend, O: Op>(route: &dyn Any) -> Option<RouteOf<B, O>> {
+    let &Route { path, run, buffer_bytes } = route.downcast_ref::<RouteOf<B, O>>()?;
+    Some(Route { path, run, buffer_bytes })
+}
+
+/// Returns the route of a listed backend, or of its Autodiff, if it is `B`'s.
+///
+/// Types cannot be compared at compile time, but their sizes can. That leaves nearly every entry
+/// out of a program, which would otherwise compile each op for each listed backend.
+#[allow(unused_macros, reason = "the features may list no backend")]
+macro_rules! try_listed {
+    (@one $listed:ty) => {
+        let route = const {
+            let [own, listed] = [sizes::<B>(), sizes::<$listed>()];
+            if own == listed { Some(route_of::<$listed, O>()) } else { None }
+        };
+        if let Some(route) = route
+            && let Some(route) = downcast::<B, O>(&route)
+        {
+            return Some(route);
+        }
+    };
+    (@cube $runtime:ty) => {
+        try_listed!(@cube $runtime, [f32, burn_backend::f16, burn_backend::bf16, f64]);
+    };
+    (@cube $runtime:ty, [$($float:ty),*]) => {$(
+        try_listed!(@cube $runtime, $float, [(i32, u8), (i32, u32), (i64, u8), (i64, u32)]);
+    )*};
+    (@cube $runtime:ty, $float:ty, [$(($int:ty, $bool:ty)),*]) => {$(
+        try_listed!(burn_cubecl::CubeBackend<$runtime, $float, $int, $bool>);
+        try_listed!(burn_fusion::Fusion<burn_cubecl::CubeBackend<$runtime, $float, $int, $bool>>);
+    )*};
+    ($listed:ty) => {
+        try_listed!(@one $listed);
+        #[cfg(feature = "autodiff")]
+        try_listed!(@one burn_autodiff::Autodiff<$listed>);
+    };
+}
+
+/// The sizes of a backend's types, in one number.
+#[allow(dead_code, reason = "the features may list no backend")]
+const fn sizes<B: Backend>() -> u64 {
+    let elements = size_of::<B::FloatElem>() << 8 | size_of::<B::IntElem>() << 4;
+    (size_of::<FloatTensor<B>>() as u64) << 40
+        | (size_of::<Device<B>>() as u64) << 16
+        | (elements | size_of::<B::BoolElem>()) as u64
+}
+
+pub(crate) fn find<B: Backend, O: Op>() -> Option<RouteOf<B, O>> {
+    #[cfg(feature = "flex")]
+    try_listed!(burn_flex::Flex);
+    #[cfg(feature = "ndarray")]
+    {
+        try_listed!(burn_ndarray::NdArray<f32, i64>);
+        try_listed!(burn_ndarray::NdArray<f32, i32>);
+        try_listed!(burn_ndarray::NdArray<f64, i64>);
+        try_listed!(burn_ndarray::NdArray<f64, i32>);
+    }
+    #[cfg(feature = "cuda")]
+    try_listed!(@cube cubecl::cuda::CudaRuntime);
+    #[cfg(feature = "rocm")]
+    try_listed!(@cube cubecl::hip::HipRuntime);
+    #[cfg(feature = "wgpu")]
+    try_listed!(@cube cubecl::wgpu::WgpuRuntime);
+
+    #[cfg(feature = "std")]
+    return registered().iter().find_map(|route| downcast::<B, O>(route.as_ref()));
+    #[cfg(not(feature = "std"))]
+    None
+}
+
+#[cfg(feature = "std")]
+type Registered = Vec<Box<dyn Any + Send>>;
+
+#[cfg(feature = "std")]
+fn registered() -> std::sync::MutexGuard<'static, Registered> {
+    static ROUTES: std::sync::Mutex<Registered> = std::sync::Mutex::new(Vec::new());
+    ROUTES.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
+
+/// Adds a backend that is not listed, and its Autodiff.
+#[cfg(feature = "std")]
+pub(crate) fn register<N: NativeBackend, O: Op>() {
+    fn add<N: NativeBackend, O: Op>() {
+        let mut routes = registered();
+        if !routes.iter().any(|route| route.is::<RouteOf<N, O>>()) {
+            routes.push(Box::new(route_of::<N, O>()));
+        }
+    }
+    add::<N, O>();
+    #[cfg(feature = "autodiff")]
+    add::<burn_autodiff::Autodiff<N>, O>();
+}
+
+/// Runs `op` with the best bodies that `B` has.
+pub fn run<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+    let Some(route) = find::<B, O>() else { return op.portable::<B>(inputs, run::<B, O>) };
+    // Under Fusion, a refusal from the body would be raised on another thread.
+    let limit = (route.buffer_bytes)(&B::float_device(inputs[0].first()));
+    let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+    for output in op.outputs(&forms) {
+        expect_fits(op.name(), &output.storage_shape(), inputs[0].dtype().size().max(4), limit);
+    }
+    (route.run)(op, inputs)
+}
+
+/// Runs `op` with portable bodies alone.
+pub fn run_portable<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+    op.portable::<B>(inputs, run_portable::<B, O>)
+}
+
+/// Panics unless all of `inputs` are on one device.
+pub fn expect_one_device<B: Backend>(op: &str, inputs: &[Values<B>]) {
+    let mut devices = inputs.iter().map(|input| B::float_device(input.first()));
+    let first = devices.next();
+    if let Some((first, other)) = first.as_ref().zip(devices.find(|d| Some(d) != first.as_ref())) {
+        panic!("{op}: the operands are on {first:?} and {other:?}; move one with `to_device`");
+    }
+}

@@ -1,0 +1,198 @@
+//! A contraction in blocks, through the `gemm` library.
+//!
+//! With the parts of each operand stacked as lines, one real product gives all four products of the
+//! parts. They are combined as the block is stored, which is also where conjugates take effect.
+
+use alloc::{vec, vec::Vec};
+use core::ops::Range;
+
+use super::Planes;
+use super::output::Output;
+use super::panel::Panel;
+use super::walk::{Run, for_each_run};
+use crate::cpu::CpuFloat;
+use crate::cpu::fill::for_each;
+use crate::plan::contraction::Contraction;
+
+/// The most of the depth, and of the columns, that a panel holds.
+const DEPTH: usize = 384;
+const COLUMNS: usize = 384;
+/// The values of a panel and its sums that stay in a core's own cache.
+const CACHED: usize = 1 << 16;
+/// A deep contraction with fewer blocks than this is split along its depth.
+const TASKS: usize = 32;
+/// Less work than this is not worth another thread.
+const LEAST_SHARED: usize = 1 << 18;
+
+/// A block of the output.
+#[derive(Clone)]
+struct Block {
+    batch: usize,
+    rows: Range<usize>,
+    columns: Range<usize>,
+}
+
+/// `range` in nearly equal pieces of at most `most`, and multiples of `unit` but for the last.
+fn pieces(
+    range: Range<usize>,
+    most: usize,
+    unit: usize,
+) -> impl Iterator<Item = Range<usize>> + Clone {
+    let len = range.len().div_ceil(range.len().div_ceil(most).max(1)).next_multiple_of(unit);
+    range.clone().step_by(len.max(1)).map(move |start| start..range.end.min(start + len))
+}
+
+pub(super) fn contract<F: CpuFloat>(
+    contraction: &Contraction,
+    operands: [Planes<'_, F>; 2],
+    bias: Option<Planes<'_, F>>,
+    output: &Output<'_, F>,
+) {
+    let Contraction { batch, rows, columns, depth, .. } = *contraction;
+    let width = columns.min(COLUMNS);
+    let height = (CACHED / (depth.min(DEPTH) + 2 * width)).max(width).min(2048);
+    let blocks: Vec<_> = (0..batch)
+        .flat_map(|batch| pieces(0..columns, COLUMNS, 3).map(move |columns| (batch, columns)))
+        .flat_map(|(batch, columns)| {
+            pieces(0..rows, height, 32).map(move |rows| Block {
+                batch,
+                rows,
+                columns: columns.clone(),
+            })
+        })
+        .collect();
+    let worker = || Worker::new(contraction, operands, bias);
+    let block_work = rows.min(height) * width * depth.max(1);
+
+    let splits = (TASKS / blocks.len()).min(depth / (4 * DEPTH));
+    if splits <= 1 {
+        let tasks = blocks.chunks(LEAST_SHARED.div_ceil(block_work)).collect();
+        return for_each(tasks, worker, |worker, blocks| {
+            for block in blocks {
+                worker.multiply(block, 0..depth);
+                worker.store(block, output);
+            }
+        });
+    }
+    let shares: Vec<_> = pieces(0..depth, depth.div_ceil(splits), 1).collect();
+    let mut partials = vec![Vec::new(); blocks.len() * shares.len()];
+    let tasks = blocks.iter().flat_map(|block| shares.iter().map(move |share| (block, share)));
+    for_each(tasks.zip(&mut partials).collect(), worker, |worker, ((block, share), partial)| {
+        worker.multiply(block, share.clone());
+        *partial = core::mem::take(&mut worker.sums);
+    });
+    let tasks = blocks.iter().zip(partials.chunks(shares.len())).collect();
+    for_each(tasks, worker, |worker, (block, partials)| {
+        worker.sums.clone_from(&partials[0]);
+        for partial in &partials[1..] {
+            worker.sums.iter_mut().zip(partial).for_each(|(sum, &term)| *sum = *sum + term);
+        }
+        worker.store(block, output);
+    });
+}
+
+/// One thread's memory.
+struct Worker<'a, F> {
+    contraction: &'a Contraction,
+    operands: [Planes<'a, F>; 2],
+    bias: Option<(Planes<'a, F>, Panel<F>)>,
+    panels: [Panel<F>; 2],
+    /// For each part of `rhs` and each column, the rows of each part of `lhs`.
+    sums: Vec<F>,
+}
+
+impl<'a, F: CpuFloat> Worker<'a, F> {
+    fn new(
+        contraction: &'a Contraction,
+        operands: [Planes<'a, F>; 2],
+        bias: Option<Planes<'a, F>>,
+    ) -> Self {
+        let (bias, panels) = (bias.map(|bias| (bias, Panel::new())), [Panel::new(), Panel::new()]);
+        Self { contraction, operands, bias, panels, sums: Vec::new() }
+    }
+
+    fn multiply(&mut self, block: &Block, depth: Range<usize>) {
+        let ([lhs, rhs], [left, right]) = (self.operands, &mut self.panels);
+        let (rows, columns) = (lhs.count * block.rows.len(), rhs.count * block.columns.len());
+        if depth.is_empty() {
+            self.sums.clear();
+        }
+        self.sums.resize(rows * columns, F::zero());
+        for steps in pieces(depth.clone(), DEPTH, 16) {
+            left.load(&self.contraction.lhs, lhs, block.batch, [block.rows.clone(), steps.clone()]);
+            right.load(
+                &self.contraction.rhs,
+                rhs,
+                block.batch,
+                [block.columns.clone(), steps.clone()],
+            );
+            let [[left_line, left_step], [right_line, right_step]] =
+                [left.strides, right.strides].map(|strides| strides.map(|stride| stride as isize));
+            // SAFETY: the panels were just loaded as dense matrices of `rows` and of `columns` lines
+            // by `steps`, with these strides, and `sums` holds `rows` by `columns` floats.
+            #[rustfmt::skip]
+            unsafe {
+                gemm::gemm(
+                    rows, columns, steps.len(),
+                    self.sums.as_mut_ptr(), rows as isize, 1, steps.start != depth.start,
+                    left.floats.as_ptr(), left_step, left_line,
+                    right.floats.as_ptr(), right_line, right_step,
+                    F::one(), F::one(), false, false, false, gemm::Parallelism::None,
+                );
+            };
+        }
+    }
+
+    /// Leaves each column's real parts, and then its imaginary parts, in the first half of the sums.
+    fn combine(&mut self, rows: usize, columns: usize) {
+        let sign = |conjugate: bool| if conjugate { -F::one() } else { F::one() };
+        let (left, right) =
+            (sign(self.contraction.lhs.conjugate), sign(self.contraction.rhs.conjugate));
+        let (by_re, by_im) = self.sums.split_at_mut(2 * rows * columns);
+        let mut by_im = by_im.chunks_exact(2 * rows);
+        for column in by_re.chunks_exact_mut(2 * rows) {
+            let (re, im) = column.split_at_mut(rows);
+            let Some((re_im, im_im)) = by_im.next().map(|column| column.split_at(rows)) else {
+                im.iter_mut().for_each(|im| *im = left * *im);
+                continue;
+            };
+            re.iter_mut().zip(im_im).for_each(|(re, &term)| *re = *re - left * right * term);
+            im.iter_mut().zip(re_im).for_each(|(im, &term)| *im = left * *im + right * term);
+        }
+    }
+
+    fn store(&mut self, block: &Block, output: &Output<'_, F>) {
+        let (rows, columns) = (block.rows.len(), block.columns.len());
+        self.combine(rows, columns);
+        if let (Some(view), Some((planes, panel))) = (&self.contraction.bias, &mut self.bias) {
+            // A bias follows the rows or the columns, never both.
+            let follows_rows = view.across.is_empty();
+            let own = match follows_rows {
+                true => [block.rows.clone(), 0..1],
+                false => [0..1, block.columns.clone()],
+            };
+            panel.load(view, *planes, block.batch, own);
+            let [line, step] = panel.strides;
+            for (at, sums) in self.sums.chunks_exact_mut(rows).take(2 * columns).enumerate() {
+                let (column, part) = (at / 2, at % 2);
+                for (row, sum) in sums.iter_mut().enumerate() {
+                    let at = if follows_rows {
+                        (part * rows + row) * line
+                    } else {
+                        part * line + column * step
+                    };
+                    *sum = *sum + panel.floats[at];
+                }
+            }
+        }
+        let ranges = [block.rows.clone(), block.columns.clone()];
+        let write = |Run { line, within, offset, stride }| {
+            for part in 0..output.count {
+                let floats = &self.sums[(2 * line + part) * rows..][within.clone()];
+                // SAFETY: blocks do not overlap, and a contraction has each value of its output once.
+                unsafe { output.write(part, offset, stride as usize, floats) };
+            }
+        };
+        for_each_run(&self.contraction.output, block.batch, ranges, false, write);
+    }
+}

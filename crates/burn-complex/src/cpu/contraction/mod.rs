@@ -1,0 +1,52 @@
+//! Matrix products and convolutions on the CPU.
+
+mod blocked;
+mod output;
+mod panel;
+mod small;
+mod walk;
+
+use super::CpuFloat;
+use crate::plan::contraction::Contraction;
+use crate::plan::storage::Storage;
+use output::Output;
+
+/// The floats of a tensor. Part `p` of the value at offset `at` is `parts[p][at · spacing]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Planes<'a, F> {
+    parts: [&'a [F]; 2],
+    /// 1 for a real tensor, and else 2.
+    count: usize,
+    spacing: usize,
+}
+
+impl<'a, F> Planes<'a, F> {
+    pub fn new(floats: Storage<&'a [F]>) -> Self {
+        match floats {
+            Storage::Real(values) => Self { parts: [values, &[]], count: 1, spacing: 1 },
+            Storage::Split { re, im } => Self { parts: [re, im], count: 2, spacing: 1 },
+            Storage::Interleaved(pairs) => {
+                Self { parts: [pairs, &pairs[1..]], count: 2, spacing: 2 }
+            }
+        }
+    }
+
+    fn parts(&self) -> &[&'a [F]] {
+        &self.parts[..self.count]
+    }
+}
+
+/// Runs `contraction` on all cores. The result does not depend on how many there are.
+pub(crate) fn contract<F: CpuFloat>(
+    contraction: &Contraction,
+    operands: [Planes<'_, F>; 2],
+    bias: Option<Planes<'_, F>>,
+    output: Storage<&mut [F]>,
+) {
+    let output = Output::new(output);
+    if bias.is_none() && small::suits(contraction) {
+        small::contract(contraction, operands, &output);
+    } else {
+        blocked::contract(contraction, operands, bias, &output);
+    }
+}

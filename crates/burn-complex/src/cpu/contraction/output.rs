@@ -1,0 +1,54 @@
+//! A result that all threads write at once.
+
+use core::marker::PhantomData;
+
+use crate::plan::storage::Storage;
+
+/// The floats of a result, laid out as [`Planes`](super::Planes) are.
+pub(super) struct Output<'a, F> {
+    parts: [*mut F; 2],
+    pub count: usize,
+    spacing: usize,
+    values: usize,
+    floats: PhantomData<&'a mut [F]>,
+}
+
+// SAFETY: the floats are only reached by `write`, whose callers keep to values of their own.
+unsafe impl<F: Send> Sync for Output<'_, F> {}
+
+impl<'a, F: Copy> Output<'a, F> {
+    pub fn new(floats: Storage<&'a mut [F]>) -> Self {
+        let spacing = floats.format().floats_per_value();
+        let (parts, count, values) = match floats {
+            Storage::Real(values) => ([values.as_mut_ptr(); 2], 1, values.len()),
+            Storage::Split { re, im } => {
+                ([re.as_mut_ptr(), im.as_mut_ptr()], 2, re.len().min(im.len()))
+            }
+            Storage::Interleaved(pairs) => {
+                let start = pairs.as_mut_ptr();
+                ([start, start.wrapping_add(1)], 2, pairs.len() / 2)
+            }
+        };
+        Self { parts, count, spacing, values, floats: PhantomData }
+    }
+
+    /// Writes one part of the values at `offset`, `offset + stride` and so on.
+    ///
+    /// # Safety
+    /// No other thread may write those values meanwhile.
+    #[inline]
+    pub unsafe fn write(&self, part: usize, offset: usize, stride: usize, floats: &[F]) {
+        let Some(last) = floats.len().checked_sub(1) else { return };
+        assert!(offset + last * stride < self.values, "a contraction stays inside its output");
+        // SAFETY: the values lie inside the result, as was just checked, and are this thread's.
+        unsafe {
+            let start = self.parts[part].add(offset * self.spacing);
+            match stride * self.spacing {
+                1 => start.copy_from_nonoverlapping(floats.as_ptr(), floats.len()),
+                step => {
+                    floats.iter().enumerate().for_each(|(at, &float)| *start.add(at * step) = float)
+                }
+            }
+        }
+    }
+}

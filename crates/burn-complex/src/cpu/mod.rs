@@ -1,0 +1,53 @@
+//! Slice code for the CPU, which knows nothing of tensors.
+
+mod block;
+pub(crate) mod contraction;
+pub(crate) mod elementwise;
+pub(crate) mod fill;
+
+use alloc::borrow::Cow;
+use alloc::vec::Vec;
+
+use burn_backend::Element;
+use bytemuck::Pod;
+
+use crate::plan::axes::merged_axes;
+
+/// The floats that CPU bodies compute in: f32 and f64.
+pub trait CpuFloat: Element + Pod + num_traits::Float {}
+impl CpuFloat for f32 {}
+impl CpuFloat for f64 {}
+
+/// A tensor's floats where they lie, or a packed copy if they cannot be borrowed.
+pub struct CpuView<'a, F: Clone> {
+    /// Starts at the tensor's first element.
+    pub data: Cow<'a, [F]>,
+    /// The distance between neighbours along each axis.
+    pub strides: Vec<usize>,
+}
+
+impl<F: Clone> CpuView<'_, F> {
+    pub(crate) fn packed(data: Vec<F>, shape: &[usize]) -> Self {
+        let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product()).collect();
+        Self { data: Cow::Owned(data), strides }
+    }
+
+    /// The same tensor in row-major order.
+    pub(crate) fn into_packed(self, shape: &[usize]) -> Self {
+        let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
+        let (inner, outer) = axes.split_first().expect("at least one axis");
+        if outer.is_empty() && inner.strides[0] == 1 {
+            return Self { data: self.data, ..Self::packed(Vec::new(), shape) };
+        }
+        let mut data = Vec::with_capacity(shape.iter().product());
+        for mut row in 0..outer.iter().map(|axis| axis.len).product() {
+            let mut start = 0;
+            for axis in outer {
+                start += row % axis.len * axis.strides[0];
+                row /= axis.len;
+            }
+            data.extend((0..inner.len).map(|at| self.data[start + at * inner.strides[0]].clone()));
+        }
+        Self::packed(data, shape)
+    }
+}

@@ -1,0 +1,28 @@
+//! Device code, which knows CubeCL and nothing of Burn.
+
+pub(crate) mod contraction;
+pub(crate) mod elementwise;
+mod traced;
+
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+
+/// The type of [`RELEASE`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Release(&'static str);
+
+/// An argument of every kernel. CubeCL's disk cache knows a kernel by its arguments and not by its
+/// body, so without this a new release would run the old one's code.
+pub const RELEASE: Release = Release(env!("CARGO_PKG_VERSION"));
+
+/// Binds a whole buffer of floats.
+pub fn bind<R: Runtime>(buffer: &Handle, dtype: StorageType) -> ArrayArg<R> {
+    let len = buffer.size_in_used() as usize / dtype.size();
+    // SAFETY: the length is that of the buffer behind the handle.
+    unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
+}
+
+/// Whether a CPU stands in for the GPU: no GPU runs so few units in step.
+pub fn is_emulated<R: Runtime>(client: &ComputeClient<R>) -> bool {
+    client.properties().hardware.plane_size_max <= 8
+}

@@ -1,0 +1,22 @@
+//! What products, convolutions and sums share: each is a list of contractions.
+
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+pub(super) mod cpu;
+#[cfg(feature = "cubecl")]
+pub(super) mod cube;
+#[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
+mod tests;
+
+use alloc::vec::Vec;
+
+use crate::contract::Op;
+use crate::plan::contraction::{Contraction, Strided};
+
+/// An op of two operands, an optional bias and one output. A lone operand is multiplied by ones.
+#[cfg_attr(not(feature = "cubecl"), allow(dead_code, reason = "only native bodies read it"))]
+pub(super) trait Contracted: Op {
+    /// The contractions that, run in order, write the whole of `output`.
+    fn contractions(&self, inputs: &[Strided], output: &Strided) -> Vec<Contraction>;
+
+    fn allows_tf32(&self) -> bool;
+}

@@ -1,0 +1,132 @@
+//! Convolutions, their transposes and their weights' gradients, as one op.
+
+mod portable;
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::{Backend, TensorMetadata};
+
+use super::contraction::Contracted;
+use super::sum::bias_gradient;
+use super::tf32::is_tf32_allowed;
+use crate::contract::dtype::promote;
+use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
+use crate::plan::contraction::{Contraction, Member, Strided};
+use crate::plan::storage::{Format, Storage};
+
+pub use crate::plan::convolution::{Geometry, Side, Slide};
+
+/// One side of a convolution from the two others, which are complex, and an optional bias for each
+/// of its channels.
+#[derive(Clone, Debug)]
+pub struct Convolution {
+    pub(super) geometry: Geometry,
+    pub(super) result: Side,
+    pub(super) conjugate: [bool; 2],
+    pub(super) format: Format,
+    pub(super) allows_tf32: bool,
+}
+
+/// Computes `result` from [`Side::operands`], in their widest dtype and in the first one's format.
+/// Only the batch may be empty. Messages call the op `name`.
+pub fn convolve<B: Backend>(
+    name: &str,
+    geometry: Geometry,
+    result: Side,
+    operands: [Values<B>; 2],
+    bias: Option<Values<B>>,
+    run: Run<B, Convolution>,
+) -> Values<B> {
+    for (side, operand) in result.operands().into_iter().zip(&operands) {
+        let (shape, expected) = (operand.shape(), geometry.shape(side));
+        assert!(shape[..] == expected, "{name}: the {side:?} is {shape}, but must be {expected:?}");
+    }
+    let (shape, format) = (geometry.shape(result), operands[0].format());
+    if let Some(bias) = bias.as_ref().map(Storage::shape) {
+        assert!(bias[..] == [shape[1]], "{name}: the bias is {bias}, but must be [{}]", shape[1]);
+    }
+    let inputs: Vec<_> = operands.into_iter().chain(bias).collect();
+    expect_one_device::<B>(name, &inputs);
+    let inputs = promote::<B>(inputs);
+    if geometry.batch == 0 {
+        return zero_storage::<B>(format, shape.into(), inputs[0].dtype(), inputs[0].first());
+    }
+    let allows_tf32 = is_tf32_allowed();
+    only(run(&Convolution { geometry, result, conjugate: [false; 2], format, allows_tf32 }, inputs))
+}
+
+impl Op for Convolution {
+    fn name(&self) -> &'static str {
+        "convolution"
+    }
+
+    fn outputs(&self, _: &[Form]) -> Vec<Form> {
+        vec![Form { format: self.format, shape: self.geometry.shape(self.result).into() }]
+    }
+
+    fn portable<B: Backend>(&self, mut inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let bias = inputs.split_off(2).pop();
+        let operands = [0, 1].map(|at| inputs.remove(0).into_planes::<B>(self.conjugate[at]));
+        let output = portable::convolve::<B>(&self.geometry, self.result, operands);
+        let output = match bias {
+            Some(bias) => output.plus_bias::<B>(bias, 1),
+            None => output,
+        };
+        vec![output.into_format::<B>(self.format)]
+    }
+
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
+        matches!(tensor, Kept::Input(operand @ 0..2) if wanted[1 - operand])
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let grad = only(grads);
+        saved.each_wanted(|input| {
+            let form = &saved.forms[input];
+            if input == 2 {
+                return bias_gradient::<B>(grad.clone(), 1, form);
+            }
+            // The gradient meets the other operand's conjugate. Both change if this one is conjugated.
+            let (result, own) = (self.result.operands()[input], self.conjugate[input]);
+            let mut operands = vec![grad.clone(), saved.get(Kept::Input(1 - input))];
+            let mut conjugate = [own, own == self.conjugate[1 - input]];
+            if result.operands()[0] != self.result {
+                operands.reverse();
+                conjugate.reverse();
+            }
+            only(run(&Self { result, conjugate, format: form.format, ..self.clone() }, operands))
+        })
+    }
+
+    #[cfg(feature = "cubecl")]
+    fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[crate::contract::cube::CubeValues<R>],
+    ) -> Option<Vec<crate::contract::cube::CubeValues<R>>> {
+        super::contraction::cube::run(self, inputs)
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: crate::contract::cpu::CpuBackend, F: crate::contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        Some(super::contraction::cpu::run::<B, F>(self, inputs))
+    }
+}
+
+impl Contracted for Convolution {
+    fn contractions(&self, inputs: &[Strided], output: &Strided) -> Vec<Contraction> {
+        let operands = [0, 1].map(|at| Member::new(&inputs[at], self.conjugate[at]));
+        self.geometry.contractions(self.result, operands, inputs.get(2), output)
+    }
+
+    fn allows_tf32(&self) -> bool {
+        self.allows_tf32
+    }
+}

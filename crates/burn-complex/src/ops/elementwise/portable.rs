@@ -1,0 +1,89 @@
+//! An element-wise op as a chain of float tensor ops on the parts.
+
+use alloc::vec::Vec;
+
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, DType, TensorMetadata};
+
+use super::broadcast_shape;
+use crate::contract::dtype::cast;
+use crate::contract::floats::{Real, expand, untracked};
+use crate::formula::{Arithmetic, ElementwiseOp, Function, Operand, Parts};
+use crate::plan::storage::{Format, Storage};
+
+fn into_operand<B: Backend>(storage: Storage<FloatTensor<B>>) -> Operand<Real<B>> {
+    match storage {
+        Storage::Real(values) => Operand::Real(Real(values)),
+        Storage::Split { re, im } => Operand::Complex(Parts::new(Real(re), Real(im))),
+        pairs => into_operand(pairs.into_format::<B>(Format::Split)),
+    }
+}
+
+/// Evaluates `op`, and stores a complex result in `format`.
+pub(crate) fn portable<B: Backend>(
+    op: ElementwiseOp,
+    operands: Vec<Storage<FloatTensor<B>>>,
+    format: Format,
+) -> Storage<FloatTensor<B>> {
+    let (shape, dtype) =
+        (broadcast_shape(operands.iter().map(Storage::shape)), operands[0].dtype());
+    // The formulas know the range of f32 and f64 only, and products of halves overflow early.
+    let working = if dtype.size() < 4 && !op.function.is_linear() { DType::F32 } else { dtype };
+    let widen = |operand: Storage<_>| operand.map(|part| cast::<B>(part, working));
+    let operands = operands.into_iter().map(widen).map(into_operand::<B>);
+
+    let result = if op.function.is_piecewise() {
+        // Masks do not broadcast.
+        let prepare = |part: Real<B>| Real(expand::<B>(part.0, &shape));
+        let operands: Vec<_> = operands.map(|operand| operand.map(prepare)).collect();
+        let device = B::float_device(&operands[0].clone().real().0);
+        match op.gradient_of {
+            None if B::ad_enabled(&device) => with_analytic_gradient(op.function, operands),
+            _ => evaluate(op, operands),
+        }
+    } else {
+        evaluate(op, operands.collect())
+    };
+
+    match result.map(|part| expand::<B>(cast::<B>(part.0, dtype), &shape)) {
+        Operand::Real(values) => Storage::Real(values),
+        Operand::Complex(Parts { re, im }) => Storage::Split { re, im }.into_format::<B>(format),
+    }
+}
+
+/// Gives the operands up, so that the backend may reuse their buffers.
+fn evaluate<R: Arithmetic>(op: ElementwiseOp, operands: Vec<Operand<R>>) -> Operand<R> {
+    match op.gradient_of {
+        None => op.function.value(operands),
+        Some(_) => op.evaluate(&operands),
+    }
+}
+
+/// Returns `f(u) − f′(u)·(u − z)`, where `u` is `z` outside the autodiff graph.
+///
+/// The second term is zero, so the value is the formula's own, while autodiff sees only a linear
+/// function with the analytic slope. A plain `Backend` offers no other way to set a gradient.
+fn with_analytic_gradient<B: Backend>(
+    function: Function,
+    arguments: Vec<Operand<Real<B>>>,
+) -> Operand<Real<B>> {
+    let freeze = |part: Real<B>| Real::<B>(untracked::<B>(part.0));
+    let frozen: Vec<_> = arguments.iter().map(|z| z.clone().map(freeze)).collect();
+    let value = function.value(frozen.iter().cloned());
+
+    let mut result = value.clone();
+    for (index, argument) in arguments.into_iter().enumerate() {
+        let offset = argument.complex().map(|part| {
+            let offset = freeze(part.clone()) - part;
+            // Infinite parts give NaN here, which must stay out of the sum.
+            offset.constant(0.0).replace(&offset.is_zero(), offset)
+        });
+        // Adding +0 clears the sign of a zero, and subtracting +0 keeps that of the value.
+        let slope = function.slope(index, &frozen, value.clone());
+        result = match (result, slope.push(offset).map(|zero| zero.plus(0.0))) {
+            (Operand::Real(result), zero) => Operand::Real(result - zero.real()),
+            (Operand::Complex(result), zero) => Operand::Complex(result - zero.complex()),
+        };
+    }
+    result
+}

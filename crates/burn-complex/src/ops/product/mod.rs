@@ -1,0 +1,150 @@
+//! The matrix product.
+
+mod portable;
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, TensorMetadata};
+
+use super::contraction::Contracted;
+use super::sum::bias_gradient;
+use super::tf32::is_tf32_allowed;
+use crate::contract::dtype::promote;
+use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
+use crate::plan::contraction::{Contraction, Strided};
+use crate::plan::storage::{Format, Storage};
+
+/// `lhs·rhs + bias`, for operands of one rank of which at most one is real. The bias is optional,
+/// and has a value for each column.
+#[derive(Clone, Debug)]
+pub struct Product {
+    /// Whether each operand stands for its conjugate transpose.
+    pub(super) adjoint: [bool; 2],
+    /// Leading axes are summed over where it has length 1. A real output keeps the real parts.
+    pub(super) output: Form,
+    pub(super) allows_tf32: bool,
+}
+
+/// Checks the operands of what users call `name`, and multiplies them in their widest dtype. With a
+/// bias, the inner size must not be zero.
+pub fn multiply<B: Backend>(
+    name: &str,
+    [lhs, rhs]: [Values<B>; 2],
+    bias: Option<Values<B>>,
+    format: Format,
+    run: Run<B, Product>,
+) -> Values<B> {
+    let (left, right) = (lhs.shape(), rhs.shape());
+    let axes = left.rank().saturating_sub(2);
+    let fits = |axis: usize| left[axis] == right[axis] || left[axis] == 1 || right[axis] == 1;
+    assert!(
+        left.rank() >= 2 && left.rank() == right.rank() && (0..axes).all(fits),
+        "{name}: needs matrices whose leading axes broadcast, got {left} and {right}"
+    );
+    assert!(
+        left[axes + 1] == right[axes],
+        "{name}: the inner sizes of {left} and {right} differ; the first needs a column for each \
+         row of the second"
+    );
+    let columns = right[axes + 1];
+    if let Some(bias) = bias.as_ref().map(Storage::shape) {
+        assert!(bias[..] == [columns], "{name}: the bias is {bias}, but must be [{columns}]");
+    }
+    let inputs: Vec<_> = [lhs, rhs].into_iter().chain(bias).collect();
+    expect_one_device::<B>(name, &inputs);
+    let inputs = promote::<B>(inputs);
+
+    let batch = (0..axes).map(|axis| if left[axis] == 1 { right[axis] } else { left[axis] });
+    let shape = batch.chain([left[axes], columns]).collect();
+    if left.num_elements() == 0 || right.num_elements() == 0 {
+        return zero_storage::<B>(format, shape, inputs[0].dtype(), inputs[0].first());
+    }
+    let (output, allows_tf32) = (Form { format, shape }, is_tf32_allowed());
+    only(run(&Product { adjoint: [false; 2], output, allows_tf32 }, inputs))
+}
+
+/// [`multiply`] for two tensors of pairs.
+pub(crate) fn multiply_pairs<B: Backend>(
+    lhs: FloatTensor<B>,
+    rhs: FloatTensor<B>,
+    run: Run<B, Product>,
+) -> FloatTensor<B> {
+    let operands = [lhs, rhs].map(|pairs| {
+        let shape = pairs.shape();
+        assert!(
+            shape.last() == Some(&2),
+            "interleaved_matmul: an operand is {shape}, but needs a last axis of 2 for its pairs"
+        );
+        Storage::Interleaved(pairs)
+    });
+    multiply::<B>("matmul", operands, None, Format::Interleaved, run).into_first()
+}
+
+impl Op for Product {
+    fn name(&self) -> &'static str {
+        "matmul"
+    }
+
+    fn outputs(&self, _: &[Form]) -> Vec<Form> {
+        vec![self.output.clone()]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        self.by_plain_products::<B>(inputs, portable::by_real_products::<B>)
+    }
+
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
+        matches!(tensor, Kept::Input(operand @ 0..2) if wanted[1 - operand])
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let (grad, [left, right]) = (only(grads), self.adjoint);
+        saved.each_wanted(|input| {
+            let (grad, output) = (grad.clone(), saved.forms[input].clone());
+            if input == 2 {
+                return bias_gradient::<B>(grad, self.output.shape.rank() - 1, &output);
+            }
+            let other = saved.get(Kept::Input(1 - input));
+            let (operands, adjoint) = match (input, self.adjoint[input]) {
+                (0, false) => ([grad, other], [false, !right]),
+                (0, true) => ([other, grad], [right, true]),
+                (_, false) => ([other, grad], [!left, false]),
+                (_, true) => ([grad, other], [true, left]),
+            };
+            only(run(&Self { adjoint, output, ..*self }, operands.into()))
+        })
+    }
+
+    #[cfg(feature = "cubecl")]
+    fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[crate::contract::cube::CubeValues<R>],
+    ) -> Option<Vec<crate::contract::cube::CubeValues<R>>> {
+        super::contraction::cube::run(self, inputs)
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: crate::contract::cpu::CpuBackend, F: crate::contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        Some(super::contraction::cpu::run::<B, F>(self, inputs))
+    }
+}
+
+impl Contracted for Product {
+    fn contractions(&self, inputs: &[Strided], output: &Strided) -> Vec<Contraction> {
+        let operands = [&inputs[0], &inputs[1]];
+        vec![crate::plan::product::matmul(operands, self.adjoint, inputs.get(2), output)]
+    }
+
+    fn allows_tf32(&self) -> bool {
+        self.allows_tf32
+    }
+}

@@ -1,0 +1,65 @@
+//! The product in float ops.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+use burn_backend::tensor::FloatTensor;
+
+use super::Product;
+use crate::contract::floats::sum_to;
+use crate::contract::{Values, exactly};
+use crate::plan::storage::{Format, Storage};
+
+impl Product {
+    /// With `multiply` for a product of complex operands.
+    pub(crate) fn by_products_of_pairs<B: Backend>(
+        &self,
+        inputs: Vec<Values<B>>,
+        multiply: fn(FloatTensor<B>, FloatTensor<B>) -> FloatTensor<B>,
+    ) -> Vec<Values<B>> {
+        self.by_plain_products::<B>(inputs, |operands| {
+            if operands.iter().any(|operand| operand.format() == Format::Real) {
+                return by_real_products::<B>(operands);
+            }
+            let [lhs, rhs] = operands.map(|z| z.into_format::<B>(Format::Interleaved).into_first());
+            Storage::Interleaved(multiply(lhs, rhs))
+        })
+    }
+
+    /// With `multiply` for a product that has no adjoints, no sums and no bias.
+    pub(super) fn by_plain_products<B: Backend>(
+        &self,
+        mut inputs: Vec<Values<B>>,
+        multiply: impl FnOnce([Values<B>; 2]) -> Values<B>,
+    ) -> Vec<Values<B>> {
+        let (bias, last) = (inputs.split_off(2).pop(), self.output.shape.rank() - 1);
+        let operands =
+            inputs.into_iter().zip(self.adjoint).map(|(operand, adjoint)| match adjoint {
+                true => operand
+                    .into_planes::<B>(true)
+                    .map(|part| B::float_swap_dims(part, last - 1, last)),
+                false => operand,
+            });
+        let (product, shape) = (multiply(exactly(operands.collect())), self.output.storage_shape());
+        let product =
+            product.into_format::<B>(self.output.format).map(|part| sum_to::<B>(part, &shape));
+        vec![match bias {
+            Some(bias) => product.plus_bias::<B>(bias, last),
+            None => product,
+        }]
+    }
+}
+
+/// Four real products, or two if an operand is real.
+pub(super) fn by_real_products<B: Backend>(operands: [Values<B>; 2]) -> Values<B> {
+    let product =
+        |lhs: &FloatTensor<B>, rhs: &FloatTensor<B>| B::float_matmul(lhs.clone(), rhs.clone());
+    match operands.map(|operand| operand.into_planes::<B>(false)) {
+        [Storage::Split { re: a, im: b }, Storage::Split { re: c, im: d }] => Storage::Split {
+            re: B::float_sub(product(&a, &c), product(&b, &d)),
+            im: B::float_add(product(&a, &d), product(&b, &c)),
+        },
+        [Storage::Real(lhs), rhs] => rhs.map(|part| product(&lhs, &part)),
+        [lhs, rhs] => lhs.map(|part| product(&part, rhs.first())),
+    }
+}

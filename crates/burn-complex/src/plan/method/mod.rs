@@ -1,0 +1,127 @@
+//! Chooses, by rule, how a GPU runs a contraction.
+
+use super::contraction::Contraction;
+use super::cost::{nanoseconds, resident_cubes, tile_count};
+use super::limits::Limits;
+use super::tile::{SLAB, Tile, Tiling};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// Each unit streams the operands of a few outputs of one column.
+    Direct { rows_per_unit: usize },
+    /// Cubes multiply tiles, each over `slabs_per_split` of the depth. If that is not all of it, a
+    /// second kernel adds their results in a fixed order.
+    Tiled { tiling: Tiling, slabs_per_split: usize },
+}
+
+/// Products of fewer multiplications than this are never rounded to TF32, which would save no time.
+const LEAST_ROUNDED: usize = 1 << 22;
+/// Nor are batches of matrices of this many or fewer, whose pace memory sets.
+const SMALL_MATRIX: usize = 16 * 16 * 16;
+/// A split of the depth is worth its second pass from this many slabs.
+const FEWEST_SLABS: usize = 4;
+/// Shorter runs keep a long sum accurate, and within the loop limit of Mesa's drivers.
+const MOST_SLABS: usize = (1 << 14) / SLAB;
+
+const fn tile(blocks: [usize; 2], teams: [usize; 2]) -> Tile {
+    Tile { blocks, teams }
+}
+
+/// From 128 × 128 down to 8 × 8. Rows are the long side, since they lie along memory.
+pub const TILES: [Tile; 12] = [
+    tile([4, 8], [4, 2]),
+    tile([4, 8], [4, 1]),
+    tile([4, 4], [2, 2]),
+    tile([4, 4], [4, 1]),
+    tile([4, 4], [2, 1]),
+    tile([2, 4], [4, 1]),
+    tile([2, 3], [4, 1]),
+    tile([2, 2], [4, 1]),
+    tile([2, 1], [4, 1]),
+    tile([2, 2], [2, 2]),
+    tile([1, 2], [1, 1]),
+    tile([1, 1], [1, 1]),
+];
+
+/// The only tile on an emulated device: the shortest kernel that still has several teams.
+const EMULATED_TILE: Tile = tile([1, 1], [2, 2]);
+
+impl Method {
+    pub fn new(contraction: &Contraction, limits: &Limits) -> Self {
+        if is_thin(contraction) {
+            let rows_per_unit = match contraction.rows {
+                _ if limits.emulated => 1,
+                128.. => 4,
+                rows => rows.min(2),
+            };
+            return Self::Direct { rows_per_unit };
+        }
+        let Contraction { batch, rows, columns, depth, .. } = *contraction;
+        let work = (rows * columns).saturating_mul(depth);
+        let tensor_cores = limits.tensor_cores
+            && work > SMALL_MATRIX
+            && work.saturating_mul(batch) >= LEAST_ROUNDED;
+        let tiles = if limits.emulated { &[EMULATED_TILE][..] } else { &TILES };
+        let tilings = tiles.iter().filter_map(|&tile| fit(tile, contraction, tensor_cores, limits));
+        let choices = tilings.flat_map(|tiling| {
+            split_lens(&tiling, contraction, limits).map(|slabs_per_split| {
+                let time = nanoseconds(&tiling, slabs_per_split, contraction, limits);
+                (time, Self::Tiled { tiling, slabs_per_split })
+            })
+        });
+        let fastest = choices.min_by(|(one, _), (other, _)| one.total_cmp(other));
+        fastest.map_or(Self::Direct { rows_per_unit: 1 }, |(_, method)| method)
+    }
+}
+
+/// Whether tiles would be mostly empty, while units that stream their own operands still read
+/// neighbouring values, and are enough to fill a device.
+fn is_thin(contraction: &Contraction) -> bool {
+    let Contraction { batch, rows, columns, depth, .. } = *contraction;
+    let long = if rows >= columns { &contraction.lhs } else { &contraction.rhs };
+    let streams = !long.runs_across() && depth <= 1024 && batch * rows * columns >= 1 << 15;
+    depth == 0
+        || (rows * columns).saturating_mul(depth) <= 256
+        || rows.min(columns) <= 2 && (depth <= 64 || streams)
+}
+
+/// The tiling with as many slabs as shared memory holds, if a unit has the registers for it.
+fn fit(
+    tile: Tile,
+    contraction: &Contraction,
+    tensor_cores: bool,
+    limits: &Limits,
+) -> Option<Tiling> {
+    let tiling = Tiling { tensor_cores, ..Tiling::new(tile, contraction, limits.float_bytes) };
+    // Single loads along the depth keep an address for each line in registers.
+    let has_many_lines =
+        [tiling.lhs, tiling.rhs].iter().any(|sweep| sweep.along_depth && sweep.width == 1);
+    let most_blocks = match limits.float_bytes {
+        8.. => 8,
+        _ if has_many_lines || !tensor_cores => 16,
+        _ => 32,
+    };
+    let mut tilings = [2, 1].map(|slabs| Tiling { slabs, ..tiling }).into_iter();
+    let fitting = tilings.find(|tiling| tiling.fits(limits));
+    fitting.filter(|_| tile.blocks[0] * tile.blocks[1] <= most_blocks)
+}
+
+/// The slabs in a split if there are as few splits as can be, and if they fill the device once.
+fn split_lens(tiling: &Tiling, contraction: &Contraction, limits: &Limits) -> [usize; 2] {
+    let Contraction { batch, rows, columns, depth, fills_output, .. } = *contraction;
+    let slabs = depth.div_ceil(SLAB);
+    let output_bytes = batch * rows * columns * 2 * limits.float_bytes;
+    let most = match fills_output {
+        true => (slabs / FEWEST_SLABS).min(limits.buffer_bytes / output_bytes).max(1),
+        false => 1,
+    };
+    let fewest = slabs.div_ceil(MOST_SLABS).min(most);
+    let filling = match limits.emulated {
+        true => fewest,
+        false => limits.multiprocessors * resident_cubes(tiling) / tile_count(tiling, contraction),
+    };
+    [fewest, filling.clamp(fewest, most)].map(|splits| slabs.div_ceil(splits))
+}
+
+#[cfg(test)]
+mod tests;

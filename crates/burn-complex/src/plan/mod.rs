@@ -1,0 +1,15 @@
+//! Plain data and the rules that choose how an op runs. Nothing here knows Burn or CubeCL.
+#![cfg_attr(
+    not(feature = "cubecl"),
+    allow(dead_code, reason = "each native body reads its own share of a plan")
+)]
+
+pub(crate) mod axes;
+pub(crate) mod contraction;
+pub(crate) mod convolution;
+mod cost;
+pub(crate) mod limits;
+pub(crate) mod method;
+pub(crate) mod product;
+pub(crate) mod storage;
+pub(crate) mod tile;

@@ -1,0 +1,61 @@
+//! Matrix products and sums as contractions.
+
+use alloc::vec::Vec;
+
+use super::contraction::{Contraction, Index, Member, Move, Strided};
+use super::storage::Format;
+
+/// `lhs·rhs + bias` for tensors of one rank, apart from the bias, which has one value for each
+/// column. Leading axes broadcast, and are summed over where the output has length 1.
+pub fn matmul(
+    [lhs, rhs]: [&Strided; 2],
+    adjoint: [bool; 2],
+    bias: Option<&Strided>,
+    output: &Strided,
+) -> Contraction {
+    let last = output.shape.len() - 1;
+    let along = |tensor: &Strided, axis: usize| (tensor.shape[axis] > 1).then_some((axis, 1));
+    let mut indices: Vec<_> = (0..last - 1)
+        .map(|axis| Index {
+            len: lhs.shape[axis].max(rhs.shape[axis]),
+            lhs: along(lhs, axis),
+            rhs: along(rhs, axis),
+            output: along(output, axis),
+            bias: None,
+        })
+        .collect();
+
+    let axes = |adjoint: bool| if adjoint { [last, last - 1] } else { [last - 1, last] };
+    let ([lhs_row, lhs_depth], [rhs_depth, rhs_column]) = (axes(adjoint[0]), axes(adjoint[1]));
+    let (step, none) = (|axis: usize| -> Move { Some((axis, 1)) }, Index::default());
+    indices.extend([
+        Index { len: output.shape[last - 1], lhs: step(lhs_row), output: step(last - 1), ..none },
+        Index {
+            len: output.shape[last],
+            rhs: step(rhs_column),
+            bias: step(0),
+            output: step(last),
+            ..none
+        },
+        Index { len: lhs.shape[lhs_depth], lhs: step(lhs_depth), rhs: step(rhs_depth), ..none },
+    ]);
+    Contraction::new(
+        &indices,
+        [&Member::new(lhs, adjoint[0]), &Member::new(rhs, adjoint[1])],
+        bias.map(|bias| Member::new(bias, false)).as_ref(),
+        &Member::new(output, false),
+    )
+}
+
+/// The sum over each axis that `output` has of length 1, as a product with a real one.
+pub fn sum(input: &Strided, output: &Strided) -> Contraction {
+    let indices: Vec<_> = (input.shape.iter().enumerate())
+        .map(|(axis, &len)| {
+            let (lhs, is_kept) = (Some((axis, 1)), output.shape[axis] > 1);
+            Index { len, lhs, output: lhs.filter(|_| is_kept), ..Index::default() }
+        })
+        .collect();
+    let one = Strided::packed(Format::Real, &[1]);
+    let operands = [&Member::new(input, false), &Member::new(&one, false)];
+    Contraction::new(&indices, operands, None, &Member::new(output, false))
+}

@@ -1,0 +1,150 @@
+//! A cube's share of a contraction, and how its operands pass through shared memory.
+
+use super::contraction::{Contraction, Digit, View};
+use super::limits::Limits;
+
+/// How much of the depth shared memory holds at once.
+pub const SLAB: usize = 16;
+/// The units that work on the same blocks. With tensor cores, they are a plane.
+pub const TEAM: usize = 32;
+/// The side of a block of the output, of which each unit of a team holds two values.
+pub const BLOCK: usize = 8;
+
+/// The widest load or store.
+pub const VECTOR_BYTES: usize = 16;
+
+/// The rows and columns of the output that a cube computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    /// The blocks of one team, down and across. Each is 1 or even, unless that side has one team.
+    pub blocks: [usize; 2],
+    /// The teams of the cube, down and across: powers of two.
+    pub teams: [usize; 2],
+}
+
+impl Tile {
+    pub fn units(&self) -> usize {
+        TEAM * self.teams[0] * self.teams[1]
+    }
+
+    /// The rows and the columns.
+    pub fn sides(&self) -> [usize; 2] {
+        [0, 1].map(|side| BLOCK * self.blocks[side] * self.teams[side])
+    }
+}
+
+/// How the units of a cube copy one operand's slab, of `lines` by [`SLAB`] values.
+///
+/// Shared memory holds pairs in the operand's own orientation, so nothing is transposed. Its padding
+/// and the order of the depth keep both the copy and a team's reads free of bank conflicts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sweep {
+    /// Whether neighbouring units take neighbours in depth, and not neighbouring lines.
+    pub along_depth: bool,
+    /// The values in one load.
+    pub width: usize,
+    /// The adjacent lines whose results go to one unit, which stores them as a vector.
+    pub run: usize,
+    /// Whether the depth ends inside a slab.
+    pub is_ragged: bool,
+    pub lines: usize,
+    pub units: usize,
+}
+
+/// How many values of a view can be moved as one vector, going `across` it or down.
+fn vector_width(view: &View, across: bool, float_bytes: usize) -> usize {
+    let (fast, slow) = if across { (&view.across, &view.down) } else { (&view.down, &view.across) };
+    let width = VECTOR_BYTES / float_bytes / view.format.floats_per_value();
+    let is_aligned = match &fast[..] {
+        [Digit { len, stride: 1, .. }, outer @ ..] if view.windows.is_empty() => {
+            let strides = outer.iter().chain(slow).chain(&view.batch).map(|digit| digit.stride);
+            strides.chain([*len as isize, view.origin]).all(|at| at % width as isize == 0)
+        }
+        _ => false,
+    };
+    if is_aligned { width } else { 1 }
+}
+
+impl Sweep {
+    /// The loads that cover a slab: in the direction of neighbouring units, and in the other.
+    fn loads(&self) -> [usize; 2] {
+        match self.along_depth {
+            true => [SLAB / self.width, self.lines],
+            false => [self.lines / self.width, SLAB],
+        }
+    }
+
+    /// How many units work side by side.
+    pub fn lanes(&self) -> usize {
+        TEAM.min(1 << self.loads()[0].trailing_zeros())
+    }
+
+    /// How many loads a unit makes, and how far apart: for lines, and for the depth.
+    pub fn rounds(&self) -> [(usize, usize); 2] {
+        let ([fast, slow], lanes) = (self.loads(), self.lanes());
+        let fast = (fast / lanes, lanes * self.width);
+        let slow = (slow.div_ceil(self.units / lanes), self.units / lanes);
+        if self.along_depth { [slow, fast] } else { [fast, slow] }
+    }
+
+    /// Along lines, after how many of them a gap follows, and how long it is.
+    pub fn gaps(&self) -> (usize, usize) {
+        if self.run > 1 { (self.run * BLOCK, BLOCK) } else { (16, 1) }
+    }
+
+    /// The pairs between lines, or between steps of the depth.
+    pub fn pitch(&self) -> usize {
+        match self.along_depth {
+            true => SLAB + 4,
+            false => {
+                let (period, gap) = self.gaps();
+                (self.lines + (self.lines - 1) / period * gap - 4).next_multiple_of(8) + 4
+            }
+        }
+    }
+
+    /// The pairs that a slab takes in shared memory.
+    pub fn len(&self) -> usize {
+        self.pitch() * self.loads()[1]
+    }
+}
+
+/// What the tiled kernel is specialised for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tiling {
+    pub tile: Tile,
+    pub lhs: Sweep,
+    pub rhs: Sweep,
+    /// Whether tensor cores multiply, in TF32.
+    pub tensor_cores: bool,
+    /// One slab in shared memory, or two, which saves a barrier.
+    pub slabs: usize,
+}
+
+impl Tiling {
+    /// With one slab in shared memory, in plain arithmetic.
+    pub fn new(tile: Tile, contraction: &Contraction, float_bytes: usize) -> Self {
+        let sweep = |view: &View, lines: usize| {
+            let along_depth = view.runs_across();
+            let width = vector_width(view, along_depth, float_bytes);
+            let is_ragged = contraction.depth == 0 || !contraction.depth.is_multiple_of(SLAB);
+            Sweep { along_depth, width, run: 1, is_ragged, lines, units: tile.units() }
+        };
+        let [rows, columns] = tile.sides();
+        let (mut lhs, rhs) = (sweep(&contraction.lhs, rows), sweep(&contraction.rhs, columns));
+        if !lhs.along_depth && lhs.width > 1 {
+            let run = vector_width(&contraction.output, false, float_bytes);
+            lhs.run = run.min(1 << tile.blocks[0].trailing_zeros());
+        }
+        Self { tile, lhs, rhs, tensor_cores: false, slabs: 1 }
+    }
+
+    pub fn fits(&self, limits: &Limits) -> bool {
+        self.shared_len() * 2 * limits.float_bytes <= limits.shared_bytes
+    }
+
+    /// The pairs of shared memory that a cube takes.
+    pub fn shared_len(&self) -> usize {
+        self.slabs * (self.lhs.len() + self.rhs.len())
+    }
+}
