@@ -14,4 +14,5 @@ pages! {
     gradients: "book/src/gradients.md",
     transforms: "book/src/transforms.md",
     layers: "book/src/layers.md",
+    backends: "book/src/backends.md",
 }

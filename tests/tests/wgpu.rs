@@ -4,7 +4,7 @@ use burn::backend::Autodiff;
 use burn::backend::wgpu::{CubeBackend, Wgpu, WgpuRuntime};
 use burn::tensor::DType;
 use burn_complex::backend::{Format, Path, path};
-use burn_complex::{ComplexTensorExt, Split};
+use burn_complex::{ComplexTensorExt, Interleaved, Split};
 use burn_complex_fft::{FftOptions, fft};
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::ConvolutionCase;
@@ -44,6 +44,9 @@ fn portable_convolutions_avoid_the_faults_of_burns_kernels() {
 fn a_product_too_large_to_bind_is_refused_at_once() {
     let column = random::<Wgpu, 2, Split>([1 << 19, 1], 1);
     assert_refused(&["matmul:", "binds"], || column.clone().matmul(column.transpose()));
+    let column = random::<Wgpu, 2, Interleaved>([1 << 19, 1], 1);
+    assert_refused(&["matmul:", "binds"], || column.clone().matmul(column.clone().transpose()));
+    assert_refused(&["element-wise op:", "binds"], || column.clone() * column.transpose());
 }
 
 #[test]

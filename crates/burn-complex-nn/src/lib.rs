@@ -23,6 +23,7 @@ extern crate alloc;
 pub mod activation;
 pub mod loss;
 
+mod channels;
 mod conv;
 mod dropout;
 mod initializer;

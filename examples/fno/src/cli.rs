@@ -38,6 +38,8 @@ struct Arguments {
 }
 
 /// Runs the program on the arguments of the process.
+// Inline, or the benchmark would spend minutes compiling a program that it never runs.
+#[inline]
 pub fn main() -> Result<()> {
     let arguments = Arguments::parse();
     on_backend!(arguments.backend, run(&arguments))

@@ -3,12 +3,18 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use burn_backend::{Shape, TensorMetadata};
+use burn_backend::Shape;
 use burn_complex::backend::Storage;
-use burn_complex::contract::cpu::{Axis, CpuBackend, CpuView, merged_axes};
+use burn_complex::contract::cpu::{Axis, CpuView, merged_axes};
 
+use super::Sample;
 use super::lines::{Lines, Plane};
-use super::{Sample, Values};
+
+/// A tensor's floats, where they lie.
+pub(crate) struct Borrowed<'a, F: Sample> {
+    pub views: Storage<CpuView<'a, F>>,
+    pub shape: Shape,
+}
 
 /// The lines of a tensor along `dim`.
 pub(super) struct Input<'a, F: Sample> {
@@ -23,23 +29,22 @@ pub(super) struct Input<'a, F: Sample> {
 
 impl<'a, F: Sample> Input<'a, F> {
     /// Numbers the lines in row-major order.
-    pub fn new<B: CpuBackend>(values: &'a Values<B>, dim: usize) -> Self {
-        Self::with_order::<B>(values, dim, |_, _| ())
+    pub fn new(values: Borrowed<'a, F>, dim: usize) -> Self {
+        Self::with_order(values, dim, |_, _| ())
     }
 
     /// Numbers the lines as they lie, so that neighbours share cache lines.
-    pub fn in_memory_order<B: CpuBackend>(values: &'a Values<B>, dim: usize) -> Self {
-        Self::with_order::<B>(values, dim, |others, strides| {
+    pub fn in_memory_order(values: Borrowed<'a, F>, dim: usize) -> Self {
+        Self::with_order(values, dim, |others, strides| {
             others.sort_by_key(|&axis| Reverse(strides[axis]));
         })
     }
 
-    fn with_order<B: CpuBackend>(
-        values: &'a Values<B>,
+    fn with_order(
+        Borrowed { views, shape }: Borrowed<'a, F>,
         dim: usize,
         reorder: impl FnOnce(&mut [usize], &[usize]),
     ) -> Self {
-        let (views, shape) = (values.as_ref().map(B::view), values.shape());
         let mut others: Vec<_> = (0..shape.rank()).filter(|&axis| axis != dim).collect();
         reorder(&mut others, &views.first().strides);
 

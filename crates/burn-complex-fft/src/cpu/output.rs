@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use burn_backend::Shape;
-use burn_backend::tensor::Device;
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::cpu::{CpuBackend, TASK_LEN, fill_runs, run_lens};
+use burn_complex::contract::cpu::{TASK_LEN, fill_runs, run_lens};
 
-use super::{Sample, Values};
+use super::Sample;
 
 /// A run of consecutive values of a result.
 pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
@@ -24,7 +23,14 @@ pub(super) fn chunks<F>(target: Target<'_, F>, len: usize) -> impl Iterator<Item
     (0..count).map(move |_| planes.as_mut().map(|plane| plane.next().unwrap_or_default()))
 }
 
-pub(super) struct Output {
+/// A result.
+pub(crate) struct Filled<F> {
+    pub planes: Storage<Vec<F>>,
+    pub output: Output,
+}
+
+/// How a result lies in memory.
+pub(crate) struct Output {
     pub format: Format,
     pub shape: Shape,
     /// The axes in the order that they lie in memory, outermost first.
@@ -33,7 +39,7 @@ pub(super) struct Output {
 
 impl Output {
     /// Calls `fill` with the numbers and the values of up to `block` lines at a time.
-    pub fn fill_lines<F: Sample, S>(
+    pub(super) fn fill_lines<F: Sample, S>(
         &self,
         block: usize,
         state: impl Fn() -> S + Send + Sync,
@@ -45,22 +51,6 @@ impl Output {
             for (first, target) in (start / len..).step_by(block).zip(chunks(run, block * len)) {
                 fill(state, first..first + len_of(&target) / len, target);
             }
-        })
-    }
-
-    /// Views of `planes` that have the axes in their own order.
-    pub fn wrap<B: CpuBackend, F: Sample>(
-        &self,
-        planes: Storage<Vec<F>>,
-        device: &Device<B>,
-    ) -> Values<B> {
-        let lens = self.order.iter().map(|&axis| self.shape[axis]);
-        let shape = self.format.storage_shape(lens.collect());
-        let mut places: Vec<_> = (0..shape.rank()).collect();
-        self.order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
-        planes.map(|plane| {
-            let tensor = B::from_vec(plane, shape.clone(), device);
-            if places.is_sorted() { tensor } else { B::float_permute(tensor, &places) }
         })
     }
 }

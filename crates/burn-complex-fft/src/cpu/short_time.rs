@@ -2,32 +2,25 @@
 
 use std::ops::Range;
 
-use burn_backend::TensorMetadata;
-use burn_backend::tensor::FloatTensor;
 use burn_complex::backend::Storage;
-use burn_complex::contract::cpu::{CpuBackend, TASK_LEN, fill_runs, run_lens};
+use burn_complex::contract::cpu::{TASK_LEN, fill_runs, run_lens};
 
 use super::input::Input;
 use super::lines::Lines;
 use super::output::{Output, Target, len_of};
 use super::transformer::{Rows, Transformed, Transformer, lines_per_block};
-use super::{Sample, Values};
+use super::{Borrowed, Filled, Sample};
 use crate::spec::ShortTime;
 
-fn read_window<B: CpuBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
-    let view = B::view::<F>(window);
-    (0..window.shape()[0]).map(|index| view.data[index * view.strides[0]]).collect()
-}
-
-pub(crate) fn analyze<B: CpuBackend, F: Sample>(
-    signal: &Values<B>,
-    window: &FloatTensor<B>,
+pub(crate) fn analyze<F: Sample>(
+    signal: Borrowed<'_, F>,
+    window: &[F],
     spec: &ShortTime,
-) -> Values<B> {
-    let dim = signal.rank() - 1;
-    let (input, window) = (Input::<F>::new::<B>(signal, dim), read_window::<B, F>(window));
+) -> Filled<F> {
+    let (dim, shape) = (signal.shape.rank() - 1, spec.spectrum_shape(&signal.shape));
+    let input = Input::new(signal, dim);
     let order = (0..dim).chain([dim + 1, dim]).collect();
-    let output = Output { format: spec.format, shape: spec.spectrum_shape(&signal.shape()), order };
+    let output = Output { format: spec.format, shape, order };
 
     let (block, factory) = (lines_per_block(&spec.frame, false), Transformer::factory(&spec.frame));
     let planes = output.fill_lines(block, factory, |transformer, mut frames, target| {
@@ -36,10 +29,10 @@ pub(crate) fn analyze<B: CpuBackend, F: Sample>(
             let most = frames.len().min(spec.frames - frame);
             frames.start += push_frames(transformer, &row, frame..frame + most, spec);
         }
-        transformer.weigh(&window);
+        transformer.weigh(window);
         transformer.run_into(target);
     });
-    output.wrap::<B, F>(planes, &B::float_device(signal.first()))
+    Filled { planes, output }
 }
 
 /// Pushes the leading `frames` that lie inside `row`, or else one that is padded, and counts them.
@@ -65,18 +58,17 @@ fn push_frames<F: Sample>(
     }
 }
 
-pub(crate) fn synthesize<B: CpuBackend, F: Sample>(
-    spectrum: &Values<B>,
-    window: &FloatTensor<B>,
+pub(crate) fn synthesize<F: Sample>(
+    spectrum: Borrowed<'_, F>,
+    window: &[F],
     spec: &ShortTime,
-) -> Values<B> {
-    let dim = spectrum.rank() - 2;
-    let (input, window) = (Input::<F>::new::<B>(spectrum, dim), read_window::<B, F>(window));
-    let gain = spec.normalize.then(|| inverse_envelope(&window, spec));
+) -> Filled<F> {
+    let (dim, shape) = (spectrum.shape.rank() - 2, spec.signal_shape(&spectrum.shape));
+    let input = Input::new(spectrum, dim);
+    let gain = spec.normalize.then(|| inverse_envelope(window, spec));
 
     // A task owns a run of samples, and redoes the few frames that it shares with its neighbours.
     let run_len = TASK_LEN.max(32 * window.len());
-    let (shape, order) = (spec.signal_shape(&spectrum.shape()), (0..=dim).collect());
     let rows = shape.num_elements() / spec.samples;
     let lens = (0..rows).flat_map(|_| run_lens(spec.samples, run_len));
     let block = lines_per_block(&spec.frame, input.is_strided());
@@ -92,15 +84,14 @@ pub(crate) fn synthesize<B: CpuBackend, F: Sample>(
             let transformed = transformer.run();
             for frame in first..end {
                 let (within, at) = overlap(frame, &samples, spec);
-                accumulate(transformed.line(frame - first), &window, within, &mut run, at);
+                accumulate(transformed.line(frame - first), window, within, &mut run, at);
             }
         }
         if let Some(gain) = &gain {
             apply_gain(run, &gain[start..]);
         }
     });
-    let output = Output { format: spec.format, shape, order };
-    output.wrap::<B, F>(planes, &B::float_device(spectrum.first()))
+    Filled { planes, output: Output { format: spec.format, shape, order: (0..=dim).collect() } }
 }
 
 fn frames_touching(samples: &Range<usize>, spec: &ShortTime) -> Range<usize> {

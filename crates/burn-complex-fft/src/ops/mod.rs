@@ -1,6 +1,8 @@
 //! The one op of this crate, and the glue to its native bodies.
 
 mod adjoint;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+mod cpu;
 #[cfg(feature = "cubecl")]
 pub(crate) mod cube;
 mod portable;
@@ -8,8 +10,11 @@ mod portable;
 use burn_backend::Backend;
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::{Form, Kept, Op, Run, Saved, Values, exactly, only};
+use burn_complex::ops::elementwise::on_pairs;
 
 use crate::spec::{AxisTransform, Convolution, Demand, ShortTime, Transform};
+
+pub(crate) use portable::convolve::by_transforms as convolve_by_transforms;
 
 /// The short-time transforms take a window as their second input, and a convolution its filter.
 #[derive(Clone, Debug)]
@@ -97,7 +102,7 @@ impl Op for Fourier {
                 portable::framing::synthesize::<B>(spectrum, window.into_first(), spec, run)
             }
             Self::Convolution(spec) => {
-                portable::convolve::by_transforms::<B>(exactly(inputs), spec, run)
+                convolve_by_transforms::<B>(exactly(inputs), spec, run, on_pairs::<B>)
             }
         }]
     }
@@ -168,32 +173,9 @@ impl Op for Fourier {
     ) -> Option<Vec<Values<B>>> {
         // `rustfft` asks more of a float than the contract's bound says.
         let output = match F::dtype() {
-            burn_backend::DType::F64 => self.on_cpu::<B, f64>(inputs),
-            _ => self.on_cpu::<B, f32>(inputs),
+            burn_backend::DType::F64 => cpu::run::<B, f64>(self, inputs),
+            _ => cpu::run::<B, f32>(self, inputs),
         };
         output.map(|output| vec![output])
-    }
-}
-
-#[cfg(any(feature = "flex", feature = "ndarray"))]
-impl Fourier {
-    fn on_cpu<B: burn_complex::contract::cpu::CpuBackend, F: crate::cpu::Sample>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Values<B>> {
-        use crate::cpu::{along_axis, short_time};
-        Some(match self {
-            Self::Transform(spec) => (spec.steps(Format::Split))
-                .fold(inputs[0].clone(), |input, (axis, format)| {
-                    along_axis::<B, F>(&input, axis, format)
-                }),
-            Self::Analysis(spec) => {
-                short_time::analyze::<B, F>(&inputs[0], inputs[1].first(), spec)
-            }
-            Self::Synthesis(spec) => {
-                short_time::synthesize::<B, F>(&inputs[0], inputs[1].first(), spec)
-            }
-            Self::Convolution(_) => return None,
-        })
     }
 }

@@ -2,6 +2,7 @@ use burn::nn::{PRelu, PReluConfig};
 use burn::prelude::*;
 use burn_complex::prelude::*;
 
+use crate::channels::{each, spread};
 use crate::shape::{expect_channels, expect_positive};
 
 /// The configuration of a [`ComplexPReLU`].
@@ -58,11 +59,12 @@ impl<B: Backend> ComplexPReLU<B> {
         if dims.contains(&0) {
             return input;
         }
-        let part = |layer: &PRelu<B>, values: Tensor<B, D>| {
-            let slope = layer.alpha.val().cast(values.dtype()).reshape(shape);
-            (values.clone() * slope).mask_where(values.clone().greater_elem(0.0), values)
-        };
-        let (re, im) = input.into_parts();
-        Tensor::from_parts(part(&self.re, re), part(&self.im, im))
+        let slopes =
+            [&self.re, &self.im].map(|part| part.alpha.val().cast(input.dtype()).reshape(shape));
+        let [re, im] =
+            each(input.into_parts().into(), spread(slopes, dims), |values: Tensor<B, D>, slope| {
+                (values.clone() * slope).mask_where(values.clone().greater_elem(0.0), values)
+            });
+        Tensor::from_parts(re, im)
     }
 }

@@ -2,9 +2,8 @@ use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::prelude::*;
 use burn_complex::prelude::*;
 
-use super::statistics::{
-    batch_dims, batch_mean, bessel_correction, expect_config, follow, with_parts,
-};
+use super::statistics::{batch_dims, bessel_correction, expect_config, follow, with_parts};
+use crate::channels::{Parts, channel_means, each, spread};
 use crate::shape::reshaped;
 
 /// The configuration of a [`PerPartBatchNorm`].
@@ -62,29 +61,38 @@ impl<B: Backend> PerPartBatchNorm<B> {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         let dims = batch_dims(LAYER, &input.dims(), self.re.gamma.lazy_shape()[0]);
-        with_parts(input, dims, |[re, im]| {
-            Tensor::from_parts(normalize(&self.re, re), normalize(&self.im, im))
+        with_parts(input, dims, |parts| {
+            let [re, im] = normalize([&self.re, &self.im], parts);
+            Tensor::from_parts(re, im)
         })
     }
 }
 
 /// Burn's own `forward` keeps a biased variance, and takes more passes over the data.
-fn normalize<B: Backend>(norm: &BatchNorm<B>, values: Tensor<B, 3>) -> Tensor<B, 3> {
-    let (dims @ [_, channels, _], device, dtype) = (values.dims(), values.device(), values.dtype());
-    let per_channel =
-        |row: Tensor<B, 1>| reshaped(row.to_device(&device).cast(dtype), [1, channels, 1]);
-    let (centred, variance) = if B::ad_enabled(&device) {
-        let correction = bessel_correction(LAYER, dims);
-        let mean = batch_mean(values.clone());
-        let centred = values - mean.clone();
-        let variance = batch_mean(centred.clone() * centred.clone());
-        let row = |statistic: Tensor<B, 3>| reshaped(statistic.detach(), [channels]);
-        follow(&norm.running_mean, row(mean), norm.momentum);
-        follow(&norm.running_var, row(variance.clone()) * correction, norm.momentum);
-        (centred, variance)
-    } else {
-        (values - per_channel(norm.running_mean.value()), per_channel(norm.running_var.value()))
+fn normalize<B: Backend>(norms: [&BatchNorm<B>; 2], parts: Parts<B, 3>) -> Parts<B, 3> {
+    let (dims @ [_, channels, _], device, dtype) =
+        (parts[0].dims(), parts[0].device(), parts[0].dtype());
+    let per_channel = |row: fn(&BatchNorm<B>) -> Tensor<B, 1>| {
+        norms.map(|norm| reshaped(row(norm).to_device(&device).cast(dtype), [1, channels, 1]))
     };
-    let gain = per_channel(norm.gamma.val()) * (variance + norm.epsilon).powf_scalar(-0.5);
-    centred * gain + per_channel(norm.beta.val())
+    let (centred, variances) = if B::ad_enabled(&device) {
+        let correction = bessel_correction(LAYER, dims);
+        let means = channel_means(parts.clone());
+        let centred = each(parts, spread(means.clone(), dims), Tensor::sub);
+        let variances = channel_means(centred.clone().map(|part| part.clone() * part));
+        let row = |statistic: &Tensor<B, 3>| reshaped(statistic.clone().detach(), [channels]);
+        for (part, norm) in norms.into_iter().enumerate() {
+            follow(&norm.running_mean, row(&means[part]), norm.momentum);
+            follow(&norm.running_var, row(&variances[part]) * correction, norm.momentum);
+        }
+        (centred, variances)
+    } else {
+        let means = per_channel(|norm| norm.running_mean.value());
+        (each(parts, means, Tensor::sub), per_channel(|norm| norm.running_var.value()))
+    };
+    let scales =
+        each(variances, norms, |variance, norm| (variance + norm.epsilon).powf_scalar(-0.5));
+    let gains = spread(each(per_channel(|norm| norm.gamma.val()), scales, Tensor::mul), dims);
+    let shifts = spread(per_channel(|norm| norm.beta.val()), dims);
+    each(each(centred, gains, Tensor::mul), shifts, Tensor::add)
 }

@@ -9,8 +9,7 @@ use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElemen
 use cubecl::client::ComputeClient;
 
 use super::dtype::in_at_least_f32;
-use super::native::expect_fits;
-use super::{LARGE_RESULT, NativeBackend, Op, Path};
+use super::{NativeBackend, Op, Path, is_large, run_portable};
 use crate::plan::storage::Storage;
 
 pub use crate::kernel::{RELEASE, Release, is_emulated};
@@ -24,8 +23,18 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
     const PATH: Path = Path::CubeCl;
 
     fn run<O: Op>(op: &O, inputs: Vec<CubeValues<R>>) -> Vec<CubeValues<R>> {
+        if !op.has_kernels() {
+            return run_portable::<Self, O>(op, inputs);
+        }
         in_at_least_f32::<Self>(inputs, |inputs| {
-            op.cube(&inputs).unwrap_or_else(|| op.portable::<Self>(inputs, Self::run))
+            let Some(outputs) = op.cube(&inputs) else {
+                return op.portable::<Self>(inputs, Self::run);
+            };
+            let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());
+            if is_large(parts.map(|part| part.meta.num_elements())) {
+                DeviceHandle::<R::Server>::new(inputs[0].first().device.id()).flush_queue();
+            }
+            outputs
         })
     }
 
@@ -60,6 +69,16 @@ fn with_whole_pairs<R: CubeRuntime>(pairs: CubeTensor<R>) -> CubeTensor<R> {
     }
 }
 
+/// Panics if a device whose buffers hold `limit` bytes cannot store such a tensor.
+pub(super) fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
+    let bytes = shape.iter().fold(float_bytes, |bytes, &len| bytes.saturating_mul(len));
+    assert!(
+        bytes <= limit,
+        "{op}: a buffer of shape {shape:?} takes {bytes} bytes, and this device binds at most \
+         {limit}; work on smaller batches"
+    );
+}
+
 /// A packed tensor on the device of `like`. Burn's own allocation pads each row on CUDA.
 ///
 /// # Panics
@@ -69,11 +88,4 @@ pub fn allocate<R: CubeRuntime>(op: &str, like: &CubeTensor<R>, shape: Shape) ->
     expect_fits(op, &shape, float_bytes, limit);
     let handle = like.client.empty(shape.num_elements() * float_bytes);
     CubeTensor::new_contiguous(like.client.clone(), like.device.clone(), shape, handle, like.dtype)
-}
-
-/// Hands the queued launches to the device if `result` is large, without waiting for them.
-pub fn start_if_large<R: CubeRuntime>(result: &CubeTensor<R>) {
-    if result.meta.num_elements() >= LARGE_RESULT {
-        DeviceHandle::<R::Server>::new(result.device.id()).flush_queue();
-    }
 }

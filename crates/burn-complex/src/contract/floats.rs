@@ -1,6 +1,6 @@
 //! Float primitives: the ops that portable bodies share, and the numbers that formulas compute with.
 
-use alloc::{vec, vec::Vec};
+use alloc::vec::Vec;
 use core::ops::{Add, Div, Mul, Neg, Range, Sub};
 
 use burn_backend::tensor::{BoolTensor, Device, FloatTensor};
@@ -42,27 +42,21 @@ pub fn window<B: Backend>(
     range: Range<isize>,
 ) -> FloatTensor<B> {
     let (shape, device, dtype) = (tensor.shape(), B::float_device(&tensor), tensor.dtype());
-    let len = shape[dim] as isize;
-    if range == (0..len) {
-        return tensor;
-    }
     let margin = |len: isize| {
         let mut shape = shape.clone();
         shape[dim] = len.max(0) as usize;
         (len > 0).then(|| zeros::<B>(shape, &device, dtype))
     };
-    let inside = range.start.max(0)..range.end.min(len);
-    let mut slices: Vec<_> = shape.iter().map(|&len| Slice::from(0..len)).collect();
-    slices[dim] = Slice::from(inside.clone());
-    let pieces = vec![
-        margin(range.end.min(0) - range.start),
-        (!inside.is_empty()).then(|| B::float_slice(tensor, &slices)),
-        margin(range.end - range.start.max(len)),
-    ];
-    match <[_; 1]>::try_from(pieces.into_iter().flatten().collect::<Vec<_>>()) {
-        Ok([whole]) => whole,
-        Err(pieces) => B::float_cat(pieces, dim),
-    }
+    let padded = match (margin(-range.start), margin(range.end - shape[dim] as isize)) {
+        (None, None) => tensor,
+        (before, after) => {
+            B::float_cat([before, Some(tensor), after].into_iter().flatten().collect(), dim)
+        }
+    };
+    let mut slices: Vec<_> = padded.shape().iter().map(|&len| Slice::from(0..len)).collect();
+    let start = range.start.max(0) as usize;
+    slices[dim] = Slice::from(start..start + range.len());
+    if padded.shape()[dim] == range.len() { padded } else { B::float_slice(padded, &slices) }
 }
 
 /// Sums over each axis that `shape` has of length 1, the innermost first.

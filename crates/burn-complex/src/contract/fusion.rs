@@ -8,7 +8,8 @@ use burn_fusion::stream::{Operation, OperationStreams};
 use burn_fusion::{Fusion, FusionBackend, FusionRuntime};
 use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorIr};
 
-use super::{Form, LARGE_RESULT, NativeBackend, Op, Path, Run, Values};
+use super::cube::expect_fits;
+use super::{Form, NativeBackend, Op, Path, Run, Values, is_large, route};
 use crate::plan::storage::Storage;
 
 impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {
@@ -52,8 +53,17 @@ pub fn run<B: FusionBackend, O: Op>(
     inputs: Vec<Values<Fusion<B>>>,
     inner: Run<B, O>,
 ) -> Vec<Values<Fusion<B>>> {
+    if !op.has_kernels() {
+        return super::run_portable::<Fusion<B>, O>(op, inputs);
+    }
     let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
     let forms = op.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>());
+    // Later, a refusal would be raised on Fusion's own thread.
+    if let Some(limit) = route::buffer_bytes::<B, O>(client.device()) {
+        for form in &forms {
+            expect_fits(op.name(), &form.storage_shape(), dtype.size().max(4), limit);
+        }
+    }
     let streams =
         OperationStreams::with_inputs(inputs.iter().flat_map(|input| input.as_ref().into_vec()));
     let inputs: Vec<_> = inputs.into_iter().map(|input| input.map(|t| t.into_ir())).collect();
@@ -62,13 +72,13 @@ pub fn run<B: FusionBackend, O: Op>(
         Storage::from_fn(form.format, part).into_vec()
     };
     let outputs: Vec<_> = forms.iter().flat_map(describe).collect();
-    let is_large = outputs.iter().any(|output| output.shape.num_elements() >= LARGE_RESULT);
 
     let parts: Vec<_> = inputs.iter().cloned().flat_map(Storage::into_vec).collect();
+    let starts_now = is_large(parts.iter().chain(&outputs).map(|part| part.shape.num_elements()));
     let description = OperationIr::Custom(CustomOpIr::new(op.name(), &parts, &outputs));
     let queued = Queued::<B, O> { op: op.clone(), inner, inputs, outputs };
     let mut results = client.register(streams, description, queued).into_iter();
-    if is_large {
+    if starts_now {
         client.flush_queue();
     }
     forms.iter().map(|form| Storage::from_tensors(form.format, &mut results)).collect()

@@ -22,6 +22,8 @@ pub use route::{expect_one_device, run, run_portable};
 pub use storage::zero_storage;
 
 /// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle
-/// meanwhile. A result of this many floats is worth starting at once.
+/// meanwhile. Work on tensors of these sizes, in floats, is worth starting at once.
 #[cfg(feature = "cubecl")]
-const LARGE_RESULT: usize = 1 << 21;
+fn is_large(lens: impl Iterator<Item = usize>) -> bool {
+    lens.fold(0, usize::saturating_add) >= 1 << 22
+}

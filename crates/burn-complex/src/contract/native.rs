@@ -35,13 +35,3 @@ pub trait NativeBackend: Backend {
         isize::MAX as usize
     }
 }
-
-/// Panics if a device whose buffers hold `limit` bytes cannot store such a tensor.
-pub(super) fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
-    let bytes = shape.iter().fold(float_bytes, |bytes, &len| bytes.saturating_mul(len));
-    assert!(
-        bytes <= limit,
-        "{op}: a buffer of shape {shape:?} takes {bytes} bytes, and this device binds at most \
-         {limit}; work on smaller batches"
-    );
-}

@@ -80,6 +80,12 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     /// The definition, in float ops. It runs anywhere, and is the oracle for the other bodies.
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>>;
 
+    /// If not, the portable body runs in the inputs' own dtype, and Fusion can join its float ops with
+    /// others.
+    fn has_kernels(&self) -> bool {
+        true
+    }
+
     /// If not, Autodiff differentiates the portable body. Only steps of a backward pass lack one.
     fn has_backward(&self) -> bool {
         true

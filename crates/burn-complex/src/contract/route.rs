@@ -6,17 +6,17 @@
 use alloc::vec::Vec;
 use core::any::Any;
 
+use burn_backend::Backend;
 use burn_backend::tensor::{Device, FloatTensor};
-use burn_backend::{Backend, TensorMetadata};
 
-use super::native::expect_fits;
-use super::{Form, NativeBackend, Op, Path, Values};
+use super::{NativeBackend, Op, Path, Values};
 use crate::plan::storage::Storage;
 
 /// How tensors `T` on devices `D` run the op `O`.
 pub(crate) struct Route<T, D, O> {
     pub path: Path,
     run: fn(&O, Tensors<T>) -> Tensors<T>,
+    #[cfg_attr(not(feature = "cubecl"), allow(dead_code))]
     buffer_bytes: fn(&D) -> usize,
 }
 
@@ -125,14 +125,16 @@ pub(crate) fn register<N: NativeBackend, O: Op>() {
 
 /// Runs `op` with the best bodies that `B` has.
 pub fn run<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
-    let Some(route) = find::<B, O>() else { return op.portable::<B>(inputs, run::<B, O>) };
-    // Under Fusion, a refusal from the body would be raised on another thread.
-    let limit = (route.buffer_bytes)(&B::float_device(inputs[0].first()));
-    let forms: Vec<_> = inputs.iter().map(Form::of).collect();
-    for output in op.outputs(&forms) {
-        expect_fits(op.name(), &output.storage_shape(), inputs[0].dtype().size().max(4), limit);
+    match find::<B, O>() {
+        Some(route) => (route.run)(op, inputs),
+        None => op.portable::<B>(inputs, run::<B, O>),
     }
-    (route.run)(op, inputs)
+}
+
+/// The size of the largest buffer of `B`, if it is native.
+#[cfg(feature = "cubecl")]
+pub(super) fn buffer_bytes<B: Backend, O: Op>(device: &Device<B>) -> Option<usize> {
+    find::<B, O>().map(|route| (route.buffer_bytes)(device))
 }
 
 /// Runs `op` with portable bodies alone.

@@ -1,4 +1,4 @@
-//! The sum over any axes at once.
+//! The sum over any axes at once, and its adjoint.
 
 use alloc::{vec, vec::Vec};
 
@@ -18,6 +18,18 @@ pub struct Sum {
 /// Sums `values`, which are not empty, down to the shape of `output`, and stores them in its format.
 pub fn sum<B: Backend>(values: Values<B>, output: Form) -> Values<B> {
     only(contract::run::<B, _>(&Sum { output }, vec![values]))
+}
+
+/// Repeats its input along each axis of length 1.
+#[derive(Clone, Debug)]
+pub struct Spread {
+    shape: Shape,
+}
+
+/// A view of `values` in a `shape` that is not empty. It does what broadcasting would, but its
+/// gradient is a [`Sum`], where Burn's takes one unit for each result unless it may tune itself.
+pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    only(contract::run::<B, _>(&Spread { shape }, vec![values]))
 }
 
 /// The gradient of a bias of the given form that was added along axis `dim` of a result.
@@ -74,5 +86,38 @@ impl Contracted for Sum {
 
     fn allows_tf32(&self) -> bool {
         false
+    }
+}
+
+impl Op for Spread {
+    fn name(&self) -> &'static str {
+        "spread"
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let input = only(inputs);
+        let shape = input.format().storage_shape(self.shape.clone());
+        vec![input.map(|part| expand::<B>(part, &shape))]
+    }
+
+    fn has_kernels(&self) -> bool {
+        false
+    }
+
+    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
+        false
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        _: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        vec![Some(sum::<B>(only(grads), saved.forms[0].clone()))]
     }
 }

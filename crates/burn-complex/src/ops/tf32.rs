@@ -8,6 +8,7 @@ static IS_ALLOWED: AtomicBool = AtomicBool::new(true);
 ///
 /// TF32 keeps 11 bits of each factor, which gives a relative error near 3e-4 and several times the
 /// speed. The setting holds for the whole process, and for the gradient of each op made under it.
+/// It cannot reach the portable [path](crate::backend::path), where Burn's real ops decide.
 ///
 /// ```
 /// burn_complex::allow_tf32(false);

@@ -139,6 +139,13 @@ impl Tiling {
         Self { tile, lhs, rhs, tensor_cores: false, slabs: 1 }
     }
 
+    /// The same with single loads and a guarded depth, which suit operands of any size.
+    pub fn for_any_size(self) -> Self {
+        let [lhs, rhs] =
+            [self.lhs, self.rhs].map(|sweep| Sweep { width: 1, run: 1, is_ragged: true, ..sweep });
+        Self { lhs, rhs, ..self }
+    }
+
     pub fn fits(&self, limits: &Limits) -> bool {
         self.shared_len() * 2 * limits.float_bytes <= limits.shared_bytes
     }

@@ -11,7 +11,7 @@ pub use crate::spec::{
     AxisTransform, Convolution, Demand, Direction, ShortTime, Symmetry, Transform,
 };
 
-use crate::ops::Fourier;
+use crate::ops::{Fourier, convolve_by_transforms};
 
 /// A backend that can run Fourier transforms.
 ///
@@ -51,7 +51,8 @@ pub trait FftBackend: InterleavedOps {
         filter: Storage<FloatTensor<Self>>,
         spec: &Convolution,
     ) -> Storage<FloatTensor<Self>> {
-        portable::<Self>(Fourier::Convolution(*spec), vec![signal, filter])
+        let (run, on_pairs) = (through_doors::<Self>, Self::interleaved_elementwise);
+        convolve_by_transforms::<Self>([signal, filter], spec, run, on_pairs)
     }
 
     /// Whether `device` can meet `demand`, or else why not.

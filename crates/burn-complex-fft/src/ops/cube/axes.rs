@@ -2,7 +2,6 @@
 
 use burn_backend::TensorMetadata;
 use burn_complex::backend::Format;
-use burn_complex::contract::cube::start_if_large;
 use burn_cubecl::CubeRuntime;
 
 use super::lines::{Request, View};
@@ -25,7 +24,6 @@ pub(super) fn transform<R: CubeRuntime>(mut values: Values<R>, spec: &Transform)
             Some(plane) => along_plane(values, &output, plane),
             None => along_axis(values, &output, first),
         }
-        start_if_large(output.first());
         values = output;
     }
     values

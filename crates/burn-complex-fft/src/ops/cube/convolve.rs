@@ -2,7 +2,6 @@
 
 use burn_backend::TensorMetadata;
 use burn_complex::backend::Format;
-use burn_complex::contract::cube::start_if_large;
 use burn_cubecl::CubeRuntime;
 
 use super::lines::{Request, View};
@@ -42,7 +41,6 @@ pub(super) fn convolve<R: CubeRuntime>(
     // The transform back is a forward one between conjugations. A real line's twist has the last.
     request.target.conjugate = format != Format::Real;
     request.launch(&gpu(output.first()));
-    start_if_large(output.first());
     output
 }
 

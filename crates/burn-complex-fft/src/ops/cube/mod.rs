@@ -8,7 +8,7 @@ mod tests;
 
 use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::cube::{allocate, start_if_large};
+use burn_complex::contract::cube::allocate;
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
@@ -90,7 +90,6 @@ fn analyze<R: CubeRuntime>(
         PadMode::Circular => Boundary::Circular,
     };
     request.launch(&gpu(output.first()));
-    start_if_large(output.first());
     output
 }
 
@@ -125,7 +124,6 @@ fn synthesize<R: CubeRuntime>(
         let rows = target.shape.num_elements() / spec.samples;
         gpu.overlap_add(&View::new(frames).end(dim + 1), &signal, &window, overlap, rows);
     }
-    start_if_large(output.first());
     output
 }
 

@@ -3,7 +3,7 @@
 use burn_backend::{Backend, TensorMetadata};
 use burn_complex::backend::Format;
 use burn_complex::contract::{Run, Values};
-use burn_complex::ops::elementwise::multiply;
+use burn_complex::ops::elementwise::{OnPairs, multiply};
 
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Convolution, Direction, Symmetry, Transform};
@@ -12,14 +12,15 @@ pub(crate) fn by_transforms<B: Backend>(
     [signal, filter]: [Values<B>; 2],
     spec: &Convolution,
     run: Run<B, Fourier>,
+    on_pairs: OnPairs<B>,
 ) -> Values<B> {
     let format = signal.format();
     // Pairs multiply in one pass, but take an axis that NdArray lacks at rank 6.
     let between = if signal.rank() < 6 { Format::Interleaved } else { Format::Split };
     let forward = Transform { axes: vec![spec.forward(format)], format: between };
-    let [signal, filter] = [signal, filter]
+    let spectra = [signal, filter]
         .map(|operand| Fourier::Transform(forward.clone()).apply::<B>(run, [operand]));
-    let product = multiply::<B>(signal, filter, spec.correlates);
+    let product = multiply::<B>(spectra, spec.correlates, on_pairs);
 
     let symmetry = if format == Format::Real { Symmetry::RealOutput } else { Symmetry::None };
     let back =

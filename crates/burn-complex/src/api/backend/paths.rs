@@ -38,4 +38,5 @@ pub fn register<B: super::NativeBackend>() {
     route::register::<B, Product>();
     route::register::<B, crate::ops::convolution::Convolution>();
     route::register::<B, crate::ops::sum::Sum>();
+    route::register::<B, crate::ops::sum::Spread>();
 }

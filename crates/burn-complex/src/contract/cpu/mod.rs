@@ -11,7 +11,7 @@ use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata};
 
 use super::dtype::in_at_least_f32;
-use super::{Op, Values};
+use super::{Op, Values, run_portable};
 
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens};
 pub use crate::cpu::{CpuFloat, CpuView};
@@ -33,6 +33,9 @@ pub trait CpuBackend: Backend {
 }
 
 fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+    if !op.has_kernels() {
+        return run_portable::<B, O>(op, inputs);
+    }
     in_at_least_f32::<B>(inputs, |inputs| {
         let outputs = match inputs[0].dtype() {
             DType::F64 => op.cpu::<B, f64>(&inputs),

@@ -68,13 +68,15 @@ pub(super) fn multiply_plainly<F: Float>(
         for down in 0..comptime![tiling.tile.blocks[0]] {
             let lhs = shared[lhs_base + comptime![shared_index(BLOCK * down, 0, tiling.lhs)]];
             let (re, im) = (Pair::<F>::new(lhs[0]), Pair::<F>::new(lhs[1]));
+            // CubeCL emits no valid CUDA for the negative of a vector.
+            let minus_im = Pair::<F>::new(-lhs[1]);
             #[unroll]
             for block in 0..across {
                 let own = sums.index_mut(comptime![down * across + block]);
                 own[0] = fma(re, rhs_re[block], own[0]);
                 own[1] = fma(im, rhs_re[block], own[1]);
                 if comptime![!is_rhs_real] {
-                    own[0] = fma(-im, rhs_im[block], own[0]);
+                    own[0] = fma(minus_im, rhs_im[block], own[0]);
                     own[1] = fma(re, rhs_im[block], own[1]);
                 }
             }

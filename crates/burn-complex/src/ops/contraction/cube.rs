@@ -6,7 +6,7 @@ use burn_backend::TensorMetadata;
 use burn_cubecl::CubeRuntime;
 
 use super::Contracted;
-use crate::contract::cube::{CubeValues, allocate, start_if_large, with_one_layout};
+use crate::contract::cube::{CubeValues, allocate, with_one_layout};
 use crate::contract::{Form, only};
 use crate::kernel::contraction::{Buffers, Gpu};
 use crate::plan::contraction::{Contraction, Strided};
@@ -57,6 +57,5 @@ pub(super) fn run_with<R: CubeRuntime>(
         let buffers = Buffers { lhs, rhs, bias, output: &written };
         gpu.contract(&contraction, method(&contraction), buffers);
     }
-    start_if_large(output.first());
     Some(vec![output])
 }

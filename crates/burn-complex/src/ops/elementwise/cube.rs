@@ -9,7 +9,7 @@ use cubecl::calculate_cube_count_elemwise;
 use cubecl::prelude::CubeDim;
 
 use super::{broadcast_shape, result_format};
-use crate::contract::cube::{CubeValues, allocate, start_if_large, with_one_layout};
+use crate::contract::cube::{CubeValues, allocate, with_one_layout};
 use crate::formula::ElementwiseOp;
 use crate::kernel::{self, RELEASE, elementwise::Signature};
 use crate::plan::axes::merged_axes;
@@ -65,6 +65,5 @@ pub(super) fn launch<R: CubeRuntime>(
             output.dtype.into(),
         );
     }
-    start_if_large(&output);
     Storage::from_tensors(format, [output])
 }

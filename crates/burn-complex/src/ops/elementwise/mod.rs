@@ -33,11 +33,23 @@ pub(crate) fn broadcast_shape(shapes: impl Iterator<Item = Shape>) -> Shape {
     shape
 }
 
+/// Applies an op to real or interleaved operands.
+pub type OnPairs<B> = fn(ElementwiseOp, Vec<Values<B>>) -> Values<B>;
+
+/// The [`OnPairs`] of code that knows only `B: Backend`.
+pub fn on_pairs<B: Backend>(op: ElementwiseOp, operands: Vec<Values<B>>) -> Values<B> {
+    only(contract::run::<B, _>(&op, operands))
+}
+
 /// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for complex operands of one format and dtype.
-pub fn multiply<B: Backend>(lhs: Values<B>, rhs: Values<B>, conjugate: bool) -> Values<B> {
+pub fn multiply<B: Backend>(
+    [lhs, rhs]: [Values<B>; 2],
+    conjugate: bool,
+    on_pairs: OnPairs<B>,
+) -> Values<B> {
     let format = lhs.format();
     let apply = |function: Function, operands| match format {
-        Format::Interleaved => only(contract::run::<B, ElementwiseOp>(&function.into(), operands)),
+        Format::Interleaved => on_pairs(function.into(), operands),
         _ => portable::<B>(function.into(), operands, format),
     };
     let rhs = if conjugate { apply(Function::Conj, vec![rhs]) } else { rhs };

@@ -1,6 +1,6 @@
 //! Chooses, by rule, how a GPU runs a contraction.
 
-use super::contraction::Contraction;
+use super::contraction::{Contraction, View};
 use super::cost::{nanoseconds, resident_cubes, tile_count};
 use super::limits::Limits;
 use super::tile::{SLAB, Tile, Tiling};
@@ -43,6 +43,11 @@ pub const TILES: [Tile; 12] = [
     tile([1, 1], [1, 1]),
 ];
 
+/// A kernel that ends before the host has queued the next gains nothing from being faster. Such work
+/// shares a few short kernels, so that a small network's first step compiles few.
+const COMMON_TILES: [Tile; 2] = [tile([2, 2], [2, 2]), tile([1, 1], [1, 1])];
+const LAUNCH_NANOSECONDS: f64 = 50_000.0;
+
 /// The only tile on an emulated device: the shortest kernel that still has several teams.
 const EMULATED_TILE: Tile = tile([1, 1], [2, 2]);
 
@@ -61,17 +66,35 @@ impl Method {
         let tensor_cores = limits.tensor_cores
             && work > SMALL_MATRIX
             && work.saturating_mul(batch) >= LEAST_ROUNDED;
-        let tiles = if limits.emulated { &[EMULATED_TILE][..] } else { &TILES };
-        let tilings = tiles.iter().filter_map(|&tile| fit(tile, contraction, tensor_cores, limits));
-        let choices = tilings.flat_map(|tiling| {
-            split_lens(&tiling, contraction, limits).map(|slabs_per_split| {
-                let time = nanoseconds(&tiling, slabs_per_split, contraction, limits);
-                (time, Self::Tiled { tiling, slabs_per_split })
-            })
-        });
-        let fastest = choices.min_by(|(one, _), (other, _)| one.total_cmp(other));
-        fastest.map_or(Self::Direct { rows_per_unit: 1 }, |(_, method)| method)
+        let fastest = |tilings: &mut dyn Iterator<Item = Tiling>| {
+            let choices = tilings.flat_map(|tiling| {
+                split_lens(&tiling, contraction, limits).map(|slabs_per_split| {
+                    let time = nanoseconds(&tiling, slabs_per_split, contraction, limits);
+                    (time, Self::Tiled { tiling, slabs_per_split })
+                })
+            });
+            choices.min_by(|(one, _), (other, _)| one.total_cmp(other))
+        };
+        let fitting = |&tile: &Tile| fit(tile, contraction, tensor_cores, limits);
+        let common = |tiles: &[Tile]| {
+            fastest(&mut tiles.iter().filter_map(fitting).map(Tiling::for_any_size))
+        };
+        let choice = match limits.emulated {
+            true => common(&[EMULATED_TILE]),
+            false => (common(&COMMON_TILES))
+                .filter(|(time, _)| *time < LAUNCH_NANOSECONDS && is_light(contraction))
+                .or_else(|| fastest(&mut TILES.iter().filter_map(fitting))),
+        };
+        choice.map_or(Self::Direct { rows_per_unit: 1 }, |(_, method)| method)
     }
+}
+
+/// Whether memory is far from setting the pace. An operand with a window is read many times over,
+/// from the cache.
+fn is_light(contraction: &Contraction) -> bool {
+    let Contraction { batch, rows, columns, depth, ref lhs, ref rhs, .. } = *contraction;
+    let read = |view: &View, lines: usize| if view.windows.is_empty() { lines * depth } else { 0 };
+    batch * (read(lhs, rows) + read(rhs, columns) + rows * columns) < 1 << 22
 }
 
 /// Whether tiles would be mostly empty, while units that stream their own operands still read
