@@ -131,7 +131,7 @@ pub fn results<B: AutodiffBackend>(
 }
 
 /// Asserts that no float is further from the oracle's than `tolerance` times the size of its tensor's
-/// largest, or of the operands.
+/// largest. A gradient of few floats may cancel by chance, and is then held to the usual size of its sums.
 pub fn assert_agrees<B: AutodiffBackend>(
     case: &impl Case,
     bodies: Bodies,
@@ -141,9 +141,11 @@ pub fn assert_agrees<B: AutodiffBackend>(
     let actual = results::<B>(case, bodies, dtype);
     let expected = results::<Autodiff<Flex>>(case, Bodies::Portable, DType::F64);
     assert_eq!(actual.len(), expected.len(), "{case:?}");
+    let output_len = expected[0].len() as f64;
     for (tensor, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
         assert_eq!(actual.len(), expected.len(), "tensor {tensor} of {case:?}");
-        let size = expected.iter().fold(1.0, |size, float| float.abs().max(size));
+        let usual = ((output_len / expected.len() as f64).sqrt() / 2.0).max(1.0);
+        let size = expected.iter().fold(usual, |size, float| float.abs().max(size));
         for (at, (actual, expected)) in actual.iter().zip(expected).enumerate() {
             assert!(
                 (actual - expected).abs() <= tolerance * size,

@@ -47,26 +47,22 @@ fn buffer_bytes<R: CubeRuntime>(client: &ComputeClient<R>) -> usize {
     client.properties().memory.max_page_size.try_into().unwrap_or(usize::MAX)
 }
 
-/// A tensor that one set of strides describes. Copies only parts whose strides differ, or pairs
-/// that are not adjacent.
-pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
+/// Whether one set of strides describes the tensor, and any pairs can be loaded as aligned vectors.
+pub fn has_one_layout<R: CubeRuntime>(values: &CubeValues<R>) -> bool {
     match values {
-        Storage::Split { ref re, ref im } if re.meta.strides() != im.meta.strides() => {
-            values.map(into_contiguous)
+        Storage::Real(_) => true,
+        Storage::Split { re, im } => re.meta.strides() == im.meta.strides(),
+        Storage::Interleaved(pairs) => {
+            let axes = pairs.meta.shape().iter().zip(pairs.meta.strides().iter());
+            let mut strides = axes.rev().filter(|(len, _)| **len > 1).map(|(_, stride)| *stride);
+            strides.next() == Some(1) && strides.all(|stride| stride % 2 == 0)
         }
-        Storage::Interleaved(_) => values.map(with_whole_pairs),
-        _ => values,
     }
 }
 
-/// Packs a tensor whose pairs cannot be loaded as aligned vectors.
-fn with_whole_pairs<R: CubeRuntime>(pairs: CubeTensor<R>) -> CubeTensor<R> {
-    let axes = pairs.meta.shape().iter().zip(pairs.meta.strides().iter());
-    let mut strides = axes.rev().filter(|(len, _)| **len > 1).map(|(_, stride)| *stride);
-    match strides.next() == Some(1) && strides.all(|stride| stride % 2 == 0) {
-        true => pairs,
-        false => into_contiguous(pairs),
-    }
+/// Packs the tensor, unless it [has one layout](has_one_layout).
+pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
+    if has_one_layout(&values) { values } else { values.map(into_contiguous) }
 }
 
 /// Panics if a device whose buffers hold `limit` bytes cannot store such a tensor.

@@ -16,7 +16,7 @@ pub type Values<B> = Storage<FloatTensor<B>>;
 pub type Run<B, O> = fn(&O, Vec<Values<B>>) -> Vec<Values<B>>;
 
 /// What is known of a tensor without its values.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
     /// How it is stored.
     pub format: Format,

@@ -10,7 +10,7 @@ use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only};
 use crate::plan::contraction::{Contraction, Strided};
 
 /// Sums its input over each axis that the output has of length 1.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Sum {
     output: Form,
 }

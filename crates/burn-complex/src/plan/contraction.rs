@@ -14,7 +14,7 @@ use alloc::{vec, vec::Vec};
 use super::storage::Format;
 
 /// How a tensor lies in memory. Strides count values, not floats.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Strided {
     pub format: Format,
     pub shape: Vec<usize>,

@@ -12,7 +12,7 @@ use alloc::{vec, vec::Vec};
 use super::contraction::{Contraction, Index, Member, Move, Strided};
 
 /// One of the three tensors of a convolution.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Side {
     /// `[batch, groups·c, ..samples]`, which the kernel moves over.
     Signal,
@@ -34,7 +34,7 @@ impl Side {
 }
 
 /// How a kernel moves along one axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slide {
     /// The length of the signal.
     pub samples: usize,
@@ -58,7 +58,7 @@ impl Slide {
 }
 
 /// The sizes of a convolution of one to three axes.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Geometry {
     /// The number of signals.
     pub batch: usize,

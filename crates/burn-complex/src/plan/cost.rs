@@ -48,3 +48,15 @@ pub fn nanoseconds(
     };
     in_turn as f64 * cube * (1.0 + waiting) + second_pass
 }
+
+/// The values that must pass through memory. An operand with a window comes mostly from the cache.
+pub fn values_moved(contraction: &Contraction) -> usize {
+    let Contraction { batch, rows, columns, depth, ref lhs, ref rhs, .. } = *contraction;
+    let read = |view: &View, lines: usize| if view.windows.is_empty() { lines * depth } else { 0 };
+    batch * (read(lhs, rows) + read(rhs, columns) + rows * columns)
+}
+
+/// The least time in which so many values can be read or written.
+pub fn moving_nanoseconds(values: usize, limits: &Limits) -> f64 {
+    (values * 2 * limits.float_bytes) as f64 / (22.0 * limits.multiprocessors as f64)
+}

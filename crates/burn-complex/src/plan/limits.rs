@@ -1,7 +1,7 @@
 //! What a device offers.
 
 /// Tests can pass those of a device that they do not run on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {
     /// Of one cube.
     pub shared_bytes: usize,

@@ -1,16 +1,17 @@
 //! Contractions of CubeCL tensors.
 
+use alloc::borrow::Cow;
+use alloc::rc::Rc;
 use alloc::{vec, vec::Vec};
 
 use burn_backend::TensorMetadata;
 use burn_cubecl::CubeRuntime;
 
 use super::Contracted;
-use crate::contract::cube::{CubeValues, allocate, with_one_layout};
-use crate::contract::{Form, only};
+use super::plans::Plan;
+use crate::contract::cube::{CubeValues, allocate, has_one_layout, with_one_layout};
 use crate::kernel::contraction::{Buffers, Gpu};
-use crate::plan::contraction::{Contraction, Strided};
-use crate::plan::method::Method;
+use crate::plan::contraction::Strided;
 use crate::plan::storage::Storage;
 use crate::plan::tile::VECTOR_BYTES;
 
@@ -20,20 +21,29 @@ pub(in crate::ops) fn run<R: CubeRuntime>(
 ) -> Option<Vec<CubeValues<R>>> {
     let first = inputs[0].first();
     let limits = Gpu { client: &first.client, dtype: first.dtype.into() }.limits(op.allows_tf32());
-    run_with(op, inputs, |contraction| Method::new(contraction, &limits))
+    run_with(op, inputs, |layouts| Plan::remembered(op, layouts, limits))
 }
 
 /// Declines if the device cannot bind all the buffers at once, or load vectors from them.
 pub(super) fn run_with<R: CubeRuntime>(
     op: &impl Contracted,
     inputs: &[CubeValues<R>],
-    method: impl Fn(&Contraction) -> Method,
+    plan: impl FnOnce(Vec<Strided>) -> Rc<Plan>,
 ) -> Option<Vec<CubeValues<R>>> {
-    let form = only(op.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>()));
-    let inputs: Vec<_> = inputs.iter().cloned().map(with_one_layout).collect();
+    let inputs: Vec<_> = (inputs.iter())
+        .map(|input| match has_one_layout(input) {
+            true => Cow::Borrowed(input),
+            false => Cow::Owned(with_one_layout(input.clone())),
+        })
+        .collect();
+    let layouts = inputs.iter().map(|input| {
+        Strided::of_floats(input.format(), &input.shape(), input.first().meta.strides())
+    });
+    let Plan { output: form, launches } = &*plan(layouts.collect());
+
     let handles =
         |values: &CubeValues<R>| values.as_ref().map(|part| part.handle.clone()).into_vec();
-    let buffers: Vec<_> = inputs.iter().map(handles).collect();
+    let buffers: Vec<_> = inputs.iter().map(|input| handles(input)).collect();
     let first = inputs[0].first();
     let bindings = buffers.iter().flatten().count() + 2 / form.format.floats_per_value();
     let mut offsets = buffers.iter().flatten().filter_map(|buffer| buffer.offset_start);
@@ -43,19 +53,14 @@ pub(super) fn run_with<R: CubeRuntime>(
         return None;
     }
 
-    let layouts: Vec<_> = (inputs.iter())
-        .map(|input| {
-            Strided::of_floats(input.format(), &input.shape(), input.first().meta.strides())
-        })
-        .collect();
     let output = Storage::from_fn(form.format, || allocate(op.name(), first, form.storage_shape()));
     let (gpu, written) =
         (Gpu { client: &first.client, dtype: first.dtype.into() }, handles(&output));
     let [lhs, rhs, bias] = [0, 1, 2].map(|input| buffers.get(input).map_or(&[][..], Vec::as_slice));
-    for contraction in op.contractions(&layouts, &Strided::packed(form.format, &form.shape)) {
+    for (contraction, method) in launches {
         let [lhs, rhs] = contraction.ordered([lhs, rhs]);
         let buffers = Buffers { lhs, rhs, bias, output: &written };
-        gpu.contract(&contraction, method(&contraction), buffers);
+        gpu.contract(contraction, *method, buffers);
     }
     Some(vec![output])
 }

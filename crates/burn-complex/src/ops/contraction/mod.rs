@@ -4,6 +4,8 @@
 pub(super) mod cpu;
 #[cfg(feature = "cubecl")]
 pub(super) mod cube;
+#[cfg(feature = "cubecl")]
+mod plans;
 #[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
 mod tests;
 
@@ -14,7 +16,7 @@ use crate::plan::contraction::{Contraction, Strided};
 
 /// An op of two operands, an optional bias and one output. A lone operand is multiplied by ones.
 #[cfg_attr(not(feature = "cubecl"), allow(dead_code, reason = "only native bodies read it"))]
-pub(super) trait Contracted: Op {
+pub(super) trait Contracted: Op + Eq + core::hash::Hash {
     /// The contractions that, run in order, write the whole of `output`.
     fn contractions(&self, inputs: &[Strided], output: &Strided) -> Vec<Contraction>;
 

@@ -7,6 +7,7 @@ use burn_flex::Flex;
 
 use super::Contracted;
 use super::cube::run_with;
+use super::plans::Plan;
 use crate::contract::floats::reshape;
 use crate::contract::{Form, Values, only, run_portable};
 use crate::kernel::contraction::Gpu;
@@ -54,7 +55,8 @@ fn check<R: CubeRuntime>(
     method: impl Fn(&Contraction) -> Method,
     tolerance: f64,
 ) {
-    let outputs = run_with(op, &inputs::<OnDevice<R>>(forms, DType::F32), method);
+    let plan = |layouts: Vec<_>| Plan::new(op, &layouts, method);
+    let outputs = run_with(op, &inputs::<OnDevice<R>>(forms, DType::F32), plan);
     let actual = floats::<OnDevice<R>>(outputs.expect("the device takes the buffers"));
     let expected = floats::<Flex>(run_portable::<Flex, _>(op, inputs::<Flex>(forms, DType::F64)));
     let size = expected.iter().fold(0.0, |size, float| float.abs().max(size));

@@ -18,7 +18,7 @@ pub use crate::plan::convolution::{Geometry, Side, Slide};
 
 /// One side of a convolution from the two others, which are complex, and an optional bias for each
 /// of its channels.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Convolution {
     pub(super) geometry: Geometry,
     pub(super) result: Side,

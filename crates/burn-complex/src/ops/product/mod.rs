@@ -17,7 +17,7 @@ use crate::plan::storage::{Format, Storage};
 
 /// `lhs·rhs + bias`, for operands of one rank of which at most one is real. The bias is optional,
 /// and has a value for each column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
     /// Whether each operand stands for its conjugate transpose.
     pub(super) adjoint: [bool; 2],

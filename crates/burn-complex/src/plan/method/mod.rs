@@ -1,7 +1,7 @@
 //! Chooses, by rule, how a GPU runs a contraction.
 
-use super::contraction::{Contraction, View};
-use super::cost::{nanoseconds, resident_cubes, tile_count};
+use super::contraction::Contraction;
+use super::cost::{moving_nanoseconds, nanoseconds, resident_cubes, tile_count, values_moved};
 use super::limits::Limits;
 use super::tile::{SLAB, Tile, Tiling};
 
@@ -47,6 +47,11 @@ pub const TILES: [Tile; 12] = [
 /// shares a few short kernels, so that a small network's first step compiles few.
 const COMMON_TILES: [Tile; 2] = [tile([2, 2], [2, 2]), tile([1, 1], [1, 1])];
 const LAUNCH_NANOSECONDS: f64 = 50_000.0;
+const LIGHT_VALUES: usize = 1 << 22;
+
+/// Where memory sets the pace, teams take this many blocks at most. More of them are then resident,
+/// with more loads in flight.
+const STREAMING_BLOCKS: usize = 8;
 
 /// The only tile on an emulated device: the shortest kernel that still has several teams.
 const EMULATED_TILE: Tile = tile([1, 1], [2, 2]);
@@ -79,22 +84,21 @@ impl Method {
         let common = |tiles: &[Tile]| {
             fastest(&mut tiles.iter().filter_map(fitting).map(Tiling::for_any_size))
         };
+        let moved = values_moved(contraction);
+        let memory_time = moving_nanoseconds(moved, limits);
+        let any = |most_blocks: usize| {
+            let tiles = TILES.iter().filter(|tile| tile.blocks[0] * tile.blocks[1] <= most_blocks);
+            fastest(&mut tiles.filter_map(fitting))
+        };
         let choice = match limits.emulated {
             true => common(&[EMULATED_TILE]),
             false => (common(&COMMON_TILES))
-                .filter(|(time, _)| *time < LAUNCH_NANOSECONDS && is_light(contraction))
-                .or_else(|| fastest(&mut TILES.iter().filter_map(fitting))),
+                .filter(|(time, _)| *time < LAUNCH_NANOSECONDS && moved < LIGHT_VALUES)
+                .or_else(|| any(STREAMING_BLOCKS).filter(|(time, _)| *time < memory_time))
+                .or_else(|| any(usize::MAX)),
         };
         choice.map_or(Self::Direct { rows_per_unit: 1 }, |(_, method)| method)
     }
-}
-
-/// Whether memory is far from setting the pace. An operand with a window is read many times over,
-/// from the cache.
-fn is_light(contraction: &Contraction) -> bool {
-    let Contraction { batch, rows, columns, depth, ref lhs, ref rhs, .. } = *contraction;
-    let read = |view: &View, lines: usize| if view.windows.is_empty() { lines * depth } else { 0 };
-    batch * (read(lhs, rows) + read(rhs, columns) + rows * columns) < 1 << 22
 }
 
 /// Whether tiles would be mostly empty, while units that stream their own operands still read

@@ -43,6 +43,16 @@ fn a_deep_product_is_split_to_fill_the_device() {
 }
 
 #[test]
+fn teams_are_light_only_where_memory_sets_the_pace() {
+    let blocks = |sizes| match Method::new(&product(sizes), &Limits::H100) {
+        Method::Tiled { tiling, .. } => tiling.tile.blocks[0] * tiling.tile.blocks[1],
+        direct => panic!("{direct:?}"),
+    };
+    assert_eq!(blocks([2000, 32, 48, 64]), STREAMING_BLOCKS);
+    assert!(blocks([1, 3000, 3000, 3000]) > STREAMING_BLOCKS);
+}
+
+#[test]
 fn every_tile_fits_its_device() {
     let lens = [3, 17, 64, 1001, 4096];
     for at in 0..lens.len().pow(3) {
