@@ -1,4 +1,5 @@
 //! The kernels of every matrix product, convolution and sum.
+#![allow(clippy::len_zero, reason = "a `Sequence` has no `is_empty`")]
 
 mod direct;
 mod launch;
