@@ -47,7 +47,7 @@ pub use lstm::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
 pub use norm::*;
 pub use pool::*;
 #[cfg(feature = "store")]
-pub use pytorch::PyTorchWeights;
+pub use pytorch::{PartConvention, PyTorchWeights};
 #[cfg(feature = "fft")]
 pub use spectral::{
     SpectralConv, SpectralConv1d, SpectralConv2d, SpectralConv3d, SpectralConvConfig,

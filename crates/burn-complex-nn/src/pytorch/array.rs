@@ -1,5 +1,7 @@
 //! The tensors of a safetensors file, as arrays of reals.
 
+use std::fmt;
+
 use burn::tensor::{DType, TensorData};
 use burn_complex::io::SafetensorsFile;
 use safetensors::Dtype;
@@ -33,4 +35,17 @@ impl Array {
         let values = TensorData::from_bytes_vec(bytes.into(), &shape, dtype).iter().collect();
         Ok(Self { shape, values, is_complex })
     }
+}
+
+impl fmt::Display for Array {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.is_complex {
+            true => write!(f, "complex {:?}", &self.shape[..self.shape.len() - 1]),
+            false => write!(f, "real {:?}", self.shape),
+        }
+    }
+}
+
+pub(super) fn transposed(rows: &[f64], row_len: usize) -> Vec<f64> {
+    (0..row_len).flat_map(|column| rows.iter().skip(column).step_by(row_len)).copied().collect()
 }

@@ -1,0 +1,109 @@
+//! The ways of building a complex layer from two real ones, and the names that give each away.
+
+use burn_complex::io::SafetensorsFile;
+
+/// How a PyTorch model combines two real layers, `R` and `I`, over an input `x + i·y`. The same
+/// tensors mean another function under each.
+///
+/// ```no_run
+/// # use burn::backend::Flex;
+/// # use burn_complex_nn::{ComplexLinearConfig, PartConvention, PyTorchWeights};
+/// // complextorch 1.x's `SlowLinear(3, 2, bias=True)`
+/// let mut linear = ComplexLinearConfig::new(3, 2).init::<Flex>(&Default::default());
+/// PyTorchWeights::open("linear.safetensors")?
+///     .parts_as("linear_r", "linear_i", PartConvention::ThreeProducts)
+///     .load_into(&mut linear)?;
+/// # Ok::<(), burn_complex::io::FileError>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum PartConvention {
+    /// `R(x) − I(y) + i·(R(y) + I(x))`, as in complexPyTorch and in DCCRN's convolutions and
+    /// LSTMs. The complex bias is `(b_R − b_I) + i·(b_R + b_I)`.
+    FourProducts,
+    /// Gauss's `R(x) − I(y) + i·((R + I)(x + y) − R(x) − I(y))`, as in complextorch 1.x. The biases
+    /// cancel in the imaginary part, so the complex bias is `b_R − b_I`.
+    ThreeProducts,
+    /// `R(x) + i·I(y)`, as in DCCRN's projection, `r_trans` and `i_trans`. No complex weight does
+    /// this, so the pair loads only into real layers, in fields named `re` and `im`.
+    Separate,
+}
+
+/// A library's names for pairs of real layers.
+struct Library {
+    name: &'static str,
+    convention: PartConvention,
+    pairs: &'static [[&'static str; 2]],
+}
+
+const COMPLEX_PYTORCH: Library = Library {
+    name: "complexPyTorch",
+    convention: PartConvention::FourProducts,
+    pairs: &[["fc_r", "fc_i"], ["conv_tran_r", "conv_tran_i"], ["bn_r", "bn_i"]],
+};
+const COMPLEXTORCH: Library = Library {
+    name: "complextorch 1.x",
+    convention: PartConvention::ThreeProducts,
+    pairs: &[["linear_r", "linear_i"], ["convt_r", "convt_i"], ["activation_r", "activation_i"]],
+};
+const DCCRN: Library = Library {
+    name: "DCCRN",
+    convention: PartConvention::FourProducts,
+    pairs: &[["real_conv", "imag_conv"]],
+};
+const DCCRN_PROJECTION: Library = Library {
+    name: "DCCRN's projection",
+    convention: PartConvention::Separate,
+    pairs: &[["r_trans", "i_trans"]],
+};
+/// The convolutions of both complexPyTorch and complextorch.
+const SHARED_PAIR: [&str; 2] = ["conv_r", "conv_i"];
+
+/// What a file's names say of a pair of layers.
+pub(super) struct Evidence {
+    pub convention: PartConvention,
+    pub library: &'static str,
+    /// The name that shows it.
+    pub witness: String,
+}
+
+impl Evidence {
+    /// For the layers of the two tensors that `file` has under `names`.
+    pub fn of(file: &SafetensorsFile, names: [&str; 2]) -> Option<Self> {
+        let pair = names.map(layer_of);
+        if pair == SHARED_PAIR {
+            return Self::of_other_layers(file);
+        }
+        [COMPLEX_PYTORCH, COMPLEXTORCH, DCCRN, DCCRN_PROJECTION]
+            .iter()
+            .find(|library| library.pairs.contains(&pair))
+            .map(|library| library.shown_by(names[0]))
+    }
+
+    /// Which of the two libraries that share a pair wrote the file, if only one left a mark.
+    fn of_other_layers(file: &SafetensorsFile) -> Option<Self> {
+        let names = file.names();
+        let mark = |library: &Library, is_its_norm: &dyn Fn(&str) -> bool| {
+            let is_its_layer = |name| library.pairs.as_flattened().contains(&layer_of(name));
+            let witness = names.iter().find(|name| is_its_layer(name) || is_its_norm(name))?;
+            Some(library.shown_by(witness))
+        };
+        let holds_matrices = |name: &str| {
+            name.ends_with("running_var")
+                && file.get(name).is_some_and(|(info, _)| matches!(info.shape[..], [2, 2, _]))
+        };
+        mark(&COMPLEX_PYTORCH, &|name| name.ends_with("running_covar"))
+            .xor(mark(&COMPLEXTORCH, &holds_matrices))
+    }
+}
+
+impl Library {
+    fn shown_by(&self, witness: &str) -> Evidence {
+        Evidence { convention: self.convention, library: self.name, witness: witness.into() }
+    }
+}
+
+/// `conv_r`, of `encoder.conv_r.weight`.
+fn layer_of(name: &str) -> &str {
+    name.rsplit('.').nth(1).unwrap_or_default()
+}

@@ -1,0 +1,94 @@
+//! The gates of Burn's recurrent layers, which PyTorch joins into one tensor for each layer of a
+//! stack and each direction.
+
+use super::array::transposed;
+use super::convention::PartConvention;
+use super::slots::Slot;
+use super::state_dict::{Found, StateDict};
+
+/// Burn's gates, in the order in which PyTorch joins them.
+fn gates_of(cell: &str) -> &'static [&'static str] {
+    match cell {
+        "Lstm" => &["input_gate", "forget_gate", "cell_gate", "output_gate"],
+        "Gru" => &["reset_gate", "update_gate", "new_gate"],
+        _ => &["gate"],
+    }
+}
+
+/// A weight or bias of one gate.
+pub(super) fn gate(dict: &mut StateDict, slot: &Slot) -> Found {
+    let ([outer @ .., cell, _, _], [module @ .., gate, transform, field]) =
+        (&slot.owners[..], &slot.path[..])
+    else {
+        unreachable!("a gate is a linear layer in a controller in a cell");
+    };
+    let gates = gates_of(cell);
+    let Some(index) = gates.iter().position(|name| name == gate) else {
+        return Err(format!("PyTorch has no gate like {:?}", slot.path.join(".")));
+    };
+    let stem = format!("{field}_{}", if *transform == "input_transform" { "ih" } else { "hh" });
+    if let ([.., "ComplexLstm"], [layer @ .., _]) = (outer, module) {
+        expect_complex_lstm(dict, layer, &stem)?;
+    }
+
+    let is_bidirectional = matches!(outer, [.., "BiLstm" | "BiGru" | "BiRnn"]);
+    let places = places(module, &stem, is_bidirectional);
+    let Some((module, name)) = places.iter().find(|(module, name)| dict.has(module, name)) else {
+        let names: Vec<_> =
+            places.iter().map(|(module, name)| format!("{:?}", dict.name(module, name))).collect();
+        return Err(format!("{} is missing", names.join(" or ")));
+    };
+    let mut joined: Vec<_> = slot.shape.iter().rev().copied().collect();
+    joined[0] *= gates.len();
+    let values = dict.real(module, name, &joined)?;
+    let len = values.len() / gates.len();
+    let own = &values[index * len..][..len];
+    Ok(if *field == "weight" { transposed(own, slot.shape[0]) } else { own.into() })
+}
+
+/// The modules and fields that may hold a cell's tensor. An element of a list is either a PyTorch
+/// module of its own, or that layer of one with `num_layers`.
+fn places<'a>(
+    cell: &'a [&'a str],
+    stem: &str,
+    is_bidirectional: bool,
+) -> Vec<(&'a [&'a str], String)> {
+    let mut places = vec![(cell, format!("{stem}_l0"))];
+    let (layer, direction) = match cell {
+        [layer @ .., side] if is_bidirectional => {
+            let direction = if *side == "reverse" { "_reverse" } else { "" };
+            places.push((layer, format!("{stem}_l0{direction}")));
+            (layer, direction)
+        }
+        _ => (cell, ""),
+    };
+    if let Some((stack, index)) = in_list(layer) {
+        places.push((stack, format!("{stem}_l{index}{direction}")));
+    }
+    places
+}
+
+fn in_list<'a>(module: &'a [&'a str]) -> Option<(&'a [&'a str], usize)> {
+    let (index, list) = module.split_last()?;
+    Some((list, index.parse().ok()?))
+}
+
+/// Refuses pairs of LSTMs that compute something other than a `ComplexLstm`.
+fn expect_complex_lstm(dict: &StateDict, layer: &[&str], stem: &str) -> Result<(), String> {
+    let stacks = || dict.pair(in_list(layer)?.0, &format!("{stem}_l1"));
+    match dict.pair(layer, &format!("{stem}_l0")) {
+        Some(pair) if pair.convention != PartConvention::FourProducts => Err(format!(
+            "{:?} are given as `{:?}`, but a `ComplexLstm` is `FourProducts`; load them into two \
+             of Burn's `Lstm`",
+            pair.names, pair.convention
+        )),
+        Some(_) => Ok(()),
+        None => stacks().map_or(Ok(()), |pair| {
+            Err(format!(
+                "{:?} are stacks that meet only at the end, but a list of `ComplexLstm` mixes the \
+                 parts after every layer; load each into a `Vec<Lstm>`",
+                pair.names
+            ))
+        }),
+    }
+}
