@@ -1,17 +1,19 @@
 //! Loads a state dict that PyTorch wrote, from `fixtures/pytorch/make.py`.
 
-use std::path::PathBuf;
-
-use burn::backend::{Autodiff, Flex};
-use burn::module::AutodiffModule;
-use burn::nn::{Linear, LinearConfig};
+use burn::backend::Flex;
+use burn::module::{Param, ParamId};
+use burn::nn::activation::ActivationConfig;
+use burn::nn::{Linear, LinearConfig, PReluConfig};
 use burn::prelude::*;
+use burn::tensor::DType;
 use burn_complex::io::SafetensorsReader;
 use burn_complex::prelude::*;
 use burn_complex_nn::*;
-use burn_complex_tests::check::{Z, assert_each, assert_l2};
+use burn_complex_tests::check::{Z, assert_l2};
 use burn_complex_tests::parameters::{seeded, tensors_of};
 use safetensors::{Dtype, tensor::TensorView};
+
+use crate::files::{fixture, written};
 
 #[derive(Module, Debug)]
 struct Network<B: Backend> {
@@ -37,10 +39,6 @@ fn network() -> Network<Flex> {
         gain: ComplexInitializer::Zeros.init_with([3], 1, 1, &device),
         head: Some(LinearConfig::new(3, 3).init(&device)),
     }
-}
-
-fn fixture(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "fixtures", "pytorch", name].iter().collect()
 }
 
 fn weights() -> PyTorchWeights {
@@ -100,30 +98,19 @@ fn a_fault_names_its_tensor_and_changes_nothing() {
 }
 
 #[test]
-fn a_whitening_norm_is_reordered_and_outlasts_earlier_training() {
-    let (dir, device) = (tempfile::tempdir().unwrap(), Default::default());
-    let path = dir.path().join("norm.safetensors");
-    let tensors: [(_, &[f32]); 4] = [
-        ("weight", &[1.0, 2.0, 3.0]),
-        ("bias", &[4.0, 5.0]),
-        ("running_mean", &[6.0, 7.0]),
-        ("running_covar", &[8.0, 9.0, 0.5]),
-    ];
-    let data =
-        tensors.map(|(name, values)| (name, TensorData::new(values.into(), [1, values.len()])));
-    let views = data.iter().map(|(name, data)| {
-        (*name, TensorView::new(Dtype::F32, data.shape.to_vec(), data.as_bytes()).unwrap())
-    });
-    safetensors::serialize_to_file(views, None, &path).unwrap();
-
-    let mut norm = ComplexBatchNormConfig::new(1).init::<Autodiff<Flex>>(&device);
-    norm.forward(Z::<_, 2, Split>::random_normal([4, 1], 1.0, &device));
-    PyTorchWeights::open(path).unwrap().load_into(&mut norm).unwrap();
-    let norm = norm.valid();
-    assert_each("gamma", &norm.gamma.val(), &[1.0, 3.0, 2.0], 0.0);
-    assert_each("beta", &norm.beta.val::<Split>(), &[c64(4.0, 5.0)], 0.0);
-    assert_each("mean", &norm.running_mean.value(), &[6.0, 7.0], 0.0);
-    assert_each("covariance", &norm.running_covariance.value(), &[8.0, 0.5, 9.0], 0.0);
+fn variants_have_no_name_and_each_tensor_keeps_its_dtype() {
+    let device = Default::default();
+    let mut model = (
+        ActivationConfig::PRelu(PReluConfig::new()).init::<Flex>(&device),
+        Param::from_tensor(Tensor::<Flex, 1>::zeros([1], (&device, DType::F16))),
+        Param::initialized(ParamId::new(), Tensor::<Flex, 1, Int>::zeros([1], &device)),
+    );
+    written(&[("0.weight", &[1], &[0.5]), ("1", &[1], &[2.0]), ("2", &[], &[3.0])])
+        .load_into(&mut model)
+        .unwrap();
+    assert_eq!(tensors_of(&model), [[0.5], [2.0]]);
+    assert_eq!(model.1.dtype(), DType::F16);
+    assert_eq!(model.2.val().into_scalar(), 3);
 }
 
 #[test]
