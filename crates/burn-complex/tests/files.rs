@@ -1,11 +1,14 @@
 //! Files that NumPy and `safetensors` wrote (see `fixtures/make.py`), and damaged ones.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use burn::backend::Flex;
 use burn::prelude::*;
 use burn::tensor::DType;
-use burn_complex::io::{FileError, SafetensorsReader, SafetensorsWriter, load_npy, save_npy};
+use burn_complex::io::{
+    FileError, NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, load_npy, save_npy,
+};
 use burn_complex::prelude::*;
 
 type Matrix<L = Split> = Tensor<Flex, 2, Complex<L>>;
@@ -121,5 +124,149 @@ fn safetensors_round_trip() {
     for bytes in (0..sound.len()).map(|len| sound[..len].to_vec()).chain([vec![0xFF; 64]]) {
         std::fs::write(&path, bytes).unwrap();
         assert_error(SafetensorsReader::open(&path), "damaged");
+    }
+}
+
+/// A header with this text for its shape, and no values.
+fn empty_npy(shape: &str) -> Vec<u8> {
+    let header = format!("{{'descr': '<c8', 'fortran_order': False, 'shape': {shape}}}\n");
+    [b"\x93NUMPY\x02\0", &(header.len() as u32).to_le_bytes()[..], header.as_bytes()].concat()
+}
+
+fn file_of(bytes: &[u8]) -> tempfile::NamedTempFile {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    file
+}
+
+fn load_empty(shape: &str) -> Result<Matrix, FileError> {
+    load(file_of(&empty_npy(shape)).path())
+}
+
+#[test]
+fn headers_that_are_slow_to_parse_are_refused_unparsed() {
+    for depth in [3, 40, 1000] {
+        for (open, close) in [("{", "}"), ("[", "]"), ("(", ")"), ("{", ""), ("['}])',", "]")] {
+            assert_error(load_empty(&(open.repeat(depth) + &close.repeat(depth))), "brackets");
+        }
+    }
+    assert_error(load_empty(&format!("({},)", "9".repeat(1 << 20))), "too long");
+    assert_error(load(&fixture("structured.npy")), "structured dtype, not complex");
+}
+
+#[test]
+fn an_empty_axis_does_not_excuse_the_others() {
+    for [a, b] in [[0, u64::MAX], [u64::MAX, 0], [0, 1 << 63], [0, 1 << 60]] {
+        assert_error(load_empty(&format!("({a}, {b})")), "too large");
+    }
+    assert_error(load_empty("(0, 4294967296, 4294967296)"), "too large");
+    for [a, b] in [[0, 1 << 58], [1 << 58, 0]] {
+        assert_eq!(load_empty(&format!("({a}, {b})")).unwrap().dims(), [a, b]);
+    }
+}
+
+fn open_safetensors(tensors: &[String]) -> Result<SafetensorsReader, FileError> {
+    let header = format!("{{{}}}", tensors.join(","));
+    let bytes = [&(header.len() as u64).to_le_bytes(), header.as_bytes()].concat();
+    SafetensorsReader::open(file_of(&bytes))
+}
+
+#[test]
+fn safetensors_offsets_cannot_overflow() {
+    // The largest tensors that the format allows, which end eight bytes short of 2⁶⁴.
+    let len = u64::MAX / 8;
+    let tensor = |at: u64| {
+        let offsets = [at * len, (at + 1) * len];
+        format!(r#""{at}":{{"dtype":"U8","shape":[{len}],"data_offsets":{offsets:?}}}"#)
+    };
+    let tensors: Vec<_> = (0..8).map(tensor).collect();
+    assert_error(open_safetensors(&tensors), "claims 18446744073709551608 bytes, but 0 follow");
+}
+
+#[test]
+fn safetensors_shapes_cannot_overflow() {
+    for shape in [vec![0, u64::MAX], vec![0, 1 << 32, 1 << 32]] {
+        let tensor = format!(r#""z":{{"dtype":"C64","shape":{shape:?},"data_offsets":[0,0]}}"#);
+        assert_error(open_safetensors(&[tensor]), "too large");
+    }
+}
+
+#[test]
+fn an_archive_is_not_called_damaged() {
+    let error = load(&fixture("stored.npz")).unwrap_err();
+    assert!(
+        matches!(&error, FileError::Mismatch { reason, .. } if reason.contains("NpzReader")),
+        "{error}"
+    );
+}
+
+fn load_named(path: &Path, name: &str) -> Result<TensorData, FileError> {
+    let array: Matrix = NpzReader::open(path)?.tensor(name, &Default::default())?;
+    Ok(array.into_data())
+}
+
+#[test]
+fn numpy_archives_load_bit_for_bit() {
+    for path in ["stored.npz", "compressed.npz"].map(fixture) {
+        assert_eq!(NpzReader::open(&path).unwrap().names(), ["arr_0", "double", "gain", "single"]);
+        for (name, dtype) in [("arr_0", DType::F64), ("double", DType::F64), ("single", DType::F32)]
+        {
+            assert_eq!(load_named(&path, name).unwrap(), expected(dtype).into_data(), "{name}");
+        }
+        assert_error(load_named(&path, "gain"), "\"gain\" has dtype '<f8', not complex");
+        assert_error(load_named(&path, "bias"), "\"bias\"; the arrays are [\"arr_0\"");
+    }
+    assert_error(NpzReader::open(fixture("c64.npy")), "`load_npy`");
+}
+
+#[test]
+fn archives_round_trip() {
+    let dir = tempfile::tempdir().unwrap();
+    let (path, zeros) =
+        (dir.path().join("z.npz"), Matrix::<Split>::zeros([64, 64], &Default::default()));
+    let arrays = [("a/b", expected(DType::F32)), ("ψ.npy", expected(DType::F64)), ("zeros", zeros)];
+    let [stored, compressed] = [NpzWriter::new(), NpzWriter::new().compressed()].map(|writer| {
+        arrays.iter().fold(writer, |writer, (name, z)| writer.with(name, z)).save(&path).unwrap();
+        for (name, z) in &arrays {
+            assert_eq!(load_named(&path, name).unwrap(), z.to_data(), "{name}");
+        }
+        path.metadata().unwrap().len()
+    });
+    assert!(compressed < stored / 10, "{compressed} and {stored} bytes");
+
+    let z = expected(DType::F32);
+    assert_error(NpzWriter::new().with("z", &z).with("z", &z).save(&path), "twice");
+    NpzWriter::new().save(&path).unwrap();
+    assert!(NpzReader::open(&path).unwrap().names().is_empty());
+}
+
+#[test]
+fn damage_to_an_archive_never_changes_a_value() {
+    let dir = tempfile::tempdir().unwrap();
+    let (path, right) = (dir.path().join("z.npz"), expected(DType::F32).into_data());
+    for sound in ["stored.npz", "compressed.npz"].map(|name| std::fs::read(fixture(name)).unwrap())
+    {
+        for at in (0..sound.len()).step_by(7) {
+            std::fs::write(&path, &sound[..at]).unwrap();
+            assert_error(NpzReader::open(&path), "z.npz is damaged");
+            std::fs::write(&path, [&sound[..at], &[!sound[at]], &sound[at + 1..]].concat())
+                .unwrap();
+            assert!(load_named(&path, "single").ok().is_none_or(|data| data == right), "byte {at}");
+        }
+    }
+}
+
+#[test]
+fn headers_in_an_archive_are_checked_too() {
+    let dir = tempfile::tempdir().unwrap();
+    let path = dir.path().join("z.npz");
+    for (shape, words) in
+        [("{".repeat(40), "brackets"), (format!("(0, {})", u64::MAX), "too large")]
+    {
+        let mut archive = zip::ZipWriter::new(std::fs::File::create(&path).unwrap());
+        archive.start_file("z.npy", zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(&empty_npy(&shape)).unwrap();
+        archive.finish().unwrap();
+        assert_error(load_named(&path, "z"), words);
     }
 }

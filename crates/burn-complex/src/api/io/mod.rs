@@ -1,8 +1,10 @@
-//! Complex tensors in NumPy's `.npy` files and in safetensors files. Needs the `io` feature.
+//! Complex tensors in NumPy's `.npy` and `.npz` files and in safetensors files. Needs the `io`
+//! feature.
 //!
 //! A loaded tensor keeps the file's precision, bit for bit, unless its options name another dtype.
 
 mod npy;
+mod npz;
 mod safetensors;
 
 use std::path::{Path, PathBuf};
@@ -14,9 +16,10 @@ use burn_backend::Backend;
 pub use self::safetensors::SafetensorsFile;
 pub use self::safetensors::{SafetensorsReader, SafetensorsWriter};
 pub use npy::{load_npy, save_npy};
+pub use npz::{NpzReader, NpzWriter};
 
 use crate::contract::dtype::has_dtype;
-use crate::{Complex, Layout};
+use crate::{Complex, ComplexElem, Layout};
 
 /// Why a file could not be read or written. Its message names the file.
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +63,18 @@ impl FileError {
     fn mismatch(path: &Path, reason: String) -> Self {
         Self::Mismatch { path: path.into(), reason }
     }
+}
+
+/// Refuses a shape whose strides would overflow. The size of the file does not rule one out, since
+/// an axis of length zero leaves the others free.
+fn check_shape(shape: &[usize], path: &Path, what: &str) -> Result<(), FileError> {
+    let widest = size_of::<ComplexElem<f64>>();
+    let span = shape.iter().try_fold(widest, |span, &len| span.checked_mul(len.max(1)));
+    if span.is_none_or(|span| span > isize::MAX as usize) {
+        let reason = format!("{what} claims shape {shape:?}, which is too large");
+        return Err(FileError::damaged(path, reason));
+    }
+    Ok(())
 }
 
 /// `what` names the data within the file.

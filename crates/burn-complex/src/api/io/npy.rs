@@ -7,8 +7,12 @@ use ndarray::ArrayD;
 use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadNpyExt, ReadableElement, WritableElement, WriteNpyExt};
 
-use super::{FileError, into_tensor};
+use super::{FileError, check_shape, into_tensor};
 use crate::{Complex, ComplexElem, ComplexTensorExt, Layout};
+
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+/// NumPy's own limit.
+const LONGEST_HEADER: usize = 10_000;
 
 /// Reads a `complex64` or `complex128` array, in C or Fortran order and either byte order.
 ///
@@ -28,38 +32,51 @@ pub fn load_npy<B: Backend, const D: usize, L: Layout<B>>(
 ) -> Result<Tensor<B, D, Complex<L>>, FileError> {
     let path = path.as_ref();
     let bytes = std::fs::read(path).map_err(|error| FileError::io(path, error))?;
-    let (header, payload) =
-        read_header(&bytes).map_err(|reason| FileError::damaged(path, reason))?;
-    let data = match header.type_descriptor.as_string().map(String::as_str) {
-        Some("<c8" | ">c8") => read_values::<f32>(&bytes, &header.shape, payload),
-        Some("<c16" | ">c16") => read_values::<f64>(&bytes, &header.shape, payload),
-        _ => {
-            let reason = format!(
-                "its dtype is {}, not complex; save it with `.astype(np.complex64)`",
-                header.type_descriptor
-            );
-            return Err(FileError::mismatch(path, reason));
-        }
-    };
-    into_tensor(
-        data.map_err(|reason| FileError::damaged(path, reason))?,
-        options.into(),
-        path,
-        "the array",
-    )
+    if bytes.starts_with(b"PK") {
+        let reason = "it is an archive, not one array; read an .npz file with `NpzReader`";
+        return Err(FileError::mismatch(path, reason.into()));
+    }
+    into_tensor(decode(&bytes, path, "the array")?, options.into(), path, "the array")
 }
 
-/// The header, and the number of bytes after it.
-fn read_header(mut bytes: &[u8]) -> Result<(Header, usize), String> {
-    // The parser allocates as much as the header's own length claims, which from version 2 is 4 GB.
-    if let [0x93, b'N', b'U', b'M', b'P', b'Y', 2..=255, _, a, b, c, d, ref rest @ ..] = *bytes
-        && u32::from_le_bytes([a, b, c, d]) as usize > rest.len()
-    {
-        return Err("its header claims to be longer than the file".into());
+/// `what` names the array within the file at `path`.
+pub(super) fn decode(bytes: &[u8], path: &Path, what: &str) -> Result<TensorData, FileError> {
+    let damaged = |reason: String| FileError::damaged(path, format!("{what} {reason}"));
+    let not_complex = |dtype: String| {
+        let remedy = "save it with `.astype(np.complex64)`";
+        let reason = format!("{what} has {dtype}, not complex64 or complex128; {remedy}");
+        FileError::mismatch(path, reason)
+    };
+    let (text, payload) = split_header(bytes).map_err(|reason| damaged(reason.into()))?;
+    if text.starts_with(b"{'descr': [") {
+        return Err(not_complex("a structured dtype".into()));
     }
-    let header =
-        Header::from_reader(&mut bytes).map_err(|error| format!("no .npy header: {error}"))?;
-    Ok((header, bytes.len()))
+    // The parser takes exponential time in the nesting. A plain array needs only a `{` and a `(`.
+    if text.iter().filter(|byte| b"{[(".contains(byte)).count() > 2 {
+        return Err(damaged("has too many brackets in its header".into()));
+    }
+    let Header { type_descriptor, shape, .. } = Header::from_reader(&mut &*bytes)
+        .map_err(|error| damaged(format!("has no .npy header: {error}")))?;
+    check_shape(&shape, path, what)?;
+    match type_descriptor.as_string().map(String::as_str) {
+        Some("<c8" | ">c8") => read_values::<f32>(bytes, &shape, payload.len()).map_err(damaged),
+        Some("<c16" | ">c16") => read_values::<f64>(bytes, &shape, payload.len()).map_err(damaged),
+        _ => Err(not_complex(format!("dtype {type_descriptor}"))),
+    }
+}
+
+/// The text of the header, and the bytes after it.
+fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
+    let (len, rest) = match bytes.strip_prefix(MAGIC) {
+        Some(&[1, _, a, b, ref rest @ ..]) => (u32::from_le_bytes([a, b, 0, 0]), rest),
+        Some(&[2 | 3, _, a, b, c, d, ref rest @ ..]) => (u32::from_le_bytes([a, b, c, d]), rest),
+        _ => return Err("has no .npy header"),
+    };
+    let (text, payload) = rest.split_at_checked(len as usize).ok_or("ends within its header")?;
+    match text.trim_ascii() {
+        text if text.len() > LONGEST_HEADER => Err("has a header that is too long"),
+        text => Ok((text, payload)),
+    }
 }
 
 fn read_values<F: Element + Pod>(
@@ -70,13 +87,11 @@ fn read_values<F: Element + Pod>(
 where
     num_complex::Complex<F>: ReadableElement,
 {
-    let claimed =
-        shape.iter().try_fold(size_of::<ComplexElem<F>>(), |bytes, &len| bytes.checked_mul(len));
-    if claimed != Some(payload) {
-        return Err(format!("its header claims shape {shape:?}, but {payload} bytes follow"));
+    if shape.iter().product::<usize>() * size_of::<ComplexElem<F>>() != payload {
+        return Err(format!("claims shape {shape:?}, but {payload} bytes follow"));
     }
-    let array =
-        ArrayD::<num_complex::Complex<F>>::read_npy(file).map_err(|error| error.to_string())?;
+    let array = ArrayD::<num_complex::Complex<F>>::read_npy(file)
+        .map_err(|error| format!("cannot be read: {error}"))?;
     Ok(TensorData::new(array.iter().copied().map(ComplexElem).collect(), shape))
 }
 
@@ -85,14 +100,19 @@ pub fn save_npy<B: Backend, const D: usize, L: Layout<B>>(
     path: impl AsRef<Path>,
     tensor: &Tensor<B, D, Complex<L>>,
 ) -> Result<(), FileError> {
-    let bytes = match tensor.dtype() {
-        DType::F64 => encode(tensor.to_complex_vec::<f64>(), &tensor.dims()),
-        _ => encode(tensor.to_complex_vec::<f32>(), &tensor.dims()),
-    };
-    std::fs::write(&path, bytes).map_err(|error| FileError::io(path.as_ref(), error))
+    std::fs::write(&path, encode(tensor)).map_err(|error| FileError::io(path.as_ref(), error))
 }
 
-fn encode<T: WritableElement>(values: Vec<T>, shape: &[usize]) -> Vec<u8> {
+pub(super) fn encode<B: Backend, const D: usize, L: Layout<B>>(
+    tensor: &Tensor<B, D, Complex<L>>,
+) -> Vec<u8> {
+    match tensor.dtype() {
+        DType::F64 => write_values(tensor.to_complex_vec::<f64>(), &tensor.dims()),
+        _ => write_values(tensor.to_complex_vec::<f32>(), &tensor.dims()),
+    }
+}
+
+fn write_values<T: WritableElement>(values: Vec<T>, shape: &[usize]) -> Vec<u8> {
     let mut bytes = Vec::new();
     let array = ArrayD::from_shape_vec(shape, values).expect("the values fit their shape");
     array.write_npy(&mut bytes).expect("writing to memory cannot fail");

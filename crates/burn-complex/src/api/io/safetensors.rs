@@ -3,10 +3,10 @@ use std::path::{Path, PathBuf};
 
 use burn::tensor::{DType, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
+use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo, TensorView};
-use safetensors::{Dtype, SafeTensors};
 
-use super::{FileError, into_tensor};
+use super::{FileError, check_shape, into_tensor};
 use crate::{Complex, ComplexTensorExt, Layout};
 
 /// The tensors of a safetensors file, of any dtype. The layer crate reads weights through it.
@@ -21,11 +21,19 @@ impl SafetensorsFile {
     /// Reads the file, and checks its header against its size.
     pub fn open(path: &Path) -> Result<Self, FileError> {
         let bytes = std::fs::read(path).map_err(|error| FileError::io(path, error))?;
-        let (header_len, metadata) = SafeTensors::read_metadata(&bytes).map_err(|error| {
+        let (metadata, data_len) = read_header(&bytes).map_err(|error| {
             let remedy = "it must come from `safetensors.torch.save_file`, not `torch.save`";
             FileError::damaged(path, format!("{error}; {remedy}"))
         })?;
-        Ok(Self { path: path.into(), bytes, data_start: size_of::<u64>() + header_len, metadata })
+        let claimed = metadata.data_len();
+        if claimed != data_len {
+            let reason = format!("its header claims {claimed} bytes, but {data_len} follow");
+            return Err(FileError::damaged(path, reason));
+        }
+        for (name, info) in metadata.tensors() {
+            check_shape(&info.shape, path, &format!("{name:?}"))?;
+        }
+        Ok(Self { path: path.into(), data_start: bytes.len() - data_len, bytes, metadata })
     }
 
     /// In the order of their data.
@@ -43,6 +51,18 @@ impl SafetensorsFile {
     pub fn mismatch(&self, reason: String) -> FileError {
         FileError::mismatch(&self.path, reason)
     }
+}
+
+/// The header, and the number of bytes after it. `SafeTensors::read_metadata` adds up lengths from
+/// the file, which can overflow.
+fn read_header(bytes: &[u8]) -> Result<(Metadata, usize), String> {
+    let parts = bytes
+        .split_first_chunk()
+        .and_then(|(len, rest)| rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?));
+    let (header, data) = parts.ok_or("its header claims to be longer than the file")?;
+    let metadata =
+        serde_json::from_slice(header).map_err(|error| format!("invalid header: {error}"))?;
+    Ok((metadata, data.len()))
 }
 
 /// Reads the `C64` tensors of a safetensors file: PyTorch's `complex64`.
