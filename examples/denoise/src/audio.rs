@@ -1,11 +1,21 @@
-//! WAV files as floats in `[−1, 1]`.
+//! Recordings as floats in `[−1, 1]`.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
+use hound::{SampleFormat, WavSpec, WavWriter};
+
+use crate::decode::decode;
+
+/// The extensions of the formats that are read but not written.
+pub const COMPRESSED: &[&str] = &["flac", "mp3"];
+
+pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
+}
 
 pub struct Recording {
+    /// The format to write it in.
     pub spec: WavSpec,
     pub channels: Vec<Vec<f32>>,
 }
@@ -26,24 +36,17 @@ impl Recording {
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        Self::decode(path).with_context(|| format!("cannot read {} as a WAV file", path.display()))
+        Self::decode(path)
+            .with_context(|| format!("cannot read {} as a WAV, FLAC or MP3 file", path.display()))
     }
 
     fn decode(path: &Path) -> Result<Self> {
-        let reader = WavReader::open(path)?;
-        let spec = reader.spec();
-        let samples: Result<Vec<f32>, _> = match spec.sample_format {
-            SampleFormat::Float => reader.into_samples().collect(),
-            SampleFormat::Int => (reader.into_samples::<i32>())
-                .map(|sample| sample.map(|sample| (f64::from(sample) / full_scale(&spec)) as f32))
-                .collect(),
-        };
-        let samples =
-            samples.context("its samples are cut short, or in an unsupported encoding")?;
+        let (spec, samples) = decode(std::fs::read(path)?)?;
         ensure!(samples.iter().all(|sample| sample.is_finite()), "it holds a NaN or an infinity");
 
         let count = usize::from(spec.channels);
-        let channel = |first: usize| samples.iter().skip(first).step_by(count).copied().collect();
+        // An unclosed recording can end within a frame.
+        let channel = |at: usize| samples.chunks_exact(count).map(|frame| frame[at]).collect();
         Ok(Self { spec, channels: (0..count).map(channel).collect() })
     }
 
@@ -115,3 +118,6 @@ pub fn rms(samples: &[f32]) -> f32 {
 pub fn scaled(samples: &[f32], gain: f32) -> Vec<f32> {
     samples.iter().map(|sample| sample * gain).collect()
 }
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use burn_complex_fft::FftBackend;
 use same_file::is_same_file;
 
-use crate::audio::Recording;
+use crate::audio::{COMPRESSED, Recording, has_extension};
 use crate::enhance::enhance;
 use crate::model::Denoiser;
 
@@ -17,14 +17,17 @@ fn destinations(inputs: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>> {
     let destination = |input| {
         let name =
             Path::file_name(input).with_context(|| format!("{} names no file", input.display()))?;
-        if let Some(other) = taken.insert(name, input) {
+        let mut output = out.join(name);
+        if has_extension(input, COMPRESSED) {
+            output.set_extension("wav");
+        }
+        if let Some(other) = taken.insert(output.clone(), input) {
             bail!(
                 "{} and {} have the same name; clean them into different --out folders",
                 other.display(),
                 input.display()
             );
         }
-        let output = out.join(name);
         if let Some(source) = inputs
             .iter()
             .find(|source| output.exists() && is_same_file(source, &output).unwrap_or(false))
@@ -40,7 +43,7 @@ fn destinations(inputs: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>> {
     inputs.iter().map(PathBuf::as_path).map(destination).collect()
 }
 
-/// Writes each recording under `out` with its own name, format and length. One that cannot be
+/// Writes each recording under `out` as a WAV file of its own name and length. One that cannot be
 /// cleaned is reported, and the rest go on.
 pub fn clean_files<B: FftBackend>(
     model: &Denoiser<B>,

@@ -36,7 +36,7 @@ impl Scale {
 /// With no arguments it trains on a synthetic voice.
 #[derive(Parser)]
 struct Arguments {
-    /// Folders of clean speech to train on, searched for WAV files
+    /// Folders of clean speech to train on, searched for WAV files, or else FLAC and MP3
     #[arg(long, value_name = "DIR", num_args = 1.., requires = "test")]
     data: Vec<PathBuf>,
     /// A folder of clean speech to score on
@@ -56,7 +56,7 @@ struct Arguments {
     /// The --out folder of an earlier run
     #[arg(long, value_name = "DIR", requires = "clean", conflicts_with_all = ["data", "seconds", "steps"])]
     model: Option<PathBuf>,
-    /// Recordings to clean with --model
+    /// WAV, FLAC or MP3 recordings to clean with --model
     #[arg(long, value_name = "IN.wav", num_args = 1.., requires = "model")]
     clean: Vec<PathBuf>,
 }

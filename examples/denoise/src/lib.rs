@@ -7,6 +7,7 @@ mod audio;
 mod clean;
 mod cli;
 mod corpus;
+mod decode;
 mod enhance;
 mod evaluate;
 mod features;
@@ -17,5 +18,6 @@ mod picture;
 mod saved;
 mod synthetic;
 mod train;
+mod wav;
 
 pub use cli::main;

@@ -1,6 +1,6 @@
 //! The program as a user runs it, on files made here.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
@@ -13,6 +13,10 @@ fn denoise(dir: &Path, arguments: &str) -> (bool, String) {
         .output()
         .unwrap();
     (output.status.success(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 
 const MONO: WavSpec = WavSpec {
@@ -53,10 +57,7 @@ fn measure(path: &Path) -> (WavSpec, u32, f32) {
 /// `fixtures/format-1` holds a model of that format, with a recording and what it made of it.
 #[test]
 fn opens_a_model_of_format_1() {
-    let (temporary, fixture) = (
-        tempfile::tempdir().unwrap(),
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1"),
-    );
+    let (temporary, fixture) = (tempfile::tempdir().unwrap(), fixture("format-1"));
     let (ok, text) = denoise(
         &fixture,
         &format!("--model . --clean noisy.wav --out {}", temporary.path().display()),
@@ -141,4 +142,83 @@ fn trains_then_cleans_recordings_of_every_format() {
         assert!(!ok && words.iter().all(|word| text.contains(word)), "{arguments}: {text}");
     }
     assert_eq!(std::fs::read(dir.join("8.wav")).unwrap(), original);
+}
+
+#[test]
+fn cleans_an_unclosed_recording_like_a_closed_one() {
+    let temporary = tempfile::tempdir().unwrap();
+    let (dir, model) = (temporary.path(), fixture("format-1"));
+    let mut bytes = std::fs::read(model.join("noisy.wav")).unwrap();
+    std::fs::write(dir.join("closed.wav"), &bytes).unwrap();
+    bytes[4..8].fill(0);
+    bytes[40..44].fill(0);
+    std::fs::write(dir.join("unclosed.wav"), &bytes).unwrap();
+    let (ok, text) = denoise(
+        dir,
+        &format!("--model {} --out out --clean closed.wav unclosed.wav", model.display()),
+    );
+    assert!(ok, "{text}");
+    let [closed, unclosed] =
+        ["closed.wav", "unclosed.wav"].map(|name| measure(&dir.join("out").join(name)));
+    assert_eq!(unclosed, closed);
+}
+
+/// What is said of the folder `speech`. The test folder holds only silence, which ends the run.
+fn report_on(dir: &Path) -> String {
+    write_tone(&dir.join("silence/a.wav"), MONO, 1, 0.0);
+    denoise(dir, "--data speech --test silence").1
+}
+
+#[test]
+fn the_attribute_files_of_macos_are_not_recordings() {
+    let temporary = tempfile::tempdir().unwrap();
+    let dir = temporary.path();
+    write_tone(&dir.join("speech/a.wav"), MONO, 3000, 0.5);
+    std::fs::write(dir.join("speech/._a.wav"), b"\0\x05\x16\x07\0\x02\0\0Mac OS X").unwrap();
+    let text = report_on(dir);
+    assert!(text.contains("Read 1 training files"), "{text}");
+}
+
+#[cfg(unix)]
+#[test]
+fn broken_links_are_skipped_and_counted() {
+    let temporary = tempfile::tempdir().unwrap();
+    let dir = temporary.path();
+    write_tone(&dir.join("speech/a.wav"), MONO, 3000, 0.5);
+    for (link, target) in
+        [("b.wav", "gone.wav"), ("notes", "gone"), ("c.wav", "c.wav"), ("up", ".")]
+    {
+        std::os::unix::fs::symlink(target, dir.join("speech").join(link)).unwrap();
+    }
+    let text = report_on(dir);
+    assert!(text.contains("Read 1 training files") && text.contains("4 broken links"), "{text}");
+}
+
+#[test]
+fn flac_and_mp3_are_used_where_there_is_no_wav() {
+    let temporary = tempfile::tempdir().unwrap();
+    let dir = temporary.path();
+    std::fs::create_dir(dir.join("speech")).unwrap();
+    for name in ["tone.flac", "tone.mp3"] {
+        std::fs::copy(fixture(name), dir.join("speech").join(name)).unwrap();
+    }
+    let text = report_on(dir);
+    assert!(text.contains("Read 2 training files") && text.contains("8000 Hz"), "{text}");
+    write_tone(&dir.join("speech/a.wav"), MONO, 3000, 0.5);
+    let text = report_on(dir);
+    assert!(text.contains("Read 1 training files") && text.contains("2 FLAC or MP3"), "{text}");
+}
+
+#[test]
+fn cleans_flac_into_a_wav_file() {
+    let temporary = tempfile::tempdir().unwrap();
+    let (dir, model) = (temporary.path(), fixture("format-1"));
+    std::fs::copy(fixture("slow.flac"), dir.join("a.flac")).unwrap();
+    let arguments = format!("--model {} --out out --clean a.flac", model.display());
+    let (ok, text) = denoise(dir, &arguments);
+    assert!(ok, "{text}");
+    let (spec, len, _) = measure(&dir.join("out/a.wav"));
+    assert_eq!((spec, len), (MONO, 600));
+    let (ok, text) = denoise(dir, &format!("{arguments} a.wav"));
+    assert!(!ok && text.contains("same name"), "{text}");
 }
