@@ -5,9 +5,10 @@ use burn_complex::backend::Format;
 use burn_complex::contract::{Values, exactly};
 use burn_complex::ops::convolution::{Geometry, Side, Slide, convolve};
 use burn_complex::ops::product::multiply;
-use rand::SeedableRng;
+use burn_complex::ops::sum::{mean, sum};
 use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
+use rand::{RngExt, SeedableRng};
 
 use crate::agreement::{Bodies, Case, Operand, View};
 
@@ -158,5 +159,48 @@ impl Case for ConvolutionCase {
             bias,
             bodies.run::<B, _>(),
         )]
+    }
+}
+
+/// A sum or a mean over some axes.
+#[derive(Debug)]
+pub struct SumCase {
+    operand: Operand,
+    output: Vec<usize>,
+    is_mean: bool,
+}
+
+impl SumCase {
+    /// Sizes on both sides of each kernel's runs and widths, in every view. Every third case is real.
+    pub fn seeded(seed: u64, format: Format) -> Self {
+        let mut rng = StdRng::seed_from_u64(seed);
+        let mut shape: Vec<_> = [&[1, 2, 3, 5][..], &[1, 9, 33], &[2, 17, 130, 601]]
+            .map(|lens| lens[rng.random_range(0..lens.len())])
+            .into();
+        shape.rotate_left(rng.random_range(0..3));
+        let summed = rng.random_range(1..8);
+        let output =
+            (0..3).map(|axis| if summed >> axis & 1 == 1 { 1 } else { shape[axis] }).collect();
+        let view = [View::Packed, View::Sliced, View::Permuted, View::Broadcast][seed as usize % 4];
+        let format = if seed.is_multiple_of(3) { Format::Real } else { format };
+        Self { operand: Operand { format, shape, view }, output, is_mean: rng.random() }
+    }
+}
+
+impl Case for SumCase {
+    fn operands(&self) -> Vec<Operand> {
+        vec![self.operand.clone()]
+    }
+
+    fn apply<B: Backend>(&self, mut inputs: Vec<Values<B>>, bodies: Bodies) -> Vec<Values<B>> {
+        let (input, shape) = (inputs.remove(0), &self.output);
+        let by_burn = if self.is_mean { B::float_mean_dim } else { B::float_sum_dim };
+        vec![match bodies {
+            Bodies::Portable => {
+                input.map(|part| (0..3).filter(|&dim| shape[dim] == 1).fold(part, by_burn))
+            }
+            Bodies::Best if self.is_mean => mean::<B>(input, shape.clone().into()),
+            Bodies::Best => sum::<B>(input, shape.clone().into()),
+        }]
     }
 }

@@ -21,6 +21,7 @@ pub mod many_tensors;
 pub mod oracle;
 pub mod parameters;
 mod precision;
+mod slopes;
 #[doc(hidden)]
 pub mod suite;
 mod testgen;

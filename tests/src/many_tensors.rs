@@ -27,6 +27,10 @@ impl Op for Weighted {
         "weighted"
     }
 
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        !inputs.is_empty()
+    }
+
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
         vec![inputs[0].clone(), Form { format: Format::Real, ..inputs[0].clone() }]
     }

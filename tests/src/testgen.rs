@@ -11,6 +11,9 @@ macro_rules! testgen_all {
                 a_transform_with_one_part_unused,
                 checkpointing_gives_the_same_gradient,
             ],
+            clipping: [
+                one_factor_scales_all_gradients,
+            ],
             data: [
                 creation_uses_the_float_dtype,
                 host_data_round_trips,
@@ -98,6 +101,19 @@ macro_rules! testgen_all {
                 initializers_have_their_variance,
                 grouped_strided_conv1d_has_the_right_weight_gradient,
             ],
+            limits: [
+                sizes_that_overflow_are_refused,
+                a_streamed_inverse_refuses_what_istft_does,
+            ],
+            long_sums: [
+                sums_match_burns_in_f64,
+                along_every_axis,
+                of_no_terms,
+                in_backward_passes,
+                in_layers,
+                in_losses,
+                long_windows_pool_like_short_ones,
+            ],
             native: [
                 products_match_their_portable_body,
                 convolutions_match_their_portable_body,
@@ -105,6 +121,11 @@ macro_rules! testgen_all {
                 products_survive_checkpointing,
                 empty_operands_give_zeros,
                 operands_that_do_not_fit_are_refused,
+            ],
+            non_finite: [
+                a_nan_passes_through_every_function,
+                a_nan_reaches_the_gradients_that_depend_on_it,
+                a_nan_passes_through_every_layer,
             ],
             reductions: [
                 sums_and_means,
@@ -165,12 +186,16 @@ macro_rules! testgen_f64 {
 macro_rules! testgen_half {
     ($backend:ty) => {
         $crate::testgen!(half, $backend,
-            native: [
-                half_precision_is_rounded_once,
-            ],
-            precision: [
+            half: [
                 half_precision_is_computed_in_f32,
                 half_products_do_not_overflow_early,
+                scalars_are_not_rounded_first,
+                statistics_do_not_overflow_early,
+                gradients_do_not_overflow_early,
+                layers_and_losses_do_not_overflow_early,
+            ],
+            native: [
+                half_precision_is_rounded_once,
             ],
         );
     };
@@ -187,6 +212,9 @@ macro_rules! testgen_ieee {
             ],
             layer_values: [
                 infinities_and_nan_reach_the_output,
+            ],
+            non_finite: [
+                infinities_reach_what_they_do_in_pytorch,
             ],
         );
     };

@@ -1,5 +1,7 @@
 //! The suite on Flex.
 
+use std::f64::consts::TAU;
+
 use burn::backend::{Autodiff, Flex};
 use burn::tensor::{DType, Tensor};
 use burn_complex::backend::{Format, Path, path};
@@ -7,8 +9,10 @@ use burn_complex::ops::convolution::{Geometry, Side, Slide};
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
-use burn_complex_tests::cases::{ConvolutionCase, ProductCase};
-use burn_complex_tests::check::{Values, Z, assert_each, assert_l2, random, vector};
+use burn_complex_tests::cases::{ConvolutionCase, ProductCase, SumCase};
+use burn_complex_tests::check::{
+    Values, Z, assert_each, assert_l2, assert_refused, random, vector,
+};
 use burn_complex_tests::oracle;
 
 burn_complex_tests::testgen_all!(Flex);
@@ -31,6 +35,15 @@ fn an_op_may_have_many_inputs_and_outputs() {
 fn many_more_shapes_match_the_portable_bodies() {
     for seed in 100..250 {
         let format = [Format::Split, Format::Interleaved][seed as usize % 2];
+        if seed < 160 {
+            let format = [Format::Split, Format::Interleaved][seed as usize / 4 % 2];
+            assert_agrees::<Autodiff<Flex>>(
+                &SumCase::seeded(seed, format),
+                Bodies::Best,
+                DType::F32,
+                2e-6,
+            );
+        }
         assert_agrees::<Autodiff<Flex>>(
             &ProductCase::seeded(seed, format),
             Bodies::Best,
@@ -73,6 +86,27 @@ fn operands_that_span_several_blocks_match_the_portable_bodies() {
         Geometry { batch: 2, groups: 1, signal_channels: 2, response_channels: 3, slides };
     let case = ConvolutionCase::of(geometry, Side::Signal, Format::Interleaved);
     assert_agrees::<Autodiff<Flex>>(&case, Bodies::Best, DType::F32, 2e-6);
+}
+
+#[test]
+fn millions_of_terms_do_not_drift() {
+    let ones = Z::<Flex, 1, Interleaved>::ones([1], &Default::default()).expand([1 << 25]);
+    assert_each("mean", &ones.mean_dim(0), &[1.0], 0.0);
+    let circle: Vec<_> = (0..1000)
+        .map(|at| 100.0 + Complex64::from_polar(0.3, f64::from(at) * TAU / 1000.0))
+        .collect();
+    let points = vector::<Flex, Split>(&circle.repeat(4000));
+    assert_each("var", &points.var(0), &[0.09], 1e-4);
+}
+
+#[test]
+fn a_result_too_large_for_memory_is_refused() {
+    let column = random::<Flex, 2, Split>([1 << 20, 1], 1);
+    assert_refused(&["fft:", "n = 16777216", "memory"], || {
+        fft(column.clone(), FftOptions::dim(1).n(1 << 24))
+    });
+    assert_refused(&["matmul:", "memory"], || column.clone().matmul(column.clone().transpose()));
+    assert_refused(&["mul:", "memory"], || column.clone() * column.clone().transpose());
 }
 
 #[test]

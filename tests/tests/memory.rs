@@ -27,6 +27,10 @@ fn transforms_allocate_only_their_result() {
     let (z, x) =
         (random::<Flex, 2, Split>([2048, 128], 1), random_real::<Flex, 2>([16, 16_384], 1));
     assert_lean("fft", 8 * 2048 * 128, || fft(z.clone(), 1));
+    let (tall, options) =
+        (random::<Flex, 2, Split>([2000, 4], 1), FftnOptions::dims([0, 1]).s([2, 16_384]));
+    // The lines' own scratch memory counts for as much as this small result.
+    assert_lean("cropped fftn", 4 * 8 * 2 * 16_384, || fftn(tall.clone(), options.clone()));
     let (window, options) =
         (Window::new(hann_window(256, true, &x.device())), StftOptions::new(256));
     let spectrogram: Z<Flex, 3, Split> = stft(x.clone(), &window, options);

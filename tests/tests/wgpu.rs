@@ -1,14 +1,17 @@
 //! The suite on wgpu, with and without Fusion.
 
 use burn::backend::Autodiff;
-use burn::backend::wgpu::{CubeBackend, Wgpu, WgpuRuntime};
-use burn::tensor::DType;
+use burn::backend::wgpu::{CubeBackend, CubeTensor, Wgpu, WgpuDevice, WgpuRuntime};
+use burn::tensor::backend::Backend;
+use burn::tensor::{DType, Tensor, TensorPrimitive};
 use burn_complex::backend::{Format, Path, path};
 use burn_complex::{ComplexTensorExt, Interleaved, Split};
-use burn_complex_fft::{FftOptions, fft};
+use burn_complex_fft::{ConvolveMode, FftOptions, fft, fft_convolve};
+use burn_complex_nn::ModReLUConfig;
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::ConvolutionCase;
-use burn_complex_tests::check::{assert_refused, random};
+use burn_complex_tests::check::{Z, assert_refused, random};
+use burn_complex_tests::suite::half;
 
 mod fused {
     burn_complex_tests::testgen_all!(crate::Wgpu);
@@ -46,7 +49,7 @@ fn a_product_too_large_to_bind_is_refused_at_once() {
     assert_refused(&["matmul:", "binds"], || column.clone().matmul(column.transpose()));
     let column = random::<Wgpu, 2, Interleaved>([1 << 19, 1], 1);
     assert_refused(&["matmul:", "binds"], || column.clone().matmul(column.clone().transpose()));
-    assert_refused(&["element-wise op:", "binds"], || column.clone() * column.transpose());
+    assert_refused(&["mul:", "binds"], || column.clone() * column.transpose());
 }
 
 #[test]
@@ -60,4 +63,41 @@ fn a_result_too_large_to_bind_is_refused_at_once() {
 #[test]
 fn f64_is_refused() {
     assert_refused(&["has no F64"], || random::<Wgpu, 1, Split>([2], 1).cast(DType::F64));
+}
+
+/// The second device is only a name on the tensor, so that one adapter is enough.
+#[test]
+fn operands_on_two_devices_are_refused() {
+    let here = Tensor::<Unfused, 1>::ones([2], &Default::default());
+    let there = CubeTensor { device: WgpuDevice::Cpu, ..here.clone().into_primitive().tensor() };
+    let there = Tensor::<Unfused, 1>::from_primitive(TensorPrimitive::Float(there));
+    let [near, far] =
+        [&here, &there].map(|part| Z::<_, 1, Split>::from_parts(part.clone(), part.clone()));
+    let refuses = |op: &str, call: &dyn Fn() -> Z<Unfused, 1, Split>| {
+        assert_refused(&[&format!("{op}:"), "Cpu", "to_device"], call);
+    };
+    refuses("from_parts", &|| Tensor::from_parts(here.clone(), there.clone()));
+    refuses("from_polar", &|| Tensor::from_polar(here.clone(), there.clone()));
+    refuses("mul_real", &|| near.clone().mul_real(there.clone()));
+    refuses("cat", &|| Tensor::cat(vec![near.clone(), far.clone()], 0));
+    refuses("slice_assign", &|| near.clone().slice_assign(0..2, far.clone()));
+    refuses("mask_where", &|| near.clone().mask_where(here.clone().greater_elem(0.0), far.clone()));
+    refuses("fft_convolve", &|| fft_convolve(near.clone(), far.clone(), 0, ConvolveMode::Full));
+    refuses("ModReLU", &|| ModReLUConfig::new(2).init(&here.device()).forward(far.clone()));
+}
+
+#[test]
+fn half_precision_works_or_is_refused_by_name() {
+    let has = |dtype| !Unfused::dtype_usage(&Default::default(), dtype).is_empty();
+    for dtype in [DType::F16, DType::BF16].into_iter().filter(|&dtype| !has(dtype)) {
+        assert_refused(&[&format!("has no {dtype:?}")], || {
+            random::<Unfused, 1, Split>([2], 1).cast(dtype)
+        });
+    }
+    if has(DType::F16) {
+        half::scalars_are_not_rounded_first::<Wgpu, Split>();
+        half::statistics_do_not_overflow_early::<Wgpu, Interleaved>();
+        half::gradients_do_not_overflow_early::<Wgpu, Split>();
+        half::layers_and_losses_do_not_overflow_early::<Wgpu, Split>();
+    }
 }

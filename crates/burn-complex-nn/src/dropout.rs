@@ -2,6 +2,8 @@ use burn::prelude::*;
 use burn::tensor::{DType, Distribution};
 use burn_complex::prelude::*;
 
+use crate::precision::in_working_dtype;
+
 /// The configuration of a [`ComplexDropout`].
 #[derive(Config, Debug)]
 pub struct ComplexDropoutConfig {
@@ -56,7 +58,9 @@ impl ComplexDropout {
             Distribution::Bernoulli(kept),
             (&device, DType::F32),
         );
-        let gain = mask.cast(input.dtype()) / kept;
-        input.mul_real(gain)
+        in_working_dtype(input, |z| {
+            let gain = mask.cast(z.dtype()) / kept;
+            z.mul_real(gain)
+        })
     }
 }

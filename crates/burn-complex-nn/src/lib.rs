@@ -23,7 +23,7 @@ extern crate alloc;
 pub mod activation;
 pub mod loss;
 
-mod channels;
+mod clipping;
 mod conv;
 mod dropout;
 mod initializer;
@@ -31,14 +31,17 @@ mod linear;
 mod lstm;
 mod norm;
 mod pool;
+mod precision;
 #[cfg(feature = "store")]
 mod pytorch;
 mod shape;
 #[cfg(feature = "fft")]
 mod spectral;
 mod storage;
+mod sums;
 
 pub use activation::{ComplexPReLU, ComplexPReLUConfig, ModReLU, ModReLUConfig};
+pub use clipping::clip_grad_norm;
 pub use conv::*;
 pub use dropout::{ComplexDropout, ComplexDropoutConfig};
 pub use initializer::ComplexInitializer;

@@ -2,6 +2,7 @@ use burn::module::Initializer;
 use burn::nn::{Lstm, LstmConfig, LstmState};
 use burn::prelude::*;
 use burn::tensor::{DType, get_device_settings};
+use burn_complex::contract::expect_same_device;
 use burn_complex::prelude::*;
 use num_traits::Float;
 
@@ -103,6 +104,7 @@ impl<B: Backend> ComplexLstm<B> {
             dims[2] == d_input,
             "ComplexLstm: the input is {dims:?}, but its last axis must be d_input = {d_input}"
         );
+        expect_same_device("ComplexLstm", [input.device(), weight.device()]);
         let default: DType = get_device_settings::<B>(&input.device()).float_dtype.into();
         assert!(
             [input.dtype(), weight.dtype()] == [default; 2],

@@ -11,6 +11,19 @@ pub(crate) fn expect_positive(layer: &str, sizes: &[(&str, usize)]) {
     }
 }
 
+/// Kernels add a layer's sizes to positions of 32 bits.
+const MAX_REACH: usize = 1 << 30;
+
+/// Panics unless each named size is at most [`MAX_REACH`] along each axis.
+pub(crate) fn expect_within_reach(layer: &str, sizes: &[(&str, &[usize])]) {
+    for (name, sizes) in sizes {
+        assert!(
+            sizes.iter().all(|size| *size <= MAX_REACH),
+            "{layer}: {name} = {sizes:?} is past the limit of {MAX_REACH} samples; use a smaller one"
+        );
+    }
+}
+
 /// The least of the sizes of several axes, for [`expect_positive`].
 pub(crate) fn least(sizes: &[usize]) -> usize {
     sizes.iter().copied().min().unwrap_or(0)

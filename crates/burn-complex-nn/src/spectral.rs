@@ -1,6 +1,7 @@
 use core::array::from_fn;
 
 use burn::prelude::*;
+use burn_complex::contract::dtype::{wider, working_dtype};
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 
@@ -80,9 +81,10 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
         let dims = self.checked(input.dims(), false);
         let (last, points) = (D - 1, dims[D - 1]);
         let bins = self.weight.dims()[last].min(points / 2 + 1);
-        let spectrum = rfft(input, last).narrow(last, 0, bins);
         let weight = self.weight.val().narrow(last, 0, bins);
-        irfft(filter(spectrum, weight, 2..last), FftOptions::dim(last).n(points))
+        let dtype = wider(input.dtype(), weight.dtype());
+        let spectrum = rfft(input.cast(working_dtype(dtype)), last).narrow(last, 0, bins);
+        irfft(filter(spectrum, weight, 2..last), FftOptions::dim(last).n(points)).cast(dtype)
     }
 
     /// The same for complex fields, if the layer was made for them.
@@ -91,7 +93,11 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         self.checked(input.dims(), true);
-        filter(input.into_layout(), self.weight.val(), 2..D).into_layout()
+        let weight = self.weight.val();
+        let dtype = wider(input.dtype(), weight.dtype());
+        filter(input.cast(working_dtype(dtype)).into_layout(), weight, 2..D)
+            .cast(dtype)
+            .into_layout()
     }
 
     fn checked(&self, dims: [usize; D], is_complex: bool) -> [usize; D] {

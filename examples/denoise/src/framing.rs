@@ -34,7 +34,7 @@ impl Framing {
 
     /// The window of each frame.
     pub fn window<B: Backend>(self, device: &B::Device) -> Window<B> {
-        Window::new(hann_window(2 * self.hop(), true, device))
+        Window::hann(2 * self.hop(), true, device)
     }
 
     /// The options of the STFT and of its inverse.

@@ -292,6 +292,8 @@ pub fn losses_match_their_definitions<B: FftBackend, L: TestLayout<B>>() {
         &[0.1, 1.0],
         1e-5,
     );
+    let of_silence = RelativeL2Loss.forward_no_reduction(target.clone(), target.zeros_like());
+    assert_each("zero target", &of_silence, &[2e8, 4e8], 1e-5);
     let decibels = SiSnrLoss.forward_no_reduction(estimate * -7.0 + 3.0, target.clone());
     assert_each("SI-SNR", &(decibels + 1.0), &[-19.0, 1.0], 1e-4);
     assert_refused(&["SiSnrLoss", "[1, 4]", "[2, 4]"], || {

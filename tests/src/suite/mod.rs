@@ -1,15 +1,20 @@
 //! The tests. `testgen.rs` lists them.
 
 pub mod autodiff;
+pub mod clipping;
 pub mod data;
 pub mod elementwise;
 pub mod extremes;
 pub mod fft;
 pub mod fft_properties;
+pub mod half;
 pub mod layer_gradients;
 pub mod layer_values;
 pub mod layers;
+pub mod limits;
+pub mod long_sums;
 pub mod native;
+pub mod non_finite;
 pub mod precision;
 pub mod reductions;
 pub mod signal;

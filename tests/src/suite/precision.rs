@@ -1,4 +1,4 @@
-//! Dtypes other than f32. Each test names its dtype, since a device has only one default.
+//! f64. Each test names its dtype, since a device has only one default.
 
 use burn::tensor::ops::PadMode;
 
@@ -52,34 +52,4 @@ pub fn f64_transforms<B: FftBackend, L: TestLayout<B>>() {
     let window = hann_window::<B>(20, true, (&z.device(), DType::F64));
     let spectrum: Z<B, 2, L> = stft(z.clone(), window.clone(), options);
     assert_l2("stft", &istft_complex::<B, 2, 1, L>(spectrum, window, options), &z, 2e-15);
-}
-
-pub fn half_precision_is_computed_in_f32<B: FftBackend, L: TestLayout<B>>() {
-    for (dtype, epsilon) in [(DType::F16, 2f64.powi(-11)), (DType::BF16, 2f64.powi(-8))] {
-        let z = random::<B, 1, L>([400], 1).cast(dtype);
-        let spectrum = fft(z.clone(), 0);
-        assert_eq!(spectrum.dtype(), dtype);
-        assert_l2("fft", &spectrum, &oracle::dft(&z.values(), 400), epsilon);
-        assert_l2(
-            "log",
-            &z.clone().log(),
-            &z.values().iter().map(|z| z.ln()).collect::<Vec<_>>(),
-            epsilon,
-        );
-        // The square of either part would overflow f16.
-        assert_each(
-            "magnitude",
-            &vector::<B, L>(&[c64(768.0, 1024.0)]).cast(dtype).magnitude(),
-            &[1280.0],
-            0.0,
-        );
-    }
-}
-
-pub fn half_products_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>() {
-    let half = |z: Complex64| vector::<B, L>(&[z]).cast(DType::F16);
-    assert_each("square", &half(c64(260.0, 100.0)).square(), &[c64(57_600.0, 52_000.0)], 1e-3);
-    let scaled = half(c64(0.125, 0.0)) * ComplexScalar::new(0.0, 1e5);
-    assert_eq!(scaled.dtype(), DType::F16);
-    assert_each("scalar", &scaled, &[c64(0.0, 12_500.0)], 1e-3);
 }

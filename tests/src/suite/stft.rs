@@ -211,4 +211,15 @@ pub fn windows<B: FftBackend, L: TestLayout<B>>() {
     let kaiser = [5.277_344e-5, 0.215_672_74, 1.0, 0.215_672_74];
     assert_each("kaiser", &kaiser_window::<B>(4, true, 12.0, &device), &kaiser, 1e-6);
     assert_each("one point", &hann_window::<B>(1, false, &device), &[1.0], 0.0);
+
+    let inverse = |weights: [f64; 2]| {
+        let (window, options) = (Window::<B>::from_values(&weights, &device), StftOptions::new(2));
+        istft::<B, 2, 1, L>(
+            vector(&[3.0, -1.0].values()).reshape([2, 1]),
+            window,
+            options.hop_length(2).center(false),
+        )
+    };
+    assert_each("own weights", &inverse([0.5, 4.0]), &[2.0, 0.5], 1e-6);
+    assert_refused(&["istft:", "at sample 1"], || inverse([1.0, 0.0]));
 }

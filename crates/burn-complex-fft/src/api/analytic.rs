@@ -1,11 +1,12 @@
 //! The analytic signal.
 
 use burn::tensor::{AsIndex, Tensor};
+use burn_complex::contract::dtype::working_dtype;
 use burn_complex::prelude::*;
 
 use super::FftNorm;
 use super::request::{execute, resolve_dims};
-use super::runner::{check_len, through_backend, working_dtype};
+use super::runner::{check_len, through_backend};
 use crate::backend::{AxisTransform, Direction, FftBackend, Symmetry};
 
 /// The analytic signal along `dim`, as `scipy.signal.hilbert`: its real part is the input, and its

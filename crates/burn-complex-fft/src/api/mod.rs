@@ -29,7 +29,6 @@ pub(crate) mod functions {
     pub use super::helpers::*;
     pub use super::multi_axis::*;
     pub use super::options::{FftNorm, FftOptions, FftnOptions};
-    pub use super::runner::MAX_FFT_LEN;
     pub use super::signal::Signal;
     pub use super::single_axis::*;
     pub use super::stft::*;
@@ -38,5 +37,5 @@ pub(crate) mod functions {
     pub use super::streaming_stft::StreamingStft;
     pub use super::window::Window;
     pub use super::window_shapes::*;
-    pub use crate::spec::PadMode;
+    pub use crate::spec::{MAX_FFT_LEN, PadMode};
 }

@@ -36,6 +36,13 @@ pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B
     input: Tensor<B, D, K>,
     axes: Vec<AxisTransform>,
 ) -> Tensor<B, D, Output> {
+    // Otherwise the first transforms would run on, and pad, lines that a later one drops.
+    let input = axes[1..].iter().fold(input, |input, axis| match input.dims() {
+        dims if dims[axis.dim] > axis.input_len() && !dims.contains(&0) => {
+            input.narrow(axis.dim, 0, axis.input_len())
+        }
+        _ => input,
+    });
     let transform = Fourier::Transform(Transform { axes, format: Output::FORMAT });
     Output::load(runner(op, &transform, vec![K::store(input)]))
 }

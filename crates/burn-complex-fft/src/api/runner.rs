@@ -1,24 +1,19 @@
 //! What all transforms share between validation and the op: limits, precision, and empties.
 
 use burn_backend::{Backend, DType, TensorMetadata};
-use burn_complex::contract::dtype::{has_dtype, in_at_least_f32};
+use burn_complex::backend::{Format, Path, path};
+use burn_complex::contract::dtype::{has_dtype, in_at_least_f32, working_dtype};
 use burn_complex::contract::{
-    Form, Op, Run, Values, expect_one_device, only, run_portable, zero_storage,
+    Form, Op, Run, Values, byte_len, can_allocate, expect_one_device, only, run_portable,
+    zero_storage,
 };
 
-use super::backend::{FftBackend, through_doors};
+use super::backend::{Demand, FftBackend, through_doors};
 use crate::ops::Fourier;
-
-/// The longest transform along one axis, on any backend: 2²⁶ points.
-pub const MAX_FFT_LEN: usize = 1 << 26;
+use crate::spec::MAX_FFT_LEN;
 
 /// Checks and runs an op, which users know by the given name, on inputs of one dtype.
 pub(super) type Runner<B> = fn(&str, &Fourier, Vec<Values<B>>) -> Values<B>;
-
-/// The dtype in which data of `dtype` is transformed.
-pub(super) fn working_dtype(dtype: DType) -> DType {
-    if dtype == DType::F64 { dtype } else { DType::F32 }
-}
 
 pub(super) fn check_len(op: &str, name: &str, n: usize) {
     assert!(n >= 1, "{op}: {name} must be at least 1, got 0");
@@ -35,17 +30,13 @@ pub(super) fn through_backend<B: FftBackend>(
     inputs: Vec<Values<B>>,
 ) -> Values<B> {
     let (device, dtype) = (B::float_device(inputs[0].first()), working_dtype(inputs[0].dtype()));
-    for demand in op.demands(&inputs.iter().map(Form::of).collect::<Vec<_>>()) {
-        if let Err(reason) = B::fft_check(&device, dtype, &demand) {
-            panic!("{name}: {reason}");
-        }
-    }
-    checked::<B>(name, op, inputs, through_doors::<B>)
+    let check = |demand: &Demand| B::fft_check(&device, dtype, demand);
+    checked::<B>(name, op, inputs, through_doors::<B>, &check)
 }
 
 /// The [`Runner`] of the portable bodies.
 pub(super) fn portably<B: Backend>(name: &str, op: &Fourier, inputs: Vec<Values<B>>) -> Values<B> {
-    checked::<B>(name, op, inputs, run_portable::<B, _>)
+    checked::<B>(name, op, inputs, run_portable::<B, _>, &|_| Ok(()))
 }
 
 fn checked<B: Backend>(
@@ -53,6 +44,7 @@ fn checked<B: Backend>(
     op: &Fourier,
     inputs: Vec<Values<B>>,
     run: Run<B, Fourier>,
+    check: &dyn Fn(&Demand) -> Result<(), String>,
 ) -> Values<B> {
     expect_one_device::<B>(name, &inputs);
     let (device, dtype) = (B::float_device(inputs[0].first()), inputs[0].dtype());
@@ -62,9 +54,33 @@ fn checked<B: Backend>(
         B::name(&device)
     );
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+    for demand in op.demands(&forms) {
+        let memory = fits_memory(&demand, working_dtype(dtype), path::<B>());
+        if let Err(reason) = memory.and_then(|()| check(&demand)) {
+            panic!("{name}: {reason}");
+        }
+    }
     let output = only(op.outputs(&forms));
     if forms[0].shape.contains(&0) || output.shape.contains(&0) {
         return zero_storage::<B>(output.format, output.shape, dtype, inputs[0].first());
     }
     only(in_at_least_f32::<B>(inputs, |inputs| run(op, inputs)))
+}
+
+/// Whether the result has a size at all, and on a CPU whether there is so much memory.
+fn fits_memory(demand: &Demand, dtype: DType, path: Path) -> Result<(), String> {
+    let Demand { axis, lines, format, synthesis, .. } = *demand;
+    let (count, len) = match synthesis {
+        Some(spec) => (lines / spec.frames, spec.samples),
+        None => (lines, axis.output_len),
+    };
+    let bytes = byte_len(&[count, len, if format == Format::Real { 1 } else { 2 }], dtype.size());
+    match bytes <= isize::MAX as usize && (path != Path::Cpu || can_allocate(bytes)) {
+        true => Ok(()),
+        false => Err(format!(
+            "{count} results of {len} values each, with n = {}, take more memory than there is; \
+             transform fewer at once, or shorter ones",
+            axis.n
+        )),
+    }
 }

@@ -10,6 +10,7 @@ use super::runner::{Runner, check_len};
 use super::{FftNorm, PadMode, Signal, StftOptions, Window};
 use crate::backend::{AxisTransform, Direction, ShortTime, Symmetry};
 use crate::ops::Fourier;
+use crate::spec::MAX_OFFSET;
 
 /// PyTorch's bound: below it, the overlap-added squared window counts as zero.
 const SMALLEST_ENVELOPE: f64 = 1e-11;
@@ -19,6 +20,17 @@ impl StftOptions {
         let Self { n_fft, hop_length, .. } = *self;
         check_len(op, "n_fft", n_fft);
         assert!(hop_length >= 1, "{op}: hop_length must be at least 1, got 0");
+        for (name, size) in [("hop_length", hop_length), ("trim", self.trim.unwrap_or(0))] {
+            assert!(
+                size <= MAX_OFFSET,
+                "{op}: {name} = {size} is past the limit of {MAX_OFFSET} samples; use a shorter one"
+            );
+        }
+        let length = self.length.unwrap_or(0);
+        assert!(
+            length <= isize::MAX as usize / size_of::<f32>(),
+            "{op}: length = {length} is more samples than memory can hold; use a shorter one"
+        );
         let win_length = self.win_length.unwrap_or(window_len);
         assert!(
             (1..=n_fft).contains(&win_length),
@@ -31,6 +43,16 @@ impl StftOptions {
         assert!(
             !(self.center && self.align_to_window),
             "{op}: align_to_window is for uncentred frames; also set center(false)"
+        );
+    }
+
+    /// As [`Self::validate`], with what the inverse asks too.
+    pub(super) fn validate_inverse(&self, op: &str, window_len: usize) {
+        self.validate(op, window_len);
+        assert!(
+            self.hop_length <= window_len,
+            "{op}: hop_length {} skips samples between windows of {window_len}; use a shorter hop",
+            self.hop_length
         );
     }
 
@@ -106,7 +128,7 @@ impl StftOptions {
     }
 
     /// The synthesis of a spectrogram of `bins` by `frames`.
-    fn synthesis(
+    pub(super) fn synthesis(
         &self,
         window_len: usize,
         bins: usize,
@@ -126,10 +148,6 @@ impl StftOptions {
             "istft: a complex signal needs all {n_fft} bins, got a one-sided spectrogram of {bins}"
         );
         assert!(frames >= 1, "istft: the spectrogram must have at least 1 frame, got 0");
-        assert!(
-            hop <= window_len,
-            "istft: hop_length {hop} skips samples between windows of {window_len}; use a shorter hop"
-        );
         let (pad, end_pad) = self.trims(window_len);
         let span = (frames - 1) * hop + n_fft;
         assert!(
@@ -191,7 +209,7 @@ pub(super) fn synthesize<
         D >= 2 && D2 + 1 == D,
         "istft: [.., bins, frames] of rank {D} cannot give a signal of rank {D2}; it has one axis fewer"
     );
-    options.validate("istft", window.len());
+    options.validate_inverse("istft", window.len());
     let dims = spectrum.dims();
     let spec = options.synthesis(window.len(), dims[D - 2], dims[D - 1], Output::FORMAT);
     expect_coverage(window.values(), &spec);

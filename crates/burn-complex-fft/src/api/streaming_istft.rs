@@ -1,6 +1,7 @@
 //! The inverse short-time transform of frames that arrive in chunks.
 
 use burn::tensor::Tensor;
+use burn_complex::backend::Format;
 use burn_complex::{Complex, Layout, Split};
 
 use super::runner::through_backend;
@@ -40,7 +41,7 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
     /// A stream of `[.., bins, frames]` chunks. It and its methods panic where `istft` would.
     pub fn new(window: impl Into<Window<B>>, options: StftOptions) -> Self {
         let window = window.into();
-        options.validate("StreamingIstft", window.len());
+        options.validate_inverse("StreamingIstft", window.len());
         Self { position: options.trims(window.len()).0, window, options, kept: None, received: 0 }
     }
 
@@ -50,8 +51,11 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
         chunk: Tensor<B, D, Complex<L>>,
     ) -> Option<Tensor<B, D2>> {
         let frames = chunk.dims()[D - 1];
-        let is_complete = self.options.length.is_some() && self.position >= self.end();
-        if frames == 0 || is_complete {
+        if frames == 0 {
+            return None;
+        }
+        self.expect_invertible(self.options.length(0), &chunk, frames);
+        if self.options.length.is_some() && self.position >= self.end() {
             return None;
         }
         self.received += frames;
@@ -61,7 +65,19 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
 
     /// Ends the spectrogram, and returns the remaining samples, if any.
     pub fn finish<const D2: usize>(mut self) -> Option<Tensor<B, D2>> {
+        self.expect_invertible(self.options, self.kept.as_ref()?, self.received);
         self.samples_up_to(self.end())
+    }
+
+    /// Panics where `istft` would for so many frames like these, even if no sample is due.
+    fn expect_invertible(
+        &self,
+        options: StftOptions,
+        like: &Tensor<B, D, Complex<L>>,
+        frames: usize,
+    ) {
+        assert!(D >= 2, "StreamingIstft: a chunk is [.., bins, frames], got one of rank {D}");
+        options.synthesis(self.window.len(), like.dims()[D - 2], frames, Format::Real);
     }
 
     /// Where the signal would end if no more frames came.

@@ -2,24 +2,11 @@
 
 use std::f64::consts::TAU;
 
-use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{Tensor, TensorCreationOptions};
 use burn_backend::Backend;
 
+use super::Window;
 use super::runner::check_len;
-
-/// Samples `shape`, which is defined on `[0, 1]`.
-fn sample<B: Backend>(
-    op: &str,
-    size: usize,
-    periodic: bool,
-    options: TensorCreationOptions<B>,
-    shape: impl Fn(f64) -> f64,
-) -> Tensor<B, 1> {
-    check_len(op, "size", size);
-    let intervals = if periodic { size } else { size - 1 };
-    let value = |index: usize| if size == 1 { 1.0 } else { shape(index as f64 / intervals as f64) };
-    Tensor::from_data(TensorData::new((0..size).map(value).collect(), [size]), options)
-}
 
 /// The Hann window. As with the others, a `periodic` one is for spectral analysis and a symmetric
 /// one for filter design.
@@ -35,7 +22,7 @@ pub fn hann_window<B: Backend>(
     periodic: bool,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 1> {
-    sample("hann_window", size, periodic, options.into(), |x| 0.5 - 0.5 * (TAU * x).cos())
+    Window::hann(size, periodic, options).tensor()
 }
 
 /// The Hamming window.
@@ -44,7 +31,7 @@ pub fn hamming_window<B: Backend>(
     periodic: bool,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 1> {
-    sample("hamming_window", size, periodic, options.into(), |x| 0.54 - 0.46 * (TAU * x).cos())
+    Window::hamming(size, periodic, options).tensor()
 }
 
 /// The Blackman window.
@@ -53,9 +40,7 @@ pub fn blackman_window<B: Backend>(
     periodic: bool,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 1> {
-    sample("blackman_window", size, periodic, options.into(), |x| {
-        0.42 - 0.5 * (TAU * x).cos() + 0.08 * (2.0 * TAU * x).cos()
-    })
+    Window::blackman(size, periodic, options).tensor()
 }
 
 /// The Bartlett window: a triangle that starts at zero.
@@ -64,7 +49,7 @@ pub fn bartlett_window<B: Backend>(
     periodic: bool,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 1> {
-    sample("bartlett_window", size, periodic, options.into(), |x| 1.0 - (2.0 * x - 1.0).abs())
+    Window::bartlett(size, periodic, options).tensor()
 }
 
 /// The Kaiser window. A larger `beta` trades a wider main lobe for lower side lobes; PyTorch's
@@ -78,11 +63,7 @@ pub fn kaiser_window<B: Backend>(
     beta: f64,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 1> {
-    assert!((0.0..=700.0).contains(&beta), "kaiser_window: beta must be from 0 to 700, got {beta}");
-    let peak = bessel_i0(beta);
-    sample("kaiser_window", size, periodic, options.into(), |x| {
-        bessel_i0(2.0 * beta * (x * (1.0 - x)).sqrt()) / peak
-    })
+    Window::kaiser(size, periodic, beta, options).tensor()
 }
 
 /// All ones: what PyTorch uses when it is given no window.
@@ -90,7 +71,84 @@ pub fn rectangular_window<B: Backend>(
     size: usize,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 1> {
-    sample("rectangular_window", size, true, options.into(), |_| 1.0)
+    Window::rectangular(size, options).tensor()
+}
+
+impl<B: Backend> Window<B> {
+    /// [`hann_window`], with its weights on the host too.
+    pub fn hann(size: usize, periodic: bool, options: impl Into<TensorCreationOptions<B>>) -> Self {
+        Self::sample("hann_window", size, periodic, options.into(), |x| 0.5 - 0.5 * (TAU * x).cos())
+    }
+
+    /// [`hamming_window`], with its weights on the host too.
+    pub fn hamming(
+        size: usize,
+        periodic: bool,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        Self::sample("hamming_window", size, periodic, options.into(), |x| {
+            0.54 - 0.46 * (TAU * x).cos()
+        })
+    }
+
+    /// [`blackman_window`], with its weights on the host too.
+    pub fn blackman(
+        size: usize,
+        periodic: bool,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        Self::sample("blackman_window", size, periodic, options.into(), |x| {
+            0.42 - 0.5 * (TAU * x).cos() + 0.08 * (2.0 * TAU * x).cos()
+        })
+    }
+
+    /// [`bartlett_window`], with its weights on the host too.
+    pub fn bartlett(
+        size: usize,
+        periodic: bool,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        Self::sample("bartlett_window", size, periodic, options.into(), |x| {
+            1.0 - (2.0 * x - 1.0).abs()
+        })
+    }
+
+    /// [`kaiser_window`], with its weights on the host too.
+    pub fn kaiser(
+        size: usize,
+        periodic: bool,
+        beta: f64,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        assert!(
+            (0.0..=700.0).contains(&beta),
+            "kaiser_window: beta must be from 0 to 700, got {beta}"
+        );
+        let peak = bessel_i0(beta);
+        Self::sample("kaiser_window", size, periodic, options.into(), |x| {
+            bessel_i0(2.0 * beta * (x * (1.0 - x)).sqrt()) / peak
+        })
+    }
+
+    /// [`rectangular_window`], with its weights on the host too.
+    pub fn rectangular(size: usize, options: impl Into<TensorCreationOptions<B>>) -> Self {
+        Self::sample("rectangular_window", size, true, options.into(), |_| 1.0)
+    }
+
+    /// Samples `shape`, which is defined on `[0, 1]`.
+    fn sample(
+        op: &str,
+        size: usize,
+        periodic: bool,
+        options: TensorCreationOptions<B>,
+        shape: impl Fn(f64) -> f64,
+    ) -> Self {
+        check_len(op, "size", size);
+        let intervals = if periodic { size } else { size - 1 };
+        let value =
+            |index: usize| if size == 1 { 1.0 } else { shape(index as f64 / intervals as f64) };
+        Self::from_values(&(0..size).map(value).collect::<Vec<_>>(), options)
+    }
 }
 
 /// `Σ ((x/2)ᵏ / k!)²`, whose terms are all positive.

@@ -3,6 +3,7 @@
 use std::any::TypeId;
 use std::sync::Arc;
 
+use burn_backend::StreamId;
 use burn_complex::contract::cube::{RELEASE, is_emulated};
 use cubecl::calculate_cube_count_elemwise;
 use cubecl::device::DeviceId;
@@ -73,29 +74,25 @@ struct Prepared {
     table: Handle,
 }
 
-static PLANS: Cache<(TypeId, DeviceId, Problem), Prepared> = Cache::new();
+/// Each stream has tables of its own. CubeCL reuses a freed buffer in the order of the stream that made
+/// it, while a kernel of another could still be waiting to read it.
+static PLANS: Cache<(TypeId, DeviceId, StreamId, Problem), Prepared> = Cache::new();
 
 impl<'a, R: Runtime> Gpu<'a, R> {
     pub fn new(client: &'a ComputeClient<R>, device: DeviceId, dtype: StorageType) -> Self {
         let hardware = &client.properties().hardware;
+        let units = hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize;
+        // A browser does not say what it runs on.
+        let may_be_metal = cfg!(any(target_vendor = "apple", target_family = "wasm"));
         let limits = Limits {
-            shared_bytes: hardware.max_shared_memory_size,
-            // CubeCL's CPU runtime claims to have no limit.
-            units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0).min(1024) as usize,
-            value_bytes: 2 * dtype.size(),
-            // Devices with little shared memory, and f64, have fewer registers to spare.
-            values_per_unit: if dtype.size() <= 4 && hardware.max_shared_memory_size >= 64 << 10 {
-                32
-            } else {
-                16
-            },
             emulated: is_emulated(client),
+            ..Limits::new(hardware.max_shared_memory_size, units, dtype.size(), may_be_metal)
         };
         Self { client, device, dtype, limits }
     }
 
     fn prepare(&self, problem: &Problem) -> Prepared {
-        PLANS.get_or_insert((TypeId::of::<R>(), self.device, *problem), || {
+        PLANS.get_or_insert((TypeId::of::<R>(), self.device, StreamId::current(), *problem), || {
             let Plan { passes, table } = Plan::new(problem);
             let floats = table.iter().flat_map(|value| [value.re, value.im]);
             let bytes: Vec<u8> = match self.dtype.size() {
@@ -284,5 +281,27 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 );
             }
         }
+    }
+}
+
+#[cfg(all(test, feature = "wgpu"))]
+mod tests {
+    use burn_backend::{DType, DeviceOps};
+    use cubecl::wgpu::{WgpuDevice, WgpuRuntime};
+
+    use super::*;
+    use crate::plan::{RealSide, tests::problem};
+
+    #[test]
+    fn each_stream_reads_a_table_of_its_own() {
+        let check = || {
+            let device = WgpuDevice::default();
+            let client = WgpuRuntime::client(&device);
+            let gpu = Gpu::new(&client, device.id(), DType::F32.into());
+            let table = gpu.prepare(&problem(60, RealSide::Neither, false, gpu.limits)).table;
+            assert_eq!(table.stream, StreamId::current());
+        };
+        check();
+        std::thread::spawn(check).join().expect("the second stream has its own table");
     }
 }

@@ -4,8 +4,9 @@ use burn::tensor::{Tensor, s};
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, Slice, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::floats::{reshape, sum_to};
+use burn_complex::contract::floats::reshape;
 use burn_complex::contract::{Form, Run, Values};
+use burn_complex::ops::sum::{of_reals, sum};
 use burn_complex::prelude::*;
 
 use super::Fourier;
@@ -47,9 +48,8 @@ pub(super) fn of_convolution<B: Backend>(
     let mut reached = shape.clone();
     reached[spec.dim] = shape[spec.dim].min(spec.n);
     let adjoint = Convolution { output_len: reached[spec.dim], correlates: true, ..*spec };
-    let reached = grad.format().storage_shape(reached);
     let grad = Fourier::Convolution(adjoint).apply::<B>(run, [grad, other]);
-    pad_to::<B>(grad.map(|part| sum_to::<B>(part, &reached)), shape)
+    pad_to::<B>(sum::<B>(grad, reached), shape)
 }
 
 pub(super) fn of_analysis<B: Backend>(
@@ -79,19 +79,19 @@ pub(super) fn of_analysis<B: Backend>(
 
 /// Padding copies samples, so its gradient is added back to them, along axis 1.
 fn fold_margins<B: Backend>(mut padded: Tensor<B, 3>, spec: &ShortTime) -> Tensor<B, 3> {
-    let ShortTime { pad, samples, .. } = *spec;
+    let (ShortTime { pad, samples, .. }, [rows, _, width]) = (*spec, padded.dims());
     for start in [0, pad + samples] {
         let margin = padded.clone().narrow(1, start, pad);
         let margin = match spec.pad_mode {
             PadMode::Reflect => margin.flip([1]),
-            PadMode::Replicate => margin.sum_dim(1),
+            PadMode::Replicate => of_reals(sum::<B>, margin, [rows, 1, width]),
             PadMode::Circular | PadMode::Constant => margin,
         };
         let ends = [start, start + pad - 1].map(|position| spec.sample_at(position));
         let Some(first) = ends[0].min(ends[1]) else { continue };
         let copied = s![.., pad + first..pad + first + margin.dims()[1]];
-        let sum = margin + padded.clone().slice(copied);
-        padded = padded.slice_assign(copied, sum);
+        let total = margin + padded.clone().slice(copied);
+        padded = padded.slice_assign(copied, total);
     }
     padded.narrow(1, pad, samples)
 }
@@ -142,7 +142,7 @@ fn correlate_frames<B: Backend>(
         Fourier::Transform(spec.transform_along(dim, format)).apply::<B>(run, [spectrum]);
     let transformed = as_complex::<B, 3>(transformed, [rows, n, spec.frames]).swap_dims(1, 2);
     let frames = as_complex::<B, 3>(frames_of::<B>(signal, spec), [rows, spec.frames, n]);
-    (frames.conj() * transformed).real().sum_dims(&[0, 1]).reshape([n])
+    of_reals(sum::<B>, (frames.conj() * transformed).real(), [1, 1, n]).reshape([n])
 }
 
 pub(super) fn analysis_window<B: Backend>(
@@ -168,11 +168,15 @@ pub(super) fn synthesis_window<B: Backend>(
         let (n, dims) =
             (spec.frame.n, [signal.shape().num_elements() / spec.samples, spec.samples]);
         let product = as_complex::<B, 2>(grad, dims).conj() * as_complex::<B, 2>(signal, dims);
-        let product = Storage::Real(product.real().sum_dim(0).into_primitive().tensor());
+        let product = Storage::Real(
+            of_reals(sum::<B>, product.real(), [1, spec.samples]).into_primitive().tensor(),
+        );
         let frames =
             as_floats::<B, 2>(frames_of::<B>(product, spec).into_first(), [spec.frames, n]);
         total = total
-            - frames.sum_dim(0).reshape([n]) * as_floats::<B, 1>(window.into_first(), [n]) * 2.0;
+            - of_reals(sum::<B>, frames, [1, n]).reshape([n])
+                * as_floats::<B, 1>(window.into_first(), [n])
+                * 2.0;
     }
     total.into_primitive().tensor()
 }

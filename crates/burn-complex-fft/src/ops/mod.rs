@@ -77,6 +77,25 @@ impl Op for Fourier {
         }
     }
 
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        let is_window = |window: &Form, spec: &ShortTime| {
+            window.format == Format::Real && window.shape[..] == [spec.frame.n]
+        };
+        match (self, inputs) {
+            (Self::Transform(spec), [input]) => spec.suits(input.format, input.shape.rank()),
+            (Self::Analysis(spec), [signal, window]) => {
+                is_window(window, spec) && spec.analyzes(signal.format, &signal.shape)
+            }
+            (Self::Synthesis(spec), [spectrum, window]) => {
+                is_window(window, spec) && spec.synthesizes(&spectrum.shape)
+            }
+            (Self::Convolution(spec), [signal, filter]) => {
+                signal.format == filter.format && spec.suits(&signal.shape, &filter.shape)
+            }
+            _ => false,
+        }
+    }
+
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
         let first = &inputs[0];
         let (format, shape) = match self {

@@ -37,6 +37,21 @@ pub(crate) struct Limits {
     pub emulated: bool,
 }
 
+impl Limits {
+    /// From what a device claims. Metal allows a pipeline fewer units than the device if it needs many
+    /// registers, and CubeCL does not ask how many.
+    pub fn new(shared_bytes: usize, units: usize, float_bytes: usize, may_be_metal: bool) -> Self {
+        Self {
+            shared_bytes,
+            units: units.min(if may_be_metal { 256 } else { 1024 }),
+            value_bytes: 2 * float_bytes,
+            // Devices with little shared memory, and f64, have fewer registers to spare.
+            values_per_unit: if float_bytes <= 4 && shared_bytes >= 64 << 10 { 32 } else { 16 },
+            emulated: false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum RealSide {
     Neither,
@@ -154,4 +169,4 @@ fn plan_pass(
 }
 
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;

@@ -16,7 +16,7 @@ const SMALL: Limits = Limits {
     emulated: false,
 };
 
-fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
+pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
     let buffer = Buffer {
         planes: Planes::Split,
         unit_step: !across,
@@ -101,6 +101,21 @@ fn every_tile_fits_its_device() {
             }
         }
     }
+}
+
+#[test]
+fn cubes_on_metal_leave_each_unit_its_registers() {
+    let most_units = |may_be_metal| {
+        let limits = Limits::new(32 << 10, 1024, 4, may_be_metal);
+        let plans =
+            [961, 1009, 2039, 3125, 3375, 3993, 4095, 4096, 44100].into_iter().flat_map(|n| {
+                [false, true]
+                    .map(|across| Plan::new(&problem(n, RealSide::Neither, across, limits)))
+            });
+        plans.flat_map(|plan| plan.passes).map(|pass| pass.tile.units).max()
+    };
+    assert!(most_units(false) > Some(256), "{:?}", most_units(false));
+    assert_eq!(most_units(true), Some(256));
 }
 
 #[test]

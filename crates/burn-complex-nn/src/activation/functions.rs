@@ -1,6 +1,12 @@
 use burn::prelude::*;
-use burn::tensor::activation::relu;
 use burn_complex::prelude::*;
+
+use crate::precision::in_working_dtype;
+
+/// Burn's own turns a NaN into zero on some backends.
+pub(super) fn relu<B: Backend, const D: usize>(values: Tensor<B, D>) -> Tensor<B, D> {
+    values.clone().mask_fill(values.lower_equal_elem(0.0), 0.0)
+}
 
 /// Applies a real function, or a real module's `forward`, to each part.
 ///
@@ -51,7 +57,8 @@ pub fn zrelu<B: Backend, const D: usize, L: Layout<B>>(
         return input;
     }
     let (re, im) = input.clone().detach().into_parts();
-    input.mask_fill(re.lower_elem(0.0).bool_or(im.lower_elem(0.0)), 0.0)
+    let is_number = (re.clone().abs() + im.clone().abs()).greater_equal_elem(0.0);
+    input.mask_fill(re.lower_elem(0.0).bool_or(im.lower_elem(0.0)).bool_and(is_number), 0.0)
 }
 
 /// The cardioid, `(1 + cos ∠z)·z / 2`: it keeps the phase, and is ReLU on the real axis.
@@ -66,6 +73,8 @@ pub fn zrelu<B: Backend, const D: usize, L: Layout<B>>(
 pub fn cardioid<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    let gain = (input.clone().sign() + 1.0) * 0.5;
-    input.mul_real(gain.real())
+    in_working_dtype(input, |z| {
+        let gain = (z.clone().sign() + 1.0) * 0.5;
+        z.mul_real(gain.real())
+    })
 }

@@ -1,9 +1,12 @@
 use burn::module::{Initializer, Param};
 use burn::prelude::*;
-use burn::tensor::activation::relu;
+use burn_complex::contract::expect_same_device;
 use burn_complex::prelude::*;
 
+use super::functions::relu;
+use crate::precision::in_working_dtype;
 use crate::shape::expect_positive;
+use crate::sums::broadcasting;
 
 /// The configuration of a [`ModReLU`].
 #[derive(Config, Debug)]
@@ -67,7 +70,11 @@ impl<B: Backend> ModReLU<B> {
         }
         let mut shape = [1; D];
         shape[axis] = features;
-        let magnitude = input.clone().magnitude() + bias.cast(input.dtype()).reshape(shape);
-        input.sign().mul_real(relu(magnitude))
+        expect_same_device("ModReLU", [input.device(), bias.device()]);
+        in_working_dtype(input, |z| {
+            let bias = bias.cast(z.dtype()).reshape(shape);
+            let magnitude = broadcasting(Tensor::add, z.clone().magnitude(), bias);
+            z.sign().mul_real(relu(magnitude))
+        })
     }
 }

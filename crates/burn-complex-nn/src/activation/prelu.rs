@@ -1,9 +1,11 @@
 use burn::nn::{PRelu, PReluConfig};
 use burn::prelude::*;
+use burn_complex::contract::expect_same_device;
 use burn_complex::prelude::*;
 
-use crate::channels::{each, spread};
+use crate::precision::in_working_dtype;
 use crate::shape::{expect_channels, expect_positive};
+use crate::sums::{each, spread};
 
 /// The configuration of a [`ComplexPReLU`].
 #[derive(Config, Debug)]
@@ -59,12 +61,14 @@ impl<B: Backend> ComplexPReLU<B> {
         if dims.contains(&0) {
             return input;
         }
-        let slopes =
-            [&self.re, &self.im].map(|part| part.alpha.val().cast(input.dtype()).reshape(shape));
-        let [re, im] =
-            each(input.into_parts().into(), spread(slopes, dims), |values: Tensor<B, D>, slope| {
-                (values.clone() * slope).mask_where(values.clone().greater_elem(0.0), values)
+        let slopes = [&self.re, &self.im].map(|part| part.alpha.val());
+        expect_same_device("ComplexPReLU", [input.device(), slopes[0].device()]);
+        in_working_dtype(input, |z| {
+            let slopes = spread(slopes.map(|slope| slope.cast(z.dtype()).reshape(shape)), dims);
+            let [re, im] = each(z.into_parts().into(), slopes, |values: Tensor<B, D>, slope| {
+                values.clone() * slope.mask_fill(values.greater_elem(0.0), 1.0)
             });
-        Tensor::from_parts(re, im)
+            Tensor::from_parts(re, im)
+        })
     }
 }

@@ -7,7 +7,7 @@ use burn_complex::ComplexParam;
 use burn_complex::ops::convolution::Slide;
 
 use crate::ComplexInitializer;
-use crate::shape::{expect_positive, least};
+use crate::shape::{expect_positive, expect_within_reach, least};
 
 /// How a kernel moves over `N` axes.
 #[derive(Clone, Copy)]
@@ -43,6 +43,12 @@ impl<const N: usize> Geometry<N> {
                 ("dilation", least(&self.dilation)),
                 ("groups", groups),
             ],
+        );
+        let dilated: [_; N] =
+            from_fn(|axis| self.kernel_size[axis].saturating_mul(self.dilation[axis]));
+        expect_within_reach(
+            layer,
+            &[("stride", &self.stride), ("kernel_size · dilation", &dilated)],
         );
         assert!(
             channels_in.is_multiple_of(groups) && channels_out.is_multiple_of(groups),
@@ -89,6 +95,7 @@ impl<const N: usize> Geometry<N> {
 
     /// The number of outputs along an axis.
     pub fn outputs(&self, axis: usize, length: usize, (left, right): Margins) -> usize {
+        expect_within_reach(self.layer, &[("padding", &[left, right])]);
         let (padded, reach) = (length + left + right, self.reach(axis));
         assert!(
             length > 0 && padded >= reach,
@@ -107,6 +114,7 @@ impl<const N: usize> Geometry<N> {
         padding: usize,
         padding_out: usize,
     ) -> usize {
+        expect_within_reach(self.layer, &[("padding", &[padding])]);
         let whole = length.saturating_sub(1) * self.stride[axis] + self.reach(axis) + padding_out;
         assert!(
             length > 0 && whole > 2 * padding,

@@ -1,5 +1,7 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
+use burn::tensor::DType;
+use burn_complex::contract::dtype::{wider, working_dtype};
 use burn_complex::prelude::*;
 
 use super::{expect_comparable, reduce};
@@ -30,7 +32,8 @@ impl ComplexMseLoss {
         target: Tensor<B, D, Complex<L>>,
         reduction: Reduction,
     ) -> Tensor<B, 1> {
-        reduce(self.forward_no_reduction(prediction, target), reduction)
+        let (error, dtype) = difference("ComplexMseLoss", prediction, target);
+        reduce(error.magnitude_squared(), reduction).cast(dtype)
     }
 
     /// The loss of each element.
@@ -39,8 +42,8 @@ impl ComplexMseLoss {
         prediction: Tensor<B, D, Complex<L>>,
         target: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D> {
-        expect_comparable("ComplexMseLoss", &prediction.dims(), &target.dims());
-        (prediction - target).magnitude_squared()
+        let (error, dtype) = difference("ComplexMseLoss", prediction, target);
+        error.magnitude_squared().cast(dtype)
     }
 }
 
@@ -70,7 +73,8 @@ impl ComplexL1Loss {
         target: Tensor<B, D, Complex<L>>,
         reduction: Reduction,
     ) -> Tensor<B, 1> {
-        reduce(self.forward_no_reduction(prediction, target), reduction)
+        let (error, dtype) = difference("ComplexL1Loss", prediction, target);
+        reduce(error.magnitude(), reduction).cast(dtype)
     }
 
     /// The loss of each element.
@@ -79,7 +83,18 @@ impl ComplexL1Loss {
         prediction: Tensor<B, D, Complex<L>>,
         target: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D> {
-        expect_comparable("ComplexL1Loss", &prediction.dims(), &target.dims());
-        (prediction - target).magnitude()
+        let (error, dtype) = difference("ComplexL1Loss", prediction, target);
+        error.magnitude().cast(dtype)
     }
+}
+
+/// The difference in at least f32, and the dtype of the loss.
+fn difference<B: Backend, const D: usize, L: Layout<B>>(
+    loss: &str,
+    prediction: Tensor<B, D, Complex<L>>,
+    target: Tensor<B, D, Complex<L>>,
+) -> (Tensor<B, D, Complex<L>>, DType) {
+    expect_comparable(loss, &prediction, &target);
+    let dtype = wider(prediction.dtype(), target.dtype());
+    (prediction.cast(working_dtype(dtype)) - target, dtype)
 }

@@ -9,6 +9,8 @@ mod stft;
 
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
+use burn::tensor::BasicOps;
+use burn_complex::contract::expect_same_device;
 
 pub use elementwise::{ComplexL1Loss, ComplexMseLoss};
 pub use relative_l2::RelativeL2Loss;
@@ -16,17 +18,26 @@ pub use si_snr::SiSnrLoss;
 #[cfg(feature = "fft")]
 pub use stft::{MultiResolutionStftLoss, MultiResolutionStftLossConfig};
 
+use crate::sums::total;
+
+/// `losses` must be at least f32.
 fn reduce<B: Backend, const D: usize>(losses: Tensor<B, D>, reduction: Reduction) -> Tensor<B, 1> {
-    let batch = losses.dims()[0];
-    match reduction {
-        Reduction::Mean | Reduction::Auto => losses.mean(),
-        Reduction::Sum => losses.sum(),
-        Reduction::BatchMean => losses.sum() / batch as f64,
-    }
+    let count = match reduction {
+        Reduction::Mean | Reduction::Auto => losses.shape().num_elements(),
+        Reduction::Sum => 1,
+        Reduction::BatchMean => losses.dims()[0],
+    };
+    total(losses) / count as f64
 }
 
 /// Broadcasting would hide a mistake, so the shapes must be equal.
-fn expect_comparable(loss: &str, prediction: &[usize], target: &[usize]) {
+fn expect_comparable<B: Backend, const D: usize, K: BasicOps<B>>(
+    loss: &str,
+    prediction: &Tensor<B, D, K>,
+    target: &Tensor<B, D, K>,
+) {
+    expect_same_device(loss, [prediction.device(), target.device()]);
+    let (prediction, target) = (prediction.dims(), target.dims());
     assert!(
         prediction == target,
         "{loss}: the prediction is {prediction:?} and the target is {target:?}; reshape or crop one"

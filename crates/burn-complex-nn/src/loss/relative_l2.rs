@@ -1,13 +1,15 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn::tensor::DType;
-use burn_complex::contract::dtype::wider;
 
 use super::{expect_comparable, norm_from_energy, reduce};
+use crate::precision::widened;
 use crate::shape::reshaped;
+use crate::sums::sum_over;
 
-/// `‖prediction − target‖ / ‖target‖` for each sample of a batch, over all its other axes. It is
-/// not finite for a target of zeros. For complex fields, pass `z.into_pairs()`.
+const EPSILON: f64 = 1e-8;
+
+/// `‖prediction − target‖ / (‖target‖ + ε)` for each sample of a batch, over all its other axes. As in
+/// neuraloperator, ε is 1e-8. For complex fields, pass `z.into_pairs()`.
 ///
 /// ```
 /// # use burn::{backend::Flex, nn::loss::Reduction, prelude::*};
@@ -42,15 +44,14 @@ impl RelativeL2Loss {
         target: Tensor<B, D>,
     ) -> Tensor<B, 1> {
         let dims = prediction.dims();
-        expect_comparable("RelativeL2Loss", &dims, &target.dims());
+        expect_comparable("RelativeL2Loss", &prediction, &target);
         assert!(
             D > 1,
             "RelativeL2Loss: the tensors are {dims:?}; add a batch axis with `unsqueeze`"
         );
-        let dtype = wider(wider(prediction.dtype(), target.dtype()), DType::F32);
-        let [prediction, target] = [prediction, target]
-            .map(|tensor| reshaped(tensor.cast(dtype), [dims[0], dims[1..].iter().product()]));
-        let norm = |rows: Tensor<B, 2>| norm_from_energy(rows.square().sum_dim(1));
-        reshaped(norm(prediction - target.clone()) / norm(target), [dims[0]])
+        let [prediction, target] = widened([prediction, target])
+            .map(|tensor| reshaped(tensor, [dims[0], dims[1..].iter().product()]));
+        let norm = |rows: Tensor<B, 2>| norm_from_energy(sum_over(rows.square(), &[1]));
+        reshaped(norm(prediction - target.clone()) / (norm(target) + EPSILON), [dims[0]])
     }
 }

@@ -2,11 +2,11 @@ use core::f64::consts::LN_10;
 
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn::tensor::DType;
-use burn_complex::contract::dtype::wider;
 
 use super::{expect_comparable, reduce};
+use crate::precision::widened;
 use crate::shape::reshaped;
+use crate::sums::{broadcasting, mean_over, sum_over};
 
 /// Minus the scale-invariant signal-to-noise ratio, in decibels, of signals with their means removed.
 ///
@@ -48,14 +48,12 @@ impl SiSnrLoss {
     ) -> Tensor<B, 1> {
         const EPSILON: f64 = 1e-8;
         let dims = estimate.dims();
-        expect_comparable("SiSnrLoss", &dims, &target.dims());
-        let dtype = wider(wider(estimate.dtype(), target.dtype()), DType::F32);
-        let [estimate, target] = [estimate, target]
-            .map(|signal| signal.cast(dtype))
-            .map(|signal| signal.clone() - signal.mean_dim(1));
-        let energy = |signal: Tensor<B, 2>| signal.square().sum_dim(1) + EPSILON;
-        let projection =
-            target.clone() * ((estimate.clone() * target.clone()).sum_dim(1) / energy(target));
+        expect_comparable("SiSnrLoss", &estimate, &target);
+        let [estimate, target] = widened([estimate, target])
+            .map(|signal| broadcasting(Tensor::sub, signal.clone(), mean_over(signal, &[1])));
+        let energy = |signal: Tensor<B, 2>| sum_over(signal.square(), &[1]) + EPSILON;
+        let share = sum_over(estimate.clone() * target.clone(), &[1]) / energy(target.clone());
+        let projection = broadcasting(Tensor::mul, target, share);
         let ratio = energy(estimate - projection.clone()).log() - energy(projection).log();
         reshaped(ratio * (10.0 / LN_10), [dims[0]])
     }

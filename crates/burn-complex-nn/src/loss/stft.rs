@@ -1,12 +1,12 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn::tensor::DType;
-use burn_complex::contract::dtype::wider;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 
 use super::{RelativeL2Loss, expect_comparable, reduce};
+use crate::precision::widened;
 use crate::shape::{expect_positive, reshaped};
+use crate::sums::mean_over;
 
 /// The configuration of a [`MultiResolutionStftLoss`].
 #[derive(Config, Debug)]
@@ -72,19 +72,18 @@ impl MultiResolutionStftLoss {
         estimate: Tensor<B, 2>,
         target: Tensor<B, 2>,
     ) -> Tensor<B, 1> {
-        let (dims @ [batch, samples], device) = (estimate.dims(), estimate.device());
-        expect_comparable(LOSS, &dims, &target.dims());
+        let ([batch, samples], device) = (estimate.dims(), estimate.device());
+        expect_comparable(LOSS, &estimate, &target);
         let longest = self.resolutions.iter().map(|[n_fft, ..]| *n_fft).max().unwrap_or(0);
         assert!(
             samples > longest / 2,
             "{LOSS}: {samples} samples are too few for n_fft = {longest}; use longer signals, or \
              shorter resolutions"
         );
-        let dtype = wider(wider(estimate.dtype(), target.dtype()), DType::F32);
-        let signals = [estimate, target].map(|signal| signal.cast(dtype));
+        let signals = widened([estimate, target]);
 
         let losses = self.resolutions.iter().map(|&[n_fft, hop, win_length]| {
-            let window = Window::new(hann_window(win_length, true, (&device, dtype)));
+            let window = Window::hann(win_length, true, (&device, signals[0].dtype()));
             let options = StftOptions::new(n_fft).hop_length(hop).win_length(win_length);
             let [estimate, target] = signals.clone().map(|signal| {
                 let spectrum: Tensor<B, 3, Complex> = stft(signal, &window, options);
@@ -94,7 +93,7 @@ impl MultiResolutionStftLoss {
             });
             let distance = (estimate.clone().log() - target.clone().log()).abs();
             RelativeL2Loss.forward_no_reduction(estimate, target)
-                + reshaped(distance.mean_dim(2).mean_dim(1), [batch])
+                + reshaped(mean_over(distance, &[1, 2]), [batch])
         });
         let total = losses.reduce(|sum, loss| sum + loss).expect("`init` refuses an empty list");
         total / self.resolutions.len() as f64

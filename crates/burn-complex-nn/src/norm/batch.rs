@@ -3,11 +3,12 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::statistics::{
-    batch_dims, batch_mean, bessel_correction, expect_config, follow, with_parts,
+    BATCH_AXES, batch_dims, bessel_correction, expect_config, follow, with_parts,
 };
 use super::whitening::{columns, diagonal, products, unit_gamma, whiten};
 use crate::initializer::zeros;
 use crate::shape::reshaped;
+use crate::sums::{each, mean_over, means_over, spread};
 
 /// The configuration of a [`ComplexBatchNorm`].
 #[derive(Config, Debug)]
@@ -80,9 +81,9 @@ impl<B: Backend> ComplexBatchNorm<B> {
             let (device, dtype) = (re.device(), re.dtype());
             let (centred, covariance) = if B::ad_enabled(&device) {
                 let correction = bessel_correction(LAYER, dims);
-                let mean = [re.clone(), im.clone()].map(batch_mean);
-                let centred = [re - mean[0].clone(), im - mean[1].clone()];
-                let covariance = products(&centred).map(batch_mean);
+                let mean = means_over([re.clone(), im.clone()], BATCH_AXES);
+                let centred = each([re, im], spread(mean.clone(), dims), Tensor::sub);
+                let covariance = products(&centred).map(|product| mean_over(product, BATCH_AXES));
                 follow(&self.running_mean, table(&mean), self.momentum);
                 follow(&self.running_covariance, table(&covariance) * correction, self.momentum);
                 (centred, covariance)
@@ -92,7 +93,7 @@ impl<B: Backend> ComplexBatchNorm<B> {
                 let covariance = columns(self.running_covariance.value().to_device(&device), dtype);
                 ([re - mean_re, im - mean_im], covariance)
             };
-            whiten(centred, covariance, self.epsilon, &self.gamma, &self.beta)
+            whiten(LAYER, centred, covariance, self.epsilon, &self.gamma, &self.beta)
         })
     }
 }

@@ -5,6 +5,7 @@ use burn_complex::prelude::*;
 use super::statistics::{expect_config, with_parts};
 use super::whitening::{products, unit_gamma, whiten};
 use crate::initializer::zeros;
+use crate::sums::{each, mean_over, means_over, spread};
 
 /// The configuration of a [`ComplexLayerNorm`].
 #[derive(Config, Debug)]
@@ -61,10 +62,11 @@ impl<B: Backend> ComplexLayerNorm<B> {
             dims[D - 1] == d_model,
             "ComplexLayerNorm: the input is {dims:?}, but its last axis must be d_model = {d_model}"
         );
-        with_parts(input, [dims[..D - 1].iter().product(), d_model, 1], |parts| {
-            let centred = parts.map(|part| part.clone() - part.mean_dim(1));
-            let covariance = products(&centred).map(|product| product.mean_dim(1));
-            whiten(centred, covariance, self.epsilon, &self.gamma, &self.beta)
+        let dims = [dims[..D - 1].iter().product(), d_model, 1];
+        with_parts(input, dims, |parts| {
+            let centred = each(parts.clone(), spread(means_over(parts, &[1]), dims), Tensor::sub);
+            let covariance = products(&centred).map(|product| mean_over(product, &[1]));
+            whiten("ComplexLayerNorm", centred, covariance, self.epsilon, &self.gamma, &self.beta)
         })
     }
 }

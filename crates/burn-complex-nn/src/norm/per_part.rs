@@ -2,9 +2,11 @@ use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::prelude::*;
 use burn_complex::prelude::*;
 
-use super::statistics::{batch_dims, bessel_correction, expect_config, follow, with_parts};
-use crate::channels::{Parts, channel_means, each, spread};
+use super::statistics::{
+    BATCH_AXES, batch_dims, bessel_correction, expect_config, follow, with_parts,
+};
 use crate::shape::reshaped;
+use crate::sums::{Parts, each, means_over, spread};
 
 /// The configuration of a [`PerPartBatchNorm`].
 #[derive(Config, Debug)]
@@ -77,9 +79,9 @@ fn normalize<B: Backend>(norms: [&BatchNorm<B>; 2], parts: Parts<B, 3>) -> Parts
     };
     let (centred, variances) = if B::ad_enabled(&device) {
         let correction = bessel_correction(LAYER, dims);
-        let means = channel_means(parts.clone());
+        let means = means_over(parts.clone(), BATCH_AXES);
         let centred = each(parts, spread(means.clone(), dims), Tensor::sub);
-        let variances = channel_means(centred.clone().map(|part| part.clone() * part));
+        let variances = means_over(centred.clone().map(|part| part.clone() * part), BATCH_AXES);
         let row = |statistic: &Tensor<B, 3>| reshaped(statistic.clone().detach(), [channels]);
         for (part, norm) in norms.into_iter().enumerate() {
             follow(&norm.running_mean, row(&means[part]), norm.momentum);

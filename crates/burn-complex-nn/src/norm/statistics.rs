@@ -2,11 +2,14 @@
 
 use burn::module::RunningState;
 use burn::prelude::*;
-use burn::tensor::DType;
-use burn_complex::contract::dtype::wider;
+use burn_complex::contract::dtype::working_dtype;
 use burn_complex::prelude::*;
 
+use crate::precision::widened;
 use crate::shape::{expect_channels, expect_positive};
+
+/// The axes of `[batch, channels, rest]` that a batch norm averages over.
+pub(super) const BATCH_AXES: &[usize] = &[0, 2];
 
 pub(super) fn expect_config(layer: &str, features: (&str, usize), epsilon: f64, momentum: f64) {
     expect_positive(layer, &[features]);
@@ -28,7 +31,7 @@ pub(super) fn with_parts<B: Backend, const D: usize, L: Layout<B>>(
         return input;
     }
     let (shape, dtype) = (input.shape(), input.dtype());
-    let parts = input.reshape(dims).cast(wider(dtype, DType::F32)).into_parts();
+    let parts = input.reshape(dims).cast(working_dtype(dtype)).into_parts();
     normalize(parts.into()).cast(dtype).reshape(shape)
 }
 
@@ -36,11 +39,6 @@ pub(super) fn with_parts<B: Backend, const D: usize, L: Layout<B>>(
 pub(super) fn batch_dims(layer: &str, dims: &[usize], channels: usize) -> [usize; 3] {
     expect_channels(layer, dims, "num_features", channels);
     [dims[0], channels, dims[2..].iter().product()]
-}
-
-/// The mean of each channel.
-pub(super) fn batch_mean<B: Backend>(values: Tensor<B, 3>) -> Tensor<B, 3> {
-    values.mean_dim(2).mean_dim(0)
 }
 
 /// What makes the variance of a training batch unbiased.
@@ -61,8 +59,8 @@ pub(super) fn follow<B: Backend, const D: usize>(
     momentum: f64,
 ) {
     let old = running.value_sync().to_device(&batch.device());
-    let batch = batch.cast(old.dtype()) * momentum;
-    running.update((old * (1.0 - momentum) + batch).detach());
+    let (dtype, [old, batch]) = (old.dtype(), widened([old, batch]));
+    running.update((old * (1.0 - momentum) + batch * momentum).cast(dtype).detach());
     // An update stays pending until this, and would be missed by a store or overwrite what it loads.
     running.value_sync();
 }

@@ -6,9 +6,11 @@ use core::f64::consts::FRAC_1_SQRT_2;
 use burn::module::Param;
 use burn::prelude::*;
 use burn::tensor::DType;
+use burn_complex::contract::expect_same_device;
 use burn_complex::prelude::*;
 
 use crate::shape::reshaped;
+use crate::sums::{broadcasting, each, spread};
 
 /// `[features, 3]`: `value` times the identity for each feature.
 pub(super) fn diagonal<B: Backend>(
@@ -40,6 +42,7 @@ pub(super) fn products<B: Backend>([re, im]: &[Tensor<B, 3>; 2]) -> [Tensor<B, 3
 
 /// `γ·(V + εI)^(−1/2)·z + β` for centred `z`, whose features lie along axis 1.
 pub(super) fn whiten<B: Backend, L: Layout<B>>(
+    layer: &str,
     [re, im]: [Tensor<B, 3>; 2],
     covariance: [Tensor<B, 3>; 3],
     epsilon: f64,
@@ -47,15 +50,22 @@ pub(super) fn whiten<B: Backend, L: Layout<B>>(
     beta: &ComplexParam<B, 1>,
 ) -> Tensor<B, 3, Complex<L>> {
     let ([features], dtype) = (beta.dims(), re.dtype());
+    expect_same_device(layer, [re.device(), gamma.device()]);
     let [w_rr, w_ri, w_ii] = inverse_root(covariance, epsilon);
     let [g_rr, g_ri, g_ii] = columns(gamma.val(), dtype);
-    let (beta_re, beta_im) = beta.val::<Split>().cast(dtype).reshape([1, features, 1]).into_parts();
+    let beta = beta.val::<Split>().cast(dtype).reshape([1, features, 1]).into_parts();
     // γ·W is formed first, so that the data meets one matrix only.
-    let part = |first: Tensor<B, 3>, second: Tensor<B, 3>| {
-        let of_re = first.clone() * w_rr.clone() + second.clone() * w_ri.clone();
-        re.clone() * of_re + im.clone() * (first * w_ri.clone() + second * w_ii.clone())
+    let times = |lhs: &Tensor<B, 3>, rhs: &Tensor<B, 3>| {
+        broadcasting(Tensor::mul, lhs.clone(), rhs.clone())
     };
-    Tensor::from_parts(part(g_rr, g_ri.clone()) + beta_re, part(g_ri, g_ii) + beta_im)
+    let part = |first: &Tensor<B, 3>, second: &Tensor<B, 3>| {
+        let of_re = times(first, &w_rr) + times(second, &w_ri);
+        let of_im = times(first, &w_ri) + times(second, &w_ii);
+        times(&re, &of_re) + times(&im, &of_im)
+    };
+    let scaled = [part(&g_rr, &g_ri), part(&g_ri, &g_ii)];
+    let [re, im] = each(scaled, spread(beta.into(), re.dims()), Tensor::add);
+    Tensor::from_parts(re, im)
 }
 
 /// `(V + εI)^(−1/2)` of a symmetric 2×2 matrix. With `s = √det`, it is the adjugate of `V + sI`

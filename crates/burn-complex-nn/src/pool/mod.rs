@@ -2,6 +2,7 @@
 
 mod average;
 mod max;
+mod moving;
 mod window;
 
 pub use average::*;

@@ -4,8 +4,10 @@ use burn::prelude::*;
 use burn::tensor::module::{avg_pool2d, max_pool2d_with_indices};
 use burn_complex::prelude::*;
 
+use super::moving::moving_means;
 use crate::activation::per_part;
-use crate::shape::{expect_positive, least, reshaped};
+use crate::precision::in_working_dtype;
+use crate::shape::{expect_positive, expect_within_reach, least, reshaped};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {
@@ -14,6 +16,9 @@ pub(super) struct Window {
     stride: [usize; 2],
     padding: [usize; 2],
 }
+
+/// Burn keeps one running sum for each window, which is accurate enough for so many values.
+const LARGEST_RUN: usize = 256;
 
 type Planes<B> = Tensor<B, 4, Complex>;
 
@@ -26,9 +31,10 @@ impl Window {
     ) -> Self {
         let stride = stride.unwrap_or(size);
         expect_positive(layer, &[("kernel_size", least(&size)), ("stride", least(&stride))]);
+        expect_within_reach(layer, &[("kernel_size", &size), ("stride", &stride)]);
         for (size, padding) in size.into_iter().zip(padding) {
             assert!(
-                2 * padding <= size,
+                padding <= size / 2,
                 "{layer}: padding = {padding} must be at most half of kernel_size = {size}"
             );
         }
@@ -50,8 +56,12 @@ impl Window {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         self.on_planes(input, |planes| {
-            per_part(planes, |part| {
-                avg_pool2d(part, self.size, self.stride, self.padding, true, false)
+            let Self { size, stride, padding, .. } = *self;
+            per_part(planes, |part| match size[0] * size[1] {
+                ..=LARGEST_RUN => avg_pool2d(part, size, stride, padding, true, false),
+                _ => [1, 0].into_iter().fold(part, |part, axis| {
+                    moving_means(part, 2 + axis, size[axis], stride[axis], padding[axis])
+                }),
             })
         })
     }
@@ -64,7 +74,9 @@ impl Window {
             let [batch, channels, rows, columns] = planes.dims();
             let magnitude = planes.clone().set_require_grad(false).detach().magnitude();
             // Burn's comparison would pass over a NaN, which must reach the output.
-            let magnitude = magnitude.clone().mask_fill(magnitude.is_nan(), f32::INFINITY);
+            let largest = magnitude.dtype().finfo().map_or(f32::MAX.into(), |range| range.max);
+            let magnitude =
+                (magnitude.clone().clamp_max(largest)).mask_fill(magnitude.is_nan(), f32::INFINITY);
             let (_, places) = max_pool2d_with_indices(
                 magnitude,
                 self.size,
@@ -104,6 +116,6 @@ impl Window {
             return Tensor::zeros(dims, (&input.device(), input.dtype()));
         }
         let planes = input.into_layout::<Split>().reshape([dims[0], dims[1], plane[0], plane[1]]);
-        pool(planes).reshape(dims).into_layout()
+        in_working_dtype(planes, pool).reshape(dims).into_layout()
     }
 }

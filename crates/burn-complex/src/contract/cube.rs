@@ -2,17 +2,17 @@
 
 use alloc::vec::Vec;
 
-use burn_backend::{DeviceHandle, DeviceOps, Shape};
+use burn_backend::{DType, DeviceHandle, DeviceOps, Shape, TensorMetadata};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 use cubecl::client::ComputeClient;
 
 use super::dtype::in_at_least_f32;
-use super::{NativeBackend, Op, Path, is_large, run_portable};
+use super::{Form, NativeBackend, Op, Path, admit, byte_len, is_large, run_portable};
 use crate::plan::storage::Storage;
 
-pub use crate::kernel::{RELEASE, Release, is_emulated};
+pub use crate::kernel::{RELEASE, Release, has_shared_memory, is_emulated};
 
 /// A real or complex tensor of any CubeCL backend on the runtime `R`.
 pub type CubeValues<R> = Storage<CubeTensor<R>>;
@@ -23,6 +23,13 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
     const PATH: Path = Path::CubeCl;
 
     fn run<O: Op>(op: &O, inputs: Vec<CubeValues<R>>) -> Vec<CubeValues<R>> {
+        let outputs = admit::<Self>(op, &inputs);
+        expect_outputs_fit(
+            op,
+            &outputs,
+            inputs[0].dtype(),
+            buffer_bytes(&inputs[0].first().client),
+        );
         if !op.has_kernels() {
             return run_portable::<Self, O>(op, inputs);
         }
@@ -65,9 +72,15 @@ pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
     if has_one_layout(&values) { values } else { values.map(into_contiguous) }
 }
 
-/// Panics if a device whose buffers hold `limit` bytes cannot store such a tensor.
-pub(super) fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
-    let bytes = shape.iter().fold(float_bytes, |bytes, &len| bytes.saturating_mul(len));
+/// Panics if a device whose buffers hold `limit` bytes cannot store the outputs, in f32 at least.
+pub(super) fn expect_outputs_fit(op: &impl Op, outputs: &[Form], dtype: DType, limit: usize) {
+    for output in outputs.iter().filter(|_| !op.is_view()) {
+        expect_fits(op.name(), &output.storage_shape(), dtype.size().max(4), limit);
+    }
+}
+
+fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
+    let bytes = byte_len(shape, float_bytes);
     assert!(
         bytes <= limit,
         "{op}: a buffer of shape {shape:?} takes {bytes} bytes, and this device binds at most \

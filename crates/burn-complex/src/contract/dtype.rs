@@ -52,6 +52,11 @@ pub fn cast<B: Backend>(tensor: FloatTensor<B>, dtype: DType) -> FloatTensor<B> 
     }
 }
 
+/// The dtype in which values of `dtype` are worked on: half precision overflows too early.
+pub fn working_dtype(dtype: DType) -> DType {
+    wider(dtype, DType::F32)
+}
+
 /// Casts all of `inputs` to the widest of their dtypes.
 pub fn promote<B: Backend>(inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     let dtype = inputs.iter().map(TensorMetadata::dtype).fold(inputs[0].dtype(), wider);

@@ -59,10 +59,14 @@ pub fn window<B: Backend>(
     if padded.shape()[dim] == range.len() { padded } else { B::float_slice(padded, &slices) }
 }
 
-/// Sums over each axis that `shape` has of length 1, the innermost first.
-pub fn sum_to<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
-    let own = tensor.shape();
-    (0..own.rank()).rev().filter(|&dim| own[dim] != shape[dim]).fold(tensor, B::float_sum_dim)
+/// The positions `start..start + len` along `dim`, with zeros past the end.
+pub fn span<B: Backend>(
+    tensor: FloatTensor<B>,
+    dim: usize,
+    start: usize,
+    len: usize,
+) -> FloatTensor<B> {
+    window::<B>(tensor, dim, start as isize..(start + len) as isize)
 }
 
 pub(crate) fn expand<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {

@@ -8,8 +8,8 @@ use burn_fusion::stream::{Operation, OperationStreams};
 use burn_fusion::{Fusion, FusionBackend, FusionRuntime};
 use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorIr};
 
-use super::cube::expect_fits;
-use super::{Form, NativeBackend, Op, Path, Run, Values, is_large, route};
+use super::cube::expect_outputs_fit;
+use super::{Form, NativeBackend, Op, Path, Run, Values, admit, is_large, route};
 use crate::plan::storage::Storage;
 
 impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {
@@ -53,16 +53,14 @@ pub fn run<B: FusionBackend, O: Op>(
     inputs: Vec<Values<Fusion<B>>>,
     inner: Run<B, O>,
 ) -> Vec<Values<Fusion<B>>> {
-    if !op.has_kernels() {
-        return super::run_portable::<Fusion<B>, O>(op, inputs);
-    }
+    let forms = admit::<Fusion<B>>(op, &inputs);
     let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
-    let forms = op.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>());
     // Later, a refusal would be raised on Fusion's own thread.
     if let Some(limit) = route::buffer_bytes::<B, O>(client.device()) {
-        for form in &forms {
-            expect_fits(op.name(), &form.storage_shape(), dtype.size().max(4), limit);
-        }
+        expect_outputs_fit(op, &forms, dtype, limit);
+    }
+    if !op.has_kernels() {
+        return super::run_portable::<Fusion<B>, O>(op, inputs);
     }
     let streams =
         OperationStreams::with_inputs(inputs.iter().flat_map(|input| input.as_ref().into_vec()));

@@ -3,6 +3,7 @@
 
 #[cfg(feature = "autodiff")]
 pub mod autodiff;
+mod checks;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 pub mod cpu;
 #[cfg(feature = "cubecl")]
@@ -16,9 +17,10 @@ mod op;
 pub(crate) mod route;
 mod storage;
 
+pub use checks::{admit, byte_len, can_allocate, expect_one_device, expect_same_device};
 pub use native::{NativeBackend, Path};
 pub use op::{Form, Kept, Op, Run, Saved, Values, exactly, only};
-pub use route::{expect_one_device, run, run_portable};
+pub use route::{run, run_portable};
 pub use storage::zero_storage;
 
 /// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle

@@ -74,6 +74,10 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     /// For messages and profiles.
     fn name(&self) -> &'static str;
 
+    /// Whether it can run on such inputs. Native bodies rely on this to stay inside their buffers,
+    /// since a backend's public methods can be handed an op with any tensors.
+    fn accepts(&self, inputs: &[Form]) -> bool;
+
     /// What it returns for such inputs.
     fn outputs(&self, inputs: &[Form]) -> Vec<Form>;
 
@@ -84,6 +88,11 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     /// others.
     fn has_kernels(&self) -> bool {
         true
+    }
+
+    /// Whether its outputs take no memory of their own.
+    fn is_view(&self) -> bool {
+        false
     }
 
     /// If not, Autodiff differentiates the portable body. Only steps of a backward pass lack one.

@@ -141,12 +141,3 @@ pub(super) fn buffer_bytes<B: Backend, O: Op>(device: &Device<B>) -> Option<usiz
 pub fn run_portable<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     op.portable::<B>(inputs, run_portable::<B, O>)
 }
-
-/// Panics unless all of `inputs` are on one device.
-pub fn expect_one_device<B: Backend>(op: &str, inputs: &[Values<B>]) {
-    let mut devices = inputs.iter().map(|input| B::float_device(input.first()));
-    let first = devices.next();
-    if let Some((first, other)) = first.as_ref().zip(devices.find(|d| Some(d) != first.as_ref())) {
-        panic!("{op}: the operands are on {first:?} and {other:?}; move one with `to_device`");
-    }
-}

@@ -45,19 +45,6 @@ impl<T: TensorMetadata> TensorMetadata for Storage<T> {
 }
 
 impl<T: TensorMetadata> Storage<T> {
-    /// Adds a value for each position along axis `dim`.
-    pub(crate) fn plus_bias<B: Backend<FloatTensorPrimitive = T>>(
-        self,
-        bias: Self,
-        dim: usize,
-    ) -> Self {
-        let (format, len) = (self.format(), bias.shape()[0]);
-        let shape = (0..self.rank()).map(|axis| if axis == dim { len } else { 1 }).collect();
-        let shape = format.storage_shape(shape);
-        let bias = bias.into_format::<B>(format).map(|part| reshape::<B>(part, shape.clone()));
-        self.zip(bias).map(|(values, bias)| B::float_add(values, bias))
-    }
-
     /// Real or split values, conjugated if `conjugate`.
     pub(crate) fn into_planes<B: Backend<FloatTensorPrimitive = T>>(self, conjugate: bool) -> Self {
         match self {

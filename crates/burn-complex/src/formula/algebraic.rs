@@ -47,14 +47,13 @@ impl<R: Arithmetic> Parts<R> {
     /// `z / |z|`, and zero at zero.
     pub fn sign(self) -> Self {
         let bound = self.re.largest();
-        let finite = self.map(|part| clamp(part, bound));
         // Halving keeps the magnitude of two large parts finite.
-        let large = (finite.re.clone().abs() + finite.im.clone().abs()).above(bound);
-        let finite = finite.map(|part| part.clone().replace(&large, part.times(0.5)));
-        let magnitude = finite.clone().magnitude();
+        let large = (self.re.clone().abs() + self.im.clone().abs()).above(bound);
+        let z = self.map(|part| part.clone().replace(&large, part.times(0.5)));
+        let magnitude = z.clone().magnitude();
         let at_origin = magnitude.is_zero();
         let divisor = magnitude.fill(&at_origin, 1.0);
-        finite.map(|part| part / divisor.clone())
+        z.map(|part| part / divisor.clone())
     }
 
     /// Brings infinite parts down to where the sum of their sizes still fits.

@@ -18,9 +18,10 @@ fn decay_and_tanh<R: Arithmetic>(x: R) -> (R, R) {
 
 impl<R: Arithmetic> Parts<R> {
     pub fn exp(self) -> Self {
+        // Only a modulus of exactly zero hides an angle that is not finite.
+        let vanishes = self.re.below(-self.re.largest());
         let root = self.re.times(0.5).exp();
-        // A vanishing modulus hides the angle, even an infinite one.
-        let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&root.is_zero(), 0.0));
+        let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&vanishes, 0.0));
         Self::new(cos * root.clone() * root.clone(), grow(sin, &root, &root))
     }
 
@@ -82,8 +83,9 @@ impl<R: Arithmetic> Parts<R> {
 
     /// `(tanh x + i·sech²x·sin y·cos y) / (tanh²x + sech²x·cos²y)`, whose terms are all bounded.
     pub fn tanh(self) -> Self {
+        let endless = self.re.clone().abs().above(self.re.largest());
         let (decay, tanh) = decay_and_tanh(self.re);
-        let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&decay.is_zero(), 0.0));
+        let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&endless, 0.0));
         let damped_cos = decay.clone().times(4.0) / decay.plus(1.0).square() * cos.clone();
         let denominator = tanh.clone().square() + damped_cos.clone() * cos;
         Self::new(tanh, damped_cos * sin).map(|part| part / denominator.clone())

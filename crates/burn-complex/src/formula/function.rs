@@ -105,6 +105,32 @@ pub(crate) enum Function {
 }
 
 impl Function {
+    /// What users call it, for messages.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Join => "from_parts",
+            Self::Polar => "from_polar",
+            Self::Add => "add",
+            Self::Sub => "sub",
+            Self::Mul => "mul",
+            Self::MulReal => "mul_real",
+            Self::Div => "div",
+            Self::Pow => "powc",
+            _ => "element-wise op",
+        }
+    }
+
+    /// Whether each argument is real.
+    pub fn takes_reals(self) -> &'static [bool] {
+        use Function::*;
+        match self {
+            Join | Polar => &[true, true],
+            MulReal => &[false, true],
+            Add | Sub | Mul | Div | Pow => &[false, false],
+            _ => &[false],
+        }
+    }
+
     pub fn result_is_real(self) -> bool {
         use Function::*;
         matches!(self, RealPart | ImagPart | MagnitudeSquared | Magnitude | Angle)

@@ -11,23 +11,29 @@ pub struct ElementwiseOp {
     /// If set, the op is the function's backward pass for that argument. Its operands are then
     /// the arguments (none for a linear function) followed by the gradient of the result.
     pub(crate) gradient_of: Option<usize>,
+    /// Whether its complex operands and result are split, and not interleaved.
+    pub(crate) is_split: bool,
 }
 
 impl From<Function> for ElementwiseOp {
     fn from(function: Function) -> Self {
-        Self { function, gradient_of: None }
+        Self { function, gradient_of: None, is_split: false }
     }
 }
 
 impl ElementwiseOp {
     pub(crate) fn result_is_real(self) -> bool {
         match self.gradient_of {
-            Some(index) => matches!(
-                (self.function, index),
-                (Function::Join | Function::Polar, _) | (Function::MulReal, 1)
-            ),
+            Some(index) => self.function.takes_reals()[index],
             None => self.function.result_is_real(),
         }
+    }
+
+    /// Whether each operand is real.
+    pub(crate) fn takes_reals(self) -> impl Iterator<Item = bool> {
+        let grad = self.gradient_of.map(|_| self.function.result_is_real());
+        let reads_arguments = grad.is_none() || !self.function.is_linear();
+        self.function.takes_reals().iter().copied().filter(move |_| reads_arguments).chain(grad)
     }
 
     pub(crate) fn evaluate<R: Arithmetic>(self, operands: &[Operand<R>]) -> Operand<R> {

@@ -80,10 +80,3 @@ pub(super) fn clamp<R: Arithmetic>(x: R, bound: f64) -> R {
     let (high, low) = (x.above(bound), x.below(-bound));
     x.fill(&high, bound).fill(&low, -bound)
 }
-
-/// Turns a NaN into zero and an infinity into the largest finite value.
-pub(super) fn make_finite<R: Arithmetic>(x: R) -> R {
-    let nonzero_number = x.clone().abs().above(0.0);
-    let bound = x.largest();
-    x.constant(0.0).replace(&nonzero_number, clamp(x, bound))
-}

@@ -1,10 +1,9 @@
 //! Derivatives, in PyTorch's convention: a gradient is `∂L/∂re + i·∂L/∂im`.
 
-use super::real_functions::make_finite;
 use super::{Analytic, Arithmetic, Function, Operand, Parts};
 
-/// How a piecewise function responds to a small change `dz` of one argument. Always finite: zero
-/// at a pole or a branch point, and the largest float where the true value overflows.
+/// How a piecewise function responds to a small change `dz` of one argument. It is zero exactly at a
+/// pole or a branch point, and elsewhere keeps any NaN or infinity.
 pub(crate) enum Slope<R> {
     /// `derivative·dz`.
     Complex { derivative: Parts<R> },
@@ -36,62 +35,78 @@ impl<R: Arithmetic> Slope<R> {
     }
 }
 
+impl<R: Arithmetic> Parts<R> {
+    /// Not finite wherever `z` is not, as in PyTorch. Shader compilers would drop a term of `0·z`.
+    fn spoiled_by(self, z: Self) -> Self {
+        let size = z.re.abs().times(0.25) + z.im.abs().times(0.25);
+        let is_finite = size.below(size.largest());
+        Self::new(self.re + size.fill(&is_finite, 0.0), self.im)
+    }
+}
+
 impl Analytic {
-    fn derivative<R: Arithmetic>(self, z: Parts<R>, value: Parts<R>) -> Parts<R> {
+    fn derivative<R: Arithmetic>(self, z: Parts<R>) -> Parts<R> {
         let over_both = |(a, b): (Parts<R>, Parts<R>)| a.recip_or_zero() * b.recip_or_zero();
+        let at = z.clone();
         match self {
             Self::Recip => -z.recip_or_zero().square(),
-            Self::Sqrt => value.map(|part| part.times(2.0)).recip_or_zero(),
-            Self::Exp => value,
+            Self::Sqrt => z.sqrt().map(|part| part.times(2.0)).recip_or_zero().spoiled_by(at),
+            Self::Exp => z.exp(),
             Self::Log => z.recip_or_zero(),
             Self::Log1p => z.plus(1.0).recip_or_zero(),
             Self::Sin => z.cos(),
             Self::Cos => -z.sin(),
-            Self::Tan => value.square().plus(1.0),
+            Self::Tan => z.tan().square().plus(1.0),
             Self::Sinh => z.cosh(),
             Self::Cosh => z.sinh(),
-            Self::Tanh => (-value.square()).plus(1.0),
-            Self::Asin => over_both(z.circular_roots()),
-            Self::Acos => -over_both(z.circular_roots()),
+            Self::Tanh => (-z.tanh().square()).plus(1.0),
+            Self::Asin => over_both(z.circular_roots()).spoiled_by(at),
+            Self::Acos => -Self::Asin.derivative(z),
             Self::Acosh => over_both(z.hyperbolic_roots()),
-            Self::Atanh => over_both(((-z.clone()).plus(1.0), z.plus(1.0))),
-            Self::Asinh => Self::Asin.derivative(z.swapped(), value.swapped()).conj(),
-            Self::Atan => Self::Atanh.derivative(z.swapped(), value.swapped()).conj(),
+            Self::Atanh => over_both(((-z.clone()).plus(1.0), z.plus(1.0))).spoiled_by(at),
+            Self::Asinh => Self::Asin.derivative(z.swapped()).conj(),
+            Self::Atan => Self::Atanh.derivative(z.swapped()).conj(),
         }
     }
 }
 
 impl Function {
-    /// The slope of a piecewise function in argument `index`, where it takes `value`.
-    pub fn slope<R: Arithmetic>(
-        self,
-        index: usize,
-        arguments: &[Operand<R>],
-        value: Operand<R>,
-    ) -> Slope<R> {
+    /// The slope of a piecewise function in argument `index`.
+    pub fn slope<R: Arithmetic>(self, index: usize, arguments: &[Operand<R>]) -> Slope<R> {
+        let value = || self.value(arguments.iter().cloned()).complex();
         let argument = |index: usize| arguments[index].clone().complex();
-        let of_angle = || argument(0).recip_or_zero().swapped().map(make_finite);
+        let of_angle = || argument(0).recip_or_zero().swapped();
         let derivative = match (self, index) {
             (Self::Magnitude, _) => return Slope::Real { gradient: argument(0).sign() },
-            (Self::Angle, _) => return Slope::Real { gradient: of_angle() },
+            (Self::Angle, _) => {
+                return Slope::Real { gradient: of_angle().spoiled_by(argument(0)) };
+            }
             (Self::Sign, _) => {
-                let direction = value.complex().times_i();
-                return Slope::Curve { direction, gradient: of_angle() };
+                return Slope::Curve { direction: value().times_i(), gradient: of_angle() };
             }
             (Self::Div, 0) => argument(1).recip_or_zero(),
-            (Self::Div, _) => -(value.complex() * argument(1).recip_or_zero()),
+            (Self::Div, _) => {
+                let inverse = argument(1).recip_or_zero();
+                -(argument(0) * inverse.clone() * inverse)
+            }
             (Self::Pow, 0) => {
                 let singular = argument(0).is_zero();
                 let slope = argument(0).pow(argument(1).plus(-1.0)) * argument(1);
                 // At the origin only z¹ has a slope that is neither zero nor infinite.
                 let linear = slope.re.constant(0.0).fill(&argument(1).plus(-1.0).is_zero(), 1.0);
+                let constant = argument(1).is_zero();
                 Parts::new(slope.re.replace(&singular, linear), slope.im.fill(&singular, 0.0))
+                    .map(|part| part.fill(&constant, 0.0))
+                    .spoiled_by(argument(1))
             }
-            (Self::Pow, _) => value.complex() * argument(0).log_or_zero(),
-            (Self::Analytic(function), _) => function.derivative(argument(0), value.complex()),
+            (Self::Pow, _) => {
+                let log = argument(0).log_or_zero();
+                (argument(1) * log.clone()).exp() * log
+            }
+            (Self::Analytic(function), _) => function.derivative(argument(0)),
             _ => unreachable!("{self:?} is not piecewise"),
         };
-        Slope::Complex { derivative: derivative.map(make_finite) }
+        Slope::Complex { derivative }
     }
 
     /// The gradient of argument `index`, from the result's. A linear function reads no arguments.
@@ -121,10 +136,7 @@ impl Function {
                 let unturned = grad.complex().mul_conj(Parts::unit(argument(1).real()));
                 Real(if index == 0 { unturned.re } else { unturned.im * argument(0).real() })
             }
-            _ => {
-                let value = self.value(arguments.iter().cloned());
-                Complex(self.slope(index, arguments, value).pull(grad))
-            }
+            _ => Complex(self.slope(index, arguments).pull(grad)),
         }
     }
 }

@@ -2,8 +2,10 @@
 
 pub(crate) mod contraction;
 pub(crate) mod elementwise;
+pub(crate) mod sum;
 mod traced;
 
+use cubecl::ir::HardwareProperties;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 
@@ -25,4 +27,10 @@ pub fn bind<R: Runtime>(buffer: &Handle, dtype: StorageType) -> ArrayArg<R> {
 /// Whether a CPU stands in for the GPU: no GPU runs so few units in step.
 pub fn is_emulated<R: Runtime>(client: &ComputeClient<R>) -> bool {
     client.properties().hardware.plane_size_max <= 8
+}
+
+/// Whether each cube has shared memory of its own. On CubeCL's CPU runtime, each unit is a thread that
+/// goes through all cubes at its own pace, and they all share one block.
+pub fn has_shared_memory(hardware: &HardwareProperties) -> bool {
+    hardware.num_cpu_cores.is_none()
 }

@@ -11,5 +11,6 @@ mod cost;
 pub(crate) mod limits;
 pub(crate) mod method;
 pub(crate) mod product;
+pub(crate) mod reduction;
 pub(crate) mod storage;
 pub(crate) mod tile;

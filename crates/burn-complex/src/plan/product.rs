@@ -1,9 +1,8 @@
-//! Matrix products and sums as contractions.
+//! Matrix products as contractions.
 
 use alloc::vec::Vec;
 
 use super::contraction::{Contraction, Index, Member, Move, Strided};
-use super::storage::Format;
 
 /// `lhs·rhs + bias` for tensors of one rank, apart from the bias, which has one value for each
 /// column. Leading axes broadcast, and are summed over where the output has length 1.
@@ -45,17 +44,4 @@ pub fn matmul(
         bias.map(|bias| Member::new(bias, false)).as_ref(),
         &Member::new(output, false),
     )
-}
-
-/// The sum over each axis that `output` has of length 1, as a product with a real one.
-pub fn sum(input: &Strided, output: &Strided) -> Contraction {
-    let indices: Vec<_> = (input.shape.iter().enumerate())
-        .map(|(axis, &len)| {
-            let (lhs, is_kept) = (Some((axis, 1)), output.shape[axis] > 1);
-            Index { len, lhs, output: lhs.filter(|_| is_kept), ..Index::default() }
-        })
-        .collect();
-    let one = Strided::packed(Format::Real, &[1]);
-    let operands = [&Member::new(input, false), &Member::new(&one, false)];
-    Contraction::new(&indices, operands, None, &Member::new(output, false))
 }

@@ -8,7 +8,7 @@ mod tests;
 
 use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::cube::allocate;
+use burn_complex::contract::cube::{allocate, has_shared_memory};
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
@@ -50,6 +50,9 @@ fn allocate_frames<R: CubeRuntime>(
 }
 
 pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<Values<R>> {
+    if !has_shared_memory(&inputs[0].first().client.properties().hardware) {
+        return None;
+    }
     let (first, second) = (inputs[0].clone(), || inputs[1].clone());
     Some(match op {
         Fourier::Transform(spec) => transform(first, spec),

@@ -3,9 +3,10 @@
 use burn::tensor::{Int, Tensor, TensorData};
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, TensorMetadata};
-use burn_complex::backend::Format;
+use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::floats::reshape;
 use burn_complex::contract::{Run, Values};
+use burn_complex::ops::sum::{of_reals, spread, sum};
 
 use super::rows::{as_floats, resize};
 use crate::ops::Fourier;
@@ -41,7 +42,7 @@ pub(crate) fn analyze<B: Backend>(
 ) -> Values<B> {
     let shape = spec.spectrum_shape(&signal.shape());
     let window = reshape::<B>(window, [1, 1, spec.frame.n].into());
-    let frames = frames_of::<B>(signal, spec).map(|part| B::float_mul(part, window.clone()));
+    let frames = frames_of::<B>(signal, spec).map(|part| times::<B>(part, window.clone()));
     Fourier::Transform(spec.transform_along(2, Format::Split))
         .apply::<B>(run, [frames])
         .map(|part| reshape::<B>(B::float_swap_dims(part, 1, 2), shape.clone()))
@@ -61,10 +62,14 @@ pub(crate) fn synthesize<B: Backend>(
         .apply::<B>(run, [spectrum])
         .map(|part| {
             let frames = as_floats::<B, 3>(part, [rows, n, spec.frames]).swap_dims(1, 2);
-            overlap_add(frames * window.clone(), spec, shape.clone())
+            overlap_add(
+                frames * of_reals(spread::<B>, window.clone(), [rows, spec.frames, n]),
+                spec,
+                shape.clone(),
+            )
         });
     if spec.normalize {
-        let squares = window.square().expand([1, spec.frames, n]);
+        let squares = of_reals(spread::<B>, window.square(), [1, spec.frames, n]);
         signal = divide_by_envelope::<B>(signal, overlap_add(squares, spec, [spec.samples].into()));
     }
     signal.into_format::<B>(spec.format)
@@ -81,7 +86,7 @@ fn overlap_add<B: Backend>(frames: Tensor<B, 3>, spec: &ShortTime, shape: Shape)
     let lines: Tensor<B, 2> = resize(frames, 2, count + pieces).flatten(1, 3);
     let len = (count + pieces - 1) * hop;
     let skewed = resize(lines, 1, pieces * len).into_primitive().tensor();
-    let sums = as_floats::<B, 3>(skewed, [rows, pieces, len]).sum_dim(1);
+    let sums = of_reals(sum::<B>, as_floats::<B, 3>(skewed, [rows, pieces, len]), [rows, 1, len]);
     let signal = resize(sums, 2, spec.pad + spec.samples).narrow(2, spec.pad, spec.samples);
     reshape::<B>(signal.into_primitive().tensor(), shape)
 }
@@ -100,5 +105,14 @@ pub(crate) fn divide_by_envelope<B: Backend>(
     let mut shape = vec![1; signal.first().rank()];
     shape[signal.rank() - 1] = samples;
     let gain = reshape::<B>(gain.into_primitive().tensor(), shape.into());
-    signal.map(|part| B::float_mul(part, gain.clone()))
+    signal.map(|part| times::<B>(part, gain.clone()))
+}
+
+/// The product with `weights`, which broadcast. Burn's own broadcasting sums their gradient badly.
+fn times<B: Backend>(values: FloatTensor<B>, weights: FloatTensor<B>) -> FloatTensor<B> {
+    let weights = match B::ad_enabled(&B::float_device(&weights)) {
+        true => spread::<B>(Storage::Real(weights), values.shape()).into_first(),
+        false => weights,
+    };
+    B::float_mul(values, weights)
 }

@@ -27,7 +27,7 @@ use crate::ops::product::{Product, multiply};
 /// A decorator that gives a Burn backend complex tensors in one layout.
 ///
 /// Each op has one portable body, written on the real and imaginary parts, and may have faster ones.
-/// Ops that treat both parts alike, such as `slice` and `sum_dim`, need no
+/// Ops that treat both parts alike, such as `slice` and `flip`, need no
 /// method here: they run on the float tensors of the [`Storage`].
 pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     /// The backend that holds the floats.
@@ -58,7 +58,7 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
         op: ElementwiseOp,
         operands: Vec<Storage<FloatTensor<Self::InnerBackend>>>,
     ) -> Storage<FloatTensor<Self::InnerBackend>> {
-        elementwise::portable::<Self::InnerBackend>(op, operands, Self::FORMAT)
+        elementwise::on_planes::<Self::InnerBackend>(op, operands)
     }
 
     /// The matrix product of two tensors of one rank and dtype.

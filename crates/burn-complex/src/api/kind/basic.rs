@@ -97,7 +97,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn select(z: Self::Primitive, dim: usize, indices: IntTensor<B>) -> Self::Primitive {
-        structure::map::<L::Backend>(z, |floats| B::float_select(floats, dim, indices.clone()))
+        indexing::select::<L::Backend>(z, dim, indices)
     }
 
     fn select_assign(
@@ -107,10 +107,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
         values: Self::Primitive,
         update: IndexingUpdateOp,
     ) -> Self::Primitive {
-        indexing::expect_add("select_assign", update);
-        structure::zip::<L::Backend>(z, values, |floats, values| {
-            B::float_select_add(floats, dim, indices.clone(), values)
-        })
+        indexing::select_assign::<L::Backend>([z, values], dim, indices, update)
     }
 
     fn mask_where(
@@ -118,9 +115,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
         mask: BoolTensor<B>,
         source: Self::Primitive,
     ) -> Self::Primitive {
-        indexing::zip_parts::<L::Backend>(z, source, |part, source| {
-            B::float_mask_where(part, mask.clone(), source)
-        })
+        indexing::mask_where::<L::Backend>(z, mask, source)
     }
 
     fn mask_fill(z: Self::Primitive, mask: BoolTensor<B>, value: Scalar) -> Self::Primitive {
@@ -128,7 +123,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn gather(dim: usize, z: Self::Primitive, indices: IntTensor<B>) -> Self::Primitive {
-        indexing::map_parts::<L::Backend>(z, |part| B::float_gather(dim, part, indices.clone()))
+        indexing::gather::<L::Backend>(z, dim, indices)
     }
 
     fn scatter(
@@ -138,10 +133,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
         values: Self::Primitive,
         update: IndexingUpdateOp,
     ) -> Self::Primitive {
-        indexing::expect_add("scatter", update);
-        indexing::zip_parts::<L::Backend>(z, values, |part, values| {
-            B::float_scatter_add(dim, part, indices.clone(), values)
-        })
+        indexing::scatter::<L::Backend>([z, values], dim, indices, update)
     }
 
     fn gather_nd(z: Self::Primitive, indices: IntTensor<B>) -> Self::Primitive {
@@ -154,7 +146,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
         values: Self::Primitive,
         update: IndexingUpdateOp,
     ) -> Self::Primitive {
-        indexing::scatter_nd::<L::Backend>(z, indices, values, update)
+        indexing::scatter_nd::<L::Backend>([z, values], indices, update)
     }
 
     fn equal(lhs: Self::Primitive, rhs: Self::Primitive) -> BoolTensor<B> {

@@ -1,8 +1,9 @@
 use burn_backend::tensor::Numeric;
 use burn_backend::{Backend, DType, Distribution, Scalar, Shape};
 
-use crate::api::primitives::{elementwise, indexing, products, structure};
+use crate::api::primitives::{elementwise, products, structure, sums};
 use crate::formula::Function;
+use crate::ops::sum::{mean, sum};
 use crate::{Complex, Layout};
 
 const NO_REMAINDER: &str = "complex numbers have no remainder; apply it to `real()` or `imag()`";
@@ -37,11 +38,11 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn mul_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
-        structure::map::<L::Backend>(lhs, |floats| B::float_mul_scalar(floats, rhs))
+        elementwise::scale::<L::Backend>(B::float_mul_scalar, lhs, rhs)
     }
 
     fn div_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
-        structure::map::<L::Backend>(lhs, |floats| B::float_div_scalar(floats, rhs))
+        elementwise::scale::<L::Backend>(B::float_div_scalar, lhs, rhs)
     }
 
     fn powi_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
@@ -72,23 +73,23 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn sum(z: Self::Primitive) -> Self::Primitive {
-        indexing::map_parts::<L::Backend>(z, B::float_sum)
+        sums::of_all::<L::Backend>(sum::<B>, z)
     }
 
     fn sum_dim(z: Self::Primitive, dim: usize) -> Self::Primitive {
-        structure::map::<L::Backend>(z, |floats| B::float_sum_dim(floats, dim))
+        sums::along::<L::Backend>(sum::<B>, z, dim)
     }
 
     fn mean(z: Self::Primitive) -> Self::Primitive {
-        indexing::map_parts::<L::Backend>(z, B::float_mean)
+        sums::of_all::<L::Backend>(mean::<B>, z)
     }
 
     fn mean_dim(z: Self::Primitive, dim: usize) -> Self::Primitive {
-        structure::map::<L::Backend>(z, |floats| B::float_mean_dim(floats, dim))
+        sums::along::<L::Backend>(mean::<B>, z, dim)
     }
 
     fn cumsum(z: Self::Primitive, dim: usize) -> Self::Primitive {
-        structure::map::<L::Backend>(z, |floats| B::float_cumsum(floats, dim))
+        sums::cumsum::<L::Backend>(z, dim)
     }
 
     fn prod(z: Self::Primitive) -> Self::Primitive {

@@ -6,7 +6,7 @@ use burn_backend::ops::{BoolTensorOps, FloatTensorOps};
 use burn_backend::tensor::{BoolTensor, Device};
 use burn_backend::{DType, Scalar, Shape, TensorMetadata};
 
-use super::structure::{self, create, device};
+use super::structure::{self, create, device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
 use crate::contract::dtype::{cast, expect_dtype, wider};
@@ -20,7 +20,7 @@ pub(crate) fn apply<C: ComplexTensorBackend>(
     function: Function,
     operands: Vec<Storage<Floats<C>>>,
 ) -> Storage<Floats<C>> {
-    expect_one_device::<Inner<C>>("element-wise op", &operands);
+    expect_one_device::<Inner<C>>(function.name(), &operands);
     let shape = broadcast_shape(operands.iter().map(Storage::shape));
     let dtype = operands.iter().map(Storage::dtype).fold(operands[0].dtype(), wider);
     if shape.num_elements() == 0 {
@@ -106,8 +106,17 @@ pub(crate) fn constant<C: ComplexTensorBackend>(
     full::<C>(shape, value.elem::<f64>().into(), &device::<C>(like), like.dtype())
 }
 
+/// Multiplies or divides both parts by a real.
+pub(crate) fn scale<C: ComplexTensorBackend>(
+    op: fn(Floats<C>, Scalar) -> Floats<C>,
+    z: Primitive<C>,
+    value: Scalar,
+) -> Primitive<C> {
+    in_working_dtype::<C>(z, |z| structure::map::<C>(z, |floats| op(floats, value)))
+}
+
 pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar) -> Primitive<C> {
-    match C::into_storage(z) {
+    in_working_dtype::<C>(z, |z| match C::into_storage(z) {
         Storage::Split { re, im } => {
             C::from_storage(Storage::Split { re: Inner::<C>::float_add_scalar(re, value), im })
         }
@@ -117,14 +126,14 @@ pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar
             let value = unary::<C>(Function::Conj, constant::<C>(value, &z));
             binary::<C>(Function::Add, z, value)
         }
-    }
+    })
 }
 
 pub(crate) fn equal<C: ComplexTensorBackend>(
     lhs: Primitive<C>,
     rhs: Primitive<C>,
 ) -> BoolTensor<Inner<C>> {
-    let (lhs, rhs) = structure::promote::<C>(lhs, rhs);
+    let (lhs, rhs) = structure::promote::<C>("equal", lhs, rhs);
     let (lhs, rhs) = (into_parts::<C>(lhs), into_parts::<C>(rhs));
     let dtype = bool_dtype::<Inner<C>>(&lhs.re);
     let re = Inner::<C>::float_equal(lhs.re, rhs.re, dtype);

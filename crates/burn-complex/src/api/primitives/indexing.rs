@@ -1,14 +1,20 @@
-//! Ops whose masks or indices have the shape of the complex tensor, and so run on the parts.
+//! Ops that take masks or indices.
 
-use burn_backend::ops::FloatTensorOps;
+use burn_backend::TensorMetadata;
+use burn_backend::ops::{BoolTensorOps, FloatTensorOps, IntTensorOps};
 use burn_backend::tensor::{BoolTensor, IndexingUpdateOp, IntTensor};
 
 use super::elementwise::{binary, from_parts, into_parts};
-use super::structure::promote;
+use super::structure::{self, cast, device, in_working_dtype, promote};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive};
+use crate::contract::expect_same_device;
 use crate::formula::{Function, Parts};
 
+type Indices<C> = IntTensor<Inner<C>>;
+type Mask<C> = BoolTensor<Inner<C>>;
+
+/// For an op whose mask or indices have the shape of the complex tensor, with no axis of pairs.
 pub(crate) fn map_parts<C: ComplexTensorBackend>(
     z: Primitive<C>,
     op: impl FnMut(Floats<C>) -> Floats<C>,
@@ -16,27 +22,86 @@ pub(crate) fn map_parts<C: ComplexTensorBackend>(
     from_parts::<C>(into_parts::<C>(z).map(op))
 }
 
-pub(crate) fn zip_parts<C: ComplexTensorBackend>(
-    lhs: Primitive<C>,
-    rhs: Primitive<C>,
+fn zip_parts<C: ComplexTensorBackend>(
+    (lhs, rhs): (Primitive<C>, Primitive<C>),
     op: impl Fn(Floats<C>, Floats<C>) -> Floats<C>,
 ) -> Primitive<C> {
-    let (lhs, rhs) = promote::<C>(lhs, rhs);
     let (lhs, rhs) = (into_parts::<C>(lhs), into_parts::<C>(rhs));
     from_parts::<C>(Parts::new(op(lhs.re, rhs.re), op(lhs.im, rhs.im)))
 }
 
+fn expect_near_mask<C: ComplexTensorBackend>(op: &str, z: &Primitive<C>, mask: &Mask<C>) {
+    expect_same_device(op, [device::<C>(z), Inner::<C>::bool_device(mask)]);
+}
+
+fn expect_near_indices<C: ComplexTensorBackend>(op: &str, z: &Primitive<C>, indices: &Indices<C>) {
+    expect_same_device(op, [device::<C>(z), Inner::<C>::int_device(indices)]);
+}
+
+pub(crate) fn mask_where<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    mask: Mask<C>,
+    source: Primitive<C>,
+) -> Primitive<C> {
+    expect_near_mask::<C>("mask_where", &z, &mask);
+    zip_parts::<C>(promote::<C>("mask_where", z, source), |part, source| {
+        Inner::<C>::float_mask_where(part, mask.clone(), source)
+    })
+}
+
 pub(crate) fn mask_fill<C: ComplexTensorBackend>(
     z: Primitive<C>,
-    mask: BoolTensor<Inner<C>>,
+    mask: Mask<C>,
     value: ComplexScalar,
 ) -> Primitive<C> {
+    expect_near_mask::<C>("mask_fill", &z, &mask);
     let Parts { re, im } = into_parts::<C>(z);
     let re = Inner::<C>::float_mask_fill(re, mask.clone(), value.re.into());
     from_parts::<C>(Parts::new(re, Inner::<C>::float_mask_fill(im, mask, value.im.into())))
 }
 
-pub(crate) fn expect_add(op: &str, update: IndexingUpdateOp) {
+pub(crate) fn select<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    dim: usize,
+    indices: Indices<C>,
+) -> Primitive<C> {
+    expect_near_indices::<C>("select", &z, &indices);
+    structure::map::<C>(z, |floats| Inner::<C>::float_select(floats, dim, indices.clone()))
+}
+
+pub(crate) fn gather<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    dim: usize,
+    indices: Indices<C>,
+) -> Primitive<C> {
+    expect_near_indices::<C>("gather", &z, &indices);
+    map_parts::<C>(z, |part| Inner::<C>::float_gather(dim, part, indices.clone()))
+}
+
+pub(crate) fn gather_nd<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    indices: Indices<C>,
+) -> Primitive<C> {
+    expect_near_indices::<C>("gather_nd", &z, &indices);
+    map_parts::<C>(z, |part| Inner::<C>::float_gather_nd(part, indices.clone()))
+}
+
+/// Checks the operands of an update, and runs it in at least f32, since indices may repeat.
+fn update<C: ComplexTensorBackend>(
+    name: &str,
+    [z, values]: [Primitive<C>; 2],
+    indices: &Indices<C>,
+    op: impl FnOnce((Primitive<C>, Primitive<C>)) -> Primitive<C>,
+) -> Primitive<C> {
+    expect_near_indices::<C>(name, &z, indices);
+    let (z, values) = promote::<C>(name, z, values);
+    in_working_dtype::<C>(z, |z| {
+        let values = cast::<C>(values, z.dtype());
+        op((z, values))
+    })
+}
+
+fn expect_add(op: &str, update: IndexingUpdateOp) {
     assert!(
         update == IndexingUpdateOp::Add,
         "{op}: Burn implements only `IndexingUpdateOp::Add` here, got {update:?}; \
@@ -44,34 +109,54 @@ pub(crate) fn expect_add(op: &str, update: IndexingUpdateOp) {
     );
 }
 
-pub(crate) fn gather_nd<C: ComplexTensorBackend>(
-    z: Primitive<C>,
-    indices: IntTensor<Inner<C>>,
+pub(crate) fn select_assign<C: ComplexTensorBackend>(
+    operands: [Primitive<C>; 2],
+    dim: usize,
+    indices: Indices<C>,
+    kind: IndexingUpdateOp,
 ) -> Primitive<C> {
-    map_parts::<C>(z, |part| Inner::<C>::float_gather_nd(part, indices.clone()))
+    expect_add("select_assign", kind);
+    update::<C>("select_assign", operands, &indices, |operands| {
+        structure::zip::<C>(operands, |floats, values| {
+            Inner::<C>::float_select_add(floats, dim, indices.clone(), values)
+        })
+    })
+}
+
+pub(crate) fn scatter<C: ComplexTensorBackend>(
+    operands: [Primitive<C>; 2],
+    dim: usize,
+    indices: Indices<C>,
+    kind: IndexingUpdateOp,
+) -> Primitive<C> {
+    expect_add("scatter", kind);
+    update::<C>("scatter", operands, &indices, |operands| {
+        zip_parts::<C>(operands, |part, values| {
+            Inner::<C>::float_scatter_add(dim, part, indices.clone(), values)
+        })
+    })
 }
 
 /// As for floats, only `Add` is defined when an index repeats.
 pub(crate) fn scatter_nd<C: ComplexTensorBackend>(
-    z: Primitive<C>,
-    indices: IntTensor<Inner<C>>,
-    values: Primitive<C>,
-    update: IndexingUpdateOp,
+    operands: [Primitive<C>; 2],
+    indices: Indices<C>,
+    kind: IndexingUpdateOp,
 ) -> Primitive<C> {
-    match update {
-        IndexingUpdateOp::Assign | IndexingUpdateOp::Add => {
-            zip_parts::<C>(z, values, |z, values| {
-                Inner::<C>::float_scatter_nd(z, indices.clone(), values, update)
-            })
-        }
-        IndexingUpdateOp::Mul => {
-            let current = gather_nd::<C>(z.clone(), indices.clone());
-            let products = binary::<C>(Function::Mul, current, values);
-            scatter_nd::<C>(z, indices, products, IndexingUpdateOp::Assign)
-        }
-        IndexingUpdateOp::Min | IndexingUpdateOp::Max => panic!(
-            "scatter_nd: {update:?} has no meaning for complex numbers, which have no order; \
-             apply it to `magnitude()` or to a part"
-        ),
-    }
+    update::<C>("scatter_nd", operands, &indices, |(z, values)| {
+        let (values, kind) = match kind {
+            IndexingUpdateOp::Assign | IndexingUpdateOp::Add => (values, kind),
+            IndexingUpdateOp::Mul => {
+                let current = gather_nd::<C>(z.clone(), indices.clone());
+                (binary::<C>(Function::Mul, current, values), IndexingUpdateOp::Assign)
+            }
+            IndexingUpdateOp::Min | IndexingUpdateOp::Max => panic!(
+                "scatter_nd: {kind:?} has no meaning for complex numbers, which have no order; \
+                 apply it to `magnitude()` or to a part"
+            ),
+        };
+        zip_parts::<C>((z, values), |part, values| {
+            Inner::<C>::float_scatter_nd(part, indices.clone(), values, kind)
+        })
+    })
 }

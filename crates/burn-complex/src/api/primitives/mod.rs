@@ -5,3 +5,4 @@ pub(super) mod elementwise;
 pub(super) mod indexing;
 pub(super) mod products;
 pub(super) mod structure;
+pub(super) mod sums;

@@ -7,10 +7,10 @@ use alloc::vec;
 use burn_backend::{Backend, DType, TensorMetadata};
 
 use super::elementwise::{analytic, binary, full};
-use super::structure::{cast, cat, device, narrow};
+use super::structure::{cast, cat, device, in_working_dtype, narrow};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
-use crate::contract::dtype::{has_dtype, wider};
+use crate::contract::dtype::{has_dtype, working_dtype};
 use crate::contract::exactly;
 use crate::formula::{Analytic, Function};
 use crate::ops::product::multiply;
@@ -48,7 +48,7 @@ fn widened<C: ComplexTensorBackend>(
     // Only the CPU backends both claim f64 and have it.
     let is_claimed = Inner::<C>::supports_dtype(&device, DType::F64);
     let has_f64 = is_claimed && has_dtype::<Inner<C>>(&device, DType::F64);
-    let widest = if has_f64 { DType::F64 } else { wider(dtype, DType::F32) };
+    let widest = if has_f64 { DType::F64 } else { working_dtype(dtype) };
     cast::<C>(product(cast::<C>(z, widest)), dtype)
 }
 
@@ -101,16 +101,16 @@ pub(crate) fn pow_scalar<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     let ComplexScalar { re, im } = exponent;
     let whole = re % 1.0 == 0.0 && re != 0.0 && re.abs() <= LARGEST_MULTIPLIED_EXPONENT;
-    match (re, im) {
+    in_working_dtype::<C>(z, |z| match (re, im) {
         (0.5, 0.0) => analytic::<C>(Analytic::Sqrt, z),
         (0.0.., 0.0) if whole => whole_power::<C>(z, re as u32),
         (_, 0.0) if whole => whole_power::<C>(analytic::<C>(Analytic::Recip, z), -re as u32),
         _ => {
-            let (dtype, shape) = (z.dtype(), vec![1; z.rank()].into());
-            let exponent = full::<C>(shape, exponent, &device::<C>(&z), wider(dtype, DType::F32));
-            cast::<C>(binary::<C>(Function::Pow, z, exponent), dtype)
+            let exponent =
+                full::<C>(vec![1; z.rank()].into(), exponent, &device::<C>(&z), z.dtype());
+            binary::<C>(Function::Pow, z, exponent)
         }
-    }
+    })
 }
 
 fn whole_power<C: ComplexTensorBackend>(z: Primitive<C>, exponent: u32) -> Primitive<C> {

@@ -7,8 +7,9 @@ use burn_backend::tensor::Device;
 use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
-use crate::contract::dtype::{self, expect_dtype, wider};
-use crate::contract::floats;
+use crate::contract::dtype::{self, expect_dtype, wider, working_dtype};
+use crate::contract::{expect_same_device, floats};
+use crate::ops::sum::spread;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
 pub(crate) fn map<C: ComplexTensorBackend>(
@@ -18,13 +19,11 @@ pub(crate) fn map<C: ComplexTensorBackend>(
     C::from_storage(C::into_storage(z).map(op))
 }
 
-/// As [`map`], on two tensors in their wider dtype.
+/// As [`map`], on two tensors of one dtype.
 pub(crate) fn zip<C: ComplexTensorBackend>(
-    lhs: Primitive<C>,
-    rhs: Primitive<C>,
+    (lhs, rhs): (Primitive<C>, Primitive<C>),
     mut op: impl FnMut(Floats<C>, Floats<C>) -> Floats<C>,
 ) -> Primitive<C> {
-    let (lhs, rhs) = promote::<C>(lhs, rhs);
     C::from_storage(C::into_storage(lhs).zip(C::into_storage(rhs)).map(|(a, b)| op(a, b)))
 }
 
@@ -32,10 +31,22 @@ pub(crate) fn cast<C: ComplexTensorBackend>(z: Primitive<C>, dtype: DType) -> Pr
     map::<C>(z, |floats| dtype::cast::<Inner<C>>(floats, dtype))
 }
 
+/// Gives `op` half-precision values as f32, and rounds its result once.
+pub(crate) fn in_working_dtype<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    op: impl FnOnce(Primitive<C>) -> Primitive<C>,
+) -> Primitive<C> {
+    let dtype = z.dtype();
+    cast::<C>(op(cast::<C>(z, working_dtype(dtype))), dtype)
+}
+
+/// The operands of what users call `name`, which must be on one device, in their wider dtype.
 pub(crate) fn promote<C: ComplexTensorBackend>(
+    name: &str,
     lhs: Primitive<C>,
     rhs: Primitive<C>,
 ) -> (Primitive<C>, Primitive<C>) {
+    expect_same_device(name, [&lhs, &rhs].map(device::<C>));
     let dtype = wider(lhs.dtype(), rhs.dtype());
     (cast::<C>(lhs, dtype), cast::<C>(rhs, dtype))
 }
@@ -70,8 +81,12 @@ pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) ->
 }
 
 pub(crate) fn expand<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
-    let shape = C::FORMAT.storage_shape(shape);
-    map::<C>(z, |floats| floats::expand::<Inner<C>>(floats, &shape))
+    let leading = core::iter::repeat_n(1, shape.rank() - z.rank());
+    let z = match leading.len() {
+        0 => z,
+        _ => reshape::<C>(z.clone(), leading.chain(z.shape().iter().copied()).collect()),
+    };
+    C::from_storage(spread::<Inner<C>>(C::into_storage(z), shape))
 }
 
 pub(crate) fn permute<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) -> Primitive<C> {
@@ -113,13 +128,14 @@ pub(crate) fn slice_assign<C: ComplexTensorBackend>(
     slices: &[Slice],
     values: Primitive<C>,
 ) -> Primitive<C> {
-    zip::<C>(z, values, |floats, values| {
+    zip::<C>(promote::<C>("slice_assign", z, values), |floats, values| {
         let slices = covering(slices, &floats);
         Inner::<C>::float_slice_assign(floats, &slices, values)
     })
 }
 
 pub(crate) fn cat<C: ComplexTensorBackend>(tensors: Vec<Primitive<C>>, dim: usize) -> Primitive<C> {
+    expect_same_device("cat", tensors.iter().map(device::<C>));
     let dtype = tensors.iter().map(|z| z.dtype()).fold(tensors[0].dtype(), wider);
     let mut stored: Vec<_> = (tensors.into_iter())
         .map(|z| C::into_storage(cast::<C>(z, dtype)).into_vec().into_iter())

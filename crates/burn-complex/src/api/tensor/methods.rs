@@ -14,7 +14,9 @@ use bytemuck::Pod;
 use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
 use crate::backend::{ComplexTensorBackend, Format, Storage};
+use crate::contract::dtype::{wider, working_dtype};
 use crate::formula::{Analytic, Function};
+use crate::ops::sum::{of_reals, sum};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
@@ -23,6 +25,24 @@ fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
 
 fn float_tensor<B: Backend, const D: usize>(floats: FloatTensor<B>) -> Tensor<B, D> {
     Tensor::from_primitive(TensorPrimitive::Float(floats))
+}
+
+fn widened<B: Backend, const D: usize, L: Layout<B>>(
+    z: Tensor<B, D, Complex<L>>,
+) -> Tensor<B, D, Complex<L>> {
+    let dtype = working_dtype(z.dtype());
+    z.cast(dtype)
+}
+
+/// `Σ|z − mean|² / (n − correction)`, in at least f32.
+fn variance<B: Backend, const D: usize, L: Layout<B>>(
+    z: Tensor<B, D, Complex<L>>,
+    dim: usize,
+    correction: usize,
+) -> Tensor<B, D> {
+    let (z, mut dims) = (widened(z.clone()), z.dims());
+    let count = core::mem::replace(&mut dims[dim], 1).saturating_sub(correction);
+    of_reals(sum::<B>, (z.clone() - z.mean_dim(dim)).magnitude_squared(), dims) / count as f64
 }
 
 impl<B: Backend, const D: usize, L: Layout<B>> Sealed for Tensor<B, D, Complex<L>> {}
@@ -219,23 +239,25 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn vdot(self, other: Self) -> Self {
-        (self.conj() * other).sum_dim(D - 1)
+        let dtype = wider(self.dtype(), other.dtype());
+        (widened(self).conj() * other).sum_dim(D - 1).cast(dtype)
     }
 
     fn var(self, dim: impl AsIndex) -> Tensor<B, D> {
-        let dim = dim.expect_dim_index(D);
-        let count = self.dims()[dim] as f64;
-        self.var_bias(dim) * (count / (count - 1.0))
+        let dtype = self.dtype();
+        variance(self, dim.expect_dim_index(D), 1).cast(dtype)
     }
 
     fn var_bias(self, dim: impl AsIndex) -> Tensor<B, D> {
-        (self.clone() - self.mean_dim(dim)).magnitude_squared().mean_dim(dim)
+        let dtype = self.dtype();
+        variance(self, dim.expect_dim_index(D), 0).cast(dtype)
     }
 
     fn std(self, dim: impl AsIndex) -> Tensor<B, D> {
-        let variance = self.var(dim);
+        let dtype = self.dtype();
+        let variance = variance(self, dim.expect_dim_index(D), 1);
         let constant = variance.clone().equal_elem(0.0);
-        variance.mask_fill(constant.clone(), 1.0).sqrt().mask_fill(constant, 0.0)
+        variance.mask_fill(constant.clone(), 1.0).sqrt().mask_fill(constant, 0.0).cast(dtype)
     }
 
     fn mask_fill_complex(self, mask: Tensor<B, D, Bool>, value: impl Into<ComplexScalar>) -> Self {
@@ -263,8 +285,8 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn is_close(self, other: Self, rtol: Option<f64>, atol: Option<f64>) -> Tensor<B, D, Bool> {
-        let distance = (self.clone() - other.clone()).magnitude();
-        let size = other.clone().magnitude().cast(distance.dtype());
+        let distance = (widened(self.clone()) - other.clone()).magnitude();
+        let size = other.clone().cast(distance.dtype()).magnitude();
         let allowed = size * rtol.unwrap_or(DEFAULT_RTOL) + atol.unwrap_or(DEFAULT_ATOL);
         let near = distance.clone().lower_equal(allowed).bool_and(distance.is_finite());
         near.bool_or(self.equal(other))

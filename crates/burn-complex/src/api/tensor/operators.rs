@@ -3,10 +3,10 @@
 use core::ops::{Add, Div, Mul, Sub};
 
 use burn::tensor::Tensor;
-use burn_backend::{Backend, DType};
+use burn_backend::Backend;
 
 use super::ComplexTensorExt;
-use crate::contract::dtype::wider;
+use crate::contract::dtype::working_dtype;
 use crate::{Complex, ComplexScalar, Layout};
 
 /// A one-element tensor that broadcasts against `like`. Half precision might not hold the value.
@@ -14,7 +14,7 @@ fn broadcast<B: Backend, const D: usize, L: Layout<B>>(
     value: ComplexScalar,
     like: &Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    Tensor::full_complex([1; D], value, (&like.device(), wider(like.dtype(), DType::F32)))
+    Tensor::full_complex([1; D], value, (&like.device(), working_dtype(like.dtype())))
 }
 
 macro_rules! operators {

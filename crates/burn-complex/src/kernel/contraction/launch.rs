@@ -23,7 +23,7 @@ pub struct Gpu<'a, R: Runtime> {
     pub dtype: StorageType,
 }
 
-/// The buffers of each tensor of a contraction, in its own order. An `rhs` with none is all ones.
+/// The buffers of each tensor of a contraction, in its own order.
 #[derive(Clone, Copy)]
 pub struct Buffers<'a> {
     pub lhs: &'a [Handle],

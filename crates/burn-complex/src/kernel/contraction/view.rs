@@ -8,7 +8,7 @@ use crate::plan::storage::Format;
 /// A complex number.
 pub(super) type Pair<F> = Vector<F, Const<2>>;
 
-/// The buffers of a tensor. An operand with none is all ones.
+/// The buffers of a tensor.
 pub(super) type Parts<F, N> = Sequence<Array<Vector<F, N>>>;
 
 #[cube]
@@ -144,11 +144,7 @@ pub(super) fn load<F: Float, N: Size>(
     let mut first = Vector::<F, N>::new(F::new(0.0));
     let mut second = Vector::<F, N>::new(F::new(0.0));
     if exist {
-        if comptime![parts.len() == 0] {
-            first = Vector::<F, N>::new(F::new(1.0));
-        } else {
-            first = parts.index(0usize)[offset / width];
-        }
+        first = parts.index(0usize)[offset / width];
         if comptime![parts.len() == 2] {
             second = parts.index(1usize)[offset / width];
         }

@@ -9,7 +9,9 @@ use burn_cubecl::CubeRuntime;
 
 use super::Contracted;
 use super::plans::Plan;
-use crate::contract::cube::{CubeValues, allocate, has_one_layout, with_one_layout};
+use crate::contract::cube::{
+    CubeValues, allocate, has_one_layout, has_shared_memory, with_one_layout,
+};
 use crate::kernel::contraction::{Buffers, Gpu};
 use crate::plan::contraction::Strided;
 use crate::plan::storage::Storage;
@@ -20,6 +22,9 @@ pub(in crate::ops) fn run<R: CubeRuntime>(
     inputs: &[CubeValues<R>],
 ) -> Option<Vec<CubeValues<R>>> {
     let first = inputs[0].first();
+    if !has_shared_memory(&first.client.properties().hardware) {
+        return None;
+    }
     let limits = Gpu { client: &first.client, dtype: first.dtype.into() }.limits(op.allows_tf32());
     run_with(op, inputs, |layouts| Plan::remembered(op, layouts, limits))
 }

@@ -1,4 +1,4 @@
-//! What products, convolutions and sums share: each is a list of contractions.
+//! What products and convolutions share: each is a list of contractions.
 
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 pub(super) mod cpu;
@@ -14,7 +14,7 @@ use alloc::vec::Vec;
 use crate::contract::Op;
 use crate::plan::contraction::{Contraction, Strided};
 
-/// An op of two operands, an optional bias and one output. A lone operand is multiplied by ones.
+/// An op of two operands, an optional bias and one output.
 #[cfg_attr(not(feature = "cubecl"), allow(dead_code, reason = "only native bodies read it"))]
 pub(super) trait Contracted: Op + Eq + core::hash::Hash {
     /// The contractions that, run in order, write the whole of `output`.

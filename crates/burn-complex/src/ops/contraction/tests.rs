@@ -11,6 +11,7 @@ use super::plans::Plan;
 use crate::contract::floats::reshape;
 use crate::contract::{Form, Values, only, run_portable};
 use crate::kernel::contraction::Gpu;
+use crate::kernel::has_shared_memory;
 use crate::ops::convolution::{Convolution, Geometry, Side, Slide};
 use crate::ops::product::Product;
 use crate::plan::contraction::Contraction;
@@ -152,6 +153,15 @@ fn direct<R: CubeRuntime>() {
     }
 }
 
+/// The runtime that stands for a CPU does not build without downloading LLVM, so this gives its mark
+/// to a real device.
+fn shared_memory<R: CubeRuntime>() {
+    let mut hardware = R::client(&Default::default()).properties().hardware.clone();
+    assert!(has_shared_memory(&hardware));
+    hardware.num_cpu_cores = Some(2);
+    assert!(!has_shared_memory(&hardware));
+}
+
 macro_rules! tests {
     ($feature:literal, $name:ident, $runtime:ty) => {
         #[cfg(feature = $feature)]
@@ -164,6 +174,11 @@ macro_rules! tests {
             #[test]
             fn convolutions_in_every_tile() {
                 super::convolutions::<$runtime>();
+            }
+
+            #[test]
+            fn the_cpu_runtime_gets_no_kernel_that_shares_memory() {
+                super::shared_memory::<$runtime>();
             }
 
             #[test]

@@ -7,9 +7,9 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, TensorMetadata};
 
 use super::contraction::Contracted;
-use super::sum::bias_gradient;
+use super::sum::{bias_gradient, plus_bias};
 use super::tf32::is_tf32_allowed;
-use crate::contract::dtype::promote;
+use crate::contract::dtype::{in_at_least_f32, promote};
 use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
 use crate::plan::contraction::{Contraction, Member, Strided};
 use crate::plan::storage::{Format, Storage};
@@ -60,19 +60,25 @@ impl Op for Convolution {
         "convolution"
     }
 
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        let [lhs, rhs] = self.result.operands().map(|side| self.geometry.shape(side));
+        let expected = [lhs, rhs, vec![self.geometry.shape(self.result)[1]]];
+        (2..=3).contains(&inputs.len())
+            && (inputs.iter().zip(expected))
+                .all(|(input, shape)| input.shape[..] == shape && input.format != Format::Real)
+    }
+
     fn outputs(&self, _: &[Form]) -> Vec<Form> {
         vec![Form { format: self.format, shape: self.geometry.shape(self.result).into() }]
     }
 
-    fn portable<B: Backend>(&self, mut inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
-        let bias = inputs.split_off(2).pop();
-        let operands = [0, 1].map(|at| inputs.remove(0).into_planes::<B>(self.conjugate[at]));
-        let output = portable::convolve::<B>(&self.geometry, self.result, operands);
-        let output = match bias {
-            Some(bias) => output.plus_bias::<B>(bias, 1),
-            None => output,
-        };
-        vec![output.into_format::<B>(self.format)]
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        in_at_least_f32::<B>(inputs, |mut inputs| {
+            let bias = inputs.split_off(2).pop();
+            let operands = [0, 1].map(|at| inputs.remove(0).into_planes::<B>(self.conjugate[at]));
+            let output = portable::convolve::<B>(&self.geometry, self.result, operands);
+            vec![plus_bias::<B>(output, bias, 1).into_format::<B>(self.format)]
+        })
     }
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {

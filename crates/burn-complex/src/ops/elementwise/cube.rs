@@ -22,7 +22,7 @@ pub(super) fn launch<R: CubeRuntime>(
     let operands: Vec<_> = operands.iter().cloned().map(with_one_layout).collect();
     let (shape, format) = (broadcast_shape(operands.iter().map(Storage::shape)), result_format(op));
     let output =
-        allocate("element-wise op", operands[0].first(), format.storage_shape(shape.clone()));
+        allocate(op.function.name(), operands[0].first(), format.storage_shape(shape.clone()));
     let bind = |tensor: &CubeTensor<R>| kernel::bind(&tensor.handle, tensor.dtype.into());
 
     let complex: Vec<_> = operands.iter().map(|operand| operand.format() != Format::Real).collect();

@@ -7,9 +7,10 @@ mod portable;
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::{Backend, Shape};
+use burn_backend::{Backend, Shape, TensorMetadata};
 
-use crate::contract::floats::sum_to;
+use super::sum::{broadcasts_to, sum};
+use crate::contract::dtype::in_at_least_f32;
 use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only};
 use crate::formula::{ElementwiseOp, Function};
 use crate::plan::storage::Format;
@@ -41,6 +42,16 @@ pub fn on_pairs<B: Backend>(op: ElementwiseOp, operands: Vec<Values<B>>) -> Valu
     only(contract::run::<B, _>(&op, operands))
 }
 
+/// Applies an op to real or split operands. Burn differentiates its chain of float ops, unless that
+/// would be wrong at a seam or take a long sum.
+pub(crate) fn on_planes<B: Backend>(op: ElementwiseOp, operands: Vec<Values<B>>) -> Values<B> {
+    let broadcasts = operands.iter().any(|operand| operand.shape() != operands[0].shape());
+    match op.function.is_piecewise() || broadcasts {
+        true => only(contract::run::<B, _>(&ElementwiseOp { is_split: true, ..op }, operands)),
+        false => portable::<B>(op, operands, Format::Split),
+    }
+}
+
 /// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for complex operands of one format and dtype.
 pub fn multiply<B: Backend>(
     [lhs, rhs]: [Values<B>; 2],
@@ -50,19 +61,35 @@ pub fn multiply<B: Backend>(
     let format = lhs.format();
     let apply = |function: Function, operands| match format {
         Format::Interleaved => on_pairs(function.into(), operands),
-        _ => portable::<B>(function.into(), operands, format),
+        _ => on_planes::<B>(function.into(), operands),
     };
     let rhs = if conjugate { apply(Function::Conj, vec![rhs]) } else { rhs };
     apply(Function::Mul, vec![lhs, rhs])
 }
 
+fn format_of(op: ElementwiseOp, is_real: bool) -> Format {
+    match (is_real, op.is_split) {
+        (true, _) => Format::Real,
+        (_, true) => Format::Split,
+        _ => Format::Interleaved,
+    }
+}
+
 fn result_format(op: ElementwiseOp) -> Format {
-    if op.result_is_real() { Format::Real } else { Format::Interleaved }
+    format_of(op, op.result_is_real())
 }
 
 impl Op for ElementwiseOp {
     fn name(&self) -> &'static str {
-        "element-wise op"
+        self.function.name()
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        let formats = self.takes_reals().map(|is_real| format_of(*self, is_real));
+        inputs.iter().map(|input| input.format).eq(formats) && {
+            let shape = broadcast_shape(inputs.iter().map(|input| input.shape.clone()));
+            inputs.iter().all(|input| broadcasts_to(&input.shape, &shape))
+        }
     }
 
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
@@ -71,7 +98,11 @@ impl Op for ElementwiseOp {
     }
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
-        vec![portable::<B>(*self, inputs, Format::Interleaved)]
+        vec![portable::<B>(*self, inputs, format_of(*self, false))]
+    }
+
+    fn has_kernels(&self) -> bool {
+        !self.is_split
     }
 
     fn has_backward(&self) -> bool {
@@ -90,17 +121,16 @@ impl Op for ElementwiseOp {
     ) -> Vec<Option<Values<B>>> {
         let grad = only(grads);
         saved.each_wanted(|index| {
-            let grad = match (self.function, index) {
-                (Function::Add, _) | (Function::Sub, 0) => grad.clone(),
-                (function, _) => {
-                    let kept = if function.is_linear() { 0 } else { saved.forms.len() };
-                    let arguments = (0..kept).map(|input| saved.get(Kept::Input(input)));
-                    let op = Self { function, gradient_of: Some(index) };
-                    only(run(&op, arguments.chain([grad.clone()]).collect()))
-                }
-            };
-            let shape = saved.forms[index].storage_shape();
-            grad.map(|part| sum_to::<B>(part, &shape))
+            let shape = saved.forms[index].shape.clone();
+            if let (Function::Add, _) | (Function::Sub, 0) = (self.function, index) {
+                return sum::<B>(grad.clone(), shape);
+            }
+            let kept = if self.function.is_linear() { 0 } else { saved.forms.len() };
+            let arguments = (0..kept).map(|input| saved.get(Kept::Input(input)));
+            let op = Self { gradient_of: Some(index), ..*self };
+            only(in_at_least_f32::<B>(arguments.chain([grad.clone()]).collect(), |operands| {
+                vec![sum::<B>(only(run(&op, operands)), shape)]
+            }))
         })
     }
 

@@ -3,12 +3,13 @@
 use alloc::vec::Vec;
 
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{Backend, DType, TensorMetadata};
+use burn_backend::{Backend, TensorMetadata};
 
 use super::broadcast_shape;
-use crate::contract::dtype::cast;
+use crate::contract::dtype::{cast, working_dtype};
 use crate::contract::floats::{Real, expand, untracked};
 use crate::formula::{Arithmetic, ElementwiseOp, Function, Operand, Parts};
+use crate::ops::sum::spread;
 use crate::plan::storage::{Format, Storage};
 
 fn into_operand<B: Backend>(storage: Storage<FloatTensor<B>>) -> Operand<Real<B>> {
@@ -28,17 +29,19 @@ pub(crate) fn portable<B: Backend>(
     let (shape, dtype) =
         (broadcast_shape(operands.iter().map(Storage::shape)), operands[0].dtype());
     // The formulas know the range of f32 and f64 only, and products of halves overflow early.
-    let working = if dtype.size() < 4 && !op.function.is_linear() { DType::F32 } else { dtype };
-    let widen = |operand: Storage<_>| operand.map(|part| cast::<B>(part, working));
-    let operands = operands.into_iter().map(widen).map(into_operand::<B>);
+    let working = if op.function.is_linear() { dtype } else { working_dtype(dtype) };
+    let is_tracked = B::ad_enabled(&B::float_device(operands[0].first()));
+    let operands = operands.into_iter().map(|operand| {
+        let operand = operand.map(|part| cast::<B>(part, working));
+        into_operand::<B>(if is_tracked { spread::<B>(operand, shape.clone()) } else { operand })
+    });
 
     let result = if op.function.is_piecewise() {
         // Masks do not broadcast.
         let prepare = |part: Real<B>| Real(expand::<B>(part.0, &shape));
         let operands: Vec<_> = operands.map(|operand| operand.map(prepare)).collect();
-        let device = B::float_device(&operands[0].clone().real().0);
         match op.gradient_of {
-            None if B::ad_enabled(&device) => with_analytic_gradient(op.function, operands),
+            None if is_tracked => with_analytic_gradient(op.function, operands),
             _ => evaluate(op, operands),
         }
     } else {
@@ -62,28 +65,34 @@ fn evaluate<R: Arithmetic>(op: ElementwiseOp, operands: Vec<Operand<R>>) -> Oper
 /// Returns `f(u) − f′(u)·(u − z)`, where `u` is `z` outside the autodiff graph.
 ///
 /// The second term is zero, so the value is the formula's own, while autodiff sees only a linear
-/// function with the analytic slope. A plain `Backend` offers no other way to set a gradient.
+/// function with the analytic slope. A backend that has no route offers no other way to set a gradient.
 fn with_analytic_gradient<B: Backend>(
     function: Function,
     arguments: Vec<Operand<Real<B>>>,
 ) -> Operand<Real<B>> {
     let freeze = |part: Real<B>| Real::<B>(untracked::<B>(part.0));
     let frozen: Vec<_> = arguments.iter().map(|z| z.clone().map(freeze)).collect();
-    let value = function.value(frozen.iter().cloned());
-
-    let mut result = value.clone();
+    let mut result = function.value(frozen.iter().cloned());
     for (index, argument) in arguments.into_iter().enumerate() {
-        let offset = argument.complex().map(|part| {
-            let offset = freeze(part.clone()) - part;
-            // Infinite parts give NaN here, which must stay out of the sum.
-            offset.constant(0.0).replace(&offset.is_zero(), offset)
-        });
-        // Adding +0 clears the sign of a zero, and subtracting +0 keeps that of the value.
-        let slope = function.slope(index, &frozen, value.clone());
-        result = match (result, slope.push(offset).map(|zero| zero.plus(0.0))) {
-            (Operand::Real(result), zero) => Operand::Real(result - zero.real()),
-            (Operand::Complex(result), zero) => Operand::Complex(result - zero.complex()),
+        let offset = argument.complex().map(|part| freeze(part.clone()) - part);
+        result = match (result, function.slope(index, &frozen).push(offset)) {
+            (Operand::Real(result), zero) => Operand::Real(minus_zero(result, zero.real())),
+            (Operand::Complex(Parts { re, im }), zero) => {
+                let zero = zero.complex();
+                Operand::Complex(Parts::new(minus_zero(re, zero.re), minus_zero(im, zero.im)))
+            }
         };
     }
     result
+}
+
+/// `value`, with the gradient of `−zero`.
+///
+/// An infinite slope or argument makes `zero` a NaN, which is masked out unless the value is one too.
+/// The gradient there is zero times the slope, so a slope that is not finite still shows.
+fn minus_zero<R: Arithmetic>(value: R, zero: R) -> R {
+    let is_number = value.clone().abs().above(-1.0);
+    let masked = zero.constant(0.0).replace(&zero.is_zero(), zero.clone());
+    // Adding +0 clears the sign of a zero, and subtracting +0 keeps that of the value.
+    value - zero.replace(&is_number, masked).plus(0.0)
 }

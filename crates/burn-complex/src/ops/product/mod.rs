@@ -8,7 +8,7 @@ use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, TensorMetadata};
 
 use super::contraction::Contracted;
-use super::sum::bias_gradient;
+use super::sum::{bias_gradient, broadcasts_to};
 use super::tf32::is_tf32_allowed;
 use crate::contract::dtype::promote;
 use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
@@ -84,6 +84,24 @@ pub(crate) fn multiply_pairs<B: Backend>(
 impl Op for Product {
     fn name(&self) -> &'static str {
         "matmul"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        let ([lhs, rhs, bias @ ..], output) = (inputs, &self.output.shape) else { return false };
+        let axes = output.rank() - 2;
+        if [lhs, rhs].iter().any(|operand| operand.shape.rank() != output.rank()) {
+            return false;
+        }
+        let [[rows, depth], [steps, columns]] = [0, 1].map(|at| {
+            let (shape, is_adjoint) = (&inputs[at].shape, usize::from(self.adjoint[at]));
+            [shape[axes + is_adjoint], shape[axes + 1 - is_adjoint]]
+        });
+        let batch: Vec<_> = (0..axes).map(|axis| lhs.shape[axis].max(rhs.shape[axis])).collect();
+        [&lhs.shape, &rhs.shape, output].iter().all(|shape| broadcasts_to(&shape[..axes], &batch))
+            && (depth == steps && output[axes..] == [rows, columns])
+            && (lhs.format != Format::Real || rhs.format != Format::Real)
+            && bias.len() <= 1
+            && bias.iter().all(|bias| bias.shape[..] == [columns] && bias.format != Format::Real)
     }
 
     fn outputs(&self, _: &[Form]) -> Vec<Form> {

@@ -6,8 +6,9 @@ use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 
 use super::Product;
-use crate::contract::floats::sum_to;
+use crate::contract::dtype::in_at_least_f32;
 use crate::contract::{Values, exactly};
+use crate::ops::sum::{plus_bias, sum};
 use crate::plan::storage::{Format, Storage};
 
 impl Product {
@@ -29,24 +30,22 @@ impl Product {
     /// With `multiply` for a product that has no adjoints, no sums and no bias.
     pub(super) fn by_plain_products<B: Backend>(
         &self,
-        mut inputs: Vec<Values<B>>,
+        inputs: Vec<Values<B>>,
         multiply: impl FnOnce([Values<B>; 2]) -> Values<B>,
     ) -> Vec<Values<B>> {
-        let (bias, last) = (inputs.split_off(2).pop(), self.output.shape.rank() - 1);
-        let operands =
-            inputs.into_iter().zip(self.adjoint).map(|(operand, adjoint)| match adjoint {
-                true => operand
-                    .into_planes::<B>(true)
-                    .map(|part| B::float_swap_dims(part, last - 1, last)),
-                false => operand,
-            });
-        let (product, shape) = (multiply(exactly(operands.collect())), self.output.storage_shape());
-        let product =
-            product.into_format::<B>(self.output.format).map(|part| sum_to::<B>(part, &shape));
-        vec![match bias {
-            Some(bias) => product.plus_bias::<B>(bias, last),
-            None => product,
-        }]
+        in_at_least_f32::<B>(inputs, |mut inputs| {
+            let (bias, last) = (inputs.split_off(2).pop(), self.output.shape.rank() - 1);
+            let operands =
+                inputs.into_iter().zip(self.adjoint).map(|(operand, adjoint)| match adjoint {
+                    true => operand
+                        .into_planes::<B>(true)
+                        .map(|part| B::float_swap_dims(part, last - 1, last)),
+                    false => operand,
+                });
+            let product =
+                multiply(exactly(operands.collect())).into_format::<B>(self.output.format);
+            vec![plus_bias::<B>(sum::<B>(product, self.output.shape.clone()), bias, last)]
+        })
     }
 }
 

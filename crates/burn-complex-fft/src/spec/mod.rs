@@ -1,7 +1,12 @@
 //! Transforms as plain data. The adjoint of each is another value of the same type.
 
+mod bounds;
+
 use burn_backend::Shape;
 use burn_complex::backend::Format;
+
+pub use bounds::MAX_FFT_LEN;
+pub(crate) use bounds::MAX_OFFSET;
 
 /// The sign of the exponent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

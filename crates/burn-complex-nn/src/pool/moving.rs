@@ -1,0 +1,38 @@
+//! The means of long windows, summed pairwise.
+
+use burn::prelude::*;
+use burn::tensor::TensorPrimitive;
+use burn_complex::contract::floats::window;
+
+/// The mean of each window of `size` along `dim`, with zeros as padding.
+///
+/// Each round doubles the span of the sums at every position, and a window takes one such sum for each
+/// bit of its size.
+pub(super) fn moving_means<B: Backend>(
+    values: Tensor<B, 4>,
+    dim: usize,
+    size: usize,
+    stride: usize,
+    padding: usize,
+) -> Tensor<B, 4> {
+    let len = values.dims()[dim] + 2 * padding;
+    let padded = window::<B>(
+        values.into_primitive().tensor(),
+        dim,
+        -(padding as isize)..(len - padding) as isize,
+    );
+    let mut sums = Tensor::<B, 4>::from_primitive(TensorPrimitive::Float(padded));
+    let starts = Tensor::arange_step(0..(len - size + 1) as i64, stride, &sums.device());
+
+    let mut pieces = alloc::vec::Vec::new();
+    for span in (0..=size.ilog2()).map(|round| 1 << round) {
+        if size & span != 0 {
+            pieces.push(sums.clone().select(dim, starts.clone() + (size % span) as i64));
+        }
+        if 2 * span <= size {
+            let count = sums.dims()[dim] - span;
+            sums = sums.clone().narrow(dim, 0, count) + sums.narrow(dim, span, count);
+        }
+    }
+    pieces.into_iter().reduce(Tensor::add).expect("a window is not empty") / size as f64
+}

@@ -1,0 +1,72 @@
+//! What must hold before an op is queued or launched.
+
+use alloc::vec::Vec;
+use core::fmt::Debug;
+
+use burn_backend::{Backend, TensorMetadata};
+
+use super::{Form, Op, Values};
+use crate::plan::storage::Storage;
+
+/// Panics unless `devices` are all the same.
+pub fn expect_same_device<D: PartialEq + Debug>(op: &str, devices: impl IntoIterator<Item = D>) {
+    let mut devices = devices.into_iter();
+    let first = devices.next();
+    if let Some((first, other)) = first.as_ref().zip(devices.find(|d| Some(d) != first.as_ref())) {
+        panic!("{op}: the operands are on {first:?} and {other:?}; move one with `to_device`");
+    }
+}
+
+/// Panics unless all of `inputs` are on one device.
+pub fn expect_one_device<B: Backend>(op: &str, inputs: &[Values<B>]) {
+    expect_same_device(op, parts(inputs).map(B::float_device));
+}
+
+fn parts<T>(inputs: &[Storage<T>]) -> impl Iterator<Item = &T> {
+    inputs.iter().flat_map(|input| {
+        let second = if let Storage::Split { im, .. } = input { Some(im) } else { None };
+        [input.first()].into_iter().chain(second)
+    })
+}
+
+/// The forms of the outputs.
+///
+/// # Panics
+/// Unless `inputs` are as [`Op`] describes them, and `op` accepts them.
+pub fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form> {
+    let name = op.name();
+    for input in inputs {
+        let shape = input.first().shape();
+        match input {
+            Storage::Split { im, .. } if im.shape() != shape => {
+                panic!("{name}: the parts are {shape} and {}, but must have one shape", im.shape())
+            }
+            Storage::Interleaved(_) if shape.rank() < 2 || shape.last() != Some(&2) => {
+                panic!("{name}: an operand is {shape}, but needs a last axis of 2 for its pairs")
+            }
+            _ => assert!(!shape.contains(&0), "{name}: an operand is {shape}; skip empty ones"),
+        }
+    }
+    if let Some(other) = parts(inputs).find(|part| part.dtype() != inputs[0].dtype()) {
+        let dtypes = [inputs[0].dtype(), other.dtype()];
+        panic!("{name}: the operands are of {dtypes:?}; cast them to one dtype");
+    }
+    expect_one_device::<B>(name, inputs);
+    let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+    assert!(op.accepts(&forms), "{name}: the operands {forms:?} do not suit {op:?}");
+    op.outputs(&forms)
+}
+
+/// The size of a tensor of floats, or `usize::MAX` if that is less.
+pub fn byte_len(shape: &[usize], float_bytes: usize) -> usize {
+    shape.iter().fold(float_bytes, |bytes, &len| bytes.saturating_mul(len))
+}
+
+/// Whether the system grants so much main memory. A failed allocation would abort the process.
+pub fn can_allocate(bytes: usize) -> bool {
+    const ALWAYS_TRIED: usize = 1 << 28;
+    let mut probe = Vec::<u8>::new();
+    let is_granted = bytes <= ALWAYS_TRIED || probe.try_reserve_exact(bytes).is_ok();
+    core::hint::black_box(probe);
+    is_granted
+}

@@ -1,0 +1,231 @@
+//! The sum over any axes at once, and its adjoint.
+//!
+//! Burn keeps one running sum, which stops growing after 2²⁴ terms in f32. So no long axis may reach
+//! its `sum_dim`, nor the backward pass of its broadcasting, which calls that.
+
+#[cfg(feature = "cubecl")]
+mod cube;
+mod portable;
+
+use alloc::{vec, vec::Vec};
+
+use burn::tensor::{Tensor, TensorPrimitive};
+use burn_backend::{Backend, Shape, TensorMetadata};
+
+use crate::contract::dtype::in_at_least_f32;
+use crate::contract::floats::reshape;
+use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only, zero_storage};
+use crate::plan::storage::Storage;
+
+pub(crate) use portable::cumsum;
+
+/// Sums its input over each axis that `shape` has of length 1.
+#[derive(Clone, Debug)]
+pub struct Sum {
+    shape: Shape,
+    /// Whether it divides by the number of terms, before rounding.
+    is_mean: bool,
+}
+
+/// Repeats its input along each axis of length 1.
+#[derive(Clone, Debug)]
+pub struct Spread {
+    shape: Shape,
+}
+
+/// Sums over each axis that `shape` has of length 1.
+pub fn sum<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    Sum { shape, is_mean: false }.apply::<B>(values)
+}
+
+/// As [`sum`], for the mean. That of no values is NaN.
+pub fn mean<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    Sum { shape, is_mean: true }.apply::<B>(values)
+}
+
+/// A view of `values` in `shape`. It does what broadcasting would, but its gradient is a [`Sum`].
+pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    match values.shape() {
+        own if own == shape => values,
+        _ if shape.contains(&0) => {
+            zero_storage::<B>(values.format(), shape, values.dtype(), values.first())
+        }
+        _ => only(contract::run::<B, _>(&Spread { shape }, vec![values])),
+    }
+}
+
+/// [`sum`], [`mean`] or [`spread`] of a real tensor.
+pub fn of_reals<B: Backend, const D: usize>(
+    op: fn(Values<B>, Shape) -> Values<B>,
+    tensor: Tensor<B, D>,
+    dims: [usize; D],
+) -> Tensor<B, D> {
+    let values = op(Storage::Real(tensor.into_primitive().tensor()), dims.into());
+    Tensor::from_primitive(TensorPrimitive::Float(values.into_first()))
+}
+
+/// Adds a value for each position along axis `dim`, if there are any.
+pub(super) fn plus_bias<B: Backend>(
+    values: Values<B>,
+    bias: Option<Values<B>>,
+    dim: usize,
+) -> Values<B> {
+    let Some(bias) = bias else { return values };
+    let (format, shape) = (values.format(), values.shape());
+    let line = format.storage_shape(line_along(&shape, dim));
+    let bias = bias.into_format::<B>(format).map(|part| reshape::<B>(part, line.clone()));
+    values.zip(spread::<B>(bias, shape)).map(|(values, bias)| B::float_add(values, bias))
+}
+
+fn line_along(shape: &Shape, dim: usize) -> Shape {
+    (0..shape.rank()).map(|axis| if axis == dim { shape[dim] } else { 1 }).collect()
+}
+
+/// The gradient of a bias of the given form that was added along axis `dim` of a result.
+pub(super) fn bias_gradient<B: Backend>(grad: Values<B>, dim: usize, bias: &Form) -> Values<B> {
+    let shape = line_along(&grad.shape(), dim);
+    let sums = sum::<B>(grad, shape).into_format::<B>(bias.format);
+    sums.map(|part| reshape::<B>(part, bias.storage_shape()))
+}
+
+/// Whether `short` becomes `long` by repeating along axes of length 1.
+pub(super) fn broadcasts_to(short: &[usize], long: &[usize]) -> bool {
+    short.len() == long.len() && short.iter().zip(long).all(|(own, len)| own == len || *own == 1)
+}
+
+impl Sum {
+    fn apply<B: Backend>(self, values: Values<B>) -> Values<B> {
+        if values.shape().contains(&0) {
+            let spoils = self.is_mean && !self.shape.contains(&0);
+            let zeros =
+                zero_storage::<B>(values.format(), self.shape, values.dtype(), values.first());
+            return zeros.map(|part| match spoils {
+                true => B::float_add_scalar(part, f64::NAN.into()),
+                false => part,
+            });
+        }
+        match values.shape() == self.shape {
+            true => values,
+            false => only(contract::run::<B, _>(&self, vec![values])),
+        }
+    }
+
+    /// What the sums of an input of this shape are divided by.
+    fn divisor(&self, input: &Shape) -> f64 {
+        if self.is_mean { (input.num_elements() / self.shape.num_elements()) as f64 } else { 1.0 }
+    }
+
+    fn divide<B: Backend>(&self, values: Values<B>, input: &Shape) -> Values<B> {
+        match self.is_mean {
+            true => values.map(|part| B::float_div_scalar(part, self.divisor(input).into())),
+            false => values,
+        }
+    }
+}
+
+impl Op for Sum {
+    fn name(&self) -> &'static str {
+        "sum"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        matches!(inputs, [input] if broadcasts_to(&self.shape, &input.shape))
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let (input, shape) =
+            (inputs[0].shape(), inputs[0].format().storage_shape(self.shape.clone()));
+        in_at_least_f32::<B>(inputs, |inputs| {
+            let sums = only(inputs).map(|part| portable::sum_to::<B>(part, &shape));
+            vec![self.divide::<B>(sums, &input)]
+        })
+    }
+
+    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
+        false
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        _: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let input = &saved.forms[0];
+        let grad =
+            in_at_least_f32::<B>(grads, |grads| vec![self.divide::<B>(only(grads), &input.shape)]);
+        // Not a view: the next step may be one of Burn's reshapes, which get some views wrong.
+        vec![Some(only(grad).map(|part| {
+            let (device, dtype) = (B::float_device(&part), part.dtype().into());
+            B::float_mul(B::float_ones(input.storage_shape(), &device, dtype), part)
+        }))]
+    }
+
+    #[cfg(feature = "cubecl")]
+    fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[contract::cube::CubeValues<R>],
+    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+        cube::launch(self, &inputs[0]).map(|sums| vec![sums])
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        let input = &inputs[0];
+        let shape = input.format().storage_shape(self.shape.clone());
+        Some(vec![input.as_ref().map(|part| {
+            let view = B::view::<F>(part);
+            let plan = crate::plan::reduction::Reduction::new(&part.shape(), &view.strides, &shape);
+            let sums = crate::cpu::sum::sum(&view.data, &plan, self.divisor(&input.shape()));
+            B::from_vec(sums, shape.clone(), &B::float_device(part))
+        })])
+    }
+}
+
+impl Op for Spread {
+    fn name(&self) -> &'static str {
+        "expand"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        matches!(inputs, [input] if broadcasts_to(&input.shape, &self.shape))
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let input = only(inputs);
+        let shape = input.format().storage_shape(self.shape.clone());
+        vec![input.map(|part| portable::spread_to::<B>(part, &shape))]
+    }
+
+    fn has_kernels(&self) -> bool {
+        false
+    }
+
+    fn is_view(&self) -> bool {
+        true
+    }
+
+    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
+        false
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        _: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        vec![Some(sum::<B>(only(grads), saved.forms[0].shape.clone()))]
+    }
+}
