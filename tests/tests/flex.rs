@@ -8,6 +8,7 @@ use burn_complex::backend::{Format, Path, path};
 use burn_complex::ops::convolution::{Geometry, Side, Slide};
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
+use burn_complex_nn::ComplexAvgPool1dConfig;
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::{ConvolutionCase, ProductCase, SumCase};
 use burn_complex_tests::check::{
@@ -102,8 +103,13 @@ fn millions_of_terms_do_not_drift() {
 #[test]
 fn a_result_too_large_for_memory_is_refused() {
     let column = random::<Flex, 2, Split>([1 << 20, 1], 1);
-    assert_refused(&["fft:", "n = 16777216", "memory"], || {
+    assert_refused(&["fft:", "[1048576, 16777216]", "memory"], || {
         fft(column.clone(), FftOptions::dim(1).n(1 << 24))
+    });
+    assert_refused(&["repeat_dim:", "memory"], || column.clone().repeat_dim(1, 1 << 24));
+    let pool = ComplexAvgPool1dConfig::new(1 << 30).with_padding(1 << 29).init();
+    assert_refused(&["ComplexAvgPool1d:", "memory"], || {
+        pool.forward(column.clone().unsqueeze_dim(2))
     });
     assert_refused(&["matmul:", "memory"], || column.clone().matmul(column.clone().transpose()));
     assert_refused(&["mul:", "memory"], || column.clone() * column.clone().transpose());

@@ -6,7 +6,7 @@ use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Tensor, TensorPrimitive};
 use burn_complex::backend::{Format, Path, path};
 use burn_complex::{ComplexTensorExt, Interleaved, Split};
-use burn_complex_fft::{ConvolveMode, FftOptions, fft, fft_convolve};
+use burn_complex_fft::prelude::*;
 use burn_complex_nn::ModReLUConfig;
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::ConvolutionCase;
@@ -83,6 +83,13 @@ fn operands_on_two_devices_are_refused() {
     refuses("slice_assign", &|| near.clone().slice_assign(0..2, far.clone()));
     refuses("mask_where", &|| near.clone().mask_where(here.clone().greater_elem(0.0), far.clone()));
     refuses("fft_convolve", &|| fft_convolve(near.clone(), far.clone(), 0, ConvolveMode::Full));
+    refuses("StreamingStft", &|| {
+        let mut stream =
+            StreamingStft::new(Window::hann(8, true, &here.device()), StftOptions::new(8));
+        stream.push::<2>(here.clone());
+        stream.push::<2>(there.clone());
+        near.clone()
+    });
     refuses("ModReLU", &|| ModReLUConfig::new(2).init(&here.device()).forward(far.clone()));
 }
 

@@ -114,7 +114,9 @@ impl<B: Backend> ComplexLstm<B> {
             weight.dtype()
         );
         let parts = state.into_iter().flat_map(|state| [&state.re, &state.im]);
-        for found in parts.flat_map(|part| [part.cell.dims(), part.hidden.dims()]) {
+        for tensor in parts.flat_map(|part| [&part.cell, &part.hidden]) {
+            expect_same_device("ComplexLstm", [input.device(), tensor.device()]);
+            let found = tensor.dims();
             assert!(
                 found == [2 * dims[0], d_hidden],
                 "ComplexLstm: the state is {found:?}, but an input of {dims:?} needs [2·batch, \

@@ -36,7 +36,15 @@ impl<'a> Chunk<'a> {
     /// Some writers leave out the byte that pads an odd length.
     fn next(&self) -> Option<Self> {
         let after = self.rest.get(self.len..)?;
-        Self::at(after).filter(Self::has_name).or_else(|| Self::at(after.get(self.len % 2..)?))
+        let padded = after.get(self.len % 2..).and_then(Self::at);
+        // A padding byte that is a letter or a space can make a name too, but hardly one that fits.
+        let is_unpadded = |chunk: &Self| {
+            chunk.has_name()
+                && (chunk.body().is_some()
+                    || !padded.as_ref().is_some_and(Self::has_name)
+                    || chunk.id == b"data")
+        };
+        Self::at(after).filter(is_unpadded).or(padded)
     }
 }
 
@@ -93,10 +101,12 @@ fn samples(len: usize, rest: &[u8]) -> Option<&[u8]> {
 }
 
 /// Four-byte samples whose header says 24 bits, and not which. ALSA's `S24_LE` keeps the low three
-/// bytes; other writers keep the high three, which shows as a zero low byte and a high one in use.
+/// bytes; other writers keep the high three, which shows as a zero low byte, and a high one that
+/// is more than zero or a sign.
 fn without_padding(samples: &[u8]) -> Vec<u8> {
     let words = samples.as_chunks::<4>().0;
-    let uses_high_byte = words.iter().any(|word| !matches!(word[3], 0 | 0xFF));
+    let uses_high_byte = words.iter().any(|word| word[3] != 0)
+        && words.iter().any(|word| word[3] != if word[2] < 0x80 { 0 } else { 0xFF });
     let first = usize::from(uses_high_byte && words.iter().all(|word| word[0] == 0));
     words.iter().flat_map(|word| &word[first..first + 3]).copied().collect()
 }

@@ -15,9 +15,11 @@ pub fn sizes_that_overflow_are_refused<B: FftBackend, L: TestLayout<B>>() {
     assert_refused(&["stft:", "hop_length = 4294967296"], || {
         stft::<B, 1, 2, _>(random::<B, 1, L>([20], 1), &window, options.hop_length(1 << 32))
     });
-    assert_refused(&["fftn:", "n = 4194304"], || {
+    assert_refused(&["fftn:", "4194304"], || {
         fftn(random::<B, 3, L>([1; 3], 1), FftnOptions::dims([0, 1, 2]).s([1 << 22; 3]))
     });
+
+    assert_refused(&["repeat_dim:", "memory"], || random::<B, 1, L>([2], 1).repeat_dim(0, 1 << 63));
 
     let conv = ComplexConv1dConfig::new(1, 1, 3);
     assert_refused(&["ComplexConv1d:", "dilation", "limit"], || {

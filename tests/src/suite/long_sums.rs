@@ -59,11 +59,12 @@ pub fn of_no_terms<B: FftBackend, L: TestLayout<B>>() {
 pub fn in_backward_passes<B: FftBackend, L: TestLayout<B>>() {
     type Broadcast<B, L> = fn(Z<B, 2, L>, Z<B, 2, L>) -> Z<B, 2, L>;
     let ones = |rows| Z::<Autodiff<B>, 2, L>::ones([rows, 2], &Default::default());
-    let cases: [(&str, Broadcast<Autodiff<B>, L>); 6] = [
+    let cases: [(&str, Broadcast<Autodiff<B>, L>); 7] = [
         ("add", |one, many| many + one),
         ("mul", |one, many| one * many),
         ("div", |one, many| one / many),
         ("mul_real", |one, many| many.mul_real(one.real())),
+        ("mask_where", |one, many| many.clone().mask_where(many.equal_elem(1.0), one)),
         ("expand", |one, many| one.expand(many.shape())),
         ("repeat_dim", |one, _| one.repeat_dim(0, LEN)),
     ];

@@ -78,6 +78,14 @@ pub fn a_nan_reaches_the_gradients_that_depend_on_it<B: FftBackend, L: TestLayou
     assert_eq!(spread(|[a, b]| a / b), ".!!! ..!! .!!!");
     assert_eq!(spread(|[a, b]| a * b), ".!!! ..!! .!..");
     assert_eq!(spread(|[a, b]| a.powc(b)), ".!!! .!!! .!!!");
+
+    let factors = [nan, PLAIN, PLAIN];
+    assert_eq!(spread_of::<B, L, 1>(|[z]| z.prod(), [&factors], &[PLAIN]), "! !!!");
+    assert_eq!(spread_of::<B, L, 1>(|[z]| z.cumprod(0), [&factors], &[PLAIN; 3]), "!!! !!!");
+
+    let window = Window::<B>::from_values(&[1.0, NAN], &Default::default());
+    let options = StftOptions::new(2).hop_length(2).center(false);
+    assert_eq!(marks(&istft::<B, 2, 1, L>(random([2, 2], 1), window, options)), ".!.!");
 }
 
 pub fn a_nan_passes_through_every_layer<B: FftBackend, L: TestLayout<B>>() {

@@ -1,11 +1,10 @@
 //! What all transforms share between validation and the op: limits, precision, and empties.
 
 use burn_backend::{Backend, DType, TensorMetadata};
-use burn_complex::backend::{Format, Path, path};
+use burn_complex::backend::{Format, path};
 use burn_complex::contract::dtype::{has_dtype, in_at_least_f32, working_dtype};
 use burn_complex::contract::{
-    Form, Op, Run, Values, byte_len, can_allocate, expect_one_device, only, run_portable,
-    zero_storage,
+    Form, Op, Run, Values, expect_one_device, expect_room, only, run_portable, zero_storage,
 };
 
 use super::backend::{Demand, FftBackend, through_doors};
@@ -55,8 +54,8 @@ fn checked<B: Backend>(
     );
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     for demand in op.demands(&forms) {
-        let memory = fits_memory(&demand, working_dtype(dtype), path::<B>());
-        if let Err(reason) = memory.and_then(|()| check(&demand)) {
+        expect_room_for::<B>(name, &demand, working_dtype(dtype));
+        if let Err(reason) = check(&demand) {
             panic!("{name}: {reason}");
         }
     }
@@ -67,20 +66,10 @@ fn checked<B: Backend>(
     only(in_at_least_f32::<B>(inputs, |inputs| run(op, inputs)))
 }
 
-/// Whether the result has a size at all, and on a CPU whether there is so much memory.
-fn fits_memory(demand: &Demand, dtype: DType, path: Path) -> Result<(), String> {
+fn expect_room_for<B: Backend>(name: &str, demand: &Demand, dtype: DType) {
     let Demand { axis, lines, format, synthesis, .. } = *demand;
-    let (count, len) = match synthesis {
-        Some(spec) => (lines / spec.frames, spec.samples),
-        None => (lines, axis.output_len),
-    };
-    let bytes = byte_len(&[count, len, if format == Format::Real { 1 } else { 2 }], dtype.size());
-    match bytes <= isize::MAX as usize && (path != Path::Cpu || can_allocate(bytes)) {
-        true => Ok(()),
-        false => Err(format!(
-            "{count} results of {len} values each, with n = {}, take more memory than there is; \
-             transform fewer at once, or shorter ones",
-            axis.n
-        )),
-    }
+    let shape =
+        synthesis.map_or([lines, axis.output_len], |spec| [lines / spec.frames, spec.samples]);
+    let floats = if format == Format::Real { 1 } else { 2 };
+    expect_room(path::<B>(), name, &shape, floats * dtype.size());
 }

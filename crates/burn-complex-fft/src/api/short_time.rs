@@ -272,7 +272,7 @@ fn expect_coverage(window: &[f64], spec: &ShortTime) {
         let after_last = position.checked_sub(spec.frames * hop).map_or(0.0, endless_at);
         let envelope = endless_at(position) - after_last;
         assert!(
-            envelope >= SMALLEST_ENVELOPE,
+            envelope >= SMALLEST_ENVELOPE || envelope.is_nan(),
             "istft: the squared windows add up to {envelope:e} at sample {}, so it cannot be \
              restored; use center(true), a shorter hop_length or length, or a window without zeros",
             position - spec.pad

@@ -2,6 +2,7 @@
 
 use burn::tensor::{Float, Tensor};
 use burn_complex::Complex;
+use burn_complex::contract::expect_same_device;
 
 use super::runner::through_backend;
 use super::short_time::analyze;
@@ -59,6 +60,7 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
         if len == 0 {
             return None;
         }
+        expect_same_device("StreamingStft", self.kept.iter().chain([&chunk]).map(Tensor::device));
         self.received += len;
         self.kept = Some(Tensor::cat(self.kept.take().into_iter().chain([chunk]).collect(), D - 1));
 

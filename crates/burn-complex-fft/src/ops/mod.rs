@@ -178,7 +178,7 @@ impl Op for Fourier {
     }
 
     #[cfg(feature = "cubecl")]
-    fn cube<R: burn_cubecl::CubeRuntime>(
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,
         inputs: &[cube::Values<R>],
     ) -> Option<Vec<cube::Values<R>>> {

@@ -2,6 +2,8 @@
 
 use burn::prelude::*;
 use burn::tensor::module::{avg_pool2d, max_pool2d_with_indices};
+use burn_complex::backend::path;
+use burn_complex::contract::expect_room;
 use burn_complex::prelude::*;
 
 use super::moving::moving_means;
@@ -60,6 +62,9 @@ impl Window {
             per_part(planes, |part| match size[0] * size[1] {
                 ..=LARGEST_RUN => avg_pool2d(part, size, stride, padding, true, false),
                 _ => [1, 0].into_iter().fold(part, |part, axis| {
+                    let mut padded = part.dims();
+                    padded[2 + axis] += 2 * padding[axis];
+                    expect_room(path::<B>(), self.layer, &padded, part.dtype().size());
                     moving_means(part, 2 + axis, size[axis], stride[axis], padding[axis])
                 }),
             })

@@ -5,7 +5,7 @@ use core::fmt::Debug;
 
 use burn_backend::{Backend, TensorMetadata};
 
-use super::{Form, Op, Values};
+use super::{Form, Op, Path, Values};
 use crate::plan::storage::Storage;
 
 /// Panics unless `devices` are all the same.
@@ -33,7 +33,7 @@ fn parts<T>(inputs: &[Storage<T>]) -> impl Iterator<Item = &T> {
 ///
 /// # Panics
 /// Unless `inputs` are as [`Op`] describes them, and `op` accepts them.
-pub fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form> {
+pub(super) fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form> {
     let name = op.name();
     for input in inputs {
         let shape = input.first().shape();
@@ -57,16 +57,28 @@ pub fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form> {
     op.outputs(&forms)
 }
 
-/// The size of a tensor of floats, or `usize::MAX` if that is less.
-pub fn byte_len(shape: &[usize], float_bytes: usize) -> usize {
-    shape.iter().fold(float_bytes, |bytes, &len| bytes.saturating_mul(len))
+/// The size of a tensor, or `usize::MAX` if that is less.
+pub(super) fn byte_len(shape: &[usize], value_bytes: usize) -> usize {
+    shape.iter().fold(value_bytes, |bytes, &len| bytes.saturating_mul(len))
 }
 
-/// Whether the system grants so much main memory. A failed allocation would abort the process.
-pub fn can_allocate(bytes: usize) -> bool {
+/// Panics if a tensor has no size at all, or on a CPU if the system will not grant so much memory. A
+/// failed allocation would abort the process.
+pub fn expect_room(path: Path, op: &str, shape: &[usize], value_bytes: usize) {
     const ALWAYS_TRIED: usize = 1 << 28;
+    let bytes = byte_len(shape, value_bytes);
+    if bytes <= ALWAYS_TRIED {
+        return;
+    }
     let mut probe = Vec::<u8>::new();
-    let is_granted = bytes <= ALWAYS_TRIED || probe.try_reserve_exact(bytes).is_ok();
+    let has_room = match path {
+        Path::Cpu => probe.try_reserve_exact(bytes).is_ok(),
+        _ => bytes <= isize::MAX as usize,
+    };
     core::hint::black_box(probe);
-    is_granted
+    assert!(
+        has_room,
+        "{op}: a result of shape {shape:?} takes more memory than there is; work on smaller batches, \
+         or shorter ones"
+    );
 }

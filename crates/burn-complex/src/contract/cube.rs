@@ -8,8 +8,9 @@ use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 use cubecl::client::ComputeClient;
 
+use super::checks::{admit, byte_len};
 use super::dtype::in_at_least_f32;
-use super::{Form, NativeBackend, Op, Path, admit, byte_len, is_large, run_portable};
+use super::{Form, NativeBackend, Op, Path, is_large, run_portable};
 use crate::plan::storage::Storage;
 
 pub use crate::kernel::{RELEASE, Release, has_shared_memory, is_emulated};
@@ -34,7 +35,8 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
             return run_portable::<Self, O>(op, inputs);
         }
         in_at_least_f32::<Self>(inputs, |inputs| {
-            let Some(outputs) = op.cube(&inputs) else {
+            // SAFETY: the inputs were admitted, and have since only been widened.
+            let Some(outputs) = (unsafe { op.cube(&inputs) }) else {
                 return op.portable::<Self>(inputs, Self::run);
             };
             let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());

@@ -8,8 +8,9 @@ use burn_fusion::stream::{Operation, OperationStreams};
 use burn_fusion::{Fusion, FusionBackend, FusionRuntime};
 use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorIr};
 
+use super::checks::admit;
 use super::cube::expect_outputs_fit;
-use super::{Form, NativeBackend, Op, Path, Run, Values, admit, is_large, route};
+use super::{Form, NativeBackend, Op, Path, Run, Values, is_large, route};
 use crate::plan::storage::Storage;
 
 impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {

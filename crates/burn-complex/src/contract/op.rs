@@ -112,8 +112,11 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     ) -> Vec<Option<Values<B>>>;
 
     /// Kernels for f32 and f64. `None` leaves the case to the portable body.
+    ///
+    /// # Safety
+    /// The inputs must be as this trait describes them, of f32 or f64, and [accepted](Self::accepts).
     #[cfg(feature = "cubecl")]
-    fn cube<R: burn_cubecl::CubeRuntime>(
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,
         _inputs: &[super::cube::CubeValues<R>],
     ) -> Option<Vec<super::cube::CubeValues<R>>> {

@@ -93,6 +93,27 @@ fn narrow_samples_in_wide_containers() {
 }
 
 #[test]
+fn quiet_samples_in_wide_containers_stay_quiet() {
+    let samples = [0xA3D7, -0xA3D7, 0x1234];
+    let bytes: Vec<_> =
+        samples.iter().flat_map(|sample: &i32| (sample << 8).to_le_bytes()).collect();
+    let recording = read(&wav(&format(PCM, 1, 4, 24), &bytes)).unwrap();
+    assert_eq!(recording.channels, [samples.map(|sample| sample as f32 / (1 << 23) as f32)]);
+}
+
+#[test]
+fn a_chunk_may_be_padded_with_a_space() {
+    let notes = b"iXML\x03\0\0\0abc ";
+    let file = riff(&[
+        notes,
+        &chunk(b"fmt ", &format(PCM, 1, 2, 16)),
+        notes,
+        &chunk(b"data", &integers(2, 0)),
+    ]);
+    assert_tone(16, [("space", file)]);
+}
+
+#[test]
 fn doubles_and_long_format_chunks() {
     let long = |tag| [format(tag, 1, 4, 32), vec![0; 2]].concat();
     let singles: Vec<_> = floats(LEN).into_iter().flat_map(f32::to_le_bytes).collect();

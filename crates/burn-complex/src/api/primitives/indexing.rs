@@ -5,11 +5,12 @@ use burn_backend::ops::{BoolTensorOps, FloatTensorOps, IntTensorOps};
 use burn_backend::tensor::{BoolTensor, IndexingUpdateOp, IntTensor};
 
 use super::elementwise::{binary, from_parts, into_parts};
-use super::structure::{self, cast, device, in_working_dtype, promote};
+use super::structure::{self, cast, device, expand, in_working_dtype, promote};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive};
 use crate::contract::expect_same_device;
 use crate::formula::{Function, Parts};
+use crate::ops::elementwise::broadcast_shape;
 
 type Indices<C> = IntTensor<Inner<C>>;
 type Mask<C> = BoolTensor<Inner<C>>;
@@ -44,7 +45,9 @@ pub(crate) fn mask_where<C: ComplexTensorBackend>(
     source: Primitive<C>,
 ) -> Primitive<C> {
     expect_near_mask::<C>("mask_where", &z, &mask);
-    zip_parts::<C>(promote::<C>("mask_where", z, source), |part, source| {
+    let (z, source) = promote::<C>("mask_where", z, source);
+    let shape = broadcast_shape([z.shape(), source.shape(), mask.shape()].into_iter());
+    zip_parts::<C>((expand::<C>(z, shape.clone()), expand::<C>(source, shape)), |part, source| {
         Inner::<C>::float_mask_where(part, mask.clone(), source)
     })
 }
@@ -55,7 +58,8 @@ pub(crate) fn mask_fill<C: ComplexTensorBackend>(
     value: ComplexScalar,
 ) -> Primitive<C> {
     expect_near_mask::<C>("mask_fill", &z, &mask);
-    let Parts { re, im } = into_parts::<C>(z);
+    let shape = broadcast_shape([z.shape(), mask.shape()].into_iter());
+    let Parts { re, im } = into_parts::<C>(expand::<C>(z, shape));
     let re = Inner::<C>::float_mask_fill(re, mask.clone(), value.re.into());
     from_parts::<C>(Parts::new(re, Inner::<C>::float_mask_fill(im, mask, value.im.into())))
 }

@@ -6,13 +6,14 @@ use alloc::vec;
 
 use burn_backend::{Backend, DType, TensorMetadata};
 
-use super::elementwise::{analytic, binary, full};
+use super::elementwise::{analytic, binary, full, into_parts, mul_real};
 use super::structure::{cast, cat, device, in_working_dtype, narrow};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
 use crate::contract::dtype::{has_dtype, working_dtype};
 use crate::contract::exactly;
-use crate::formula::{Analytic, Function};
+use crate::contract::floats::{Real, untracked};
+use crate::formula::{Analytic, Arithmetic, Function, Parts};
 use crate::ops::product::multiply;
 
 fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
@@ -53,11 +54,21 @@ fn widened<C: ComplexTensorBackend>(
 }
 
 pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
-    widened::<C>(z, |z| fold_halves::<C>(z, dim))
+    widened::<C>(z, |z| fold_halves::<C>(spoiled::<C>(z), dim))
 }
 
 pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
-    widened::<C>(z, |z| scan::<C>(z, dim))
+    widened::<C>(z, |z| scan::<C>(spoiled::<C>(z), dim))
+}
+
+/// Gives a factor that is not finite a NaN for its own gradient too, as PyTorch does.
+fn spoiled<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
+    if !Inner::<C>::ad_enabled(&device::<C>(&z)) || z.shape().contains(&0) {
+        return z;
+    }
+    let Parts { re, im } =
+        into_parts::<C>(z.clone()).map(|part| Real::<Inner<C>>(untracked::<Inner<C>>(part)));
+    mul_real::<C>(z, (re.times(0.0) + im.times(0.0)).plus(1.0).0)
 }
 
 /// Multiplies the two halves of the axis until one element is left.

@@ -6,9 +6,9 @@ use burn_backend::ops::FloatTensorOps;
 use burn_backend::tensor::Device;
 use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 
-use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage, path};
 use crate::contract::dtype::{self, expect_dtype, wider, working_dtype};
-use crate::contract::{expect_same_device, floats};
+use crate::contract::{expect_room, expect_same_device, floats};
 use crate::ops::sum::spread;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
@@ -153,7 +153,8 @@ pub(crate) fn repeat_dim<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     let mut shape = z.shape();
     let (outer, inner) = (shape[..dim].iter().product(), shape[dim..].iter().product());
-    shape[dim] *= times;
+    shape[dim] = shape[dim].saturating_mul(times);
+    expect_room(path::<Inner<C>>(), "repeat_dim", &shape, 2 * z.dtype().size());
     let rows = reshape::<C>(z, [outer, 1, inner].into());
     reshape::<C>(expand::<C>(rows, [outer, times, inner].into()), shape)
 }

@@ -10,8 +10,9 @@ use alloc::vec::Vec;
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata};
 
+use super::checks::admit;
 use super::dtype::in_at_least_f32;
-use super::{Op, Values, admit, byte_len, can_allocate, run_portable};
+use super::{Op, Path, Values, expect_room, run_portable};
 use crate::plan::storage::Format;
 
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens};
@@ -36,14 +37,7 @@ pub trait CpuBackend: Backend {
 fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     for output in admit::<B>(op, &inputs).iter().filter(|_| !op.is_view()) {
         let floats = if output.format == Format::Real { 1 } else { 2 };
-        let bytes = byte_len(&output.shape, floats * inputs[0].dtype().size().max(4));
-        assert!(
-            can_allocate(bytes),
-            "{}: a result of shape {} takes {bytes} bytes, which is more memory than there is; work \
-             on smaller batches",
-            op.name(),
-            output.shape
-        );
+        expect_room(Path::Cpu, op.name(), &output.shape, floats * inputs[0].dtype().size().max(4));
     }
     if !op.has_kernels() {
         return run_portable::<B, O>(op, inputs);

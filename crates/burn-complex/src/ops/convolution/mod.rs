@@ -110,7 +110,7 @@ impl Op for Convolution {
     }
 
     #[cfg(feature = "cubecl")]
-    fn cube<R: burn_cubecl::CubeRuntime>(
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,
         inputs: &[crate::contract::cube::CubeValues<R>],
     ) -> Option<Vec<crate::contract::cube::CubeValues<R>>> {

@@ -135,7 +135,7 @@ impl Op for ElementwiseOp {
     }
 
     #[cfg(feature = "cubecl")]
-    fn cube<R: burn_cubecl::CubeRuntime>(
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,
         inputs: &[contract::cube::CubeValues<R>],
     ) -> Option<Vec<contract::cube::CubeValues<R>>> {

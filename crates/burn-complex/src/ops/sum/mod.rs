@@ -166,7 +166,7 @@ impl Op for Sum {
     }
 
     #[cfg(feature = "cubecl")]
-    fn cube<R: burn_cubecl::CubeRuntime>(
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,
         inputs: &[contract::cube::CubeValues<R>],
     ) -> Option<Vec<contract::cube::CubeValues<R>>> {
