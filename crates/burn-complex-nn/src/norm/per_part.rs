@@ -90,7 +90,10 @@ fn normalize<B: Backend>(norms: [&BatchNorm<B>; 2], parts: Parts<B, 3>) -> Parts
         (centred, variances)
     } else {
         let means = per_channel(|norm| norm.running_mean.value());
-        (each(parts, means, Tensor::sub), per_channel(|norm| norm.running_var.value()))
+        (
+            each(parts, spread(means, dims), Tensor::sub),
+            per_channel(|norm| norm.running_var.value()),
+        )
     };
     let scales =
         each(variances, norms, |variance, norm| (variance + norm.epsilon).powf_scalar(-0.5));

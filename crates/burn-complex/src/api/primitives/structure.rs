@@ -9,7 +9,7 @@ use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage, path};
 use crate::contract::dtype::{self, expect_dtype, wider, working_dtype};
 use crate::contract::{expect_room, expect_same_device, floats};
-use crate::ops::sum::spread;
+use crate::ops::sum::view;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
 pub(crate) fn map<C: ComplexTensorBackend>(
@@ -86,7 +86,7 @@ pub(crate) fn expand<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> 
         0 => z,
         _ => reshape::<C>(z.clone(), leading.chain(z.shape().iter().copied()).collect()),
     };
-    C::from_storage(spread::<Inner<C>>(C::into_storage(z), shape))
+    C::from_storage(view::<Inner<C>>(C::into_storage(z), shape))
 }
 
 pub(crate) fn permute<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) -> Primitive<C> {

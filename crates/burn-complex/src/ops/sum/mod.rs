@@ -6,6 +6,7 @@
 #[cfg(feature = "cubecl")]
 mod cube;
 mod portable;
+mod spread;
 
 use alloc::{vec, vec::Vec};
 
@@ -18,6 +19,8 @@ use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only, zero_stora
 use crate::plan::storage::Storage;
 
 pub(crate) use portable::cumsum;
+pub(crate) use spread::view;
+pub use spread::{Spread, spread};
 
 /// Sums its input over each axis that `shape` has of length 1.
 #[derive(Clone, Debug)]
@@ -25,12 +28,6 @@ pub struct Sum {
     shape: Shape,
     /// Whether it divides by the number of terms, before rounding.
     is_mean: bool,
-}
-
-/// Repeats its input along each axis of length 1.
-#[derive(Clone, Debug)]
-pub struct Spread {
-    shape: Shape,
 }
 
 /// Sums over each axis that `shape` has of length 1.
@@ -41,17 +38,6 @@ pub fn sum<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
 /// As [`sum`], for the mean. That of no values is NaN.
 pub fn mean<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Sum { shape, is_mean: true }.apply::<B>(values)
-}
-
-/// A view of `values` in `shape`. It does what broadcasting would, but its gradient is a [`Sum`].
-pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
-    match values.shape() {
-        own if own == shape => values,
-        _ if shape.contains(&0) => {
-            zero_storage::<B>(values.format(), shape, values.dtype(), values.first())
-        }
-        _ => only(contract::run::<B, _>(&Spread { shape }, vec![values])),
-    }
 }
 
 /// [`sum`], [`mean`] or [`spread`] of a real tensor.
@@ -158,6 +144,9 @@ impl Op for Sum {
         let input = &saved.forms[0];
         let grad =
             in_at_least_f32::<B>(grads, |grads| vec![self.divide::<B>(only(grads), &input.shape)]);
+        if spread::is_on_cpu::<B>() {
+            return vec![Some(spread::<B>(only(grad), input.shape.clone()))];
+        }
         // Not a view: the next step may be one of Burn's reshapes, which get some views wrong.
         vec![Some(only(grad).map(|part| {
             let (device, dtype) = (B::float_device(&part), part.dtype().into());
@@ -186,46 +175,5 @@ impl Op for Sum {
             let sums = crate::cpu::sum::sum(&view.data, &plan, self.divisor(&input.shape()));
             B::from_vec(sums, shape.clone(), &B::float_device(part))
         })])
-    }
-}
-
-impl Op for Spread {
-    fn name(&self) -> &'static str {
-        "expand"
-    }
-
-    fn accepts(&self, inputs: &[Form]) -> bool {
-        matches!(inputs, [input] if broadcasts_to(&input.shape, &self.shape))
-    }
-
-    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
-        vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
-    }
-
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
-        let input = only(inputs);
-        let shape = input.format().storage_shape(self.shape.clone());
-        vec![input.map(|part| portable::spread_to::<B>(part, &shape))]
-    }
-
-    fn has_kernels(&self) -> bool {
-        false
-    }
-
-    fn is_view(&self) -> bool {
-        true
-    }
-
-    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
-        false
-    }
-
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
-        vec![Some(sum::<B>(only(grads), saved.forms[0].shape.clone()))]
     }
 }

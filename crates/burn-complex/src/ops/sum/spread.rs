@@ -1,0 +1,99 @@
+//! Broadcasting, as the adjoint of the sum.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::{Backend, Shape, TensorMetadata};
+
+use super::{broadcasts_to, portable, sum};
+use crate::contract::{self, Form, Kept, Op, Path, Run, Saved, Values, only, route, zero_storage};
+
+/// Repeats its input along each axis of length 1.
+#[derive(Clone, Debug)]
+pub struct Spread {
+    shape: Shape,
+    /// If not, a CPU body writes the values out.
+    is_view: bool,
+}
+
+/// `values` in `shape`. It does what broadcasting would, but its gradient is a [`Sum`](super::Sum).
+///
+/// On a CPU it writes them out, since Flex takes ten times as long over most views.
+pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    Spread { shape, is_view: !is_on_cpu::<B>() }.apply::<B>(values)
+}
+
+/// As [`spread`], always as a view.
+pub(crate) fn view<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    Spread { shape, is_view: true }.apply::<B>(values)
+}
+
+pub(super) fn is_on_cpu<B: Backend>() -> bool {
+    route::find::<B, Spread>().is_some_and(|route| route.path == Path::Cpu)
+}
+
+impl Spread {
+    fn apply<B: Backend>(self, values: Values<B>) -> Values<B> {
+        match values.shape() {
+            own if own == self.shape => values,
+            _ if self.shape.contains(&0) => {
+                zero_storage::<B>(values.format(), self.shape, values.dtype(), values.first())
+            }
+            _ => only(contract::run::<B, _>(&self, vec![values])),
+        }
+    }
+}
+
+impl Op for Spread {
+    fn name(&self) -> &'static str {
+        "expand"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        matches!(inputs, [input] if broadcasts_to(&input.shape, &self.shape))
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let input = only(inputs);
+        let shape = input.format().storage_shape(self.shape.clone());
+        vec![input.map(|part| portable::spread_to::<B>(part, &shape))]
+    }
+
+    fn has_kernels(&self) -> bool {
+        !self.is_view
+    }
+
+    fn is_view(&self) -> bool {
+        self.is_view
+    }
+
+    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
+        false
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        _: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        vec![Some(sum::<B>(only(grads), saved.forms[0].shape.clone()))]
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        let shape = inputs[0].format().storage_shape(self.shape.clone());
+        Some(vec![inputs[0].as_ref().map(|part| {
+            let (view, device) = (B::view::<F>(part), B::float_device(part));
+            let layout = (part.shape(), &view.strides[..]);
+            let axes = contract::cpu::merged_axes(&shape, [layout].into_iter());
+            B::from_vec(crate::cpu::sum::spread(&view.data, &axes), shape.clone(), &device)
+        })])
+    }
+}
