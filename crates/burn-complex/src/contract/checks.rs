@@ -33,6 +33,7 @@ fn parts<T>(inputs: &[Storage<T>]) -> impl Iterator<Item = &T> {
 ///
 /// # Panics
 /// Unless `inputs` are as [`Op`] describes them, and `op` accepts them.
+#[allow(dead_code, reason = "the features may list no backend")]
 pub(super) fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form> {
     let name = op.name();
     for input in inputs {
