@@ -37,14 +37,11 @@ impl<'a> Chunk<'a> {
     fn next(&self) -> Option<Self> {
         let after = self.rest.get(self.len..)?;
         let padded = after.get(self.len % 2..).and_then(Self::at);
-        // A padding byte that is a letter or a space can make a name too, but hardly one that fits.
+        // One byte off, a name may still be made of letters.
         let is_unpadded = |chunk: &Self| {
-            chunk.has_name()
-                && (chunk.body().is_some()
-                    || !padded.as_ref().is_some_and(Self::has_name)
-                    || chunk.id == b"data")
+            matches!(chunk.id, b"fmt " | b"data") || !padded.as_ref().is_some_and(Self::has_name)
         };
-        Self::at(after).filter(is_unpadded).or(padded)
+        Self::at(after).filter(Self::has_name).filter(is_unpadded).or(padded)
     }
 }
 
