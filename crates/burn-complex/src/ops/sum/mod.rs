@@ -40,7 +40,7 @@ pub fn mean<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Sum { shape, is_mean: true }.apply::<B>(values)
 }
 
-/// [`sum`], [`mean`] or [`spread`] of a real tensor.
+/// [`sum`], [`mean`] or [`spread()`] of a real tensor.
 pub fn of_reals<B: Backend, const D: usize>(
     op: fn(Values<B>, Shape) -> Values<B>,
     tensor: Tensor<B, D>,

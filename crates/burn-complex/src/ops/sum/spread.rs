@@ -22,7 +22,7 @@ pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Spread { shape, is_view: !is_on_cpu::<B>() }.apply::<B>(values)
 }
 
-/// As [`spread`], always as a view.
+/// As [`spread()`], always as a view.
 pub(crate) fn view<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Spread { shape, is_view: true }.apply::<B>(values)
 }
