@@ -1,7 +1,7 @@
 //! What all transforms share between validation and the op: limits, precision, and empties.
 
 use burn_backend::{Backend, DType, TensorMetadata};
-use burn_complex::backend::{Format, path};
+use burn_complex::backend::path;
 use burn_complex::contract::dtype::{has_dtype, in_at_least_f32, working_dtype};
 use burn_complex::contract::{
     Form, Op, Run, Values, expect_one_device, expect_room, only, run_portable, zero_storage,
@@ -70,6 +70,5 @@ fn expect_room_for<B: Backend>(name: &str, demand: &Demand, dtype: DType) {
     let Demand { axis, lines, format, synthesis, .. } = *demand;
     let shape =
         synthesis.map_or([lines, axis.output_len], |spec| [lines / spec.frames, spec.samples]);
-    let floats = if format == Format::Real { 1 } else { 2 };
-    expect_room(path::<B>(), name, &shape, floats * dtype.size());
+    expect_room(path::<B>(), name, &shape, format, dtype);
 }

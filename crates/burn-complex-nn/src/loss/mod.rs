@@ -24,7 +24,7 @@ use crate::sums::total;
 fn reduce<B: Backend, const D: usize>(losses: Tensor<B, D>, reduction: Reduction) -> Tensor<B, 1> {
     let count = match reduction {
         Reduction::Mean | Reduction::Auto => losses.shape().num_elements(),
-        Reduction::Sum => 1,
+        Reduction::Sum => return total(losses),
         Reduction::BatchMean => losses.dims()[0],
     };
     total(losses) / count as f64

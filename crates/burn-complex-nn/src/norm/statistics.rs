@@ -2,10 +2,9 @@
 
 use burn::module::RunningState;
 use burn::prelude::*;
-use burn_complex::contract::dtype::working_dtype;
 use burn_complex::prelude::*;
 
-use crate::precision::widened;
+use crate::precision::{in_working_dtype, widened};
 use crate::shape::{expect_channels, expect_positive};
 
 /// The axes of `[batch, channels, rest]` that a batch norm averages over.
@@ -30,9 +29,8 @@ pub(super) fn with_parts<B: Backend, const D: usize, L: Layout<B>>(
     if dims.contains(&0) {
         return input;
     }
-    let (shape, dtype) = (input.shape(), input.dtype());
-    let parts = input.reshape(dims).cast(working_dtype(dtype)).into_parts();
-    normalize(parts.into()).cast(dtype).reshape(shape)
+    let shape = input.shape();
+    in_working_dtype(input.reshape(dims), |z| normalize(z.into_parts().into())).reshape(shape)
 }
 
 /// `[batch, channels, rest]`, for an input of a batch norm.

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use burn::tensor::module::{avg_pool2d, max_pool2d_with_indices};
-use burn_complex::backend::path;
+use burn_complex::backend::{Format, path};
 use burn_complex::contract::expect_room;
 use burn_complex::prelude::*;
 
@@ -64,7 +64,7 @@ impl Window {
                 _ => [1, 0].into_iter().fold(part, |part, axis| {
                     let mut padded = part.dims();
                     padded[2 + axis] += 2 * padding[axis];
-                    expect_room(path::<B>(), self.layer, &padded, part.dtype().size());
+                    expect_room(path::<B>(), self.layer, &padded, Format::Real, part.dtype());
                     moving_means(part, 2 + axis, size[axis], stride[axis], padding[axis])
                 }),
             })

@@ -3,10 +3,10 @@
 use alloc::vec::Vec;
 use core::fmt::Debug;
 
-use burn_backend::{Backend, TensorMetadata};
+use burn_backend::{Backend, DType, TensorMetadata};
 
 use super::{Form, Op, Path, Values};
-use crate::plan::storage::Storage;
+use crate::plan::storage::{Format, Storage};
 
 /// Panics unless `devices` are all the same.
 pub fn expect_same_device<D: PartialEq + Debug>(op: &str, devices: impl IntoIterator<Item = D>) {
@@ -65,9 +65,9 @@ pub(super) fn byte_len(shape: &[usize], value_bytes: usize) -> usize {
 
 /// Panics if a tensor has no size at all, or on a CPU if the system will not grant so much memory. A
 /// failed allocation would abort the process.
-pub fn expect_room(path: Path, op: &str, shape: &[usize], value_bytes: usize) {
+pub fn expect_room(path: Path, op: &str, shape: &[usize], format: Format, dtype: DType) {
     const ALWAYS_TRIED: usize = 1 << 28;
-    let bytes = byte_len(shape, value_bytes);
+    let bytes = byte_len(shape, dtype.size() * if format == Format::Real { 1 } else { 2 });
     if bytes <= ALWAYS_TRIED {
         return;
     }

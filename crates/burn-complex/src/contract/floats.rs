@@ -59,16 +59,6 @@ pub fn window<B: Backend>(
     if padded.shape()[dim] == range.len() { padded } else { B::float_slice(padded, &slices) }
 }
 
-/// The positions `start..start + len` along `dim`, with zeros past the end.
-pub fn span<B: Backend>(
-    tensor: FloatTensor<B>,
-    dim: usize,
-    start: usize,
-    len: usize,
-) -> FloatTensor<B> {
-    window::<B>(tensor, dim, start as isize..(start + len) as isize)
-}
-
 pub(crate) fn expand<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
     match tensor.shape() == *shape {
         true => tensor,

@@ -6,7 +6,7 @@ use core::mem::MaybeUninit;
 
 use super::block::{Block, LANES};
 use super::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
-use super::{CpuFloat, CpuView};
+use super::{CpuFloat, CpuView, offset};
 use crate::formula::{ElementwiseOp, Function, Operand, Parts};
 use crate::plan::axes::Axis;
 use crate::plan::storage::{Format, Storage};
@@ -48,8 +48,9 @@ fn multiply_rows<F: CpuFloat>(
     let (row_len, mut rest) = (readers[0].axes[0].0, output.as_chunks_mut::<2>().0);
     while !rest.is_empty() {
         let (row, later) = rest.split_at_mut(rest.len().min(row_len - start % row_len));
-        let [lhs, rhs] = readers
-            .map(|reader| reader.data[reader.offset(start)..][..2 * row.len()].as_chunks::<2>().0);
+        let [lhs, rhs] = readers.map(|reader| {
+            reader.data[offset(&reader.axes, start)..][..2 * row.len()].as_chunks::<2>().0
+        });
         for (product, (&[a, b], &[c, d])) in row.iter_mut().zip(lhs.iter().zip(rhs)) {
             *product = [a * c - b * d, a * d + b * c].map(MaybeUninit::new);
         }
@@ -99,22 +100,12 @@ impl<'a, F: CpuFloat> Reader<'a, F> {
         (self.axes[0].1, self.pair_stride) == (2, Some(1))
     }
 
-    fn offset(&self, mut element: usize) -> usize {
-        let (&(_, outer_stride), inner) = self.axes.split_last().expect("at least one axis");
-        let mut offset = 0;
-        for &(len, stride) in inner {
-            offset += element % len * stride;
-            element /= len;
-        }
-        offset + element * outer_stride
-    }
-
     /// The elements from `start`; lanes past `count` repeat the last one.
     #[inline]
     fn read(&self, start: usize, count: usize) -> Operand<Block<F>> {
         let (len, stride) = self.axes[0];
         let in_one_row = count == LANES && (self.axes.len() == 1 || start % len + LANES <= len);
-        let first = self.offset(start);
+        let first = offset(&self.axes, start);
         if in_one_row && self.has_packed_rows() {
             let pairs = &self.data[first..first + 2 * LANES];
             let part = |part: usize| Block(from_fn(|lane| pairs[2 * lane + part]));
@@ -122,7 +113,7 @@ impl<'a, F: CpuFloat> Reader<'a, F> {
         }
         let offsets: [usize; LANES] = match in_one_row {
             true => from_fn(|lane| first + lane * stride),
-            false => from_fn(|lane| self.offset(start + lane.min(count - 1))),
+            false => from_fn(|lane| offset(&self.axes, start + lane.min(count - 1))),
         };
         let gather = |shift: usize| Block(offsets.map(|offset| self.data[offset + shift]));
         match self.pair_stride {

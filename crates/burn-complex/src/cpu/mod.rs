@@ -13,6 +13,7 @@ use burn_backend::Element;
 use bytemuck::Pod;
 
 use crate::plan::axes::merged_axes;
+use crate::plan::reduction::Step;
 
 /// The floats that CPU bodies compute in: f32 and f64.
 pub trait CpuFloat: Element + Pod + num_traits::Float {}
@@ -51,4 +52,16 @@ impl<F: Clone> CpuView<'_, F> {
         }
         Self::packed(data, shape)
     }
+}
+
+/// Where element `index` of a walk lies. Its axes run from the innermost outwards.
+#[inline]
+fn offset(axes: &[Step], mut index: usize) -> usize {
+    let (&(_, outer_stride), inner) = axes.split_last().expect("at least one axis");
+    let mut offset = 0;
+    for &(len, stride) in inner {
+        offset += index % len * stride;
+        index /= len;
+    }
+    offset + index * outer_stride
 }

@@ -3,10 +3,10 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::CpuFloat;
 use super::fill::{TASK_LEN, fill_runs, run_lens};
+use super::{CpuFloat, offset};
 use crate::plan::axes::Axis;
-use crate::plan::reduction::{Reduction, Step};
+use crate::plan::reduction::Reduction;
 use crate::plan::storage::{Format, Storage};
 
 /// The most terms in one running sum.
@@ -57,16 +57,6 @@ pub(crate) fn spread<F: CpuFloat>(data: &[F], axes: &[Axis]) -> Vec<F> {
         }
     };
     fill_runs(Format::Real, run_lens(count, 4 * TASK_LEN), || (), fill).into_first()
-}
-
-fn offset(axes: &[Step], mut index: usize) -> usize {
-    let (&(_, outer_stride), inner) = axes.split_last().expect("at least one axis");
-    let mut offset = 0;
-    for &(len, stride) in inner {
-        offset += index % len * stride;
-        index /= len;
-    }
-    offset + index * outer_stride
 }
 
 /// Adds `terms` to the zeroed `sums` of neighbouring outputs, the first of which starts `data`.

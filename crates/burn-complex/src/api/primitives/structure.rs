@@ -154,7 +154,7 @@ pub(crate) fn repeat_dim<C: ComplexTensorBackend>(
     let mut shape = z.shape();
     let (outer, inner) = (shape[..dim].iter().product(), shape[dim..].iter().product());
     shape[dim] = shape[dim].saturating_mul(times);
-    expect_room(path::<Inner<C>>(), "repeat_dim", &shape, 2 * z.dtype().size());
+    expect_room(path::<Inner<C>>(), "repeat_dim", &shape, C::FORMAT, z.dtype());
     let rows = reshape::<C>(z, [outer, 1, inner].into());
     reshape::<C>(expand::<C>(rows, [outer, times, inner].into()), shape)
 }

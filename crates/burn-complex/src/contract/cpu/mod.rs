@@ -11,9 +11,8 @@ use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata};
 
 use super::checks::admit;
-use super::dtype::in_at_least_f32;
+use super::dtype::{in_at_least_f32, working_dtype};
 use super::{Op, Path, Values, expect_room, run_portable};
-use crate::plan::storage::Format;
 
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens};
 pub use crate::cpu::{CpuFloat, CpuView};
@@ -36,8 +35,8 @@ pub trait CpuBackend: Backend {
 
 fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     for output in admit::<B>(op, &inputs).iter().filter(|_| !op.is_view()) {
-        let floats = if output.format == Format::Real { 1 } else { 2 };
-        expect_room(Path::Cpu, op.name(), &output.shape, floats * inputs[0].dtype().size().max(4));
+        let dtype = working_dtype(inputs[0].dtype());
+        expect_room(Path::Cpu, op.name(), &output.shape, output.format, dtype);
     }
     if !op.has_kernels() {
         return run_portable::<B, O>(op, inputs);

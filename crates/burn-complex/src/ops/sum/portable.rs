@@ -4,9 +4,19 @@ use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use crate::contract::dtype::{cast, working_dtype};
-use crate::contract::floats::{expand, reshape, span, window};
+use crate::contract::floats::{expand, reshape, window};
 
 const BLOCK: usize = 128;
+
+/// The positions `start..start + len` along `dim`, with zeros past the end.
+fn span<B: Backend>(
+    tensor: FloatTensor<B>,
+    dim: usize,
+    start: usize,
+    len: usize,
+) -> FloatTensor<B> {
+    window::<B>(tensor, dim, start as isize..(start + len) as isize)
+}
 
 /// Runs `along` on `[outer, len, inner]`, whose middle axis is `dim`.
 fn as_three_axes<B: Backend>(
