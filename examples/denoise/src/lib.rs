@@ -6,6 +6,7 @@ pub mod framing;
 mod audio;
 mod clean;
 mod cli;
+mod colours;
 mod corpus;
 mod decode;
 mod enhance;

@@ -11,7 +11,7 @@ use rand_distr::StandardNormal;
 use crate::audio::{rms, scaled};
 
 /// Below this, pink noise is flat.
-const PINK_CORNER_HERTZ: f64 = 100.0;
+pub const PINK_CORNER_HERTZ: f64 = 100.0;
 
 /// Noise of unit power: white if `seed` is even, and pink if it is odd.
 pub fn noise(len: usize, sample_rate: u32, seed: u64) -> Vec<f32> {

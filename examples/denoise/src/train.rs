@@ -15,10 +15,11 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 
 use crate::audio::{centred, rms, scaled};
+use crate::colours::noise_bank;
 use crate::corpus::Corpus;
 use crate::dccrn::{Dccrn, DccrnConfig};
 use crate::framing::Framing;
-use crate::noise::{mix, noise};
+use crate::noise::mix;
 
 const SEED: u64 = 1;
 /// Crops that share a noise level and are scored as one, so that their gains must agree.
@@ -26,7 +27,8 @@ const CROPS_PER_MIXTURE: usize = 2;
 const PEAK_RATE: f64 = 4e-3;
 /// The share of training over which the rate rises to its peak.
 const WARM_UP: f64 = 0.02;
-const NOISE_LEN: usize = 1 << 21;
+/// The length of each noise, in crops.
+const CROPS_PER_NOISE: usize = 4;
 /// Reading the loss waits for the device, so it is not done on every step.
 const STEPS_PER_READING: u64 = 10;
 
@@ -40,7 +42,7 @@ pub enum Budget {
 struct Mixer {
     /// Every clip at unit power, end to end.
     speech: Vec<f32>,
-    noises: [Vec<f32>; 2],
+    noises: Vec<Vec<f32>>,
     crop: usize,
     rng: StdRng,
 }
@@ -50,21 +52,19 @@ impl Mixer {
         let clips = corpus.clips.iter().map(|clip| centred(clip));
         let mut speech: Vec<_> = clips.flat_map(|clip| scaled(&clip, rms(&clip).recip())).collect();
         speech.resize(speech.len().max(crop), 0.0);
-        // Seeds that no test file gets.
-        let noises =
-            [u64::MAX - 1, u64::MAX].map(|seed| noise(NOISE_LEN, corpus.sample_rate, seed));
+        let noises = noise_bank(CROPS_PER_NOISE * crop, corpus.sample_rate);
         Self { speech, noises, crop, rng: StdRng::seed_from_u64(SEED) }
     }
 
     /// Clean and noisy `[batch, crop]`.
     fn batch<B: Backend>(&mut self, batch: usize, device: &B::Device) -> [Tensor<B, 2>; 2] {
         let (mut clean, mut noisy) = (Vec::new(), Vec::new());
-        for mixture in 0..batch / CROPS_PER_MIXTURE {
+        for _ in 0..batch / CROPS_PER_MIXTURE {
             let starts = [(); CROPS_PER_MIXTURE]
                 .map(|()| self.rng.random_range(0..=self.speech.len() - self.crop));
             let speech = &starts.map(|start| &self.speech[start..][..self.crop]).concat();
-            let noise =
-                &self.noises[mixture % 2][self.rng.random_range(0..=NOISE_LEN - speech.len())..];
+            let noise = &self.noises[self.rng.random_range(0..self.noises.len())];
+            let noise = &noise[self.rng.random_range(0..=noise.len() - speech.len())..];
             let mixture = mix(speech, noise, 1.0, self.rng.random_range(0.0..10.0));
             let gain = rms(&mixture).recip();
             clean.extend(scaled(speech, gain));
