@@ -1,6 +1,7 @@
 """The table of `--backward`."""
 
-from measuring import Bench, ask
+from bench import Bench
+from failures import Failures
 from workloads import Row
 
 BACKWARD_ROWS = [
@@ -13,9 +14,10 @@ BACKWARD_ROWS = [
 ]
 
 
-def compare_backward(bench: Bench, rows: list[Row]) -> None:
+def compare_backward(bench: Bench, rows: list[Row], failures: Failures) -> None:
     print(f"Microseconds, Split layout\n{'adjoint':>29}{'backward':>10}")
     for row in (row for row in rows if (row.group, row.label) in BACKWARD_ROWS):
-        times = ask(bench, "backward", row)
-        adjoint, backward = times["adjoint"], times["backward"]
-        print(f"{row.group:11}{row.label:10}{adjoint:8.0f}{backward:10.0f}{backward / adjoint:6.2f}x", flush=True)
+        with failures.caught(f"{row.group} {row.label}"):
+            times = bench.ask("backward", row.workload)
+            adjoint, backward = times["adjoint"], times["backward"]
+            print(f"{row.group:11}{row.label:10}{adjoint:8.0f}{backward:10.0f}{backward / adjoint:6.2f}x", flush=True)

@@ -8,9 +8,10 @@
 import argparse
 import json
 import statistics
-import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,10 @@ from typing import Any
 import torch
 
 from backward import compare_backward
-from measuring import Bench, ask, sample_error, time_torch
-from training import GROUPS as TRAINING_GROUPS
-from training import compare_training
+from bench import Bench
+from failures import Failures
+from measuring import CALLS, sample_error, time_torch
+from training import Comparison, Settings, training_rows
 from workloads import HEADLINE_GROUPS, Row, random_lengths, rows_for_lengths, standard_rows, torch_call
 
 LAYOUTS = ("split", "interleaved")
@@ -46,7 +48,7 @@ class Result:
 
 
 def measure(row: Row, bench: Bench, device: torch.device, copy_rate: float) -> Result:
-    ours = ask(bench, "forward", row)
+    ours = bench.ask("forward", row.workload)
     call, input_bytes = torch_call(row.workload, device)
     expected = call()
     return Result(
@@ -69,6 +71,17 @@ def describe(result: Result) -> str:
     )
     others = "".join(f"{other:9.0f}" if other else " " * 9 for other in (result.burn, result.rustfft))
     return f"{result.group:11}{result.label:10}{result.pytorch:8.0f}{layouts}{result.error:8.0e}{others}".rstrip()
+
+
+def compare_forward(bench: Bench, rows: list[Row], device: torch.device, copy_rate: float, failures: Failures) -> list[Result]:
+    results = []
+    for row in rows:
+        with failures.caught(name := f"{row.group} {row.label}"):
+            results.append(measure(row, bench, device, copy_rate))
+            print(describe(results[-1]), flush=True)
+            failures.check(name, results[-1].error, LARGEST_ERROR)
+            torch.cuda.empty_cache()
+    return results
 
 
 def summarise(results: list[Result]) -> None:
@@ -106,13 +119,29 @@ def parse_arguments() -> argparse.Namespace:
     choice.add_argument("--backward", action="store_true", help="time backward passes beside their adjoints")
     choice.add_argument("--training", action="store_true", help="time layers and training steps (needs safetensors)")
     parser.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
-    parser.add_argument("--seed", type=int, metavar="N", help="with --training, draw other products and convolutions")
+    parser.add_argument("--rows", metavar="TEXT,TEXT,...", help="time only rows whose group and label hold one of these")
+    parser.add_argument("--no-burn-toml", action="store_true", help="run where Burn finds no burn.toml")
     parser.add_argument("--references", action="store_true", help="also time Burn's `signal` and bare rustfft")
     parser.add_argument("--json", type=Path, help="write the rows here")
     parser.add_argument("--plot", type=Path, help="draw the speed-ups here (needs matplotlib)")
+    training = parser.add_argument_group("with --training")
+    training_only = [
+        training.add_argument("--seed", type=int, metavar="N", help="draw other shapes for the layers"),
+        training.add_argument("--calls", type=int, default=CALLS, metavar="N", help="the most calls in a timed run"),
+        training.add_argument("--steps", type=int, metavar="N", help="print our GPU memory after steps 10 and N"),
+        training.add_argument("--no-jax", action="store_true", help="leave JAX out"),
+        training.add_argument("--no-interleaved", action="store_true", help="leave the Interleaved layout out"),
+    ]
     arguments = parser.parse_args()
-    if arguments.seed is not None and not arguments.training:
-        parser.error("--seed needs --training")
+    for option in training_only:
+        if not arguments.training and getattr(arguments, option.dest) != option.default:
+            parser.error(f"{option.option_strings[0]} needs --training")
+    if not arguments.bench.is_file():
+        parser.error(f"{arguments.bench} is not a file")
+    if arguments.calls < 1:
+        parser.error("--calls must be at least 1")
+    if arguments.steps is not None and (arguments.steps <= 10 or arguments.backend == "flex"):
+        parser.error("--steps needs a GPU, and more than 10 steps")
     if arguments.groups and (arguments.lengths or arguments.random):
         parser.error("--groups does not go with --lengths or --random")
     return arguments
@@ -121,6 +150,17 @@ def parse_arguments() -> argparse.Namespace:
 def write_rows(path: Path | None, title: str, results: Sequence[Any]) -> None:
     if path:
         path.write_text(json.dumps({"title": title, "rows": [asdict(row) for row in results]}, indent=1))
+
+
+def is_chosen(group: str, label: str, arguments: argparse.Namespace) -> bool:
+    is_in_groups = not arguments.groups or group in arguments.groups.split(",")
+    return is_in_groups and any(text in f"{group} {label}" for text in (arguments.rows or "").split(","))
+
+
+def measure_copy_rate(elements: int, device: torch.device) -> float:
+    """Bytes read and written in a microsecond."""
+    block = torch.rand(elements, dtype=torch.complex64, device=device)
+    return 2 * block.nbytes / time_torch(block.clone, device)
 
 
 def main() -> None:
@@ -134,40 +174,44 @@ def main() -> None:
         rows = rows_for_lengths(random_lengths(arguments.random), elements)
     else:
         rows = standard_rows(elements, signals=8 if on_cpu else 64)
-        rows = [row for row in rows if not arguments.groups or row.group in arguments.groups.split(",")]
-    training_groups = [group for group in TRAINING_GROUPS if not arguments.groups or group in arguments.groups.split(",")]
-    if not (training_groups if arguments.training else rows):
-        sys.exit(f"no group is named {arguments.groups}")
+    rows = [row for row in rows if is_chosen(row.group, row.label, arguments)]
+    training = [row for row in training_rows(arguments.seed) if is_chosen(row.group, row.label, arguments)]
+    if not (training if arguments.training else rows):
+        sys.exit("no row matches --groups and --rows")
 
-    block = torch.rand(elements, dtype=torch.complex64, device=device)
-    copy_rate = 2 * block.nbytes / time_torch(block.clone, device)
+    copy_rate = measure_copy_rate(elements, device)
     hardware = f"{torch.get_num_threads()} CPU threads" if on_cpu else torch.cuda.get_device_name()
-    title = f"{arguments.backend} on {hardware}, PyTorch {torch.__version__}"
+    title = f"{arguments.backend} on {hardware}, PyTorch {torch.__version__}" + ", no burn.toml" * arguments.no_burn_toml
     print(f"{title}; a copy moves {copy_rate / 1e3:.0f} GB/s")
 
-    command = [arguments.bench.resolve(), "--backend", arguments.backend, *["--references"] * arguments.references]
-    results = []
-    # From here it finds the repository's burn.toml.
-    folder = Path(__file__).parent
-    with subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as bench:
-        if arguments.backward:
-            return compare_backward(bench, rows)
-        if arguments.training:
-            return write_rows(arguments.json, title, compare_training(bench, device, training_groups, arguments.seed))
-        print("Microseconds, speed-up, and share of copy bandwidth")
-        others = "     Burn  rustfft" if arguments.references else ""
-        print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
-        for row in rows:
-            results.append(measure(row, bench, device, copy_rate))
-            print(describe(results[-1]), flush=True)
-            torch.cuda.empty_cache()
-
-    write_rows(arguments.json, title, results)
-    if arguments.plot:
-        plot(results, title, arguments.plot)
-    summarise(results)
-    if wrong := [f"{result.group} {result.label}" for result in results if not result.error <= LARGEST_ERROR]:
-        sys.exit(f"results differ from PyTorch's in {', '.join(wrong)}")
+    command = [str(arguments.bench.resolve()), "--backend", arguments.backend, *["--references"] * arguments.references]
+    failures = Failures()
+    with tempfile.TemporaryDirectory() as elsewhere:
+        # Burn looks for burn.toml in the working folder and those above it.
+        folder = Path(elsewhere) if arguments.no_burn_toml else Path(__file__).parent
+        with closing(Bench(command, folder)) as bench:
+            if arguments.backward:
+                compare_backward(bench, rows, failures)
+            elif arguments.training:
+                settings = Settings(
+                    calls=arguments.calls,
+                    is_seeded=arguments.seed is not None,
+                    with_jax=not arguments.no_jax,
+                    with_interleaved=not arguments.no_interleaved,
+                    steps=arguments.steps,
+                )
+                write_rows(arguments.json, title, Comparison(bench, device, settings, failures).run(training))
+            else:
+                print("Microseconds, speed-up, and share of copy bandwidth")
+                others = "     Burn  rustfft" if arguments.references else ""
+                print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
+                results = compare_forward(bench, rows, device, copy_rate, failures)
+                write_rows(arguments.json, title, results)
+                if results:
+                    summarise(results)
+                    if arguments.plot:
+                        plot(results, title, arguments.plot)
+    failures.exit_if_any()
 
 
 if __name__ == "__main__":

@@ -1,18 +1,13 @@
-"""The products and convolutions of `--training`, in PyTorch and in JAX."""
+"""The products and convolutions of `--training`."""
 
-import os
 import random
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from measuring import time_calls
-from workloads import real_input
-
-Shape = tuple[int, ...]
+from cases import Case, Shape, complex_operand, shape_label
 
 
 @dataclass(frozen=True)
@@ -24,7 +19,7 @@ class Convolution:
 
 
 @dataclass(frozen=True)
-class Layer:
+class Layer(Case):
     """A product, which is timed forward, or a convolution, which is timed with both of its gradients."""
 
     shapes: tuple[Shape, Shape]
@@ -37,12 +32,26 @@ class Layer:
     @property
     def label(self) -> str:
         is_transposed = self.convolution and self.convolution.transposed
-        return " by ".join("x".join(map(str, shape)) for shape in self.shapes) + (" transposed" if is_transposed else "")
+        return " by ".join(map(shape_label, self.shapes)) + (" transposed" if is_transposed else "")
+
+    @property
+    def batch(self) -> int:
+        return self.shapes[0][0]
 
     def with_batch(self, batch: int) -> "Layer":
         first, second = self.shapes
         is_shared = not self.convolution and len(second) == 3
         return replace(self, shapes=((batch, *first[1:]), (batch, *second[1:]) if is_shared else second))
+
+    def operands(self, device: torch.device) -> list[Tensor]:
+        operands = (complex_operand(operand, shape, device) for operand, shape in enumerate(self.shapes))
+        return [operand.requires_grad_(self.convolution is not None) for operand in operands]
+
+    def forward(self, *operands: Tensor) -> Tensor:
+        if not (options := self.convolution):
+            return operands[0] @ operands[1]
+        convolve = getattr(functional, f"conv{'_transpose' * options.transposed}{len(options.stride)}d")
+        return convolve(*operands, stride=options.stride, padding=options.padding, groups=options.groups)
 
 
 HALVING = Convolution((2, 1), (2, 1))
@@ -92,53 +101,3 @@ def seeded_layers(seed: int) -> list[Layer]:
         convolution(odd(3, 7), (odd(16, 48), odd(16, 48)), (odd(150, 350), odd(150, 350)), (3, 3), (1, 1)),
         Layer(((odd(8, 40), depthwise, odd(1000, 3000)), (depthwise, 1, taps)), Convolution((1,), (taps // 2,), depthwise)),
     ]
-
-
-def complex_input(operand: int, shape: Shape, device: torch.device) -> Tensor:
-    return torch.complex(*(real_input(2 * operand + part, list(shape), device) for part in range(2)))
-
-
-def torch_call(layer: Layer, device: torch.device) -> Callable[[], list[Tensor]]:
-    """The call returns the output, and then each gradient."""
-    first, second = (complex_input(operand, shape, device) for operand, shape in enumerate(layer.shapes))
-    if not (options := layer.convolution):
-        return lambda: [first @ second]
-    convolve = getattr(functional, f"conv{'_transpose' * options.transposed}{len(options.stride)}d")
-
-    def forward() -> Tensor:
-        return convolve(first, second, stride=options.stride, padding=options.padding, groups=options.groups)
-
-    grad = complex_input(2, tuple(forward().shape), device)
-    operands = [first.requires_grad_(), second.requires_grad_()]
-    return lambda: [(output := forward()).detach(), *torch.autograd.grad(output, operands, grad)]
-
-
-def time_jax(layer: Layer, output_shape: Shape, device: torch.device, calls: int) -> float | None:
-    """The same work under `jit`, if JAX is installed for this device."""
-    # It would otherwise take most of the GPU's memory for itself.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    try:
-        import jax
-
-        target = jax.devices("gpu" if device.type == "cuda" else "cpu")[0]
-    except (ImportError, RuntimeError):
-        return None
-
-    def forward(first: jax.Array, second: jax.Array) -> jax.Array:
-        if not (options := layer.convolution):
-            return first @ second
-        if not options.transposed:
-            margins = [(padding, padding) for padding in options.padding]
-            return jax.lax.conv_general_dilated(first, second, options.stride, margins, feature_group_count=options.groups)
-        margins = [(taps - 1 - padding,) * 2 for taps, padding in zip(second.shape[2:], options.padding)]
-        flipped = jax.numpy.flip(second, range(2, second.ndim)).swapaxes(0, 1)
-        return jax.lax.conv_general_dilated(first, flipped, (1,) * len(margins), margins, lhs_dilation=options.stride)
-
-    def both(first: jax.Array, second: jax.Array, grad: jax.Array) -> tuple[jax.Array, ...]:
-        output, backward = jax.vjp(forward, first, second)
-        return output, *backward(grad)
-
-    shapes = [*layer.shapes, output_shape] if layer.convolution else layer.shapes
-    inputs = [jax.device_put(complex_input(*operand, device).cpu().numpy(), target) for operand in enumerate(shapes)]
-    compiled = jax.jit(both if layer.convolution else forward)
-    return time_calls(lambda: compiled(*inputs), jax.block_until_ready, calls)

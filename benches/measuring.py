@@ -1,29 +1,12 @@
-"""Timing PyTorch, and asking the Burn half of the benchmark for its own times."""
+"""Timing PyTorch, and checking our results against its own."""
 
-import json
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
-from typing import Any
 
 import torch
 
-from workloads import Row
-
 CALLS, RUNS = 20, 5
-
-Bench = subprocess.Popen[str]
-
-
-def ask(bench: Bench, kind: str, row: Row) -> Any:
-    assert bench.stdin and bench.stdout
-    print(json.dumps({kind: row.workload}), file=bench.stdin, flush=True)
-    line = bench.stdout.readline()
-    if not line:
-        sys.exit(f"the benchmark binary stopped on {row.group} {row.label}")
-    return json.loads(line)
 
 
 def time_calls(call: Callable[[], object], wait: Callable[[list[object]], object], calls: int, runs: int = RUNS) -> float:

@@ -1,5 +1,7 @@
 """The examples' models in PyTorch, under the same names, so that ours can load their weights."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -53,13 +55,24 @@ class Block(nn.Module):
         return torch.complex(self.activation.re(self.norm.re(z.real)), self.activation.im(self.norm.im(z.imag)))
 
 
-class Denoiser(nn.Module):
+class SpectrogramModel(nn.Module):
+    """Holds a Hann window, and an inverse STFT that a CUDA graph needs to replace."""
+
+    window: Tensor
+
+    def __init__(self, window_length: int) -> None:
+        super().__init__()
+        self.register_buffer("window", torch.hann_window(window_length), persistent=False)
+        self.istft: Callable[[Tensor, int, int, int, Tensor], Tensor] = torch.istft
+
+
+class Denoiser(SpectrogramModel):
     """At 8 kHz."""
 
     HOP = 128
 
     def __init__(self, width: int) -> None:
-        super().__init__()
+        super().__init__(2 * self.HOP)
         channels, flat, hidden = [4, width, 2 * width, 3 * width, 4 * width], 9 * 4 * width, 8 * width
         stage = {"kernel_size": (5, 2), "stride": (2, 1), "padding": (2, 1), **COMPLEX}
         self.encoder = nn.ModuleList(
@@ -76,11 +89,10 @@ class Denoiser(nn.Module):
         )
         self.output = nn.ConvTranspose2d(width, 5, **stage)
         self.shortcut = nn.Conv2d(4, 5, 1, bias=False, **COMPLEX)
-        self.register_buffer("window", torch.hann_window(2 * self.HOP), persistent=False)
 
     def forward(self, noisy: Tensor) -> Tensor:
-        framing = {"n_fft": 2 * self.HOP, "hop_length": self.HOP, "window": self.window}
-        own = torch.stft(noisy, **framing, pad_mode="constant", return_complex=True)[:, None]
+        framing = (2 * self.HOP, self.HOP, 2 * self.HOP, self.window)
+        own = torch.stft(noisy, *framing, pad_mode="constant", return_complex=True)[:, None]
         bins = torch.arange(self.HOP + 1, device=noisy.device)[:, None]
         turned = own * (1 - 2 * (bins % 2))
         others = [own.roll(1, 2), turned.roll(1, 3), own.roll(-1, 2), turned.roll(-1, 3)]
@@ -88,7 +100,7 @@ class Denoiser(nn.Module):
         gate = weights[:, :1].real.sigmoid()
         borrowed = (weights[:, 1:] * torch.cat(others, 1)).sum(1, keepdim=True)
         speech = borrowed * (0.2 * gate) + own * torch.complex(gate, 0.1 * weights[:, :1].imag)
-        return torch.istft(speech[:, 0], **framing)
+        return self.istft(speech[:, 0], *framing)
 
     def features(self, own: Tensor, others: list[Tensor], bins: Tensor) -> Tensor:
         level = (own.abs().square() / self.HOP) ** 0.15

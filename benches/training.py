@@ -1,25 +1,47 @@
 """The table of `--training`."""
 
+import importlib.util
+import os
 import statistics
-import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import torch
 
-import models
-from layers import STANDARD_LAYERS, Layer, seeded_layers, time_jax, torch_call
-from measuring import CALLS, Bench, ask, sample_error, time_torch
-from workloads import Row, real_input
+from bench import Bench
+from cases import Case
+from failures import Failures
+from graphs import time_graph
+from layers import STANDARD_LAYERS, seeded_layers
+from measuring import CALLS, sample_error, time_torch
+from pointwise import pointwise_cases
+from spectral import spectral_cases
+from steps import STEPS, Memory, Step, peak_memory, release_memory
+from workloads import real_input
 
-GROUPS = ("matmul", "conv", "step")
+CPU = torch.device("cpu")
 # On a GPU, both sides may round the operands of products to TF32.
 LARGEST_ERROR = {"cpu": 1e-4, "cuda": 3e-3}
 LARGEST_MODEL_ERROR = 1e-2
-# In microseconds of PyTorch: the most for a call, the least for a seeded one, and the aim for a run on the CPU.
-LONGEST_CALL, SHORTEST_SEEDED_CALL, CPU_RUN = 1e6, 200, 5e5
+# In microseconds of PyTorch: the most for a call, the least for a seeded one, and the most for a run of several.
+LONGEST_CALL, SHORTEST_SEEDED_CALL, LONGEST_RUN = 1e6, 200, 5e5
+MEMORY_NOTE = """\
+Peaks of memory count the model, its inputs and Adam's state. PyTorch's are its allocator's own. Ours in use is the
+largest of readings taken throughout two steps and at the end of a forward pass, so it may miss a short-lived buffer;
+ours reserved, by CubeCL's pools since the process began, is an upper bound."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    # The most in each timed run.
+    calls: int
+    is_seeded: bool
+    with_jax: bool
+    with_interleaved: bool
+    # The length of an untimed run, which shows whether our memory grows.
+    steps: int | None
 
 
 @dataclass
@@ -34,102 +56,136 @@ class Result:
     interleaved: float | None = None
     jax: float | None = None
     first_seconds: float | None = None
+    graph: float | None = None
+    peak_memory: Memory | None = None
+    pytorch_peak_memory: Memory | None = None
+    memory_after_step: dict[int, Memory] = field(default_factory=dict)
 
     def describe(self) -> str:
-        times = (self.split, self.interleaved, self.jax)
+        times = (self.split, self.interleaved, self.jax, self.graph)
         cells = "".join(f"{time:9.0f}{self.pytorch / time:6.2f}x" if time else " " * 16 for time in times)
         first = f"  first step {self.first_seconds:.1f} s" if self.first_seconds else ""
-        return f"{self.group:7}{self.label:40}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"
+        lines = [f"{self.group:10}{self.label:40}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"]
+        if self.peak_memory:
+            lines.append(f"peak MiB: ours {self.peak_memory}; PyTorch {self.pytorch_peak_memory}")
+        lines += [f"our MiB after step {number}: {memory}" for number, memory in self.memory_after_step.items()]
+        return ("\n" + " " * 12).join(lines)
 
 
-@dataclass(frozen=True)
-class Step:
-    model: str
-    shape: tuple[int, int]
-    width: int
+def training_rows(seed: int | None) -> list[Case | Step]:
+    layers = STANDARD_LAYERS if seed is None else seeded_layers(seed)
+    return [*layers, *pointwise_cases(seed), *spectral_cases(seed), *STEPS]
 
 
-STEPS = [Step("fno", (8, 256), 16), Step("denoiser", (16, 8192), 12)]
+@dataclass
+class Comparison:
+    bench: Bench
+    device: torch.device
+    settings: Settings
+    failures: Failures
 
+    def run(self, rows: Sequence[Case | Step]) -> list[Result]:
+        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.benchmark = True
+        print("Microseconds and speed-up")
+        print(f"{'PyTorch':>58}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'CUDA graph':>23}{'error':>7}")
+        results = []
+        for group in dict.fromkeys(row.group for row in rows):
+            for row in (row for row in rows if row.group == group):
+                with self.failures.caught(f"{group} {row.label}"):
+                    results.append(self.measure_step(row) if isinstance(row, Step) else self.measure_case(row))
+                    print(results[-1].describe(), flush=True)
+                    self.failures.check(f"{group} {row.label}", results[-1].error, self.largest_error(row))
+                    release_memory()
+            summarise([result for result in results if result.group == group])
+        if any(result.peak_memory for result in results):
+            print(MEMORY_NOTE)
+        return results
 
-def time_once(call: Callable[[], object], device: torch.device) -> float:
-    return time_torch(call, device, calls=1 if device.type == "cpu" else CALLS, runs=1)
+    def largest_error(self, row: Case | Step) -> float:
+        return LARGEST_MODEL_ERROR if isinstance(row, Step) else max(LARGEST_ERROR[self.device.type], row.conditioning)
 
+    def calls_per_run(self, microseconds: float) -> int:
+        return max(1, min(self.settings.calls, int(LONGEST_RUN / microseconds)))
 
-def calls_per_run(microseconds: float, device: torch.device) -> int:
-    return max(1, min(CALLS, int(CPU_RUN / microseconds))) if device.type == "cpu" else CALLS
+    def time_once(self, call: Callable[[], object], calls: int = 1) -> float:
+        return time_torch(call, self.device, calls, runs=1)
 
+    def measure_case(self, case: Case) -> Result:
+        is_seeded, trial_calls = self.settings.is_seeded, 1 if self.device == CPU else CALLS
+        while (once := self.time_once(case.torch_call(self.device), trial_calls)) > LONGEST_CALL and case.batch > 1:
+            case = case.with_batch(case.batch // 2 | is_seeded)
+        while is_seeded and once < SHORTEST_SEEDED_CALL:
+            case = case.with_batch(2 * case.batch + 1)
+            once = self.time_once(case.torch_call(self.device), trial_calls)
 
-def measure_layer(layer: Layer, bench: Bench, device: torch.device, is_seeded: bool) -> Result:
-    while (once := time_once(torch_call(layer, device), device)) > LONGEST_CALL and layer.shapes[0][0] > 1:
-        layer = layer.with_batch(layer.shapes[0][0] // 2 | is_seeded)
-    while is_seeded and once < SHORTEST_SEEDED_CALL:
-        layer = layer.with_batch(2 * layer.shapes[0][0] + 1)
-        once = time_once(torch_call(layer, device), device)
+        call, calls = case.torch_call(self.device), self.calls_per_run(once)
+        request = {**asdict(case), "calls": calls, "interleaved": self.settings.with_interleaved}
+        ours = {layout: answer for layout, answer in self.bench.ask(case.kind, request).items() if answer}
+        expected = case.torch_call(CPU)() if case.is_checked_on_cpu else call()
+        errors = [sample_error(*pair) for answer in ours.values() for pair in zip(answer["samples"], expected, strict=True)]
+        result = Result(
+            case.group,
+            case.label,
+            pytorch=time_torch(call, self.device, calls),
+            split=ours["split"]["microseconds"],
+            interleaved=ours.get("interleaved", {}).get("microseconds"),
+            error=torch.tensor(errors).max().item(),
+        )
+        if self.settings.with_jax and importlib.util.find_spec("jax"):
+            with self.failures.caught(f"{case.group} {case.label} in JAX"):
+                # It would otherwise take most of the GPU's memory for itself.
+                os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+                from jax_cases import time_jax
 
-    call, calls = torch_call(layer, device), calls_per_run(once, device)
-    ours = ask(bench, "layer", Row(layer.group, layer.label, {**asdict(layer), "calls": calls}))
-    expected = call()
-    errors = [sample_error(*pair) for answer in ours.values() for pair in zip(answer["samples"], expected, strict=True)]
-    return Result(
-        layer.group,
-        layer.label,
-        pytorch=time_torch(call, device, calls),
-        split=ours["split"]["microseconds"],
-        interleaved=ours["interleaved"]["microseconds"],
-        jax=time_jax(layer, tuple(expected[0].shape), device, calls),
-        error=torch.tensor(errors).max().item(),
-    )
+                result.jax = time_jax(case, self.device, calls)
+        return result
 
+    def fitted(self, step: Step) -> Step:
+        """The largest version that is quick enough. The small ones go first, as a large one can take minutes."""
+        if not (smaller := step.smaller()):
+            return step
+        if (best := self.fitted(smaller)) != smaller:
+            return best
+        return step if self.time_once(step.torch_call(self.device)) <= LONGEST_CALL else smaller
 
-def measure_step(step: Step, bench: Bench, device: torch.device) -> Result:
-    from safetensors.torch import save_file
+    def measure_step(self, step: Step) -> Result:
+        from safetensors.torch import save_file
 
-    network, loss = (models.Fno, models.relative_l2) if step.model == "fno" else (models.Denoiser, models.negative_si_snr)
-    model = network(step.width).to(device)
-    optimizer = torch.optim.Adam(model.parameters(), 1e-4)
-    signals, targets = (real_input(stream, list(step.shape), device) for stream in range(2))
-
-    def train() -> None:
-        optimizer.zero_grad()
-        loss(model(signals), targets).backward()
-        optimizer.step()
-
-    with tempfile.TemporaryDirectory() as folder:
-        weights = str(Path(folder) / "weights.safetensors")
-        save_file(model.state_dict(), weights)
-        expected = model(signals).detach()
-        if (once := time_once(train, device)) > LONGEST_CALL and step.shape[0] > 2:
-            return measure_step(replace(step, shape=(step.shape[0] // 2, step.shape[1])), bench, device)
-        label, calls = f"{step.model} on {step.shape[0]}x{step.shape[1]}", calls_per_run(once, device)
-        ours = ask(bench, "step", Row("step", label, {**asdict(step), "weights": weights, "calls": calls}))
-    error = sample_error(ours["samples"], expected)
-    return Result("step", label, time_torch(train, device, calls), ours["microseconds"], error, first_seconds=ours["first_seconds"])
+        step = self.fitted(step) if self.device == CPU else step
+        train = step.torch_call(self.device)
+        calls = self.calls_per_run(self.time_once(train))
+        # On the CPU, since cuFFT's inverse is undefined unless the edge bins are real.
+        network = step.network()
+        with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+            weights = str(Path(folder) / "weights.safetensors")
+            save_file(network.state_dict(), weights)
+            expected = network(real_input(0, list(step.shape), CPU))
+            # In a new process, no other row's memory counts.
+            self.bench.close()
+            ours = self.bench.ask("step", {**asdict(step), "weights": weights, "calls": calls, "steps": self.settings.steps})
+            self.bench.close()
+        result = Result(
+            step.group,
+            step.label,
+            pytorch=time_torch(train, self.device, calls),
+            split=ours["microseconds"],
+            error=sample_error(ours["samples"], expected),
+            first_seconds=ours["first_seconds"],
+            peak_memory=ours["peak_memory"] and Memory(**ours["peak_memory"]),
+            memory_after_step={number: Memory(**memory) for number, memory in ours["memory_after"]},
+        )
+        del train
+        if self.device.type == "cuda":
+            with self.failures.caught(f"step {step.label}, PyTorch's memory"):
+                result.pytorch_peak_memory = peak_memory(step, self.device)
+            with self.failures.caught(f"step {step.label} as a CUDA graph"):
+                result.graph = time_graph(step.torch_call(self.device, capturable=True), self.device, calls)
+        return result
 
 
 def summarise(results: list[Result]) -> None:
-    for prefix, column in (("JAX, ", "jax"), ("interleaved layout, ", "interleaved"), ("", "split")):
+    columns = {"graph": "CUDA graph, ", "jax": "JAX, ", "interleaved": "interleaved layout, ", "split": ""}
+    for column, prefix in columns.items():
         if speedups := [result.pytorch / time for result in results if (time := getattr(result, column))]:
             mean = statistics.geometric_mean(speedups)
             print(f"{prefix}{results[0].group}: geometric mean {mean:.2f}, slowest {min(speedups):.2f}", flush=True)
-
-
-def compare_training(bench: Bench, device: torch.device, groups: list[str], seed: int | None) -> list[Result]:
-    torch.manual_seed(0)
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.benchmark = True
-    layers = STANDARD_LAYERS if seed is None else seeded_layers(seed)
-    print(f"Microseconds and speed-up\n{'PyTorch':>55}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'error':>14}")
-    results = []
-    for group in groups:
-        if group == "step":
-            rows = (measure_step(step, bench, device) for step in STEPS)
-        else:
-            rows = (measure_layer(layer, bench, device, seed is not None) for layer in layers if layer.group == group)
-        for row in rows:
-            print(row.describe(), flush=True)
-            if not row.error <= (LARGEST_MODEL_ERROR if group == "step" else LARGEST_ERROR[device.type]):
-                sys.exit(f"the result differs from PyTorch's in {row.group} {row.label}")
-            results.append(row)
-            torch.cuda.empty_cache()
-        summarise([result for result in results if result.group == group])
-    return results

@@ -35,12 +35,27 @@ pub fn backward_from<B: Backend, const D: usize, L: Layout<B> + Layout<Autodiff<
     output: Tensor<Autodiff<B>, D, Complex<L>>,
     grad: Tensor<B, D, Complex<L>>,
 ) -> Gradients {
-    let loss = Tensor::<B, 1>::empty([1], &grad.device()).into_primitive().tensor();
-    let parts = floats(output);
+    let device = grad.device();
+    backward_from_floats::<B>(floats(output), floats(grad), &device)
+}
+
+pub fn backward_from_real<B: Backend, const D: usize>(
+    output: Tensor<Autodiff<B>, D>,
+    grad: Tensor<B, D>,
+) -> Gradients {
+    let device = grad.device();
+    let (output, grad) = (output.into_primitive().tensor(), grad.into_primitive().tensor());
+    backward_from_floats::<B>(vec![output], vec![grad], &device)
+}
+
+fn backward_from_floats<B: Backend>(
+    parts: Vec<FloatTensor<Autodiff<B>>>,
+    grads: Vec<FloatTensor<B>>,
+    device: &B::Device,
+) -> Gradients {
+    let loss = Tensor::<B, 1>::empty([1], device).into_primitive().tensor();
     let nodes = [0, parts.len() - 1].map(|part| parts[part].node.clone());
-    let loss = Cotangent::<B>(floats(grad))
-        .prepare::<NoCheckpointing>(nodes)
-        .compute_bound()
-        .stateless(loss);
+    let loss =
+        Cotangent::<B>(grads).prepare::<NoCheckpointing>(nodes).compute_bound().stateless(loss);
     Autodiff::<B>::backward(loss)
 }

@@ -50,14 +50,16 @@ impl<B: Backend> Pool<B> {
     }
 }
 
+/// Elements spread through a tensor, as `(re, im)`.
+pub type Samples = Vec<[f32; 2]>;
+
 /// An output whose elements can be sampled.
 pub trait Sampled {
-    /// Elements spread through the tensor, as `(re, im)`.
-    fn samples(self) -> Vec<[f32; 2]>;
+    fn samples(self) -> Samples;
 }
 
 impl<B: Backend, const D: usize> Sampled for Tensor<B, D> {
-    fn samples(self) -> Vec<[f32; 2]> {
+    fn samples(self) -> Samples {
         let len = self.shape().num_elements();
         let indices =
             (0..SAMPLES).map(|sample| (sample * (len - 1) / (SAMPLES - 1)) as i64).collect();
@@ -67,7 +69,7 @@ impl<B: Backend, const D: usize> Sampled for Tensor<B, D> {
 }
 
 impl<B: Backend, const D: usize, L: Layout<B>> Sampled for Tensor<B, D, Complex<L>> {
-    fn samples(self) -> Vec<[f32; 2]> {
+    fn samples(self) -> Samples {
         let (re, im) = self.into_parts();
         re.samples().into_iter().zip(im.samples()).map(|([re, _], [im, _])| [re, im]).collect()
     }

@@ -5,16 +5,18 @@ use burn::nn::{PaddingConfig1d, PaddingConfig2d};
 use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_nn::{ComplexConv1dConfig, ComplexConv2dConfig, ComplexConvTranspose2dConfig};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use crate::cotangent::backward_from;
 use crate::data::{Pool, Sampled};
+use crate::passes::{Answer, Passes, WEIGHT, complex_parameter};
 use crate::timing::{sync, time_calls};
 
 #[derive(Deserialize)]
 pub struct Workload {
     /// In each timed run.
     calls: usize,
+    /// Whether that layout is timed too.
+    pub interleaved: bool,
     /// Of the two operands.
     shapes: [Vec<usize>; 2],
     /// Absent for a product.
@@ -28,15 +30,6 @@ struct Convolution {
     groups: usize,
     transposed: bool,
 }
-
-#[derive(Serialize)]
-pub struct Answer {
-    microseconds: f64,
-    /// Of the output, and then of each gradient.
-    samples: Vec<Vec<[f32; 2]>>,
-}
-
-type Z<B, const D: usize, L> = Tensor<B, D, Complex<L>>;
 
 impl Workload {
     pub fn measure<B: Backend, L: Layout<B> + Layout<Autodiff<B>>>(
@@ -54,10 +47,9 @@ impl Workload {
         macro_rules! measure {
             ($config:expr) => {{
                 let mut layer = $config.with_groups(groups).with_bias(false).init(&device);
-                layer.weight = ComplexParam::from_tensor(Z::<_, _, Split>::from_inner(
-                    pool.complex(1, weight),
-                ));
-                self.with_gradients::<B, _, L>(pool, &layer.weight, |z| layer.forward(z))
+                layer.weight = complex_parameter(pool, WEIGHT, weight);
+                Passes { calls: self.calls, shape: input, pool }
+                    .of_complex::<_, L>(&[&layer.weight], |z| layer.forward(z))
             }};
         }
         match (&weight[2..], transposed) {
@@ -89,31 +81,6 @@ impl Workload {
         Answer {
             microseconds: time_calls(self.calls, || (), call, sync::<B>),
             samples: vec![call(()).samples()],
-        }
-    }
-
-    fn with_gradients<B: Backend, const D: usize, L: Layout<B> + Layout<Autodiff<B>>>(
-        &self,
-        pool: &mut Pool<B>,
-        weight: &ComplexParam<Autodiff<B>, D>,
-        forward: impl Fn(Z<Autodiff<B>, D, L>) -> Z<Autodiff<B>, D, L>,
-    ) -> Answer {
-        let input = pool.complex::<D, L>(0, &self.shapes[0]);
-        let output = forward(Tensor::from_inner(input.clone())).inner();
-        let grad = pool.complex::<D, L>(2, &output.dims());
-        let call = |()| {
-            let input = Z::<Autodiff<B>, D, L>::from_inner(input.clone()).require_grad();
-            let output = forward(input.clone());
-            let grads = backward_from(output.clone(), grad.clone());
-            let tracked = "the operands are tracked";
-            let of_weight = weight.val::<Split>().grad(&grads).expect(tracked);
-            (output.inner(), input.grad(&grads).expect(tracked), of_weight)
-        };
-        let microseconds = time_calls(self.calls, || (), call, sync::<B>);
-        let (output, of_input, of_weight) = call(());
-        Answer {
-            microseconds,
-            samples: vec![output.samples(), of_input.samples(), of_weight.samples()],
         }
     }
 }

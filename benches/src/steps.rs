@@ -1,7 +1,7 @@
-//! Whole training steps of the examples' models.
+//! Whole training steps of the examples' models, and of DCCRN.
 
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use burn::backend::Autodiff;
@@ -17,24 +17,34 @@ use denoise::framing::Framing;
 use fno::model::FnoConfig;
 use serde::{Deserialize, Serialize};
 
-use crate::data::{Pool, Sampled};
+use crate::data::{Pool, Sampled, Samples};
+use crate::dccrn::Dccrn;
+use crate::memory::{Gauge, Usage};
 use crate::timing::{sync, time_calls};
+
+/// A timed run makes fewer calls than were asked for, if they would take longer than this.
+const LONGEST_RUN: Duration = Duration::from_millis(500);
+/// By this step, the optimiser's state and every cache exist.
+const SETTLED_STEP: usize = 10;
 
 #[derive(Deserialize)]
 pub struct Workload {
-    /// In each timed run.
+    /// The most in each timed run.
     calls: usize,
+    #[serde(flatten)]
     model: Model,
     shape: [usize; 2],
-    width: usize,
     weights: PathBuf,
+    /// The length of an untimed run, which shows whether memory grows.
+    steps: Option<usize>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(tag = "model", rename_all = "lowercase")]
 enum Model {
-    Fno,
-    Denoiser,
+    Fno { width: usize },
+    Denoiser { width: usize },
+    Dccrn,
 }
 
 #[derive(Serialize)]
@@ -43,63 +53,127 @@ pub struct Answer {
     /// Until the end of the first step, which compiles the kernels.
     first_seconds: f64,
     /// Of the first output, before any step.
-    samples: Vec<[f32; 2]>,
+    samples: Samples,
+    /// The largest readings during a step.
+    peak_memory: Option<Usage>,
+    /// The readings after two steps of the untimed run, by the step's number.
+    memory_after: Vec<(usize, Usage)>,
 }
 
 type Signals<B> = Tensor<Autodiff<B>, 2>;
 
 impl Workload {
-    pub fn measure<B: FftBackend>(&self, pool: &mut Pool<B>) -> Result<Answer> {
+    pub fn measure<B: FftBackend>(
+        &self,
+        pool: &mut Pool<B>,
+        gauge: Option<Gauge>,
+    ) -> Result<Answer> {
         let device = Default::default();
+        let si_snr = |output, target| SiSnrLoss::new().forward(output, target, Reduction::Mean);
         match self.model {
-            Model::Fno => self.step(
-                FnoConfig::new().with_width(self.width).init(&device),
+            Model::Fno { width } => self.train(
+                FnoConfig::new().with_width(width).init(&device),
                 pool,
+                gauge,
                 |model, input| model.forward(input),
                 |output, target| RelativeL2Loss::new().forward(output, target, Reduction::Mean),
             ),
-            Model::Denoiser => {
+            Model::Denoiser { width } => {
                 let framing = Framing { sample_rate: 8000 };
                 let window = framing.window(&device);
-                self.step(
-                    DccrnConfig::new(framing.sample_rate, self.width).init(&device),
+                self.train(
+                    DccrnConfig::new(framing.sample_rate, width).init(&device),
                     pool,
+                    gauge,
                     |model, input| framing.filter(input, &window, |noisy| model.forward(noisy)),
-                    |output, target| SiSnrLoss::new().forward(output, target, Reduction::Mean),
+                    si_snr,
                 )
+            }
+            Model::Dccrn => {
+                let window = Dccrn::window(&device);
+                let forward = |model: &Dccrn<_>, input| model.forward(input, &window);
+                self.train(Dccrn::new(&device), pool, gauge, forward, si_snr)
             }
         }
     }
 
-    /// Forward, backward and Adam.
-    fn step<B: Backend, M: AutodiffModule<Autodiff<B>>>(
+    /// A step is the forward pass, the backward pass and Adam.
+    fn train<B: Backend, M: AutodiffModule<Autodiff<B>>>(
         &self,
         mut model: M,
         pool: &mut Pool<B>,
+        gauge: Option<Gauge>,
         forward: impl Fn(&M, Signals<B>) -> Signals<B>,
         loss: impl Fn(Signals<B>, Signals<B>) -> Tensor<Autodiff<B>, 1>,
     ) -> Result<Answer> {
-        PyTorchWeights::open(&self.weights)?.load_into(&mut model)?;
+        let weights = PyTorchWeights::open(&self.weights)?;
+        weights.load_into(&mut model)?;
         let [input, target] =
             [0, 1].map(|stream| Tensor::from_inner(pool.real(stream, &self.shape)));
-        let untrained = model.clone();
         let (mut optimizer, mut model) = (AdamConfig::new().init(), Some(model));
-        let mut train = |()| {
+        let mut step_with = |after_forward: &mut dyn FnMut()| {
             model = model.take().map(|model| {
-                let grads = loss(forward(&model, input.clone()), target.clone()).backward();
-                let grads = GradientsParams::from_grads(grads, &model);
+                let loss = loss(forward(&model, input.clone()), target.clone());
+                after_forward();
+                let grads = GradientsParams::from_grads(loss.backward(), &model);
                 optimizer.step(1e-4, model, grads)
             });
         };
-        let start = Instant::now();
-        train(());
-        sync::<B>();
-        let first_seconds = start.elapsed().as_secs_f64();
-        let microseconds = time_calls(self.calls, || (), train, sync::<B>);
-        Ok(Answer {
-            microseconds,
-            first_seconds,
-            samples: forward(&untrained, input).inner().samples(),
-        })
+        let mut step = || step_with(&mut || ());
+
+        let first_seconds = time_once::<B>(&mut step).as_secs_f64();
+        let memory_after = (gauge.zip(self.steps))
+            .map_or_else(Vec::new, |(gauge, steps)| memory_after::<B>(gauge, steps, &mut step));
+        // The second step compiles the kernels that read the optimiser's state.
+        time_once::<B>(&mut step);
+        let affordable = LONGEST_RUN.div_duration_f64(time_once::<B>(&mut step)) as usize;
+        let microseconds =
+            time_calls(affordable.clamp(1, self.calls), || (), |()| step(), sync::<B>);
+        let peak_memory = gauge.map(|gauge| peak_memory::<B>(gauge, step_with));
+
+        // A copy of the untrained model would have counted as memory.
+        let mut model = model.expect("each step puts the model back");
+        weights.load_into(&mut model)?;
+        let samples = forward(&model, input).inner().samples();
+        Ok(Answer { microseconds, first_seconds, samples, peak_memory, memory_after })
     }
+}
+
+fn time_once<B: Backend>(step: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    step();
+    sync::<B>();
+    start.elapsed()
+}
+
+/// Goes on from the second step to the last, and reads the gauge once settled and at the end.
+fn memory_after<B: Backend>(
+    gauge: Gauge,
+    last: usize,
+    mut step: impl FnMut(),
+) -> Vec<(usize, Usage)> {
+    let mut readings = Vec::new();
+    for number in 2..=last {
+        step();
+        if number == SETTLED_STEP || number == last {
+            sync::<B>();
+            readings.push((number, gauge.read()));
+        }
+    }
+    readings
+}
+
+/// Watches two steps. One stops after its forward pass, so that the moment at which every
+/// activation is alive cannot be missed.
+fn peak_memory<B: Backend>(gauge: Gauge, mut step_with: impl FnMut(&mut dyn FnMut())) -> Usage {
+    let mut after_forward = gauge.read();
+    let watched = gauge.watch(|| {
+        step_with(&mut || ());
+        step_with(&mut || {
+            sync::<B>();
+            after_forward = gauge.read();
+        });
+        sync::<B>();
+    });
+    watched.max(after_forward)
 }

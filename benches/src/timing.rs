@@ -5,7 +5,7 @@ use std::time::Instant;
 use burn::prelude::*;
 use serde::Serialize;
 
-use crate::data::Sampled;
+use crate::data::{Sampled, Samples};
 
 const CALLS: usize = 20;
 const RUNS: usize = 5;
@@ -13,7 +13,7 @@ const RUNS: usize = 5;
 #[derive(Serialize)]
 pub struct Measurement {
     pub microseconds: f64,
-    pub samples: Vec<[f32; 2]>,
+    pub samples: Samples,
 }
 
 pub fn sync<B: Backend>() {
