@@ -57,6 +57,8 @@ class Result:
     jax: float | None = None
     first_seconds: float | None = None
     graph: float | None = None
+    # Of a step with Burn's own Adam in place of `FusedAdam`.
+    stock_adam: float | None = None
     peak_memory: Memory | None = None
     pytorch_peak_memory: Memory | None = None
     memory_after_step: dict[int, Memory] = field(default_factory=dict)
@@ -66,6 +68,8 @@ class Result:
         cells = "".join(f"{time:9.0f}{self.pytorch / time:6.2f}x" if time else " " * 16 for time in times)
         first = f"  first step {self.first_seconds:.1f} s" if self.first_seconds else ""
         lines = [f"{self.group:10}{self.label:40}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"]
+        if self.stock_adam:
+            lines.append(f"with Burn's Adam: {self.stock_adam:.0f}, {self.pytorch / self.stock_adam:.2f}x")
         if self.peak_memory:
             lines.append(f"peak MiB: ours {self.peak_memory}; PyTorch {self.pytorch_peak_memory}")
         lines += [f"our MiB after step {number}: {memory}" for number, memory in self.memory_after_step.items()]
@@ -170,6 +174,7 @@ class Comparison:
             pytorch=time_torch(train, self.device, calls),
             split=ours["microseconds"],
             error=sample_error(ours["samples"], expected),
+            stock_adam=ours["stock_microseconds"],
             first_seconds=ours["first_seconds"],
             peak_memory=ours["peak_memory"] and Memory(**ours["peak_memory"]),
             memory_after_step={number: Memory(**memory) for number, memory in ours["memory_after"]},
@@ -184,7 +189,7 @@ class Comparison:
 
 
 def summarise(results: list[Result]) -> None:
-    columns = {"graph": "CUDA graph, ", "jax": "JAX, ", "interleaved": "interleaved layout, ", "split": ""}
+    columns = {"graph": "CUDA graph, ", "jax": "JAX, ", "stock_adam": "with Burn's Adam, ", "interleaved": "interleaved layout, ", "split": ""}
     for column, prefix in columns.items():
         if speedups := [result.pytorch / time for result in results if (time := getattr(result, column))]:
             mean = statistics.geometric_mean(speedups)

@@ -10,8 +10,8 @@ use burn::nn::loss::Reduction;
 use burn::optim::{AdamConfig, GradientsParams, Optimizer};
 use burn::prelude::*;
 use burn_complex_fft::FftBackend;
-use burn_complex_nn::PyTorchWeights;
 use burn_complex_nn::loss::{RelativeL2Loss, SiSnrLoss};
+use burn_complex_nn::{FusedAdamConfig, PyTorchWeights};
 use denoise::dccrn::DccrnConfig;
 use denoise::framing::Framing;
 use fno::model::FnoConfig;
@@ -24,6 +24,7 @@ use crate::timing::{sync, time_calls};
 
 /// A timed run makes fewer calls than were asked for, if they would take longer than this.
 const LONGEST_RUN: Duration = Duration::from_millis(500);
+const RATE: f64 = 1e-4;
 /// By this step, the optimiser's state and every cache exist.
 const SETTLED_STEP: usize = 10;
 
@@ -49,7 +50,10 @@ enum Model {
 
 #[derive(Serialize)]
 pub struct Answer {
+    /// With `FusedAdam`.
     microseconds: f64,
+    /// With Burn's own Adam.
+    stock_microseconds: f64,
     /// Until the end of the first step, which compiles the kernels.
     first_seconds: f64,
     /// Of the first output, before any step.
@@ -110,13 +114,16 @@ impl Workload {
         weights.load_into(&mut model)?;
         let [input, target] =
             [0, 1].map(|stream| Tensor::from_inner(pool.real(stream, &self.shape)));
-        let (mut optimizer, mut model) = (AdamConfig::new().init(), Some(model));
+        let gradients = |model: &M, after_forward: &mut dyn FnMut()| {
+            let loss = loss(forward(model, input.clone()), target.clone());
+            after_forward();
+            GradientsParams::from_grads(loss.backward(), model)
+        };
+        let (mut fused, mut model) = (FusedAdamConfig::new().init(), Some(model));
         let mut step_with = |after_forward: &mut dyn FnMut()| {
             model = model.take().map(|model| {
-                let loss = loss(forward(&model, input.clone()), target.clone());
-                after_forward();
-                let grads = GradientsParams::from_grads(loss.backward(), &model);
-                optimizer.step(1e-4, model, grads)
+                let grads = gradients(&model, after_forward);
+                fused.step(RATE, model, grads)
             });
         };
         let mut step = || step_with(&mut || ());
@@ -124,18 +131,36 @@ impl Workload {
         let first_seconds = time_once::<B>(&mut step).as_secs_f64();
         let memory_after = (gauge.zip(self.steps))
             .map_or_else(Vec::new, |(gauge, steps)| memory_after::<B>(gauge, steps, &mut step));
-        // The second step compiles the kernels that read the optimiser's state.
-        time_once::<B>(&mut step);
-        let affordable = LONGEST_RUN.div_duration_f64(time_once::<B>(&mut step)) as usize;
-        let microseconds =
-            time_calls(affordable.clamp(1, self.calls), || (), |()| step(), sync::<B>);
+        let microseconds = self.time::<B>(step);
         let peak_memory = gauge.map(|gauge| peak_memory::<B>(gauge, step_with));
+
+        let mut stock = AdamConfig::new().init().load_record(fused.to_record());
+        let stock_microseconds = self.time::<B>(|| {
+            model = model.take().map(|model| {
+                let grads = gradients(&model, &mut || ());
+                stock.step(RATE, model, grads)
+            });
+        });
 
         // A copy of the untrained model would have counted as memory.
         let mut model = model.expect("each step puts the model back");
         weights.load_into(&mut model)?;
         let samples = forward(&model, input).inner().samples();
-        Ok(Answer { microseconds, first_seconds, samples, peak_memory, memory_after })
+        Ok(Answer {
+            microseconds,
+            stock_microseconds,
+            first_seconds,
+            samples,
+            peak_memory,
+            memory_after,
+        })
+    }
+
+    fn time<B: Backend>(&self, mut step: impl FnMut()) -> f64 {
+        // This step compiles the kernels that read the optimiser's state.
+        time_once::<B>(&mut step);
+        let affordable = LONGEST_RUN.div_duration_f64(time_once::<B>(&mut step)) as usize;
+        time_calls(affordable.clamp(1, self.calls), || (), |()| step(), sync::<B>)
     }
 }
 

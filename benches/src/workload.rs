@@ -96,18 +96,11 @@ impl Workload {
 
 type Matrix<B, L> = Tensor<B, 2, Complex<L>>;
 
-/// Fusion would join all the calls into a few kernels, so each is followed by an op on two values that
-/// it cannot fuse, as it would be by the next layer of a model.
 fn measure_pairs<B: FftBackend, L: Layout<B>>(
     pool: &mut Pool<B>,
     shape: [usize; 2],
     op: impl Fn(Matrix<B, L>, Matrix<B, L>) -> Matrix<B, L>,
 ) -> Measurement {
     let [a, b] = [0, 1].map(|operand| pool.complex::<2, L>(operand, &shape));
-    let tiny = pool.real::<1>(0, &[2]);
-    measure::<B, _>(|| {
-        let result = op(a.clone(), b.clone());
-        tiny.clone().flip([0]);
-        result
-    })
+    measure::<B, _>(|| op(a.clone(), b.clone()))
 }

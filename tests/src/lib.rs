@@ -17,6 +17,7 @@ pub mod agreement;
 mod book;
 pub mod cases;
 pub mod check;
+pub mod formula_cases;
 pub mod many_tensors;
 pub mod oracle;
 pub mod parameters;

@@ -65,6 +65,13 @@ macro_rules! testgen_all {
                 a_nan_stays_in_its_row,
                 threads_share_plans,
             ],
+            formulas: [
+                formulas_match_their_portable_body,
+                long_sums_give_the_same_bits_each_time,
+                norms_match_their_definitions_under_any_mean,
+                norms_refuse_what_they_cannot_normalise,
+                division_by_a_real,
+            ],
             layer_gradients: [
                 linear_and_recurrent,
                 convolutions,
@@ -127,6 +134,9 @@ macro_rules! testgen_all {
                 a_nan_reaches_the_gradients_that_depend_on_it,
                 a_nan_passes_through_every_layer,
             ],
+            optimizer: [
+                fused_adam_steps_as_burns_does_and_shares_its_records,
+            ],
             reductions: [
                 sums_and_means,
                 products_with_a_zero_factor,
@@ -149,6 +159,7 @@ macro_rules! testgen_all {
                 known_pitfalls,
                 bad_arguments_are_refused,
                 windows,
+                spectrograms_are_powers_of_magnitudes,
             ],
             structure: [
                 shape_ops,

@@ -31,6 +31,8 @@ mod plan;
 mod spec;
 
 pub use api::functions::*;
+#[doc(hidden)]
+pub use api::modes;
 pub use api::{backend, portable};
 pub use backend::{AutodiffFftBackend, FftBackend};
 

@@ -23,9 +23,11 @@ extern crate alloc;
 pub mod activation;
 pub mod loss;
 
+mod adam;
 mod clipping;
 mod conv;
 mod dropout;
+mod formula;
 mod initializer;
 mod linear;
 mod lstm;
@@ -41,6 +43,7 @@ mod storage;
 mod sums;
 
 pub use activation::{ComplexPReLU, ComplexPReLUConfig, ModReLU, ModReLUConfig};
+pub use adam::{FusedAdam, FusedAdamConfig};
 pub use clipping::clip_grad_norm;
 pub use conv::*;
 pub use dropout::{ComplexDropout, ComplexDropoutConfig};

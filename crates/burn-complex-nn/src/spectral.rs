@@ -1,12 +1,16 @@
 use core::array::from_fn;
 
 use burn::prelude::*;
+use burn::tensor::DType;
 use burn_complex::contract::dtype::{wider, working_dtype};
+use burn_complex::ops::product::mix_channels;
 use burn_complex::prelude::*;
+use burn_complex_fft::modes::{Band, from_modes, to_modes};
 use burn_complex_fft::prelude::*;
 
 use crate::ComplexInitializer;
 use crate::shape::{expect_channels, expect_positive, least};
+use crate::storage::{loaded, stored};
 
 /// The configuration of a [`SpectralConv`].
 #[derive(Config, Debug)]
@@ -73,18 +77,11 @@ impl SpectralConvConfig {
     }
 }
 
-type Spectrum<B, const D: usize> = Tensor<B, D, Complex>;
-
 impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
     /// Maps real `[batch, channels_in, grid..]` to `[batch, channels_out, grid..]`.
     pub fn forward(&self, input: Tensor<B, D>) -> Tensor<B, D> {
-        let dims = self.checked(input.dims(), false);
-        let (last, points) = (D - 1, dims[D - 1]);
-        let bins = self.weight.dims()[last].min(points / 2 + 1);
-        let weight = self.weight.val().narrow(last, 0, bins);
-        let dtype = wider(input.dtype(), weight.dtype());
-        let spectrum = rfft(input.cast(working_dtype(dtype)), last).narrow(last, 0, bins);
-        irfft(filter(spectrum, weight, 2..last), FftOptions::dim(last).n(points)).cast(dtype)
+        let dtype = self.checked(input.dims(), input.dtype(), false);
+        self.filter(input.cast(working_dtype(dtype))).cast(dtype)
     }
 
     /// The same for complex fields, if the layer was made for them.
@@ -92,15 +89,29 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        self.checked(input.dims(), true);
-        let weight = self.weight.val();
-        let dtype = wider(input.dtype(), weight.dtype());
-        filter(input.cast(working_dtype(dtype)).into_layout(), weight, 2..D)
-            .cast(dtype)
-            .into_layout()
+        let dtype = self.checked(input.dims(), input.dtype(), true);
+        self.filter(input.cast(working_dtype(dtype))).cast(dtype)
     }
 
-    fn checked(&self, dims: [usize; D], is_complex: bool) -> [usize; D] {
+    fn filter<K: Signal<B>>(&self, fields: Tensor<B, D, K>) -> Tensor<B, D, K> {
+        let (dims, mut weight, mut bands) = (fields.dims(), self.weight.val::<Split>(), Vec::new());
+        for (dim, stored) in weight.dims().into_iter().enumerate().skip(2) {
+            let (points, is_half) = (dims[dim], dim == D - 1 && !self.complex_fields);
+            let (zero, most) =
+                if is_half { (0, points / 2 + 1) } else { (stored / 2, points.div_ceil(2)) };
+            let negative = zero.min(points / 2);
+            let len = negative + most.min(stored - zero);
+            if len < stored {
+                weight = weight.narrow(dim, zero - negative, len);
+            }
+            bands.push(Band { points, negative, len });
+        }
+        let modes = to_modes(LAYER, fields, &bands);
+        from_modes(LAYER, loaded(mix_channels::<B>(LAYER, [modes, weight].map(stored))), &bands)
+    }
+
+    /// The dtype of the result.
+    fn checked(&self, dims: [usize; D], dtype: DType, is_complex: bool) -> DType {
         assert!(
             self.complex_fields == is_complex,
             "{LAYER}: the layer has complex_fields = {}; `forward` takes real fields, and \
@@ -112,51 +123,6 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
             !dims[2..].contains(&0),
             "{LAYER}: the input is {dims:?}, but the grid must not be empty"
         );
-        dims
+        wider(dtype, self.weight.re.val().dtype())
     }
-}
-
-/// Transforms along the last of `axes`, keeps its low frequencies, does the same for the others,
-/// and transforms back. So each transform runs only on lines that the earlier ones kept.
-fn filter<B: FftBackend, const D: usize>(
-    values: Spectrum<B, D>,
-    weight: Spectrum<B, D>,
-    mut axes: core::ops::Range<usize>,
-) -> Spectrum<B, D> {
-    let Some(dim) = axes.next_back() else { return mix_channels(values, weight) };
-    let (points, modes) = (values.dims()[dim], weight.dims()[dim] / 2);
-    let (negative, others) = (modes.min(points / 2), modes.min(points.div_ceil(2)));
-    let part = |tensor: &Spectrum<B, D>, start: usize, len: usize| {
-        tensor.clone().slice_dim(dim, start..start + len)
-    };
-
-    let spectrum = fft(values, dim);
-    let low = Tensor::cat(
-        vec![part(&spectrum, points - negative, negative), part(&spectrum, 0, others)],
-        dim,
-    );
-    let mixed = filter(low, part(&weight, modes - negative, negative + others), axes);
-
-    let mut gap = mixed.dims();
-    gap[dim] = points - negative - others;
-    let gap = Tensor::zeros(gap, (&mixed.device(), mixed.dtype()));
-    ifft(
-        Tensor::cat(vec![part(&mixed, negative, others), gap, part(&mixed, 0, negative)], dim),
-        dim,
-    )
-}
-
-/// One product of `[batch, channels_in]` and `[channels_in, channels_out]` for each frequency.
-fn mix_channels<B: Backend, const D: usize>(
-    values: Spectrum<B, D>,
-    weight: Spectrum<B, D>,
-) -> Spectrum<B, D> {
-    let mut dims = values.dims();
-    let frequencies = dims[2..].iter().product();
-    dims[1] = weight.dims()[1];
-    let by_frequency = |tensor: Spectrum<B, D>| {
-        let dims = tensor.dims();
-        tensor.reshape([dims[0], dims[1], frequencies]).permute([2, 0, 1])
-    };
-    by_frequency(values).matmul(by_frequency(weight)).permute([1, 2, 0]).reshape(dims)
 }

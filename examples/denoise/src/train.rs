@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use burn::module::AutodiffModule;
 use burn::nn::loss::Reduction;
-use burn::optim::{AdamConfig, GradientsParams, Optimizer};
+use burn::optim::{GradientsParams, Optimizer};
 use burn::prelude::*;
 use burn_complex_fft::AutodiffFftBackend;
+use burn_complex_nn::FusedAdamConfig;
 use burn_complex_nn::loss::SiSnrLoss;
 use indicatif::{ProgressBar, ProgressStyle};
 use rand::rngs::StdRng;
@@ -86,7 +87,7 @@ pub fn train<B: AutodiffFftBackend>(
     let (mut model, framing) =
         (config.init::<B>(device), Framing { sample_rate: config.sample_rate });
     let mut mixer = Mixer::new(corpus, framing.crop());
-    let (window, mut optimizer) = (framing.window(device), AdamConfig::new().init());
+    let (window, mut optimizer) = (framing.window(device), FusedAdamConfig::new().init());
     println!("Training {} parameters on {}", model.num_params(), B::name(device));
 
     let bar =

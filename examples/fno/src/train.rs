@@ -8,13 +8,13 @@ use burn::data::dataloader::batcher::Batcher;
 use burn::data::dataset::InMemDataset;
 use burn::lr_scheduler::cosine::CosineAnnealingLrSchedulerConfig;
 use burn::nn::loss::Reduction;
-use burn::optim::AdamConfig;
 use burn::prelude::*;
 use burn::train::metric::LossMetric;
 use burn::train::{
     InferenceStep, Learner, RegressionOutput, SupervisedTraining, TrainOutput, TrainStep,
 };
 use burn_complex_fft::{AutodiffFftBackend, FftBackend};
+use burn_complex_nn::FusedAdamConfig;
 use burn_complex_nn::loss::RelativeL2Loss;
 
 use crate::model::{Fno, FnoConfig};
@@ -94,6 +94,6 @@ pub fn train<B: AutodiffFftBackend>(
         .renderer(Progress::new(epochs))
         .with_application_logger(None)
         .num_epochs(epochs)
-        .launch(Learner::new(model, AdamConfig::new().init(), rates));
+        .launch(Learner::new(model, FusedAdamConfig::new().init(), rates));
     Ok(result.model)
 }

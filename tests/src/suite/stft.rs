@@ -1,5 +1,6 @@
 //! The short-time transforms and their windows.
 
+use burn_complex::backend::{ComplexTensorBackend, Format};
 use burn_complex_fft::portable;
 
 use super::fft::TOLERANCE;
@@ -222,4 +223,41 @@ pub fn windows<B: FftBackend, L: TestLayout<B>>() {
     };
     assert_each("own weights", &inverse([0.5, 4.0]), &[2.0, 0.5], 1e-6);
     assert_refused(&["istft:", "at sample 1"], || inverse([1.0, 0.0]));
+}
+
+pub fn spectrograms_are_powers_of_magnitudes<B: FftBackend, L: TestLayout<B>>() {
+    let is_split = <<L as Layout<B>>::Backend as ComplexTensorBackend>::FORMAT == Format::Split;
+    let cases = if is_split { [(16, 1.0), (15, 2.0)] } else { [(16, 0.3), (17, 3.0)] };
+    for (n, power) in cases {
+        let options = StftOptions::new(n).hop_length(5).normalized(true);
+        let [actual, expected] = [true, false].map(|is_direct| {
+            let signal = random_real::<Autodiff<B>, 2>([2, 45], 1).require_grad();
+            let window = hamming::<Autodiff<B>>(n).require_grad();
+            let levels: Tensor<_, 3> = match is_direct {
+                true => spectrogram(signal.clone(), window.clone(), options, power),
+                false => stft_as::<L, _, 2, 3>(signal.clone(), window.clone(), options)
+                    .magnitude()
+                    .powf_scalar(power),
+            };
+            let grads = (levels.clone() * random_real(levels.dims(), 2)).sum().backward();
+            [
+                levels.values(),
+                signal.grad(&grads).unwrap().values(),
+                window.grad(&grads).unwrap().values(),
+            ]
+        });
+        for (actual, expected) in actual.iter().zip(&expected) {
+            assert_l2(&format!("power {power}"), actual, expected, 1e-5);
+        }
+
+        let silence = Tensor::<Autodiff<B>, 2>::zeros([2, 45], &Default::default()).require_grad();
+        let levels: Tensor<_, 3> = spectrogram(silence.clone(), hamming(n), options, power);
+        let grad = silence.grad(&levels.clone().sum().backward()).unwrap();
+        assert!(
+            [levels.values(), grad.values()].concat().iter().all(|value| *value == Complex64::ZERO)
+        );
+    }
+    assert_refused(&["spectrogram:", "power", "got 0"], || -> Tensor<B, 2> {
+        spectrogram(random_real::<B, 1>([45], 1), hamming(16), StftOptions::new(16), 0.0)
+    });
 }

@@ -1,6 +1,7 @@
 //! The public functions. They validate their arguments once, and make one op.
 
 pub mod backend;
+pub mod modes;
 pub mod portable;
 
 mod analytic;

@@ -180,6 +180,23 @@ pub(super) fn analyze<
     window: &Window<B>,
     options: &StftOptions,
 ) -> Tensor<B, D2, Output> {
+    analyze_by(runner, Fourier::Analysis, signal, window, options)
+}
+
+/// [`analyze`], with any `op` that starts with an analysis.
+pub(super) fn analyze_by<
+    B: Backend,
+    const D: usize,
+    const D2: usize,
+    K: Signal<B>,
+    Output: Signal<B>,
+>(
+    runner: Runner<B>,
+    op: impl FnOnce(ShortTime) -> Fourier,
+    signal: Tensor<B, D, K>,
+    window: &Window<B>,
+    options: &StftOptions,
+) -> Tensor<B, D2, Output> {
     assert!(
         D2 == D + 1,
         "stft: a signal of rank {D} gives a spectrogram of rank {}, not {D2}",
@@ -190,7 +207,7 @@ pub(super) fn analyze<
     let spec = options.analysis(window.len(), signal.dims()[D - 1], is_real, Output::FORMAT);
     let signal = promote("stft", K::store(signal), window);
     let window = Storage::Real(frame_window(window, &spec, &signal));
-    Output::load(runner("stft", &Fourier::Analysis(spec), vec![signal, window]))
+    Output::load(runner("stft", &op(spec), vec![signal, window]))
 }
 
 pub(super) fn synthesize<

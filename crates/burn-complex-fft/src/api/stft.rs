@@ -4,9 +4,10 @@ use burn::tensor::Tensor;
 use burn_complex::{Complex, Layout};
 
 use super::runner::through_backend;
-use super::short_time::{analyze, synthesize};
+use super::short_time::{analyze, analyze_by, synthesize};
 use super::{Signal, StftOptions, Window};
 use crate::FftBackend;
+use crate::ops::Fourier;
 
 /// The short-time Fourier transform, from real or complex `[.., samples]` to `[.., bins, frames]`.
 ///
@@ -41,6 +42,35 @@ pub fn stft_as<L: Layout<B>, B: FftBackend, const D: usize, const D2: usize>(
     options: StftOptions,
 ) -> Tensor<B, D2, Complex<L>> {
     analyze(through_backend::<B>, signal, &window.into(), &options)
+}
+
+/// The magnitudes of [`stft`] to a `power`: 1 for themselves, and 2 for the power spectrogram. The
+/// complex values are never written out or kept. Where a bin is zero, its gradient is too.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex_fft::prelude::*;
+/// let device = Default::default();
+/// let steady = Tensor::<Flex, 1>::ones([32], &device);
+/// let levels: Tensor<_, 2> = spectrogram(steady, hann_window(8, true, &device), StftOptions::new(8), 2.0);
+/// assert_eq!(levels.dims(), [5, 17]);
+/// assert!((levels.max().into_scalar() - 16.0).abs() < 1e-4);
+/// ```
+///
+/// # Panics
+/// As [`stft`] does, and unless `power` is positive and finite.
+pub fn spectrogram<B: FftBackend, const D: usize, const D2: usize, K: Signal<B>>(
+    signal: Tensor<B, D, K>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+    power: f64,
+) -> Tensor<B, D2> {
+    assert!(
+        power > 0.0 && power.is_finite(),
+        "spectrogram: power must be positive and finite, got {power}; `stft` gives the complex values"
+    );
+    let op = |spec| Fourier::Power(spec, power);
+    analyze_by(through_backend::<B>, op, signal, &window.into(), &options)
 }
 
 /// The least-squares inverse of [`stft`], from `[.., bins, frames]` to real `[.., samples]`.

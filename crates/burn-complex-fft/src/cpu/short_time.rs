@@ -12,10 +12,12 @@ use super::transformer::{Rows, Transformed, Transformer, lines_per_block};
 use super::{Borrowed, Filled, Sample};
 use crate::spec::ShortTime;
 
+/// Gives the magnitudes to a `power`, if there is one.
 pub(crate) fn analyze<F: Sample>(
     signal: Borrowed<'_, F>,
     window: &[F],
     spec: &ShortTime,
+    power: Option<f64>,
 ) -> Filled<F> {
     let (dim, shape) = (signal.shape.rank() - 1, spec.spectrum_shape(&signal.shape));
     let input = Input::new(signal, dim);
@@ -23,16 +25,33 @@ pub(crate) fn analyze<F: Sample>(
     let output = Output { format: spec.format, shape, order };
 
     let (block, factory) = (lines_per_block(&spec.frame, false), Transformer::factory(&spec.frame));
-    let planes = output.fill_lines(block, factory, |transformer, mut frames, target| {
-        while !frames.is_empty() {
-            let (row, frame) = (input.line(frames.start / spec.frames), frames.start % spec.frames);
-            let most = frames.len().min(spec.frames - frame);
-            frames.start += push_frames(transformer, &row, frame..frame + most, spec);
-        }
-        transformer.weigh(window);
-        transformer.run_into(target);
-    });
+    let planes = output.fill_lines(
+        block,
+        || (factory(), Vec::new()),
+        |(transformer, pairs), mut frames, target| {
+            while !frames.is_empty() {
+                let (row, frame) =
+                    (input.line(frames.start / spec.frames), frames.start % spec.frames);
+                let most = frames.len().min(spec.frames - frame);
+                frames.start += push_frames(transformer, &row, frame..frame + most, spec);
+            }
+            transformer.weigh(window);
+            let Some(power) = power else { return transformer.run_into(target) };
+            pairs.resize(2 * len_of(&target), F::zero());
+            transformer.run_into(Storage::Interleaved(pairs));
+            raise(pairs.as_chunks().0, power, target.into_first());
+        },
+    );
     Filled { planes, output }
+}
+
+fn raise<F: Sample>(bins: &[[F; 2]], power: f64, levels: &mut [F]) {
+    let each = levels.iter_mut().zip(bins);
+    match power {
+        1.0 => each.for_each(|(level, &[re, im])| *level = re.hypot(im)),
+        2.0 => each.for_each(|(level, &[re, im])| *level = re * re + im * im),
+        _ => each.for_each(|(level, &[re, im])| *level = re.hypot(im).powf(F::from_elem(power))),
+    }
 }
 
 /// Pushes the leading `frames` that lie inside `row`, or else one that is padded, and counts them.

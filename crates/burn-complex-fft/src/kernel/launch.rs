@@ -5,18 +5,16 @@ use std::sync::Arc;
 
 use burn_backend::StreamId;
 use burn_complex::contract::cube::{RELEASE, is_emulated};
-use cubecl::calculate_cube_count_elemwise;
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
 
 use super::grid::{AxisLaunch, GridLaunch};
 use super::load::{ConstantsLaunch, SourceLaunch};
-use super::overlap::{FramingLaunch, overlap_add};
 use super::store::TargetLaunch;
 use super::transform::transform;
 use crate::cache::Cache;
-use crate::plan::{Limits, Overlap, Pass, Plan, Planes, Problem};
+use crate::plan::{Limits, Pass, Plan, Planes, Problem};
 
 /// A device, and the float type to compute in.
 pub(crate) struct Gpu<'a, R: Runtime> {
@@ -62,10 +60,13 @@ pub(crate) struct Job {
     /// For planes, the distances between rows in the source and between columns in the target.
     pub within_plane: LineAxis,
     pub window: Option<Handle>,
+    /// A weight for each position that the frames cover.
+    pub gains: Option<Handle>,
     /// The spectra that a convolution multiplies by, as pairs.
     pub filter: Option<Handle>,
     pub scale: f64,
     pub interior_weight: f64,
+    pub power: f64,
 }
 
 #[derive(Clone)]
@@ -116,13 +117,16 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         self.client.empty(bytes)
     }
 
-    fn bind(&self, buffer: &Handle) -> ArrayArg<R> {
+    pub(super) fn bind(&self, buffer: &Handle) -> ArrayArg<R> {
         let len = buffer.size_in_used() as usize / self.dtype.size();
         // SAFETY: the length is that of the buffer behind the handle.
         unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
     }
 
-    fn address_type<'b>(&self, buffers: impl IntoIterator<Item = &'b Handle>) -> AddressType {
+    pub(super) fn address_type<'b>(
+        &self,
+        buffers: impl IntoIterator<Item = &'b Handle>,
+    ) -> AddressType {
         let longest =
             buffers.into_iter().map(Handle::size).max().unwrap_or(0) as usize / self.dtype.size();
         // Reflection forms twice the length of a signal.
@@ -151,8 +155,8 @@ impl<'a, R: Runtime> Gpu<'a, R> {
             }
 
             let scale = if is_last { job.scale } else { 1.0 };
-            let (window, filter) = (job.window.clone(), job.filter.clone());
-            let step = Job { source, target, axes, window, filter, scale, ..*job };
+            let [window, gains, filter] = [&job.window, &job.gains, &job.filter].map(Clone::clone);
+            let step = Job { source, target, axes, window, gains, filter, scale, ..*job };
             self.pass(pass, &table, &step);
             source = step.target;
             axes = step
@@ -192,7 +196,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         let cubes = tiles * outer.iter().map(|axis| axis.len).product::<usize>();
         let count =
             u32::try_from(cubes).expect("a cube handles at least 32 values of a bound buffer");
-        let window = job.window.iter().filter(|_| pass.uses_window());
+        let window = job.window.iter().chain(&job.gains).filter(|_| pass.uses_window());
         let filter = job.filter.iter().filter(|_| pass.uses_filter());
 
         // SAFETY: surplus cubes stop at once, and a line past the end of its axis is clamped to it
@@ -227,6 +231,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                     scalar(job.scale),
                     scalar(job.scale * sign(target)),
                     scalar(job.interior_weight),
+                    scalar(job.power),
                 ),
                 GridLaunch::new(
                     cubes,
@@ -240,46 +245,6 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 RELEASE,
                 self.dtype,
             );
-        }
-    }
-
-    /// Overlap-adds packed frames `[rows, frames, n, width]` into packed `[rows, samples, width]`,
-    /// where the width is the signal's step.
-    pub fn overlap_add(
-        &self,
-        frames: &End,
-        signal: &End,
-        window: &Handle,
-        overlap: Overlap,
-        rows: usize,
-    ) {
-        let count = rows * signal.len * signal.step;
-        let cube_dim = CubeDim::new(self.client, count);
-        for (source, target) in frames.buffers.iter().zip(&signal.buffers) {
-            // SAFETY: units past `count` stop at once, and the others read only frames that exist.
-            unsafe {
-                overlap_add::launch_unchecked::<R>(
-                    self.client,
-                    calculate_cube_count_elemwise(self.client, count, cube_dim),
-                    cube_dim,
-                    self.address_type([source, target]),
-                    self.bind(source),
-                    self.bind(window),
-                    self.bind(target),
-                    count,
-                    FramingLaunch::new(
-                        frames.len,
-                        overlap.n,
-                        overlap.hop,
-                        signal.pad,
-                        signal.len,
-                        signal.step,
-                    ),
-                    overlap.normalize,
-                    RELEASE,
-                    self.dtype,
-                );
-            }
         }
     }
 }

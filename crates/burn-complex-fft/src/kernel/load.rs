@@ -16,7 +16,7 @@ pub(super) struct Source<F: Float> {
     pub step: usize,
     /// The number of values in a line, or in the signal that it is a frame of.
     pub len: usize,
-    /// How far the first frame starts before the signal.
+    /// How far the first frame starts before the signal, or a band before frequency zero.
     pub pad: usize,
     /// −1 to conjugate the input, which with the output's turns the transform into its inverse.
     pub sign: InputScalar,
@@ -28,7 +28,7 @@ pub(super) struct Source<F: Float> {
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Constants<F: Float> {
     pub table: Array<Pair<F>>,
-    /// One array, for a short-time transform.
+    /// For a short-time transform, its window and any gains.
     pub window: Sequence<Array<F>>,
     /// One array of spectra, for a convolution.
     pub filter: Sequence<Array<Pair<F>>>,
@@ -110,8 +110,11 @@ fn sample<F: Float>(
     #[comptime] load: Load,
 ) -> Value<F> {
     if comptime![load.framed] {
-        padded::<F>(source, line, line.shift + index, load)
-            .scaled(constants.window.index(0usize)[index])
+        let mut weight = constants.window.index(0usize)[index];
+        if load.has_gains {
+            weight *= constants.window.index(1usize)[line.shift + index];
+        }
+        padded::<F>(source, line, line.shift + index, load).scaled(weight)
     } else {
         padded::<F>(source, line, index, load)
     }
@@ -135,6 +138,10 @@ fn padded<F: Float>(
         Boundary::Reflect => {
             let distance = max(position, source.pad) - min(position, source.pad);
             fetch::<F>(source, line, min(distance, 2 * last - distance), load)
+        }
+        Boundary::Band => {
+            let place = (position + source.pad) % load.len;
+            fetch::<F>(source, line, min(place, last), load).kept_if(place <= last)
         }
         Boundary::Replicate => fetch::<F>(source, line, min(after_start, last), load),
         Boundary::Circular => {

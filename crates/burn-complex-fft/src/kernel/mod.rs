@@ -6,6 +6,7 @@ mod grid;
 pub(crate) mod launch;
 mod load;
 mod overlap;
+mod overlap_launch;
 mod staging;
 mod stockham;
 mod store;

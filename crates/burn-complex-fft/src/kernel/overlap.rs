@@ -115,3 +115,68 @@ pub(super) fn overlap_add<F: Float>(
     }
     signal[ABSOLUTE_POS] = if normalize { sum * gain::<F>(envelope) } else { sum };
 }
+
+/// The inverse of the window envelope at each position that the frames cover.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn envelope_gains<F: Float>(
+    window: &Array<F>,
+    gains: &mut Array<F>,
+    sizes: &Framing,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    if ABSOLUTE_POS >= sizes.samples {
+        terminate!();
+    }
+    let first = (max(ABSOLUTE_POS + sizes.hop, sizes.n) - sizes.n) / sizes.hop;
+    let mut envelope = F::new(0.0);
+    for frame in first..min(ABSOLUTE_POS / sizes.hop + 1, sizes.frames) {
+        let weight = window[ABSOLUTE_POS - frame * sizes.hop];
+        envelope += weight * weight;
+    }
+    gains[ABSOLUTE_POS] = gain::<F>(envelope);
+}
+
+/// The samples that each unit folds.
+pub(super) const FOLDED: usize = 4;
+
+/// Drops the margins of signals, and adds each to the samples that it mirrors or else wraps around to.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn fold_margins<F: Float>(
+    padded: &Array<F>,
+    signal: &mut Array<F>,
+    count: usize,
+    sizes: &Framing,
+    #[comptime] reflects: bool,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    let (pad, samples, width) = (sizes.pad, sizes.samples, sizes.width);
+    #[unroll]
+    for round in 0..FOLDED {
+        let at = (CUBE_POS * FOLDED + round) * CUBE_DIM as usize + UNIT_POS as usize;
+        if at < count {
+            let row = at / (samples * width);
+            let sample = (at - row * samples * width) / width;
+            let own = at + (2 * row + 1) * pad * width;
+            let mut sum = padded[own];
+            let to_end = samples - 1 - sample;
+            if reflects {
+                if sample > 0 && sample <= pad {
+                    sum += padded[own - 2 * sample * width];
+                }
+                if to_end > 0 && to_end <= pad {
+                    sum += padded[own + 2 * to_end * width];
+                }
+            } else {
+                if sample < pad {
+                    sum += padded[own + samples * width];
+                }
+                if to_end < pad {
+                    sum += padded[own - samples * width];
+                }
+            }
+            signal[at] = sum;
+        }
+    }
+}

@@ -4,7 +4,7 @@ use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, lookup};
 use super::grid::Line;
-use crate::plan::{Planes, Store, Writing};
+use crate::plan::{Finish, Planes, Store, Writing};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Target<F: Float> {
@@ -15,13 +15,14 @@ pub(super) struct Target<F: Float> {
     pub step: usize,
     /// The number of values in a line, or in the signal that it is a frame of.
     pub len: usize,
-    /// How far the first frame starts before the signal.
+    /// How far the first frame starts before the signal, or a band before frequency zero.
     pub pad: usize,
     pub re_scale: InputScalar,
     /// Negative to conjugate the output.
     pub im_scale: InputScalar,
     /// The weight of the interior bins of half a spectrum.
     pub weight: InputScalar,
+    pub power: InputScalar,
 }
 
 /// Finishes a convolution that began with a chirp or a twist.
@@ -79,6 +80,8 @@ pub(super) fn put<F: Float>(
     value: Value<F>,
     #[comptime] store: Store,
 ) {
+    let is_band = comptime![store.finish == Finish::Band];
+    let index = if is_band { (index + target.pad) % store.len } else { index };
     let wanted = if comptime![store.cropped] { index < target.len } else { true.runtime() };
     if wanted {
         let at = if comptime![store.unit_step] {
@@ -94,12 +97,34 @@ pub(super) fn put<F: Float>(
             let pairs = target.pairs.index_mut(0usize);
             pairs[at] = scaled.pair();
         } else {
+            let real = real_output::<F>(scaled, target.power.get::<F>(), store.finish);
             let re = target.planes.index_mut(0usize);
-            re[at] = scaled.re;
+            re[at] = real;
         }
         if comptime![store.planes == Planes::Split] {
             let im = target.planes.index_mut(1usize);
             im[at] = scaled.im;
+        }
+    }
+}
+
+#[cube]
+fn real_output<F: Float>(value: Value<F>, power: F, #[comptime] finish: Finish) -> F {
+    if comptime![matches!(finish, Finish::Plain | Finish::Band)] {
+        value.re
+    } else if comptime![finish == Finish::Square] {
+        value.re * value.re + value.im * value.im
+    } else {
+        // Squares of the parts themselves would leave the range of floats early.
+        let size = value.re.abs() + value.im.abs();
+        let is_zero = size == F::new(0.0);
+        let scale = select(is_zero, F::new(1.0), size);
+        let (re, im) = (value.re / scale, value.im / scale);
+        let magnitude = (re * re + im * im).sqrt() * scale;
+        if comptime![finish == Finish::Magnitude] {
+            magnitude
+        } else {
+            select(is_zero, magnitude, (magnitude.ln() * power).exp())
         }
     }
 }

@@ -61,14 +61,20 @@ pub(super) fn of_analysis<B: Backend>(
 ) -> Values<B> {
     let frame = spec.frame.adjoint(spec.frame.n);
     let adjoint = ShortTime { frame, normalize: false, format, ..*spec };
-    if spec.pad_mode == PadMode::Constant || spec.pad == 0 {
-        return Fourier::Synthesis(adjoint).apply::<B>(run, [grad, window]);
-    }
+    let has_copies = spec.pad_mode != PadMode::Constant && spec.pad > 0;
+    let op = if has_copies { Fourier::Folding(adjoint) } else { Fourier::Synthesis(adjoint) };
+    op.apply::<B>(run, [grad, window])
+}
 
-    let padded_len = spec.samples + 2 * spec.pad;
+/// [`Fourier::Folding`] in float ops.
+pub(super) fn fold<B: Backend>(
+    [grad, window]: [Values<B>; 2],
+    spec: &ShortTime,
+    run: Run<B, Fourier>,
+) -> Values<B> {
+    let (format, padded_len) = (spec.format, spec.with_margins().samples);
     let shape = format.storage_shape(spec.signal_shape(&grad.shape()));
-    let padded = Fourier::Synthesis(ShortTime { samples: padded_len, pad: 0, ..adjoint })
-        .apply::<B>(run, [grad, window]);
+    let padded = Fourier::Synthesis(spec.with_margins()).apply::<B>(run, [grad, window]);
     let width = format.floats_per_value();
     padded.map(|part| {
         let rows = part.shape().num_elements() / (padded_len * width);
@@ -125,7 +131,8 @@ pub(super) fn of_synthesis<B: Backend>(
 ) -> Values<B> {
     let frame = spec.frame.adjoint(shape[shape.rank() - 2]);
     let adjoint = ShortTime { frame, pad_mode: PadMode::Constant, format, ..*spec };
-    pad_to::<B>(Fourier::Analysis(adjoint).apply::<B>(run, [grad, window]), shape)
+    let op = if spec.normalize { Fourier::Dividing(adjoint) } else { Fourier::Analysis(adjoint) };
+    pad_to::<B>(op.apply::<B>(run, [grad, window]), shape)
 }
 
 /// `Σ Re(conj(frame of signal)·transform of spectrum)` over all frames: `[n]`.

@@ -17,17 +17,20 @@ pub(super) fn run<B: CpuBackend, F: Sample>(
     let wrap = |filled| wrap::<B, F>(filled, &device);
     let window = || read_window::<B, F>(inputs[1].first());
     Some(match op {
-        Fourier::Transform(spec) => (spec.steps(Format::Split))
+        Fourier::Transform(spec) if !spec.has_bands() => (spec.steps(Format::Split))
             .fold(inputs[0].clone(), |input, (axis, format)| {
                 wrap(along_axis(borrow::<B, F>(&input), axis, format))
             }),
         Fourier::Analysis(spec) => {
-            wrap(short_time::analyze(borrow::<B, F>(&inputs[0]), &window(), spec))
+            wrap(short_time::analyze(borrow::<B, F>(&inputs[0]), &window(), spec, None))
+        }
+        Fourier::Power(spec, power) => {
+            wrap(short_time::analyze(borrow::<B, F>(&inputs[0]), &window(), spec, Some(*power)))
         }
         Fourier::Synthesis(spec) => {
             wrap(short_time::synthesize(borrow::<B, F>(&inputs[0]), &window(), spec))
         }
-        Fourier::Convolution(_) => return None,
+        _ => return None,
     })
 }
 

@@ -6,6 +6,7 @@ mod cpu;
 #[cfg(feature = "cubecl")]
 pub(crate) mod cube;
 mod portable;
+mod power;
 
 use burn_backend::Backend;
 use burn_complex::backend::{Format, Storage};
@@ -18,16 +19,22 @@ pub(crate) use portable::convolve::by_transforms as convolve_by_transforms;
 
 /// The short-time transforms take a window as their second input, and a convolution its filter.
 #[derive(Clone, Debug)]
-pub(crate) enum Fourier {
+pub enum Fourier {
     Transform(Transform),
     Analysis(ShortTime),
     Synthesis(ShortTime),
     Convolution(Convolution),
+    /// The magnitudes of an analysis, to a positive power. The spec's format is real.
+    Power(ShortTime, f64),
+    /// The adjoint of analysis: a synthesis that adds its margins to the samples that padding copies.
+    Folding(ShortTime),
+    /// The adjoint of synthesis: an analysis of the signal divided by the window envelope.
+    Dividing(ShortTime),
 }
 
 impl Fourier {
     /// What it will ask of a device.
-    pub fn demands(&self, inputs: &[Form]) -> Vec<Demand> {
+    pub(crate) fn demands(&self, inputs: &[Form]) -> Vec<Demand> {
         let demand = |axis: AxisTransform, shape: &[usize], along: usize, format| {
             let others = shape.iter().enumerate().filter(|(dim, _)| *dim != along);
             let lines = others.fold(1, |lines: usize, (_, &len)| lines.saturating_mul(len));
@@ -43,10 +50,10 @@ impl Fourier {
                 });
                 each.collect()
             }
-            Self::Analysis(spec) => {
+            Self::Analysis(spec) | Self::Power(spec, _) | Self::Dividing(spec) => {
                 vec![demand(spec.frame, &output, output.rank() - 2, spec.format)]
             }
-            Self::Synthesis(spec) => {
+            Self::Synthesis(spec) | Self::Folding(spec) => {
                 let signals = demand(spec.frame, &output, output.rank() - 1, spec.format);
                 let lines = signals.lines.saturating_mul(spec.frames);
                 vec![Demand { lines, synthesis: Some(spec), ..signals }]
@@ -74,6 +81,9 @@ impl Op for Fourier {
             Self::Analysis(_) => "fft_analyze",
             Self::Synthesis(_) => "fft_synthesize",
             Self::Convolution(_) => "fft_convolve",
+            Self::Power(..) => "spectrogram",
+            Self::Folding(_) => "stft_backward",
+            Self::Dividing(_) => "istft_backward",
         }
     }
 
@@ -83,10 +93,11 @@ impl Op for Fourier {
         };
         match (self, inputs) {
             (Self::Transform(spec), [input]) => spec.suits(input.format, input.shape.rank()),
-            (Self::Analysis(spec), [signal, window]) => {
-                is_window(window, spec) && spec.analyzes(signal.format, &signal.shape)
-            }
-            (Self::Synthesis(spec), [spectrum, window]) => {
+            (
+                Self::Analysis(spec) | Self::Power(spec, _) | Self::Dividing(spec),
+                [signal, window],
+            ) => is_window(window, spec) && spec.analyzes(signal.format, &signal.shape),
+            (Self::Synthesis(spec) | Self::Folding(spec), [spectrum, window]) => {
                 is_window(window, spec) && spec.synthesizes(&spectrum.shape)
             }
             (Self::Convolution(spec), [signal, filter]) => {
@@ -100,8 +111,12 @@ impl Op for Fourier {
         let first = &inputs[0];
         let (format, shape) = match self {
             Self::Transform(spec) => (spec.format, spec.output_shape(first.shape.clone())),
-            Self::Analysis(spec) => (spec.format, spec.spectrum_shape(&first.shape)),
-            Self::Synthesis(spec) => (spec.format, spec.signal_shape(&first.shape)),
+            Self::Analysis(spec) | Self::Power(spec, _) | Self::Dividing(spec) => {
+                (spec.format, spec.spectrum_shape(&first.shape))
+            }
+            Self::Synthesis(spec) | Self::Folding(spec) => {
+                (spec.format, spec.signal_shape(&first.shape))
+            }
             Self::Convolution(spec) => {
                 (first.format, spec.output_shape(&first.shape, &inputs[1].shape))
             }
@@ -111,6 +126,9 @@ impl Op for Fourier {
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
         vec![match self {
+            Self::Transform(spec) if spec.has_bands() => {
+                portable::bands::transform::<B>(only(inputs), spec, run)
+            }
             Self::Transform(spec) => portable::transform::transform::<B>(only(inputs), spec),
             Self::Analysis(spec) => {
                 let [signal, window] = exactly(inputs);
@@ -123,17 +141,29 @@ impl Op for Fourier {
             Self::Convolution(spec) => {
                 convolve_by_transforms::<B>(exactly(inputs), spec, run, on_pairs::<B>)
             }
+            Self::Power(spec, power) => power::by_analysis::<B>(exactly(inputs), spec, *power, run),
+            Self::Folding(spec) => adjoint::fold::<B>(exactly(inputs), spec, run),
+            Self::Dividing(spec) => {
+                let [signal, window] = exactly(inputs);
+                let divided = adjoint::of_normalization::<B>(signal, window.clone(), spec, run);
+                Self::Analysis(ShortTime { normalize: false, ..*spec })
+                    .apply::<B>(run, [divided, window])
+            }
         }]
     }
 
     fn has_backward(&self) -> bool {
-        !matches!(self, Self::Convolution(spec) if spec.correlates)
+        match self {
+            Self::Convolution(spec) => !spec.correlates,
+            Self::Folding(_) | Self::Dividing(_) => false,
+            _ => true,
+        }
     }
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match (self, tensor) {
             (Self::Transform(_), _) => false,
-            (Self::Synthesis(_), Kept::Input(1)) => true,
+            (Self::Synthesis(_), Kept::Input(1)) | (Self::Power(..), Kept::Input(_)) => true,
             (Self::Synthesis(_), Kept::Output(_)) => wanted[1],
             (_, Kept::Input(input)) => wanted[1 - input],
             (_, Kept::Output(_)) => false,
@@ -148,8 +178,8 @@ impl Op for Fourier {
     ) -> Vec<Option<Values<B>>> {
         let input = |position: usize| saved.get(Kept::Input(position));
         let grad = match self {
-            Self::Synthesis(spec) => {
-                adjoint::of_normalization::<B>(only(grads), input(1), spec, run)
+            Self::Power(spec, power) => {
+                power::gradient_of_spectrum::<B>(only(grads), [0, 1].map(input), spec, *power, run)
             }
             _ => only(grads),
         };
@@ -157,21 +187,25 @@ impl Op for Fourier {
             let (grad, form) = (grad.clone(), &saved.forms[position]);
             match (self, position) {
                 (Self::Transform(spec), _) => adjoint::of_transform::<B>(grad, spec, form, run),
-                (Self::Analysis(spec), 0) => {
+                (Self::Analysis(spec) | Self::Power(spec, _), 0) => {
                     adjoint::of_analysis::<B>(grad, input(1), spec, form.format, run)
                 }
-                (Self::Analysis(spec), _) => {
+                (Self::Analysis(spec) | Self::Power(spec, _), _) => {
                     Storage::Real(adjoint::analysis_window::<B>(grad, input(0), spec, run))
                 }
                 (Self::Synthesis(spec), 0) => {
                     adjoint::of_synthesis::<B>(grad, input(1), spec, form, run)
                 }
                 (Self::Synthesis(spec), _) => {
+                    let grad = adjoint::of_normalization::<B>(grad, input(1), spec, run);
                     let tensors = [input(0), input(1), saved.get(Kept::Output(0))];
                     Storage::Real(adjoint::synthesis_window::<B>(grad, tensors, spec, run))
                 }
                 (Self::Convolution(spec), _) => {
                     adjoint::of_convolution::<B>(grad, input(1 - position), spec, &form.shape, run)
+                }
+                (Self::Folding(_) | Self::Dividing(_), _) => {
+                    unreachable!("they have no backward pass")
                 }
             }
         })

@@ -19,7 +19,7 @@ pub(super) fn ends(problem: &Problem, recipe: &Recipe, tables: &mut Tables) -> (
 }
 
 fn load(problem: &Problem, recipe: &Recipe, chirp: Option<usize>, tables: &mut Tables) -> Load {
-    let Problem { n, input, boundary, framed, .. } = *problem;
+    let Problem { n, input, boundary, framed, has_gains, .. } = *problem;
     let (planes, reading) = match (problem.real_side, recipe.packed) {
         _ if input.folded => (input.planes, Reading::Folded),
         (RealSide::Input, true) if input.pairable => (Planes::Paired, Reading::Plain),
@@ -30,11 +30,20 @@ fn load(problem: &Problem, recipe: &Recipe, chirp: Option<usize>, tables: &mut T
         (RealSide::Output, false) => (input.planes, Reading::Mirrored),
         _ => (input.planes, Reading::Plain),
     };
-    Load { planes, reading, unit_step: input.unit_step, boundary, framed, len: recipe.len, chirp }
+    Load {
+        planes,
+        reading,
+        unit_step: input.unit_step,
+        boundary,
+        framed,
+        has_gains,
+        len: recipe.len,
+        chirp,
+    }
 }
 
 fn store(problem: &Problem, recipe: &Recipe, chirp: Option<usize>, tables: &mut Tables) -> Store {
-    let Problem { n, output, .. } = *problem;
+    let Problem { n, output, finish, .. } = *problem;
     let (planes, writing) = match (problem.overlap, problem.real_side, recipe.packed) {
         _ if output.folded => (output.planes, Writing::Unfolded),
         (Some(overlap), _, packed) => (output.planes, Writing::Overlapped { overlap, packed }),
@@ -47,5 +56,5 @@ fn store(problem: &Problem, recipe: &Recipe, chirp: Option<usize>, tables: &mut 
         _ => (output.planes, Writing::Plain),
     };
     let cropped = problem.cropped || writing == Writing::Half;
-    Store { planes, writing, unit_step: output.unit_step, cropped, len: recipe.len, chirp }
+    Store { planes, writing, unit_step: output.unit_step, cropped, finish, len: recipe.len, chirp }
 }

@@ -102,8 +102,10 @@ pub(crate) struct Problem {
     pub boundary: Boundary,
     /// Whether the lines are windowed frames of a signal.
     pub framed: bool,
+    pub has_gains: bool,
     /// Whether fewer outputs are wanted than the transform has.
     pub cropped: bool,
+    pub finish: Finish,
     /// Set if the lines are to be windowed and overlap-added on chip.
     pub overlap: Option<Overlap>,
     pub limits: Limits,

@@ -154,6 +154,20 @@ pub(crate) enum Boundary {
     Reflect,
     Replicate,
     Circular,
+    /// Zeros, around a band of frequencies that starts with the negative ones.
+    Band,
+}
+
+/// What becomes of an output on its way to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Finish {
+    Plain,
+    /// It moves, so that the negative frequencies come first.
+    Band,
+    Magnitude,
+    /// Of the magnitude, as is the next.
+    Square,
+    Power,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -163,6 +177,8 @@ pub(crate) struct Load {
     pub unit_step: bool,
     pub boundary: Boundary,
     pub framed: bool,
+    /// Whether each position of the padded signal has a weight too.
+    pub has_gains: bool,
     /// The length of the complex transform, before any padding that spans passes.
     pub len: usize,
     /// A table that multiplies the input.
@@ -190,6 +206,7 @@ pub(crate) struct Store {
     pub writing: Writing,
     pub unit_step: bool,
     pub cropped: bool,
+    pub finish: Finish,
     /// The length of the complex transform, before any padding that spans passes.
     pub len: usize,
     /// A table that multiplies the conjugate of the output.
@@ -234,7 +251,16 @@ impl Overlap {
 impl Load {
     pub(super) fn scratch(len: usize) -> Self {
         let (planes, reading, boundary) = (Planes::Paired, Reading::Plain, Boundary::Unreached);
-        Self { planes, reading, unit_step: true, boundary, framed: false, len, chirp: None }
+        Self {
+            planes,
+            reading,
+            unit_step: true,
+            boundary,
+            framed: false,
+            has_gains: false,
+            len,
+            chirp: None,
+        }
     }
 
     /// The twiddles, if each bin is read together with its mirror image.
@@ -249,7 +275,15 @@ impl Load {
 impl Store {
     pub(super) fn scratch(len: usize) -> Self {
         let (planes, writing) = (Planes::Paired, Writing::Plain);
-        Self { planes, writing, unit_step: true, cropped: false, len, chirp: None }
+        Self {
+            planes,
+            writing,
+            unit_step: true,
+            cropped: false,
+            finish: Finish::Plain,
+            len,
+            chirp: None,
+        }
     }
 
     /// The twiddles, if each bin is written together with its mirror image.

@@ -32,6 +32,8 @@ pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Limit
         output: buffer,
         boundary: Boundary::Unreached,
         framed: false,
+        has_gains: false,
+        finish: Finish::Plain,
         cropped: false,
         overlap: None,
         limits,

@@ -14,6 +14,8 @@ impl AxisTransform {
     fn suits(&self, input: Format, output: Format) -> bool {
         (1..=MAX_FFT_LEN).contains(&self.n)
             && (1..=self.full_output_len()).contains(&self.output_len)
+            && (self.negative == [0; 2] || self.symmetry == Symmetry::None)
+            && self.negative.iter().all(|&count| count < self.n)
             && (self.symmetry != Symmetry::RealInput || input == Format::Real)
             && (self.symmetry != Symmetry::RealOutput || output == Format::Real)
     }
@@ -34,6 +36,7 @@ impl ShortTime {
     fn has_sound_sizes(&self) -> bool {
         (1..=MAX_OFFSET).contains(&self.hop)
             && self.pad <= MAX_OFFSET
+            && self.frame.negative == [0; 2]
             && self.samples > 0
             && self.frames > 0
             && self.frames.saturating_mul(self.hop) <= isize::MAX as usize
@@ -50,6 +53,16 @@ impl ShortTime {
                 PadMode::Reflect => has_margins(samples - 1),
                 PadMode::Circular => has_margins(samples),
             }
+    }
+
+    /// The same synthesis with its margins kept.
+    pub(crate) fn with_margins(&self) -> Self {
+        Self { samples: self.samples + 2 * self.pad, pad: 0, ..*self }
+    }
+
+    /// Whether each margin is a copy of a stretch of the signal.
+    pub(crate) fn has_short_margins(&self) -> bool {
+        self.pad < self.samples && matches!(self.pad_mode, PadMode::Reflect | PadMode::Circular)
     }
 
     pub(crate) fn synthesizes(&self, spectrum: &[usize]) -> bool {

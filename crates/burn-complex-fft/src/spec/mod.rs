@@ -47,6 +47,9 @@ pub struct AxisTransform {
     pub scale: f64,
     /// Multiplies the bins of half a spectrum, other than its edges. Only adjoints need it.
     pub interior_weight: f64,
+    /// How many of the last inputs, and of the last outputs, are stored before the first: a band of
+    /// frequencies around zero, in rising order. No public method of a backend sees any but zeros.
+    pub(crate) negative: [usize; 2],
 }
 
 impl AxisTransform {
@@ -57,8 +60,9 @@ impl AxisTransform {
         symmetry: Symmetry,
         scale: f64,
     ) -> Self {
+        let (output_len, interior_weight, negative) = (n, 1.0, [0; 2]);
         let uncropped =
-            Self { dim, n, output_len: n, direction, symmetry, scale, interior_weight: 1.0 };
+            Self { dim, n, output_len, direction, symmetry, scale, interior_weight, negative };
         Self { output_len: uncropped.full_output_len(), ..uncropped }
     }
 
@@ -93,6 +97,7 @@ impl AxisTransform {
             },
             symmetry,
             interior_weight: self.interior_weight * weight,
+            negative: [self.negative[1], self.negative[0]],
             ..*self
         }
     }
@@ -115,6 +120,10 @@ impl Transform {
             shape[axis.dim] = axis.output_len;
         }
         shape
+    }
+
+    pub(crate) fn has_bands(&self) -> bool {
+        self.axes.iter().any(|axis| axis.negative != [0; 2])
     }
 
     /// Each axis with the format of its result, which is `between` for all but the last.

@@ -1,11 +1,14 @@
+use alloc::vec::Vec;
+
 use burn::prelude::*;
+use burn_complex::ops::pass::{Arithmetic, Value};
 use burn_complex::prelude::*;
 
-use crate::precision::in_working_dtype;
+use crate::formula::Layer;
 
-/// Burn's own turns a NaN into zero on some backends.
-pub(super) fn relu<B: Backend, const D: usize>(values: Tensor<B, D>) -> Tensor<B, D> {
-    values.clone().mask_fill(values.lower_equal_elem(0.0), 0.0)
+/// Keeps a NaN, and has no slope at zero.
+pub(super) fn relu(x: Value<'_>) -> Value<'_> {
+    x.fill(&x.below(0.0), 0.0).fill(&x.is_zero(), 0.0)
 }
 
 /// Applies a real function, or a real module's `forward`, to each part.
@@ -37,7 +40,7 @@ pub fn per_part<B: Backend, const D: usize, L: Layout<B>>(
 pub fn crelu<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    if input.dims().contains(&0) { input } else { per_part(input, relu) }
+    Layer::pointwise("crelu", &input.dims(), Vec::new()).apply(input, |_, z, _| z.map(relu))
 }
 
 /// zReLU: `z` if its angle is from 0 to π/2, both included, and otherwise zero.
@@ -53,12 +56,12 @@ pub fn crelu<B: Backend, const D: usize, L: Layout<B>>(
 pub fn zrelu<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    if input.dims().contains(&0) {
-        return input;
-    }
-    let (re, im) = input.clone().detach().into_parts();
-    let is_number = (re.clone().abs() + im.clone().abs()).greater_equal_elem(0.0);
-    input.mask_fill(re.lower_elem(0.0).bool_or(im.lower_elem(0.0)).bool_and(is_number), 0.0)
+    Layer::pointwise("zrelu", &input.dims(), Vec::new()).apply(input, |_, z, _| {
+        let is_number = (z.re.abs() + z.im.abs()).above(-1.0);
+        let least = z.re.replace(&z.im.below(0.0), z.im);
+        let is_cut = least.constant(0.0).replace(&is_number, least).below(0.0);
+        z.map(|part| part.fill(&is_cut, 0.0))
+    })
 }
 
 /// The cardioid, `(1 + cos ∠z)·z / 2`: it keeps the phase, and is ReLU on the real axis.
@@ -73,8 +76,6 @@ pub fn zrelu<B: Backend, const D: usize, L: Layout<B>>(
 pub fn cardioid<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    in_working_dtype(input, |z| {
-        let gain = (z.clone().sign() + 1.0) * 0.5;
-        z.mul_real(gain.real())
-    })
+    Layer::pointwise("cardioid", &input.dims(), Vec::new())
+        .apply(input, |_, z, _| z.scale(z.direction_and_magnitude().0.re.plus(1.0).times(0.5)))
 }

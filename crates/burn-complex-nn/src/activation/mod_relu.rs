@@ -1,12 +1,12 @@
+use alloc::vec;
+
 use burn::module::{Initializer, Param};
 use burn::prelude::*;
-use burn_complex::contract::expect_same_device;
 use burn_complex::prelude::*;
 
 use super::functions::relu;
-use crate::precision::in_working_dtype;
+use crate::formula::{Layer, along, real_operand};
 use crate::shape::expect_positive;
-use crate::sums::broadcasting;
 
 /// The configuration of a [`ModReLU`].
 #[derive(Config, Debug)]
@@ -65,16 +65,10 @@ impl<B: Backend> ModReLU<B> {
              `with_dim` picks the axis",
             self.dim
         );
-        if dims.contains(&0) {
-            return input;
-        }
-        let mut shape = [1; D];
-        shape[axis] = features;
-        expect_same_device("ModReLU", [input.device(), bias.device()]);
-        in_working_dtype(input, |z| {
-            let bias = bias.cast(z.dtype()).reshape(shape);
-            let magnitude = broadcasting(Tensor::add, z.clone().magnitude(), bias);
-            z.sign().mul_real(relu(magnitude))
+        let bias = real_operand(bias, &along(D, axis, features));
+        Layer::pointwise("ModReLU", &dims, vec![bias]).apply(input, |_, z, bias| {
+            let (direction, magnitude) = z.direction_and_magnitude();
+            direction.scale(relu(magnitude + bias[0][0]))
         })
     }
 }

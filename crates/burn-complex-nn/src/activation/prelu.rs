@@ -1,11 +1,10 @@
 use burn::nn::{PRelu, PReluConfig};
 use burn::prelude::*;
-use burn_complex::contract::expect_same_device;
+use burn_complex::ops::pass::{Arithmetic, Parts};
 use burn_complex::prelude::*;
 
-use crate::precision::in_working_dtype;
+use crate::formula::{Layer, along, real_operand};
 use crate::shape::{expect_channels, expect_positive};
-use crate::sums::{each, spread};
 
 /// The configuration of a [`ComplexPReLU`].
 #[derive(Config, Debug)]
@@ -53,22 +52,15 @@ impl<B: Backend> ComplexPReLU<B> {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         let (dims, slopes) = (input.dims(), self.re.alpha.lazy_shape()[0]);
-        let mut shape = [1; D];
         if slopes > 1 {
             expect_channels("ComplexPReLU", &dims, "num_parameters", slopes);
-            shape[1] = slopes;
         }
-        if dims.contains(&0) {
-            return input;
-        }
-        let slopes = [&self.re, &self.im].map(|part| part.alpha.val());
-        expect_same_device("ComplexPReLU", [input.device(), slopes[0].device()]);
-        in_working_dtype(input, |z| {
-            let slopes = spread(slopes.map(|slope| slope.cast(z.dtype()).reshape(shape)), dims);
-            let [re, im] = each(z.into_parts().into(), slopes, |values: Tensor<B, D>, slope| {
-                values.clone() * slope.mask_fill(values.greater_elem(0.0), 1.0)
-            });
-            Tensor::from_parts(re, im)
+        let slopes =
+            [&self.re, &self.im].map(|part| real_operand(part.alpha.val(), &along(D, 1, slopes)));
+        Layer::pointwise("ComplexPReLU", &dims, slopes.into()).apply(input, |_, z, slopes| {
+            let [re, im] = [(z.re, &slopes[0]), (z.im, &slopes[1])]
+                .map(|(x, slope)| x * slope[0].fill(&x.above(0.0), 1.0));
+            Parts::new(re, im)
         })
     }
 }

@@ -7,10 +7,14 @@ mod si_snr;
 #[cfg(feature = "fft")]
 mod stft;
 
+use alloc::vec;
+
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::BasicOps;
-use burn_complex::contract::expect_same_device;
+use burn_complex::backend::Format;
+use burn_complex::contract::{Form, expect_same_device, only};
+use burn_complex::ops::pass::{Output, Port, Value, evaluate};
 
 pub use elementwise::{ComplexL1Loss, ComplexMseLoss};
 pub use relative_l2::RelativeL2Loss;
@@ -18,6 +22,8 @@ pub use si_snr::SiSnrLoss;
 #[cfg(feature = "fft")]
 pub use stft::{MultiResolutionStftLoss, MultiResolutionStftLossConfig};
 
+use crate::formula::{along, real_operand, real_result};
+use crate::precision::widened;
 use crate::sums::total;
 
 /// `losses` must be at least f32.
@@ -46,7 +52,18 @@ fn expect_comparable<B: Backend, const D: usize, K: BasicOps<B>>(
 }
 
 /// The root of a sum of squares, with a gradient of zero where it is zero.
-fn norm_from_energy<B: Backend, const D: usize>(energy: Tensor<B, D>) -> Tensor<B, D> {
-    let is_zero = energy.clone().equal_elem(0.0);
-    energy.mask_fill(is_zero.clone(), 1.0).sqrt().mask_fill(is_zero, 0.0)
+/// One loss for each sample of `[batch, ..]`, from a `formula` of two tensors that sums over the rest.
+fn of_each_sample<B: Backend, const D: usize>(
+    loss: &'static str,
+    tensors: [Tensor<B, D>; 2],
+    formula: impl for<'t> FnOnce([Value<'t>; 2]) -> Value<'t>,
+) -> Tensor<B, 1> {
+    let dims = tensors[0].dims();
+    let (operands, samples) =
+        (widened(tensors).map(|tensor| real_operand(tensor, &dims)), along(D, 0, dims[0]));
+    let port =
+        Port { form: Form { format: Format::Real, shape: [dims[0]].into() }, dims: samples.into() };
+    real_result(only(evaluate(loss, operands.into(), Some(port.dims.clone()), |_, floats| {
+        vec![Output { port, floats: vec![formula([floats[0][0], floats[1][0]])] }]
+    })))
 }

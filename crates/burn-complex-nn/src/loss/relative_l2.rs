@@ -1,10 +1,8 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
+use burn_complex::ops::pass::{Arithmetic, Value};
 
-use super::{expect_comparable, norm_from_energy, reduce};
-use crate::precision::widened;
-use crate::shape::reshaped;
-use crate::sums::sum_over;
+use super::{expect_comparable, of_each_sample, reduce};
 
 const EPSILON: f64 = 1e-8;
 
@@ -49,9 +47,17 @@ impl RelativeL2Loss {
             D > 1,
             "RelativeL2Loss: the tensors are {dims:?}; add a batch axis with `unsqueeze`"
         );
-        let [prediction, target] = widened([prediction, target])
-            .map(|tensor| reshaped(tensor, [dims[0], dims[1..].iter().product()]));
-        let norm = |rows: Tensor<B, 2>| norm_from_energy(sum_over(rows.square(), &[1]));
-        reshaped(norm(prediction - target.clone()) / (norm(target) + EPSILON), [dims[0]])
+        of_each_sample("RelativeL2Loss", [prediction, target], relative_error)
     }
+}
+
+pub(super) fn relative_error([prediction, target]: [Value<'_>; 2]) -> Value<'_> {
+    norm(prediction - target) / norm(target).plus(EPSILON)
+}
+
+/// Its slope at zero is zero.
+fn norm(values: Value<'_>) -> Value<'_> {
+    let energy = values.square().sum();
+    let is_zero = energy.is_zero();
+    energy.fill(&is_zero, 1.0).sqrt().fill(&is_zero, 0.0)
 }

@@ -2,11 +2,9 @@ use core::f64::consts::LN_10;
 
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
+use burn_complex::ops::pass::{Arithmetic, Value};
 
-use super::{expect_comparable, reduce};
-use crate::precision::widened;
-use crate::shape::reshaped;
-use crate::sums::{broadcasting, mean_over, sum_over};
+use super::{expect_comparable, of_each_sample, reduce};
 
 /// Minus the scale-invariant signal-to-noise ratio, in decibels, of signals with their means removed.
 ///
@@ -46,15 +44,16 @@ impl SiSnrLoss {
         estimate: Tensor<B, 2>,
         target: Tensor<B, 2>,
     ) -> Tensor<B, 1> {
-        const EPSILON: f64 = 1e-8;
-        let dims = estimate.dims();
         expect_comparable("SiSnrLoss", &estimate, &target);
-        let [estimate, target] = widened([estimate, target])
-            .map(|signal| broadcasting(Tensor::sub, signal.clone(), mean_over(signal, &[1])));
-        let energy = |signal: Tensor<B, 2>| sum_over(signal.square(), &[1]) + EPSILON;
-        let share = sum_over(estimate.clone() * target.clone(), &[1]) / energy(target.clone());
-        let projection = broadcasting(Tensor::mul, target, share);
-        let ratio = energy(estimate - projection.clone()).log() - energy(projection).log();
-        reshaped(ratio * (10.0 / LN_10), [dims[0]])
+        of_each_sample("SiSnrLoss", [estimate, target], |signals| {
+            let [estimate, target] = signals.map(|signal| signal - signal.mean());
+            let projection = target * ((estimate * target).sum() / energy(target));
+            (energy(estimate - projection).log() - energy(projection).log()).times(10.0 / LN_10)
+        })
     }
+}
+
+fn energy(signal: Value<'_>) -> Value<'_> {
+    const EPSILON: f64 = 1e-8;
+    signal.square().sum().plus(EPSILON)
 }

@@ -1,12 +1,14 @@
+use core::f64::consts::PI;
+
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn_complex::prelude::*;
+use burn_complex::ops::pass::Arithmetic;
 use burn_complex_fft::prelude::*;
 
-use super::{RelativeL2Loss, expect_comparable, reduce};
+use super::relative_l2::relative_error;
+use super::{expect_comparable, of_each_sample, reduce};
 use crate::precision::widened;
-use crate::shape::{expect_positive, reshaped};
-use crate::sums::mean_over;
+use crate::shape::expect_positive;
 
 /// The configuration of a [`MultiResolutionStftLoss`].
 #[derive(Config, Debug)]
@@ -72,7 +74,7 @@ impl MultiResolutionStftLoss {
         estimate: Tensor<B, 2>,
         target: Tensor<B, 2>,
     ) -> Tensor<B, 1> {
-        let ([batch, samples], device) = (estimate.dims(), estimate.device());
+        let ([_, samples], device) = (estimate.dims(), estimate.device());
         expect_comparable(LOSS, &estimate, &target);
         let longest = self.resolutions.iter().map(|[n_fft, ..]| *n_fft).max().unwrap_or(0);
         assert!(
@@ -83,19 +85,29 @@ impl MultiResolutionStftLoss {
         let signals = widened([estimate, target]);
 
         let losses = self.resolutions.iter().map(|&[n_fft, hop, win_length]| {
-            let window = Window::hann(win_length, true, (&device, signals[0].dtype()));
-            let options = StftOptions::new(n_fft).hop_length(hop).win_length(win_length);
-            let [estimate, target] = signals.clone().map(|signal| {
-                let spectrum: Tensor<B, 3, Complex> = stft(signal, &window, options);
-                let power = spectrum.swap_dims(1, 2).magnitude_squared();
-                // `clamp_min` would hide a NaN.
-                power.clone().mask_fill(power.lower_elem(self.floor), self.floor).sqrt()
+            let window = Window::from_values(
+                &hann_in_frame(win_length, n_fft),
+                (&device, signals[0].dtype()),
+            );
+            let options = StftOptions::new(n_fft).hop_length(hop);
+            let powers = signals.clone().map(|signal| -> Tensor<B, 3> {
+                spectrogram(signal, &window, options, 2.0).swap_dims(1, 2)
             });
-            let distance = (estimate.clone().log() - target.clone().log()).abs();
-            RelativeL2Loss.forward_no_reduction(estimate, target)
-                + reshaped(mean_over(distance, &[1, 2]), [batch])
+            of_each_sample(LOSS, powers, |powers| {
+                let levels = powers.map(|power| power.at_least(power.scalar(self.floor)).sqrt());
+                relative_error(levels) + (levels[0].log() - levels[1].log()).abs().mean()
+            })
         });
         let total = losses.reduce(|sum, loss| sum + loss).expect("`init` refuses an empty list");
         total / self.resolutions.len() as f64
     }
+}
+
+/// A periodic Hann window among zeros. Padding it on the device would take more launches than using it.
+fn hann_in_frame(len: usize, frame: usize) -> Vec<f64> {
+    let mut weights = vec![0.0; frame];
+    for (at, weight) in weights[(frame - len) / 2..][..len].iter_mut().enumerate() {
+        *weight = if len == 1 { 1.0 } else { (PI * at as f64 / len as f64).sin().powi(2) };
+    }
+    weights
 }

@@ -1,14 +1,16 @@
+use alloc::vec;
+
 use burn::module::{Param, RunningState};
 use burn::prelude::*;
+use burn_complex::contract::exactly;
 use burn_complex::prelude::*;
 
 use super::statistics::{
-    BATCH_AXES, batch_dims, bessel_correction, expect_config, follow, with_parts,
+    Moments, bessel_correction, expect_config, followed, per_channel, running_operand, update,
 };
-use super::whitening::{columns, diagonal, products, unit_gamma, whiten};
+use super::whitening::{affine, diagonal, unit_gamma, whiten};
+use crate::formula::{Layer, complex};
 use crate::initializer::zeros;
-use crate::shape::reshaped;
-use crate::sums::{each, mean_over, means_over, spread};
 
 /// The configuration of a [`ComplexBatchNorm`].
 #[derive(Config, Debug)]
@@ -76,30 +78,32 @@ impl<B: Backend> ComplexBatchNorm<B> {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        let dims = batch_dims(LAYER, &input.dims(), self.beta.dims()[0]);
-        with_parts(input, dims, |[re, im]| {
-            let (device, dtype) = (re.device(), re.dtype());
-            let (centred, covariance) = if B::ad_enabled(&device) {
-                let correction = bessel_correction(LAYER, dims);
-                let mean = means_over([re.clone(), im.clone()], BATCH_AXES);
-                let centred = each([re, im], spread(mean.clone(), dims), Tensor::sub);
-                let covariance = products(&centred).map(|product| mean_over(product, BATCH_AXES));
-                follow(&self.running_mean, table(&mean), self.momentum);
-                follow(&self.running_covariance, table(&covariance) * correction, self.momentum);
-                (centred, covariance)
-            } else {
-                let [mean_re, mean_im] =
-                    columns(self.running_mean.value().to_device(&device), dtype);
-                let covariance = columns(self.running_covariance.value().to_device(&device), dtype);
-                ([re - mean_re, im - mean_im], covariance)
-            };
-            whiten(LAYER, centred, covariance, self.epsilon, &self.gamma, &self.beta)
-        })
-    }
-}
+        let (dims, device) = (input.dims().to_vec(), input.device());
+        let channels = per_channel(LAYER, &dims, self.beta.dims()[0]);
+        let states = [&self.running_mean, &self.running_covariance];
+        let mut operands = affine(&self.gamma, &self.beta, &channels);
+        operands.extend(states.map(|state| running_operand(state, &channels, &device)));
+        let layer = Layer { name: LAYER, dims, reduced: Some(channels), operands };
+        if !B::ad_enabled(&device) {
+            return layer.apply(input, |_, z, given| {
+                whiten(z - complex(&given[2]), exactly(given[3].clone()), self.epsilon, given)
+            });
+        }
 
-/// The inverse of [`columns`], outside the autodiff graph.
-fn table<B: Backend>(columns: &[Tensor<B, 3>]) -> Tensor<B, 2> {
-    let column = |values: &Tensor<B, 3>| reshaped(values.clone().detach(), [values.dims()[1], 1]);
-    Tensor::cat(columns.iter().map(column).collect(), 1)
+        let correction = bessel_correction(LAYER, &layer.dims);
+        let (output, updates) = layer.apply_and_update(input, |tape, z, given| {
+            let Moments { mean, centred, covariance } = Moments::of(z);
+            let unbiased = covariance.map(|entry| entry * tape.scalar(correction));
+            let updates = [vec![mean.re, mean.im], unbiased.into()].into_iter().zip(&given[2..]);
+            let updates = updates.map(|(batch, old)| {
+                old.iter()
+                    .zip(batch)
+                    .map(|(&old, batch)| followed(old, batch, self.momentum))
+                    .collect()
+            });
+            (whiten(centred, covariance, self.epsilon, given), updates.collect())
+        });
+        states.into_iter().zip(updates).for_each(|(state, new)| update(state, new));
+        output
+    }
 }

@@ -2,10 +2,10 @@ use burn::module::Param;
 use burn::prelude::*;
 use burn_complex::prelude::*;
 
-use super::statistics::{expect_config, with_parts};
-use super::whitening::{products, unit_gamma, whiten};
+use super::statistics::{expect_config, per_feature_and_vector};
+use super::whitening::{affine, unit_gamma, whiten_alone};
+use crate::formula::Layer;
 use crate::initializer::zeros;
-use crate::sums::{each, mean_over, means_over, spread};
 
 /// The configuration of a [`ComplexLayerNorm`].
 #[derive(Config, Debug)]
@@ -38,11 +38,13 @@ pub struct ComplexLayerNorm<B: Backend> {
     epsilon: f64,
 }
 
+const LAYER: &str = "ComplexLayerNorm";
+
 impl ComplexLayerNormConfig {
     /// A new layer.
     pub fn init<B: Backend>(&self, device: &B::Device) -> ComplexLayerNorm<B> {
         let Self { d_model, epsilon } = *self;
-        expect_config("ComplexLayerNorm", ("d_model", d_model), epsilon, 0.0);
+        expect_config(LAYER, ("d_model", d_model), epsilon, 0.0);
         ComplexLayerNorm {
             gamma: unit_gamma(d_model, device),
             beta: zeros(d_model, device),
@@ -57,16 +59,13 @@ impl<B: Backend> ComplexLayerNorm<B> {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        let (dims, [d_model]) = (input.dims(), self.beta.dims());
-        assert!(
-            dims[D - 1] == d_model,
-            "ComplexLayerNorm: the input is {dims:?}, but its last axis must be d_model = {d_model}"
-        );
-        let dims = [dims[..D - 1].iter().product(), d_model, 1];
-        with_parts(input, dims, |parts| {
-            let centred = each(parts.clone(), spread(means_over(parts, &[1]), dims), Tensor::sub);
-            let covariance = products(&centred).map(|product| mean_over(product, &[1]));
-            whiten("ComplexLayerNorm", centred, covariance, self.epsilon, &self.gamma, &self.beta)
-        })
+        let dims = input.dims().to_vec();
+        let [features, vectors] = per_feature_and_vector(LAYER, &dims, self.beta.dims()[0]);
+        let operands = affine(&self.gamma, &self.beta, &features);
+        whiten_alone(
+            Layer { name: LAYER, dims, reduced: Some(vectors), operands },
+            input,
+            self.epsilon,
+        )
     }
 }

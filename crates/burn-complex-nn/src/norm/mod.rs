@@ -1,11 +1,17 @@
 //! Normalisation layers.
 
 mod batch;
+mod group;
+mod instance;
 mod layer;
 mod per_part;
+mod rms;
 mod statistics;
 mod whitening;
 
 pub use batch::{ComplexBatchNorm, ComplexBatchNormConfig};
+pub use group::{ComplexGroupNorm, ComplexGroupNormConfig};
+pub use instance::{ComplexInstanceNorm, ComplexInstanceNormConfig};
 pub use layer::{ComplexLayerNorm, ComplexLayerNormConfig};
 pub use per_part::{PerPartBatchNorm, PerPartBatchNormConfig};
+pub use rms::{ComplexRmsNorm, ComplexRmsNormConfig};

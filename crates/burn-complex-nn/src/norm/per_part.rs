@@ -1,12 +1,14 @@
+use alloc::{vec, vec::Vec};
+
 use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::prelude::*;
+use burn_complex::ops::pass::{Arithmetic, Parts, Value};
 use burn_complex::prelude::*;
 
 use super::statistics::{
-    BATCH_AXES, batch_dims, bessel_correction, expect_config, follow, with_parts,
+    Moments, bessel_correction, expect_config, followed, per_channel, running_operand, update,
 };
-use crate::shape::reshaped;
-use crate::sums::{Parts, each, means_over, spread};
+use crate::formula::{Layer, Z, real_operand};
 
 /// The configuration of a [`PerPartBatchNorm`].
 #[derive(Config, Debug)]
@@ -62,42 +64,52 @@ impl<B: Backend> PerPartBatchNorm<B> {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        let dims = batch_dims(LAYER, &input.dims(), self.re.gamma.lazy_shape()[0]);
-        with_parts(input, dims, |parts| {
-            let [re, im] = normalize([&self.re, &self.im], parts);
-            Tensor::from_parts(re, im)
-        })
+        let (Self { re, im }, dims, device) = (self, input.dims().to_vec(), input.device());
+        let channels = per_channel(LAYER, &dims, re.gamma.lazy_shape()[0]);
+        let parameters = [&re.gamma, &im.gamma, &re.beta, &im.beta];
+        let states = [&re.running_mean, &im.running_mean, &re.running_var, &im.running_var];
+        let operands =
+            (parameters.map(|parameter| real_operand(parameter.val(), &channels)).into_iter())
+                .chain(states.map(|state| running_operand(state, &channels, &device)))
+                .collect();
+        let layer = Layer { name: LAYER, dims, reduced: Some(channels), operands };
+        if !B::ad_enabled(&device) {
+            return layer.apply(input, |_, z, given| {
+                let [gamma, beta, mean, variance] = pairs(given);
+                self.normalize(z - mean, variance, [gamma, beta])
+            });
+        }
+
+        // Burn's own `forward` would keep a biased variance.
+        let correction = bessel_correction(LAYER, &layer.dims);
+        let (output, updates) = layer.apply_and_update(input, |tape, z, given| {
+            let Moments { mean, centred, covariance: [rr, _, ii] } = Moments::of(z);
+            let ([gamma, beta, old_mean, old_variance], variance) =
+                (pairs(given), Parts::new(rr, ii));
+            let updates =
+                [(old_mean, mean), (old_variance, variance.scale(tape.scalar(correction)))];
+            let updates = updates.into_iter().flat_map(|(old, batch)| {
+                [
+                    vec![followed(old.re, batch.re, re.momentum)],
+                    vec![followed(old.im, batch.im, im.momentum)],
+                ]
+            });
+            (self.normalize(centred, variance, [gamma, beta]), updates.collect())
+        });
+        states.into_iter().zip(updates).for_each(|(state, new)| update(state, new));
+        output
+    }
+
+    fn normalize<'t>(&self, centred: Z<'t>, variance: Z<'t>, [gamma, beta]: [Z<'t>; 2]) -> Z<'t> {
+        let gain = |gamma: Value<'t>, variance: Value<'t>, norm: &BatchNorm<B>| {
+            gamma / (variance + variance.scalar(norm.epsilon)).sqrt()
+        };
+        let re = centred.re * gain(gamma.re, variance.re, &self.re);
+        Parts::new(re, centred.im * gain(gamma.im, variance.im, &self.im)) + beta
     }
 }
 
-/// Burn's own `forward` keeps a biased variance, and takes more passes over the data.
-fn normalize<B: Backend>(norms: [&BatchNorm<B>; 2], parts: Parts<B, 3>) -> Parts<B, 3> {
-    let (dims @ [_, channels, _], device, dtype) =
-        (parts[0].dims(), parts[0].device(), parts[0].dtype());
-    let per_channel = |row: fn(&BatchNorm<B>) -> Tensor<B, 1>| {
-        norms.map(|norm| reshaped(row(norm).to_device(&device).cast(dtype), [1, channels, 1]))
-    };
-    let (centred, variances) = if B::ad_enabled(&device) {
-        let correction = bessel_correction(LAYER, dims);
-        let means = means_over(parts.clone(), BATCH_AXES);
-        let centred = each(parts, spread(means.clone(), dims), Tensor::sub);
-        let variances = means_over(centred.clone().map(|part| part.clone() * part), BATCH_AXES);
-        let row = |statistic: &Tensor<B, 3>| reshaped(statistic.clone().detach(), [channels]);
-        for (part, norm) in norms.into_iter().enumerate() {
-            follow(&norm.running_mean, row(&means[part]), norm.momentum);
-            follow(&norm.running_var, row(&variances[part]) * correction, norm.momentum);
-        }
-        (centred, variances)
-    } else {
-        let means = per_channel(|norm| norm.running_mean.value());
-        (
-            each(parts, spread(means, dims), Tensor::sub),
-            per_channel(|norm| norm.running_var.value()),
-        )
-    };
-    let scales =
-        each(variances, norms, |variance, norm| (variance + norm.epsilon).powf_scalar(-0.5));
-    let gains = spread(each(per_channel(|norm| norm.gamma.val()), scales, Tensor::mul), dims);
-    let shifts = spread(per_channel(|norm| norm.beta.val()), dims);
-    each(each(centred, gains, Tensor::mul), shifts, Tensor::add)
+/// Joins each operand for the real parts with the next, which is for the imaginary ones.
+fn pairs<'t>(operands: &[Vec<Value<'t>>]) -> [Z<'t>; 4] {
+    core::array::from_fn(|pair| Parts::new(operands[2 * pair][0], operands[2 * pair + 1][0]))
 }

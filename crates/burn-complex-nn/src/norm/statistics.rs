@@ -1,14 +1,14 @@
-//! What the normalisations share: their checks, their working shape, and running averages.
+//! What the normalisations share: their checks, their moments, and running averages.
+
+use alloc::vec::Vec;
 
 use burn::module::RunningState;
 use burn::prelude::*;
-use burn_complex::prelude::*;
+use burn_complex::contract::Values;
+use burn_complex::ops::pass::{Arithmetic, Operand, Value};
 
-use crate::precision::{in_working_dtype, widened};
+use crate::formula::{Z, along, real_operand, real_result};
 use crate::shape::{expect_channels, expect_positive};
-
-/// The axes of `[batch, channels, rest]` that a batch norm averages over.
-pub(super) const BATCH_AXES: &[usize] = &[0, 2];
 
 pub(super) fn expect_config(layer: &str, features: (&str, usize), epsilon: f64, momentum: f64) {
     expect_positive(layer, &[features]);
@@ -19,46 +19,81 @@ pub(super) fn expect_config(layer: &str, features: (&str, usize), epsilon: f64, 
     );
 }
 
-/// Runs `normalize` on the parts of `input` in the shape `dims`. Squares of half-precision values
-/// overflow early, so it gets at least f32.
-pub(super) fn with_parts<B: Backend, const D: usize, L: Layout<B>>(
-    input: Tensor<B, D, Complex<L>>,
-    dims: [usize; 3],
-    normalize: impl FnOnce([Tensor<B, 3>; 2]) -> Tensor<B, 3, Complex<L>>,
-) -> Tensor<B, D, Complex<L>> {
-    if dims.contains(&0) {
-        return input;
-    }
-    let shape = input.shape();
-    in_working_dtype(input.reshape(dims), |z| normalize(z.into_parts().into())).reshape(shape)
+/// The shape of one value for each channel of `[batch, channels, ..]`.
+pub(super) fn per_channel(layer: &str, dims: &[usize], channels: usize) -> Vec<usize> {
+    expect_channels(layer, dims, "num_features", channels);
+    along(dims.len(), 1, channels)
 }
 
-/// `[batch, channels, rest]`, for an input of a batch norm.
-pub(super) fn batch_dims(layer: &str, dims: &[usize], channels: usize) -> [usize; 3] {
-    expect_channels(layer, dims, "num_features", channels);
-    [dims[0], channels, dims[2..].iter().product()]
+/// The shapes of one value for each feature of `[.., d_model]`, and of one for each vector.
+pub(super) fn per_feature_and_vector(
+    layer: &str,
+    dims: &[usize],
+    d_model: usize,
+) -> [Vec<usize>; 2] {
+    let last = dims.len() - 1;
+    assert!(
+        dims[last] == d_model,
+        "{layer}: the input is {dims:?}, but its last axis must be d_model = {d_model}"
+    );
+    [along(dims.len(), last, d_model), [&dims[..last], &[1]].concat()]
 }
 
 /// What makes the variance of a training batch unbiased.
-pub(super) fn bessel_correction(layer: &str, [batch, _, rest]: [usize; 3]) -> f64 {
-    let count = batch * rest;
+pub(super) fn bessel_correction(layer: &str, dims: &[usize]) -> f64 {
+    let count = dims[0] * dims[2..].iter().product::<usize>();
     assert!(
-        count > 1,
+        count != 1,
         "{layer}: training needs more than 1 value per channel, got {count}; use a larger batch, or \
          evaluate with `valid()`"
     );
-    count as f64 / (count - 1) as f64
+    count as f64 / (count as f64 - 1.0)
+}
+
+/// The statistics of a complex variable.
+pub(super) struct Moments<'t> {
+    pub mean: Z<'t>,
+    /// The variable less its mean.
+    pub centred: Z<'t>,
+    /// Biased, as `(rr, ri, ii)`.
+    pub covariance: [Value<'t>; 3],
+}
+
+impl<'t> Moments<'t> {
+    /// They are taken about a first mean, so nothing cancels however large that is, and its rounding
+    /// is made good. They do not depend on it, which spares the backward pass a stage.
+    pub fn of(z: Z<'t>) -> Self {
+        let rough = z.map(|part| part.mean().frozen());
+        let near = z - rough;
+        let rest = near.map(Value::mean);
+        let variance = |near: Value<'t>, rest: Value<'t>| {
+            (near.square().mean() - rest.square()).at_least(rest.constant(0.0))
+        };
+        let mixed = (near.re * near.im).mean() - rest.re * rest.im;
+        let covariance = [variance(near.re, rest.re), mixed, variance(near.im, rest.im)];
+        Self { mean: rough + rest, centred: near - rest, covariance }
+    }
 }
 
 /// Moves a running statistic towards that of the batch.
-pub(super) fn follow<B: Backend, const D: usize>(
+pub(super) fn followed<'t>(old: Value<'t>, batch: Value<'t>, momentum: f64) -> Value<'t> {
+    old * old.scalar(1.0 - momentum) + batch * old.scalar(momentum)
+}
+
+pub(super) fn running_operand<B: Backend, const D: usize>(
     running: &RunningState<Tensor<B, D>>,
-    batch: Tensor<B, D>,
-    momentum: f64,
+    dims: &[usize],
+    device: &B::Device,
+) -> Operand<B> {
+    let value = if B::ad_enabled(device) { running.value_sync() } else { running.value() };
+    real_operand(if value.device() == *device { value } else { value.to_device(device) }, dims)
+}
+
+pub(super) fn update<B: Backend, const D: usize>(
+    running: &RunningState<Tensor<B, D>>,
+    new: Values<B>,
 ) {
-    let old = running.value_sync().to_device(&batch.device());
-    let (dtype, [old, batch]) = (old.dtype(), widened([old, batch]));
-    running.update((old * (1.0 - momentum) + batch * momentum).cast(dtype).detach());
+    running.update(real_result(new).cast(running.value().dtype()));
     // An update stays pending until this, and would be missed by a store or overwrite what it loads.
     running.value_sync();
 }

@@ -1,16 +1,17 @@
 //! Whitening of complex values as two-dimensional variables. A symmetric 2×2 matrix is held as
 //! `(rr, ri, ii)`.
 
+use alloc::{vec, vec::Vec};
 use core::f64::consts::FRAC_1_SQRT_2;
 
 use burn::module::Param;
 use burn::prelude::*;
-use burn::tensor::DType;
-use burn_complex::contract::expect_same_device;
+use burn_complex::contract::exactly;
+use burn_complex::ops::pass::{Arithmetic, Operand, Parts, Value};
 use burn_complex::prelude::*;
 
-use crate::shape::reshaped;
-use crate::sums::{broadcasting, each, spread};
+use super::statistics::Moments;
+use crate::formula::{Layer, Z, complex, complex_operand, real_operand};
 
 /// `[features, 3]`: `value` times the identity for each feature.
 pub(super) fn diagonal<B: Backend>(
@@ -26,64 +27,54 @@ pub(super) fn unit_gamma<B: Backend>(features: usize, device: &B::Device) -> Par
     Param::from_tensor(diagonal(features, FRAC_1_SQRT_2, device))
 }
 
-/// The columns of `[features, N]`, each shaped to broadcast against `[_, features, _]`.
-pub(super) fn columns<B: Backend, const N: usize>(
-    table: Tensor<B, 2>,
-    dtype: DType,
-) -> [Tensor<B, 3>; N] {
-    let ([features, _], table) = (table.dims(), table.cast(dtype));
-    core::array::from_fn(|column| reshaped(table.clone().narrow(1, column, 1), [1, features, 1]))
-}
-
-/// The products whose averages are the covariance of centred parts.
-pub(super) fn products<B: Backend>([re, im]: &[Tensor<B, 3>; 2]) -> [Tensor<B, 3>; 3] {
-    [re.clone().square(), re.clone() * im.clone(), im.clone().square()]
-}
-
-/// `γ·(V + εI)^(−1/2)·z + β` for centred `z`, whose features lie along axis 1.
-pub(super) fn whiten<B: Backend, L: Layout<B>>(
-    layer: &str,
-    [re, im]: [Tensor<B, 3>; 2],
-    covariance: [Tensor<B, 3>; 3],
-    epsilon: f64,
+/// γ and β, as the first operands of a layer.
+pub(super) fn affine<B: Backend>(
     gamma: &Param<Tensor<B, 2>>,
     beta: &ComplexParam<B, 1>,
-) -> Tensor<B, 3, Complex<L>> {
-    let ([features], dtype) = (beta.dims(), re.dtype());
-    expect_same_device(layer, [re.device(), gamma.device()]);
-    let [w_rr, w_ri, w_ii] = inverse_root(covariance, epsilon);
-    let [g_rr, g_ri, g_ii] = columns(gamma.val(), dtype);
-    let beta = beta.val::<Split>().cast(dtype).reshape([1, features, 1]).into_parts();
+    dims: &[usize],
+) -> Vec<Operand<B>> {
+    vec![real_operand(gamma.val(), dims), complex_operand(beta, dims)]
+}
+
+/// Whitens `input` by its own statistics, for a layer whose operands are [`affine`].
+pub(super) fn whiten_alone<B: Backend, const D: usize, L: Layout<B>>(
+    layer: Layer<B>,
+    input: Tensor<B, D, Complex<L>>,
+    epsilon: f64,
+) -> Tensor<B, D, Complex<L>> {
+    layer.apply(input, |_, z, affine| {
+        let Moments { centred, covariance, .. } = Moments::of(z);
+        whiten(centred, covariance, epsilon, affine)
+    })
+}
+
+/// `γ·(V + εI)^(−1/2)·z + β` for centred `z`.
+pub(super) fn whiten<'t>(
+    z: Z<'t>,
+    covariance: [Value<'t>; 3],
+    epsilon: f64,
+    affine: &[Vec<Value<'t>>],
+) -> Z<'t> {
+    let [w_rr, w_ri, w_ii] = inverse_root(covariance, z.re.scalar(epsilon));
+    let [g_rr, g_ri, g_ii] = exactly(affine[0].clone());
     // γ·W is formed first, so that the data meets one matrix only.
-    let times = |lhs: &Tensor<B, 3>, rhs: &Tensor<B, 3>| {
-        broadcasting(Tensor::mul, lhs.clone(), rhs.clone())
+    let part = |first: Value<'t>, second: Value<'t>| {
+        z.re * (first * w_rr + second * w_ri) + z.im * (first * w_ri + second * w_ii)
     };
-    let part = |first: &Tensor<B, 3>, second: &Tensor<B, 3>| {
-        let of_re = times(first, &w_rr) + times(second, &w_ri);
-        let of_im = times(first, &w_ri) + times(second, &w_ii);
-        times(&re, &of_re) + times(&im, &of_im)
-    };
-    let scaled = [part(&g_rr, &g_ri), part(&g_ri, &g_ii)];
-    let [re, im] = each(scaled, spread(beta.into(), re.dims()), Tensor::add);
-    Tensor::from_parts(re, im)
+    Parts::new(part(g_rr, g_ri), part(g_ri, g_ii)) + complex(&affine[1])
 }
 
 /// `(V + εI)^(−1/2)` of a symmetric 2×2 matrix. With `s = √det`, it is the adjugate of `V + sI`
 /// over `s·√(trace + 2s)`.
-///
-/// It uses powers and no quotients, whose gradient is coarse on NdArray.
-fn inverse_root<B: Backend>([rr, ri, ii]: [Tensor<B, 3>; 3], epsilon: f64) -> [Tensor<B, 3>; 3] {
+fn inverse_root<'t>([rr, ri, ii]: [Value<'t>; 3], epsilon: Value<'t>) -> [Value<'t>; 3] {
     // At a trace of one, the determinant can neither overflow nor underflow.
-    let trace = (rr.clone() + ii.clone() + 2.0 * epsilon).detach();
-    let scale = trace.ones_like() / trace;
-    let [rr, ri, ii] = [rr, ri, ii].map(|entry| entry * scale.clone());
-    let epsilon = scale.clone() * epsilon;
+    let scale = (rr + ii + epsilon.times(2.0)).frozen().recip();
+    let [rr, ri, ii, epsilon] = [rr, ri, ii, epsilon].map(|entry| entry * scale);
 
     // Rounding can make the determinant of fully correlated parts negative, so ε is added after.
-    let bare = (rr.clone() * ii.clone() - ri.clone().square()).clamp_min(0.0);
-    let determinant = bare + epsilon.clone() * (rr.clone() + ii.clone() + epsilon.clone());
-    let (rr, ii, root) = (rr + epsilon.clone(), ii + epsilon, determinant.clone().sqrt());
-    let factor = (determinant * (rr.clone() + ii.clone() + root.clone() * 2.0)).powf_scalar(-0.5)
-        * scale.sqrt();
-    [ii + root.clone(), -ri, rr + root].map(|entry| entry * factor.clone())
+    let bare = (rr * ii - ri.square()).at_least(rr.constant(0.0));
+    let root = (bare + epsilon * (rr + ii + epsilon)).sqrt();
+    let (rr, ii) = (rr + epsilon, ii + epsilon);
+    let factor = scale.sqrt() / (root * (rr + ii + root.times(2.0)).sqrt());
+    [ii + root, -ri, rr + root].map(|entry| entry * factor)
 }

@@ -40,7 +40,14 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
     inputs: Vec<Values<Autodiff<B, C>>>,
     inner: Run<B, O>,
 ) -> Vec<Values<Autodiff<B, C>>> {
-    if !op.has_backward() {
+    // A backward pass that reads what it cannot differentiate must not be differentiated in turn.
+    let is_opaque = || {
+        let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+        (0..op.outputs(&forms).len()).any(|output| !op.is_differentiable(output))
+    };
+    if !op.has_backward()
+        || B::ad_enabled(&B::float_device(&inputs[0].first().primitive)) && is_opaque()
+    {
         return op.portable::<Autodiff<B, C>>(inputs, super::run::<Autodiff<B, C>, O>);
     }
     let parts = || inputs.iter().flat_map(|input| input.as_ref().into_vec());
@@ -71,7 +78,10 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
     tensors.extend(keep(&outputs, Kept::Output));
 
     // The value of a link, or of a hub with children, is never read.
-    let first = outputs[0].first().clone();
+    let live: Vec<_> = (0..outputs.len()).filter(|&at| op.is_differentiable(at)).collect();
+    let Some(first) = live.first().map(|&at| outputs[at].first().clone()) else {
+        return outputs.into_iter().map(|output| output.map(untracked)).collect();
+    };
     let (mut parents, filler, mut links) = (parents, untracked(first.clone()), Vec::new());
     let take = |parents: &mut Vec<_>| -> [_; PARENTS] {
         core::array::from_fn(|_| parents.pop().unwrap_or_else(|| filler.node.clone()))
@@ -83,29 +93,31 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
         links.push(link);
     }
 
-    let part_count: usize = outputs.iter().map(|output| output.as_ref().into_vec().len()).sum();
+    let part_count: usize = live.iter().map(|&at| outputs[at].as_ref().into_vec().len()).sum();
     let slots = (part_count > 1).then(|| Arc::new(Mutex::new(vec![None; part_count])));
     let hub = Hub {
         op: op.clone(),
         inner,
         saved: Saved { forms, wanted, tensors },
         targets,
-        outputs: outputs.iter().map(Form::of).collect(),
+        outputs: live.iter().map(|&at| Form::of(&outputs[at])).collect(),
         slots: slots.clone(),
         device: B::float_device(&first),
         dtype: first.dtype(),
     };
     let hub = hub.prepare::<C>(take(&mut parents)).compute_bound().stateless(first);
-    let Some(slots) = slots else {
-        return vec![Storage::from_tensors(outputs[0].format(), [hub])];
-    };
     let mut count = 0;
     let mut child = |value| {
+        let Some(slots) = &slots else { return hub.clone() };
         let part = Part::<B> { index: count, slots: slots.clone() };
         count += 1;
         part.prepare::<C>([hub.node.clone()]).compute_bound().stateless(value)
     };
-    outputs.into_iter().map(|output| output.map(&mut child)).collect()
+    let wrap = |(at, output): (usize, Values<B>)| match live.contains(&at) {
+        true => output.map(&mut child),
+        false => output.map(untracked),
+    };
+    outputs.into_iter().enumerate().map(wrap).collect()
 }
 
 #[derive(Debug)]

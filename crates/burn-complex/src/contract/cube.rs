@@ -41,7 +41,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
             };
             let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());
             if is_large(parts.map(|part| part.meta.num_elements())) {
-                DeviceHandle::<R::Server>::new(inputs[0].first().device.id()).flush_queue();
+                Self::start_queued(&inputs[0].first().device);
             }
             outputs
         })
@@ -49,6 +49,10 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
 
     fn buffer_bytes(device: &R::Device) -> usize {
         buffer_bytes(&R::client(device))
+    }
+
+    fn start_queued(device: &R::Device) {
+        DeviceHandle::<R::Server>::new(device.id()).flush_queue();
     }
 }
 

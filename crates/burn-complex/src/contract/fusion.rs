@@ -1,12 +1,13 @@
 //! Under Fusion, an op of ours is one custom op that runs on the inner backend.
 
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use burn_backend::TensorMetadata;
 use burn_backend::tensor::Device;
 use burn_fusion::stream::{Operation, OperationStreams};
 use burn_fusion::{Fusion, FusionBackend, FusionRuntime};
-use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorIr};
+use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorId, TensorIr};
 
 use super::checks::admit;
 use super::cube::expect_outputs_fit;
@@ -48,6 +49,24 @@ impl<B: FusionBackend, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
     }
 }
 
+/// Makes Fusion launch what it has gathered. Given many independent chains of float ops at once, it
+/// searches among them for longer than they take to run.
+#[derive(Debug)]
+struct Fence<B: FusionBackend>(Device<B>, fn(&Device<B>));
+
+impl<B: FusionBackend> Operation<B::FusionRuntime> for Fence<B> {
+    fn execute(&self, _: &mut HandleContainer<<B::FusionRuntime as FusionRuntime>::FusionHandle>) {
+        (self.1)(&self.0);
+    }
+}
+
+/// Whether one of `inputs` has been made since this thread last asked. Tensors are numbered in order.
+fn continues_expression<B: FusionBackend>(inputs: &[Values<Fusion<B>>]) -> bool {
+    std::thread_local!(static LAST_ASKED: Cell<Option<TensorId>> = const { Cell::new(None) });
+    let last = LAST_ASKED.replace(Some(inputs[0].first().client.create_empty_handle()));
+    inputs.iter().any(|input| Some(input.first().id) > last)
+}
+
 /// Queues `op`, which will run through `inner`.
 pub fn run<B: FusionBackend, O: Op>(
     op: &O,
@@ -57,10 +76,23 @@ pub fn run<B: FusionBackend, O: Op>(
     let forms = admit::<Fusion<B>>(op, &inputs);
     let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
     // Later, a refusal would be raised on Fusion's own thread.
-    if let Some(limit) = route::buffer_bytes::<B, O>(client.device()) {
-        expect_outputs_fit(op, &forms, dtype, limit);
+    let route = route::find::<B, O>();
+    if let Some(route) = &route {
+        expect_outputs_fit(op, &forms, dtype, (route.buffer_bytes)(client.device()));
     }
-    if !op.has_kernels() {
+    let joins =
+        op.is_worth_joining() && is_large(forms.iter().map(|form| form.shape.num_elements()));
+    if joins && !continues_expression::<B>(&inputs) {
+        let start = route.map_or((|_| ()) as fn(&Device<B>), |route| route.start_queued);
+        let description = OperationIr::Custom(CustomOpIr::new("fence", &[], &[]));
+        client.register(
+            OperationStreams::default(),
+            description,
+            Fence::<B>(client.device().clone(), start),
+        );
+        client.flush_queue();
+    }
+    if joins || !op.has_kernels() {
         return super::run_portable::<Fusion<B>, O>(op, inputs);
     }
     let streams =

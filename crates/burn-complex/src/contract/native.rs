@@ -34,4 +34,8 @@ pub trait NativeBackend: Backend {
     fn buffer_bytes(_device: &Device<Self>) -> usize {
         isize::MAX as usize
     }
+
+    /// Hands the device any launches that are being held back.
+    #[doc(hidden)]
+    fn start_queued(_device: &Device<Self>) {}
 }

@@ -90,13 +90,23 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
         true
     }
 
+    /// Whether, on large tensors, Fusion had better join its portable body with neighbouring float ops.
+    fn is_worth_joining(&self) -> bool {
+        false
+    }
+
     /// Whether its outputs take no memory of their own.
     fn is_view(&self) -> bool {
         false
     }
 
-    /// If not, Autodiff differentiates the portable body. Only steps of a backward pass lack one.
+    /// If not, Autodiff differentiates the portable body.
     fn has_backward(&self) -> bool {
+        true
+    }
+
+    /// If not, the output is outside the autodiff graph, and the backward pass gets no gradient for it.
+    fn is_differentiable(&self, _output: usize) -> bool {
         true
     }
 

@@ -13,11 +13,12 @@ use super::{NativeBackend, Op, Path, Values};
 use crate::plan::storage::Storage;
 
 /// How tensors `T` on devices `D` run the op `O`.
+#[cfg_attr(not(feature = "cubecl"), allow(dead_code))]
 pub(crate) struct Route<T, D, O> {
     pub path: Path,
     run: fn(&O, Tensors<T>) -> Tensors<T>,
-    #[cfg_attr(not(feature = "cubecl"), allow(dead_code))]
-    buffer_bytes: fn(&D) -> usize,
+    pub buffer_bytes: fn(&D) -> usize,
+    pub start_queued: fn(&D),
 }
 
 type Tensors<T> = Vec<Storage<T>>;
@@ -25,13 +26,18 @@ type RouteOf<B, O> = Route<FloatTensor<B>, Device<B>, O>;
 
 #[allow(dead_code, reason = "the features may list no backend")]
 const fn route_of<N: NativeBackend, O: Op>() -> RouteOf<N, O> {
-    Route { path: N::PATH, run: N::run::<O>, buffer_bytes: N::buffer_bytes }
+    Route {
+        path: N::PATH,
+        run: N::run::<O>,
+        buffer_bytes: N::buffer_bytes,
+        start_queued: N::start_queued,
+    }
 }
 
 #[allow(dead_code, reason = "the features may list no backend")]
 fn downcast<B: Backend, O: Op>(route: &dyn Any) -> Option<RouteOf<B, O>> {
-    let &Route { path, run, buffer_bytes } = route.downcast_ref::<RouteOf<B, O>>()?;
-    Some(Route { path, run, buffer_bytes })
+    let &Route { path, run, buffer_bytes, start_queued } = route.downcast_ref::<RouteOf<B, O>>()?;
+    Some(Route { path, run, buffer_bytes, start_queued })
 }
 
 /// Returns the route of a listed backend, or of its Autodiff, if it is `B`'s.
@@ -129,12 +135,6 @@ pub fn run<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> 
         Some(route) => (route.run)(op, inputs),
         None => op.portable::<B>(inputs, run::<B, O>),
     }
-}
-
-/// The size of the largest buffer of `B`, if it is native.
-#[cfg(feature = "cubecl")]
-pub(super) fn buffer_bytes<B: Backend, O: Op>(device: &Device<B>) -> Option<usize> {
-    find::<B, O>().map(|route| (route.buffer_bytes)(device))
 }
 
 /// Runs `op` with portable bodies alone.

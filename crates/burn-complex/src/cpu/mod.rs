@@ -1,9 +1,8 @@
 //! Slice code for the CPU, which knows nothing of tensors.
 
-mod block;
 pub(crate) mod contraction;
-pub(crate) mod elementwise;
 pub(crate) mod fill;
+pub(crate) mod pass;
 pub(crate) mod sum;
 
 use alloc::borrow::Cow;

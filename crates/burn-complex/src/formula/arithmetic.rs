@@ -2,8 +2,8 @@
 
 use core::ops::{Add, Div, Mul, Neg, Sub};
 
-#[derive(Clone, Copy)]
-pub(crate) enum RealFunction {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RealFunction {
     Abs,
     Sqrt,
     Exp,
@@ -15,15 +15,15 @@ pub(crate) enum RealFunction {
     Atan,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Comparison {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Comparison {
     Less,
     Equal,
     Greater,
 }
 
 /// Real numbers, handled many at a time.
-pub(crate) trait Arithmetic:
+pub trait Arithmetic:
     Clone
     + Add<Output = Self>
     + Sub<Output = Self>

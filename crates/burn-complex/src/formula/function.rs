@@ -100,6 +100,8 @@ pub(crate) enum Function {
     Angle,
     Sign,
     Div,
+    /// A complex number over a real one.
+    DivReal,
     Pow,
     Analytic(Analytic),
 }
@@ -115,6 +117,7 @@ impl Function {
             Self::Mul => "mul",
             Self::MulReal => "mul_real",
             Self::Div => "div",
+            Self::DivReal => "div_real",
             Self::Pow => "powc",
             _ => "element-wise op",
         }
@@ -125,7 +128,7 @@ impl Function {
         use Function::*;
         match self {
             Join | Polar => &[true, true],
-            MulReal => &[false, true],
+            MulReal | DivReal => &[false, true],
             Add | Sub | Mul | Div | Pow => &[false, false],
             _ => &[false],
         }
@@ -146,7 +149,16 @@ impl Function {
     /// wrong at its seams, so it has a `slope` instead.
     pub fn is_piecewise(self) -> bool {
         use Function::*;
-        matches!(self, Magnitude | Angle | Sign | Div | Pow | Analytic(_))
+        matches!(self, Magnitude | Angle | Sign | Div | DivReal | Pow | Analytic(_))
+    }
+
+    /// Whether the formula takes so few steps that a chain of float ops is no burden on the host.
+    pub fn is_short(self) -> bool {
+        use Function::*;
+        matches!(
+            self,
+            Mul | MulReal | DivReal | MagnitudeSquared | Polar | Analytic(self::Analytic::Exp)
+        )
     }
 
     pub fn value<R: Arithmetic>(
@@ -178,6 +190,10 @@ impl Function {
             Self::Angle => Real(next().complex().angle()),
             Self::Sign => Complex(next().complex().sign()),
             Self::Div => Complex(next().complex().divide(next().complex())),
+            Self::DivReal => {
+                let (z, divisor) = (next().complex(), next().real());
+                Complex(z.map(|part| part / divisor.clone()))
+            }
             Self::Pow => Complex(next().complex().pow(next().complex())),
             Self::Analytic(function) => Complex(function.value(next().complex())),
         }

@@ -1,7 +1,8 @@
 //! The value and the gradient of every element-wise op, each written once.
 //!
 //! Formulas are branch-free and generic over [`Arithmetic`], so the same code runs as a chain of
-//! tensor ops, on blocks of CPU floats, and inside a CubeCL kernel.
+//! tensor ops, and is recorded as a [`program`] for the CPU and for CubeCL.
+#![allow(missing_docs, reason = "only `ElementwiseOp` is public beyond the sibling crates")]
 
 mod algebraic;
 mod arithmetic;
@@ -10,10 +11,11 @@ mod function;
 mod inverse;
 mod op;
 mod parts;
+pub(crate) mod program;
 mod real_functions;
 mod slope;
 
-pub(crate) use arithmetic::{Arithmetic, Comparison, RealFunction};
+pub use arithmetic::{Arithmetic, Comparison, RealFunction};
 pub(crate) use function::{Analytic, Function, Operand};
 pub use op::ElementwiseOp;
-pub(crate) use parts::Parts;
+pub use parts::Parts;

@@ -5,7 +5,7 @@ use core::ops::{Add, Mul, Neg, Sub};
 use super::Arithmetic;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Parts<R> {
+pub struct Parts<R> {
     pub re: R,
     pub im: R,
 }

@@ -89,6 +89,14 @@ impl Function {
                 let inverse = argument(1).recip_or_zero();
                 -(argument(0) * inverse.clone() * inverse)
             }
+            (Self::DivReal, _) => {
+                let divisor = arguments[1].clone().real();
+                let inverse = divisor.clone().recip().fill(&divisor.is_zero(), 0.0);
+                match index {
+                    0 => Parts::from_real(inverse),
+                    _ => -argument(0).scale(inverse.clone()).scale(inverse),
+                }
+            }
             (Self::Pow, 0) => {
                 let singular = argument(0).is_zero();
                 let slope = argument(0).pow(argument(1).plus(-1.0)) * argument(1);
@@ -136,6 +144,7 @@ impl Function {
                 let unturned = grad.complex().mul_conj(Parts::unit(argument(1).real()));
                 Real(if index == 0 { unturned.re } else { unturned.im * argument(0).real() })
             }
+            (Self::DivReal, 1) => Real(self.slope(index, arguments).pull(grad).re),
             _ => Complex(self.slope(index, arguments).pull(grad)),
         }
     }

@@ -1,13 +1,14 @@
 //! Device code, which knows CubeCL and nothing of Burn.
 
 pub(crate) mod contraction;
-pub(crate) mod elementwise;
+pub(crate) mod pass;
 pub(crate) mod sum;
-mod traced;
 
 use cubecl::ir::HardwareProperties;
 use cubecl::prelude::*;
 use cubecl::server::Handle;
+
+use crate::plan::limits::Limits;
 
 /// The type of [`RELEASE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,4 +34,21 @@ pub fn is_emulated<R: Runtime>(client: &ComputeClient<R>) -> bool {
 /// goes through all cubes at its own pace, and they all share one block.
 pub fn has_shared_memory(hardware: &HardwareProperties) -> bool {
     hardware.num_cpu_cores.is_none()
+}
+
+/// What a device offers to kernels that compute in `dtype` with no tensor cores.
+pub(crate) fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limits {
+    /// Stands in where a device does not say how many it has.
+    const USUAL_MULTIPROCESSORS: u32 = 64;
+    let (properties, hardware) = (client.properties(), &client.properties().hardware);
+    Limits {
+        shared_bytes: hardware.max_shared_memory_size,
+        units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
+        buffer_bytes: properties.memory.max_page_size.try_into().unwrap_or(usize::MAX),
+        float_bytes: dtype.size(),
+        multiprocessors: hardware.num_streaming_multiprocessors.unwrap_or(USUAL_MULTIPROCESSORS)
+            as usize,
+        tensor_cores: false,
+        emulated: is_emulated(client),
+    }
 }

@@ -4,6 +4,7 @@
 mod contraction;
 pub mod convolution;
 pub mod elementwise;
+pub mod pass;
 pub mod product;
 pub mod sum;
 pub(crate) mod tf32;

@@ -5,6 +5,8 @@
 pub struct Limits {
     /// Of one cube.
     pub shared_bytes: usize,
+    /// Of one cube.
+    pub units: usize,
     /// Of one buffer.
     pub buffer_bytes: usize,
     pub float_bytes: usize,
@@ -19,6 +21,7 @@ pub struct Limits {
 impl Limits {
     pub const H100: Self = Self {
         shared_bytes: 227 << 10,
+        units: 1024,
         buffer_bytes: usize::MAX,
         float_bytes: 4,
         multiprocessors: 132,

@@ -10,6 +10,7 @@ pub(crate) mod convolution;
 mod cost;
 pub(crate) mod limits;
 pub(crate) mod method;
+pub(crate) mod pass;
 pub(crate) mod product;
 pub(crate) mod reduction;
 pub(crate) mod storage;

@@ -5,6 +5,7 @@ use burn::module::{Param, ParamId};
 use burn::nn::{PaddingConfig1d, PaddingConfig2d, PaddingConfig3d};
 use burn::prelude::*;
 use burn_complex::prelude::*;
+use burn_complex_fft::FftBackend;
 use burn_complex_nn::*;
 use burn_complex_tests::check::Z;
 use serde_json::Value as Json;
@@ -22,7 +23,7 @@ fn complex_param<B: Backend, const D: usize, L: Layout<B>>(z: Z<B, D, L>) -> Com
     ComplexParam { re: param(re), im: param(im) }
 }
 
-pub fn evaluate<B: Backend, L: Layout<B>>(
+pub fn evaluate<B: FftBackend, L: Layout<B>>(
     op: &str,
     args: &Args,
     inputs: &[Value<B, L>],
@@ -37,22 +38,37 @@ fn bias<B: Backend, L: Layout<B>>(inputs: &[Value<B, L>]) -> Option<ComplexParam
     inputs.get(2).map(|bias| complex_param(bias.z()))
 }
 
-fn of_any_rank<B: Backend, L: Layout<B>, const D: usize>(
+fn of_any_rank<B: FftBackend, L: Layout<B>, const D: usize>(
     op: &str,
     args: &Args,
     inputs: &[Value<B, L>],
 ) -> Result<Value<B, L>> {
+    if op == "spectral_conv" {
+        return Ok(spectral_conv::<B, L, D>(inputs));
+    }
+    let epsilon = || args.take("eps").map(|given| given.unwrap_or(1e-5));
     let (z, features) = (inputs[0].z::<D>(), inputs[1].shape[0]);
+    macro_rules! whiten {
+        ($config:expr) => {{
+            let mut layer = $config.with_epsilon(epsilon()?).init(&z.device());
+            (layer.gamma, layer.beta) = (param(inputs[1].x()), complex_param(inputs[2].z()));
+            layer.forward(z)
+        }};
+    }
     let output = match op {
         "linear" => {
             ComplexLinear { weight: complex_param(inputs[1].z().transpose()), bias: bias(inputs) }
                 .forward(z)
         }
-        "batch_norm" => {
-            let epsilon = args.take("eps")?.unwrap_or(1e-5);
+        "batch_norm" => whiten!(ComplexBatchNormConfig::new(features)),
+        "layer_norm" => whiten!(ComplexLayerNormConfig::new(features)),
+        "group_norm" => {
+            whiten!(ComplexGroupNormConfig::new(args.take("num_groups")?.unwrap_or(1), features))
+        }
+        "rms_norm" => {
             let mut layer =
-                ComplexBatchNormConfig::new(features).with_epsilon(epsilon).init(&z.device());
-            (layer.gamma, layer.beta) = (param(inputs[1].x()), complex_param(inputs[2].z()));
+                ComplexRmsNormConfig::new(features).with_epsilon(epsilon()?).init(&z.device());
+            layer.gamma = param(inputs[1].x());
             layer.forward(z)
         }
         _ => {
@@ -65,6 +81,21 @@ fn of_any_rank<B: Backend, L: Layout<B>, const D: usize>(
 }
 
 /// The arguments that all convolutions share, for `N` axes.
+fn spectral_conv<B: FftBackend, L: Layout<B>, const D: usize>(
+    inputs: &[Value<B, L>],
+) -> Value<B, L> {
+    let (weight, is_complex) = (&inputs[1].shape, inputs[0].complex);
+    let modes =
+        (2..D).map(|dim| if dim == D - 1 && !is_complex { weight[dim] } else { weight[dim] / 2 });
+    let config = SpectralConvConfig::new([weight[0], weight[1]], modes.collect());
+    let mut layer = config.with_complex_fields(is_complex).init::<B, D>(&Default::default());
+    layer.weight = complex_param(inputs[1].z());
+    match is_complex {
+        true => layer.forward_complex(inputs[0].z()).into(),
+        false => layer.forward(inputs[0].x()).into(),
+    }
+}
+
 struct Sizes<const N: usize> {
     stride: [usize; N],
     dilation: [usize; N],

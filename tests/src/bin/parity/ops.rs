@@ -20,7 +20,10 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
         "stft" | "istft" => transforms::short_time(op, args, inputs),
         _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
         "linear" | "conv1d" | "conv2d" | "conv3d" | "conv_transpose1d" | "conv_transpose2d"
-        | "conv_transpose3d" | "batch_norm" | "mod_relu" => layers::evaluate(op, args, inputs),
+        | "conv_transpose3d" | "mod_relu" | "spectral_conv" => layers::evaluate(op, args, inputs),
+        "batch_norm" | "layer_norm" | "group_norm" | "rms_norm" => {
+            layers::evaluate(op, args, inputs)
+        }
         "matmul" if inputs.iter().any(|input| input.shape.len() == 1) => with_vectors(args, inputs),
         _ => at_rank!(rank, tensor_op::<B, L>(op, args, inputs)),
     }

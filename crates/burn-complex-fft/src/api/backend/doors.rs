@@ -44,6 +44,10 @@ macro_rules! methods {
             only($run(&Fourier::Convolution(*spec), inputs $(, through_doors::<$inner>)?))
         }
 
+        fn fft_combined(op: &Fourier, inputs: Vec<Values<Self>>) -> Values<Self> {
+            only($run(op, inputs $(, through_doors::<$inner>)?))
+        }
+
         $(fn fft_check(device: &Device<Self>, dtype: DType, demand: &Demand) -> Result<(), String> {
             <$inner>::fft_check(device, dtype, demand)
         })?

@@ -55,6 +55,12 @@ pub trait FftBackend: InterleavedOps {
         convolve_by_transforms::<Self>([signal, filter], spec, run, on_pairs)
     }
 
+    /// An op that no other method takes. By default it is made of those, so that their overrides serve it.
+    #[doc(hidden)]
+    fn fft_combined(op: &Fourier, inputs: Vec<Values<Self>>) -> Values<Self> {
+        portable::<Self>(op.clone(), inputs)
+    }
+
     /// Whether `device` can meet `demand`, or else why not.
     ///
     /// It is asked before any work is queued, so that a refusal reaches the caller's thread.
@@ -67,7 +73,7 @@ pub trait FftBackend: InterleavedOps {
 /// Runs `op` through the method for it, which a backend may have overridden.
 pub(super) fn through_doors<B: FftBackend>(op: &Fourier, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     vec![match op {
-        Fourier::Transform(spec) => B::fft_transform(only(inputs), spec),
+        Fourier::Transform(spec) if !spec.has_bands() => B::fft_transform(only(inputs), spec),
         Fourier::Analysis(spec) => {
             let [signal, window] = exactly(inputs);
             B::fft_analyze(signal, window.into_first(), spec)
@@ -80,6 +86,7 @@ pub(super) fn through_doors<B: FftBackend>(op: &Fourier, inputs: Vec<Values<B>>)
             let [signal, filter] = exactly(inputs);
             B::fft_convolve(signal, filter, spec)
         }
+        _ => B::fft_combined(op, inputs),
     }]
 }
 

@@ -46,7 +46,9 @@ fn as_plane<'a, R: CubeRuntime>(
     axes.sort_by_key(|axis| std::cmp::Reverse(axis.dim));
     let ([inner, outer], shape) = (axes, values.shape());
     let is_whole = |axis: &&AxisTransform| {
-        axis.symmetry == Symmetry::None && [shape[axis.dim], axis.output_len] == [axis.n; 2]
+        axis.symmetry == Symmetry::None
+            && axis.negative == [0; 2]
+            && [shape[axis.dim], axis.output_len] == [axis.n; 2]
     };
     let is_plane = axes.iter().all(is_whole)
         && inner.direction == outer.direction

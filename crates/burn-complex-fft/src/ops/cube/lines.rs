@@ -8,7 +8,7 @@ use cubecl::server::Handle;
 
 use super::Values;
 use crate::kernel::launch::{End, Gpu, Job, LineAxis};
-use crate::plan::{Boundary, Buffer, Overlap, Planes, Problem, RealSide, Task};
+use crate::plan::{Boundary, Buffer, Finish, Overlap, Planes, Problem, RealSide, Task};
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
 pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
@@ -83,6 +83,10 @@ pub(super) struct Request {
     pub within_plane: LineAxis,
     pub boundary: Boundary,
     pub window: Option<Handle>,
+    /// See [`Job`].
+    pub gains: Option<Handle>,
+    /// The output is real: the magnitudes to this power.
+    pub power: Option<f64>,
     pub filter: Option<Handle>,
     pub overlap: Option<Overlap>,
 }
@@ -98,14 +102,20 @@ impl Request {
         Self {
             task: Task::Transform,
             transform: *transform,
-            source: source.end(from),
-            target: target.end(to),
+            source: End { pad: transform.negative[0], ..source.end(from) },
+            target: End { pad: transform.negative[1], ..target.end(to) },
             planes: (source.planes, target.planes),
             frames: None,
             axes: Vec::new(),
             within_plane: LineAxis::default(),
-            boundary: if is_short { Boundary::Zeros } else { Boundary::Unreached },
+            boundary: match transform.negative[0] {
+                0 if is_short => Boundary::Zeros,
+                0 => Boundary::Unreached,
+                _ => Boundary::Band,
+            },
             window: None,
+            gains: None,
+            power: None,
             filter: None,
             overlap: None,
         }
@@ -121,7 +131,9 @@ impl Request {
     }
 
     pub fn launch<R: CubeRuntime>(self, gpu: &Gpu<'_, R>) {
-        let Self { task, transform, mut source, mut target, boundary, window, overlap, .. } = self;
+        let Self {
+            task, transform, mut source, mut target, boundary, window, overlap, power, ..
+        } = self;
         let axes = tile_order(self.frames, &self.axes);
         let framed = window.is_some() && overlap.is_none();
         let folds = |planes: Planes, end: &End| {
@@ -132,7 +144,8 @@ impl Request {
         let (folds_input, folds_output) =
             (folds(self.planes.0, &source), folds(self.planes.1, &target));
         let full_output_len = transform.full_output_len() << u32::from(folds_output);
-        let cropped = overlap.is_some() || transform.output_len < full_output_len;
+        let is_band = transform.negative[1] > 0;
+        let cropped = overlap.is_some() || is_band || transform.output_len < full_output_len;
         let boundary =
             if folds_input && source.len < 2 * transform.n { Boundary::Zeros } else { boundary };
 
@@ -169,14 +182,33 @@ impl Request {
             output: buffer(self.planes.1, &target, |axis| axis.target, !cropped),
             boundary,
             framed,
+            has_gains: self.gains.is_some(),
             cropped,
+            finish: match self.power {
+                None if is_band => Finish::Band,
+                None => Finish::Plain,
+                Some(1.0) => Finish::Magnitude,
+                Some(2.0) => Finish::Square,
+                Some(_) => Finish::Power,
+            },
             overlap,
             limits: gpu.limits,
         };
         let (scale, interior_weight) = (transform.scale, transform.interior_weight);
-        let Self { within_plane, filter, .. } = self;
-        let job =
-            Job { source, target, axes, within_plane, window, filter, scale, interior_weight };
+        let Self { within_plane, filter, gains, .. } = self;
+        let power = power.unwrap_or(1.0);
+        let job = Job {
+            source,
+            target,
+            axes,
+            within_plane,
+            window,
+            gains,
+            filter,
+            scale,
+            interior_weight,
+            power,
+        };
         gpu.transform(&problem, &job);
     }
 }

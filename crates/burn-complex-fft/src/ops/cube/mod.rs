@@ -56,7 +56,28 @@ pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<
     let (first, second) = (inputs[0].clone(), || inputs[1].clone());
     Some(match op {
         Fourier::Transform(spec) => transform(first, spec),
-        Fourier::Analysis(spec) => analyze(first, second().into_first(), spec),
+        Fourier::Analysis(spec) => analyze(first, second().into_first(), spec, |_, _| ()),
+        Fourier::Power(spec, power) => {
+            analyze(first, second().into_first(), spec, |request, _| request.power = Some(*power))
+        }
+        Fourier::Dividing(spec) => analyze(first, second().into_first(), spec, |request, gpu| {
+            let window = request.window.as_ref().expect("an analysis has a window");
+            request.gains = Some(gpu.gains(window, overlap_of(spec), spec.frames));
+        }),
+        Fourier::Folding(spec) if spec.has_short_margins() => {
+            let output = allocate_like(&first, spec.format, spec.signal_shape(&first.shape()));
+            let (dim, rows) = (output.rank() - 1, output.shape().num_elements() / spec.samples);
+            let padded = View::new(synthesize(first, second().into_first(), &spec.with_margins()));
+            let signal = End { pad: spec.pad, ..View::new(output.clone()).end(dim) };
+            gpu(output.first()).fold(
+                &padded.end(dim),
+                &signal,
+                rows,
+                spec.pad_mode == PadMode::Reflect,
+            );
+            output
+        }
+        Fourier::Folding(_) => return None,
         Fourier::Synthesis(spec) => synthesize(first, second().into_first(), spec),
         Fourier::Convolution(spec) => {
             let n = convolve::complex_len(spec, first.format())?;
@@ -69,6 +90,7 @@ fn analyze<R: CubeRuntime>(
     signal: Values<R>,
     window: CubeTensor<R>,
     spec: &ShortTime,
+    amend: impl FnOnce(&mut Request, &Gpu<'_, R>),
 ) -> Values<R> {
     let dim = signal.rank() - 1;
     let output = allocate_frames(&signal, spec.format, spec.spectrum_shape(&signal.shape()));
@@ -92,7 +114,9 @@ fn analyze<R: CubeRuntime>(
         PadMode::Replicate => Boundary::Replicate,
         PadMode::Circular => Boundary::Circular,
     };
-    request.launch(&gpu(output.first()));
+    let gpu = gpu(output.first());
+    amend(&mut request, &gpu);
+    request.launch(&gpu);
     output
 }
 

@@ -35,6 +35,7 @@ pub fn path<B: Backend>() -> Path {
 #[cfg(feature = "std")]
 pub fn register<B: super::NativeBackend>() {
     route::register::<B, super::ElementwiseOp>();
+    route::register::<B, crate::ops::pass::Pass>();
     route::register::<B, Product>();
     route::register::<B, crate::ops::convolution::Convolution>();
     route::register::<B, crate::ops::sum::Sum>();

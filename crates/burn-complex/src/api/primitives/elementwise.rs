@@ -94,7 +94,15 @@ pub(crate) fn mul_real<C: ComplexTensorBackend>(
     z: Primitive<C>,
     factor: Floats<C>,
 ) -> Primitive<C> {
-    C::from_storage(apply::<C>(Function::MulReal, vec![C::into_storage(z), Storage::Real(factor)]))
+    with_real::<C>(Function::MulReal, z, factor)
+}
+
+pub(crate) fn with_real<C: ComplexTensorBackend>(
+    function: Function,
+    z: Primitive<C>,
+    real: Floats<C>,
+) -> Primitive<C> {
+    C::from_storage(apply::<C>(function, vec![C::into_storage(z), Storage::Real(real)]))
 }
 
 /// A one-element tensor of a real `value` that broadcasts against `like`.

@@ -219,7 +219,8 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn div_real(self, divisor: Tensor<B, D>) -> Self {
-        self / Self::from_real(divisor)
+        let (z, divisor) = (self.into_primitive(), floats(divisor));
+        Self::from_primitive(elementwise::with_real::<L::Backend>(Function::DivReal, z, divisor))
     }
 
     fn add_real(self, term: Tensor<B, D>) -> Self {

@@ -11,7 +11,7 @@ use super::direct::{ExtentLaunch, contract_directly};
 use super::partials::{FLOATS, SHARES, add_partials};
 use super::tiled::{GridLaunch, contract_tiles};
 use super::view::{DigitLaunch, ViewLaunch, WindowLaunch};
-use crate::kernel::{RELEASE, bind, is_emulated};
+use crate::kernel::{RELEASE, bind, limits};
 use crate::plan::contraction::{Contraction, Digit, View};
 use crate::plan::limits::Limits;
 use crate::plan::method::Method;
@@ -32,26 +32,16 @@ pub struct Buffers<'a> {
     pub output: &'a [Handle],
 }
 
-/// Stands in where a device does not say how many it has.
-const USUAL_MULTIPROCESSORS: u32 = 64;
-
 impl<R: Runtime> Gpu<'_, R> {
     pub fn limits(&self, allows_tf32: bool) -> Limits {
         let properties = self.client.properties();
         let (hardware, tf32) = (&properties.hardware, ElemType::Float(FloatKind::TF32).into());
         let product =
             MmaConfig { a_type: tf32, b_type: tf32, cd_type: self.dtype, m: 16, n: 8, k: 8 };
-        Limits {
-            shared_bytes: hardware.max_shared_memory_size,
-            buffer_bytes: properties.memory.max_page_size.try_into().unwrap_or(usize::MAX),
-            float_bytes: self.dtype.size(),
-            multiprocessors: hardware.num_streaming_multiprocessors.unwrap_or(USUAL_MULTIPROCESSORS)
-                as usize,
-            tensor_cores: allows_tf32
-                && [hardware.plane_size_min, hardware.plane_size_max] == [TEAM as u32; 2]
-                && properties.features.matmul.mma.contains(&product),
-            emulated: is_emulated(self.client),
-        }
+        let tensor_cores = allows_tf32
+            && [hardware.plane_size_min, hardware.plane_size_max] == [TEAM as u32; 2]
+            && properties.features.matmul.mma.contains(&product);
+        Limits { tensor_cores, ..limits(self.client, self.dtype) }
     }
 
     /// Runs `contraction`, whose views must be those of the tensors in `buffers`. Each buffer must

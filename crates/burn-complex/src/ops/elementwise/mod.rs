@@ -1,8 +1,6 @@
-//! Element-wise ops. Those on real and interleaved tensors have native bodies, while those on split
-//! tensors stay chains of float ops, which Fusion can join with their neighbours.
+//! Element-wise ops.
 
-#[cfg(feature = "cubecl")]
-mod cube;
+mod native;
 mod portable;
 
 use alloc::{vec, vec::Vec};
@@ -42,13 +40,13 @@ pub fn on_pairs<B: Backend>(op: ElementwiseOp, operands: Vec<Values<B>>) -> Valu
     only(contract::run::<B, _>(&op, operands))
 }
 
-/// Applies an op to real or split operands. Burn differentiates its chain of float ops, unless that
-/// would be wrong at a seam or take a long sum.
+/// Applies an op to real or split operands. A linear one is at most one float op on each part, which
+/// Burn can run and differentiate by itself.
 pub(crate) fn on_planes<B: Backend>(op: ElementwiseOp, operands: Vec<Values<B>>) -> Values<B> {
     let broadcasts = operands.iter().any(|operand| operand.shape() != operands[0].shape());
-    match op.function.is_piecewise() || broadcasts {
-        true => only(contract::run::<B, _>(&ElementwiseOp { is_split: true, ..op }, operands)),
-        false => portable::<B>(op, operands, Format::Split),
+    match op.function.is_linear() && !broadcasts {
+        true => portable::<B>(op, operands, Format::Split),
+        false => only(contract::run::<B, _>(&ElementwiseOp { is_split: true, ..op }, operands)),
     }
 }
 
@@ -102,15 +100,23 @@ impl Op for ElementwiseOp {
     }
 
     fn has_kernels(&self) -> bool {
-        !self.is_split
+        !(self.is_split && self.function == Function::Join)
+    }
+
+    fn is_worth_joining(&self) -> bool {
+        self.is_split && (self.function.is_linear() || self.function.is_short())
     }
 
     fn has_backward(&self) -> bool {
         self.gradient_of.is_none()
     }
 
-    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
-        matches!(tensor, Kept::Input(_)) && !self.function.is_linear()
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
+        match (tensor, self.function) {
+            (Kept::Input(at), Function::Mul | Function::MulReal) if self.is_split => wanted[1 - at],
+            (Kept::Input(_), function) => !function.is_linear(),
+            (Kept::Output(_), _) => false,
+        }
     }
 
     fn backward<B: Backend>(
@@ -120,6 +126,10 @@ impl Op for ElementwiseOp {
         run: Run<B, Self>,
     ) -> Vec<Option<Values<B>>> {
         let grad = only(grads);
+        // An interleaved op goes through `run`, where a backend's author may have put kernels.
+        if self.is_split && !self.function.is_linear() {
+            return native::gradients::<B>(*self, saved, grad);
+        }
         saved.each_wanted(|index| {
             let shape = saved.forms[index].shape.clone();
             if let (Function::Add, _) | (Function::Sub, 0) = (self.function, index) {
@@ -139,7 +149,9 @@ impl Op for ElementwiseOp {
         &self,
         inputs: &[contract::cube::CubeValues<R>],
     ) -> Option<Vec<contract::cube::CubeValues<R>>> {
-        Some(vec![cube::launch(*self, inputs)])
+        let (pass, read) = native::pass(*self, inputs);
+        // SAFETY: the pass was recorded for these inputs.
+        unsafe { pass.cube(&read) }
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
@@ -147,15 +159,7 @@ impl Op for ElementwiseOp {
         &self,
         inputs: &[Values<B>],
     ) -> Option<Vec<Values<B>>> {
-        let forms: Vec<_> = inputs.iter().map(Form::of).collect();
-        let output = only(self.outputs(&forms));
-        let views: Vec<_> = inputs.iter().map(|input| B::view::<F>(input.first())).collect();
-        let layouts =
-            forms.iter().zip(&views).map(|(form, view)| (&form.shape[..], &view.strides[..]));
-        let (axes, rank) =
-            (contract::cpu::merged_axes(&output.shape, layouts), output.shape.rank());
-        let planes = crate::cpu::elementwise::evaluate(*self, &views, rank, &axes, output.format);
-        let device = B::float_device(inputs[0].first());
-        Some(vec![planes.map(|plane| B::from_vec(plane, output.storage_shape(), &device))])
+        let (pass, read) = native::pass(*self, inputs);
+        pass.cpu::<B, F>(&read)
     }
 }

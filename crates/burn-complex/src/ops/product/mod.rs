@@ -11,7 +11,9 @@ use super::contraction::Contracted;
 use super::sum::{bias_gradient, broadcasts_to};
 use super::tf32::is_tf32_allowed;
 use crate::contract::dtype::promote;
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
+use crate::contract::{
+    self, Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage,
+};
 use crate::plan::contraction::{Contraction, Strided};
 use crate::plan::storage::{Format, Storage};
 
@@ -24,6 +26,8 @@ pub struct Product {
     /// Leading axes are summed over where it has length 1. A real output keeps the real parts.
     pub(super) output: Form,
     pub(super) allows_tf32: bool,
+    /// Whether the matrices lie along the first two axes of each tensor, and not along the last two.
+    pub(super) matrices_lead: bool,
 }
 
 /// Checks the operands of what users call `name`, and multiplies them in their widest dtype. With a
@@ -61,7 +65,45 @@ pub fn multiply<B: Backend>(
         return zero_storage::<B>(format, shape, inputs[0].dtype(), inputs[0].first());
     }
     let (output, allows_tf32) = (Form { format, shape }, is_tf32_allowed());
-    only(run(&Product { adjoint: [false; 2], output, allows_tf32 }, inputs))
+    only(run(&Product { adjoint: [false; 2], output, allows_tf32, matrices_lead: false }, inputs))
+}
+
+/// `[batch, inputs, ..]` times `[inputs, outputs, ..]`, with a matrix for each position along the other
+/// axes. The weight is not empty.
+pub fn mix_channels<B: Backend>(name: &str, operands: [Values<B>; 2]) -> Values<B> {
+    expect_one_device::<B>(name, &operands);
+    let inputs = promote::<B>(operands.into());
+    let mut output = Form::of(&inputs[0]);
+    output.shape[1] = inputs[1].shape()[1];
+    if output.shape.contains(&0) {
+        return zero_storage::<B>(
+            output.format,
+            output.shape,
+            inputs[0].dtype(),
+            inputs[0].first(),
+        );
+    }
+    let op = Product {
+        adjoint: [false; 2],
+        output,
+        allows_tf32: is_tf32_allowed(),
+        matrices_lead: true,
+    };
+    only(contract::run::<B, _>(&op, inputs))
+}
+
+impl Product {
+    /// Sizes or strides, with those of the matrices last.
+    fn in_usual_order(&self, axes: &[usize]) -> Vec<usize> {
+        let first = if self.matrices_lead { axes.len().min(2) } else { 0 };
+        [&axes[first..], &axes[..first]].concat()
+    }
+
+    /// The same product of tensors whose axes are [in the usual order](Self::in_usual_order).
+    fn usual(&self) -> Self {
+        let output = Form { shape: self.in_usual_order(&self.output.shape).into(), ..self.output };
+        Self { output, matrices_lead: false, ..*self }
+    }
 }
 
 /// [`multiply`] for two tensors of pairs.
@@ -87,6 +129,12 @@ impl Op for Product {
     }
 
     fn accepts(&self, inputs: &[Form]) -> bool {
+        if self.matrices_lead {
+            let usual =
+                |form: &Form| Form { shape: self.in_usual_order(&form.shape).into(), ..*form };
+            return inputs.len() == 2
+                && self.usual().accepts(&[usual(&inputs[0]), usual(&inputs[1])]);
+        }
         let ([lhs, rhs, bias @ ..], output) = (inputs, &self.output.shape) else { return false };
         let axes = output.rank() - 2;
         if [lhs, rhs].iter().any(|operand| operand.shape.rank() != output.rank()) {
@@ -158,8 +206,12 @@ impl Op for Product {
 
 impl Contracted for Product {
     fn contractions(&self, inputs: &[Strided], output: &Strided) -> Vec<Contraction> {
-        let operands = [&inputs[0], &inputs[1]];
-        vec![crate::plan::product::matmul(operands, self.adjoint, inputs.get(2), output)]
+        let [lhs, rhs, output] = [&inputs[0], &inputs[1], output].map(|tensor| Strided {
+            shape: self.in_usual_order(&tensor.shape),
+            strides: self.in_usual_order(&tensor.strides),
+            ..*tensor
+        });
+        vec![crate::plan::product::matmul([&lhs, &rhs], self.adjoint, inputs.get(2), &output)]
     }
 
     fn allows_tf32(&self) -> bool {

@@ -2,12 +2,12 @@
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, TensorMetadata};
 
 use super::Product;
 use crate::contract::dtype::in_at_least_f32;
-use crate::contract::{Values, exactly};
+use crate::contract::{Values, exactly, only};
 use crate::ops::sum::{plus_bias, sum};
 use crate::plan::storage::{Format, Storage};
 
@@ -33,6 +33,21 @@ impl Product {
         inputs: Vec<Values<B>>,
         multiply: impl FnOnce([Values<B>; 2]) -> Values<B>,
     ) -> Vec<Values<B>> {
+        if self.matrices_lead {
+            let rank = self.output.shape.rank();
+            let rotated = |values: Values<B>, by: usize| {
+                values.map(|part| {
+                    let mut axes: Vec<_> = (0..part.rank()).collect();
+                    axes[..rank].rotate_left(by);
+                    B::float_permute(part, &axes)
+                })
+            };
+            let inputs = inputs.into_iter().map(|input| rotated(input, 2)).collect();
+            return vec![rotated(
+                only(self.usual().by_plain_products::<B>(inputs, multiply)),
+                rank - 2,
+            )];
+        }
         in_at_least_f32::<B>(inputs, |mut inputs| {
             let (bias, last) = (inputs.split_off(2).pop(), self.output.shape.rank() - 1);
             let operands =

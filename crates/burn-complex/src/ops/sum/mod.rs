@@ -75,7 +75,7 @@ pub(super) fn bias_gradient<B: Backend>(grad: Values<B>, dim: usize, bias: &Form
 }
 
 /// Whether `short` becomes `long` by repeating along axes of length 1.
-pub(super) fn broadcasts_to(short: &[usize], long: &[usize]) -> bool {
+pub(crate) fn broadcasts_to(short: &[usize], long: &[usize]) -> bool {
     short.len() == long.len() && short.iter().zip(long).all(|(own, len)| own == len || *own == 1)
 }
 

@@ -1,0 +1,98 @@
+//! The launches of the small kernels around a short-time transform.
+
+use burn_complex::contract::cube::RELEASE;
+use cubecl::server::Handle;
+use cubecl::{calculate_cube_count_elemwise, prelude::*};
+
+use super::launch::{End, Gpu};
+use super::overlap::{FOLDED, FramingLaunch, envelope_gains, fold_margins, overlap_add};
+use crate::plan::Overlap;
+
+impl<R: Runtime> Gpu<'_, R> {
+    /// Overlap-adds packed frames `[rows, frames, n, width]` into packed `[rows, samples, width]`,
+    /// where the width is the signal's step.
+    pub fn overlap_add(
+        &self,
+        frames: &End,
+        signal: &End,
+        window: &Handle,
+        overlap: Overlap,
+        rows: usize,
+    ) {
+        let count = rows * signal.len * signal.step;
+        let cube_dim = CubeDim::new(self.client, count);
+        for (source, target) in frames.buffers.iter().zip(&signal.buffers) {
+            // SAFETY: units past `count` stop at once, and the others read only frames that exist.
+            unsafe {
+                overlap_add::launch_unchecked::<R>(
+                    self.client,
+                    calculate_cube_count_elemwise(self.client, count, cube_dim),
+                    cube_dim,
+                    self.address_type([source, target]),
+                    self.bind(source),
+                    self.bind(window),
+                    self.bind(target),
+                    count,
+                    FramingLaunch::new(
+                        frames.len,
+                        overlap.n,
+                        overlap.hop,
+                        signal.pad,
+                        signal.len,
+                        signal.step,
+                    ),
+                    overlap.normalize,
+                    RELEASE,
+                    self.dtype,
+                );
+            }
+        }
+    }
+
+    /// The inverse of the window envelope, from the start of the first frame to the end of the last.
+    pub fn gains(&self, window: &Handle, Overlap { n, hop, .. }: Overlap, frames: usize) -> Handle {
+        let span = (frames - 1) * hop + n;
+        let (gains, cube_dim) =
+            (self.client.empty(span * self.dtype.size()), CubeDim::new(self.client, span));
+        // SAFETY: units past `span` stop at once, and the others read the window where a frame has it.
+        unsafe {
+            envelope_gains::launch_unchecked::<R>(
+                self.client,
+                calculate_cube_count_elemwise(self.client, span, cube_dim),
+                cube_dim,
+                self.address_type([&gains]),
+                self.bind(window),
+                self.bind(&gains),
+                FramingLaunch::new(frames, n, hop, 0, span, 1),
+                RELEASE,
+                self.dtype,
+            );
+        }
+        gains
+    }
+
+    /// Folds packed `[rows, pad + samples + pad, width]` into packed `[rows, samples, width]`, where the
+    /// width is the signal's step. The pad must be shorter than the signal.
+    pub fn fold(&self, padded: &End, signal: &End, rows: usize, reflects: bool) {
+        let count = rows * signal.len * signal.step;
+        let cube_dim = CubeDim::new(self.client, count);
+        for (source, target) in padded.buffers.iter().zip(&signal.buffers) {
+            // SAFETY: units skip what is past `count`, and read at most one pad from their own signal.
+            unsafe {
+                fold_margins::launch_unchecked::<R>(
+                    self.client,
+                    calculate_cube_count_elemwise(self.client, count.div_ceil(FOLDED), cube_dim),
+                    cube_dim,
+                    self.address_type([source]),
+                    self.bind(source),
+                    self.bind(target),
+                    count,
+                    FramingLaunch::new(0, 0, 0, signal.pad, signal.len, signal.step),
+                    reflects,
+                    RELEASE,
+                    self.dtype,
+                );
+            }
+        }
+    }
+}

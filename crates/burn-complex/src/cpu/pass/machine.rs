@@ -1,0 +1,124 @@
+//! Runs a program's steps on blocks of positions, so that each is one short loop of vector instructions.
+
+use alloc::{vec, vec::Vec};
+
+use crate::cpu::CpuFloat;
+use crate::formula::program::{Binary, Node, Program, Step};
+use crate::formula::{Comparison, RealFunction};
+
+/// Long enough to hide the choice of each step, and short enough for the first-level cache.
+pub(super) const BLOCK: usize = 256;
+
+/// Steps whose arguments are registers. The first registers hold the sources, and keep them.
+pub(super) struct Routine {
+    pub sources: Vec<Node>,
+    steps: Vec<(Step, usize)>,
+    /// The register of each step of the program.
+    homes: Vec<usize>,
+    registers: usize,
+}
+
+impl Routine {
+    /// Computes `roots` from the nodes that are known.
+    pub fn new(program: &Program, roots: &[Node], is_known: impl Fn(Node) -> bool) -> Self {
+        let (sources, computed): (Vec<_>, Vec<_>) =
+            program.needs(roots, &is_known).into_iter().partition(|&node| is_known(node));
+        let mut last_use = vec![0; program.steps.len()];
+        for &node in &computed {
+            program.steps[node].arguments().iter().for_each(|&argument| last_use[argument] = node);
+        }
+        sources.iter().chain(roots).for_each(|&node| last_use[node] = Node::MAX);
+
+        let (mut homes, mut registers) = (vec![0; program.steps.len()], sources.len());
+        sources.iter().enumerate().for_each(|(register, &node)| homes[node] = register);
+        let (mut steps, mut free) = (Vec::new(), Vec::new());
+        for node in computed {
+            homes[node] = free.pop().unwrap_or(registers);
+            registers = registers.max(homes[node] + 1);
+            steps.push((program.steps[node].map(|argument| homes[argument]), homes[node]));
+            for &argument in program.steps[node].arguments() {
+                if last_use[argument] == node {
+                    last_use[argument] = Node::MAX;
+                    free.push(homes[argument]);
+                }
+            }
+        }
+        Self { sources, steps, homes, registers }
+    }
+}
+
+pub(super) struct Machine<'a, F> {
+    routine: &'a Routine,
+    pub registers: Vec<Vec<F>>,
+    /// Stands in for the register of a source whose floats are adjacent where they lie.
+    pub borrowed: Vec<Option<&'a [F]>>,
+}
+
+impl<'a, F: CpuFloat> Machine<'a, F> {
+    pub fn new(routine: &'a Routine, len: usize) -> Self {
+        let registers = vec![vec![F::zero(); len.min(BLOCK)]; routine.registers];
+        Self { routine, registers, borrowed: vec![None; routine.registers] }
+    }
+
+    #[inline(always)]
+    fn register(&self, register: usize) -> &[F] {
+        self.borrowed[register].unwrap_or(&self.registers[register])
+    }
+
+    /// The values of a root, after [`Self::run`].
+    #[inline(always)]
+    pub fn values(&self, node: Node) -> &[F] {
+        self.register(self.routine.homes[node])
+    }
+
+    #[inline(always)]
+    pub fn run(&mut self, len: usize) {
+        for &(step, home) in &self.routine.steps {
+            let mut result = core::mem::take(&mut self.registers[home]);
+            self.compute(step, &mut result[..len]);
+            self.registers[home] = result;
+        }
+    }
+
+    /// A comparison gives one or zero.
+    #[inline(always)]
+    fn compute(&self, step: Step, result: &mut [F]) {
+        let len = result.len();
+        macro_rules! each {
+            (|$($argument:ident),*| $value:expr) => {{
+                $(let $argument = &self.register($argument)[..len];)*
+                for at in 0..len {
+                    $(let $argument = $argument[at];)*
+                    result[at] = $value;
+                }
+            }};
+        }
+        let (yes, no) = (F::one(), F::zero());
+        match step {
+            Step::Frozen(x) => each!(|x| x),
+            Step::Neg(x) => each!(|x| -x),
+            Step::Binary(Binary::Add, [x, y]) => each!(|x, y| x + y),
+            Step::Binary(Binary::Sub, [x, y]) => each!(|x, y| x - y),
+            Step::Binary(Binary::Mul, [x, y]) => each!(|x, y| x * y),
+            Step::Binary(Binary::Div, [x, y]) => each!(|x, y| x / y),
+            Step::Compare(Comparison::Less, [x, y]) => each!(|x, y| if x < y { yes } else { no }),
+            Step::Compare(Comparison::Equal, [x, y]) => each!(|x, y| if x == y { yes } else { no }),
+            Step::Compare(Comparison::Greater, [x, y]) => {
+                each!(|x, y| if x > y { yes } else { no })
+            }
+            Step::Select([mask, x, y]) => each!(|mask, x, y| if mask == no { y } else { x }),
+            Step::Apply(RealFunction::Abs, x) => each!(|x| x.abs()),
+            Step::Apply(RealFunction::Sqrt, x) => each!(|x| x.sqrt()),
+            Step::Apply(RealFunction::Exp, x) => each!(|x| x.exp()),
+            Step::Apply(RealFunction::Log, x) => each!(|x| x.ln()),
+            Step::Apply(RealFunction::Log1p, x) => each!(|x| x.ln_1p()),
+            Step::Apply(RealFunction::Sin, x) => each!(|x| x.sin()),
+            Step::Apply(RealFunction::Cos, x) => each!(|x| x.cos()),
+            Step::Apply(RealFunction::Tanh, x) => each!(|x| x.tanh()),
+            Step::Apply(RealFunction::Atan, x) => each!(|x| x.atan()),
+            Step::Input { .. } | Step::Scalar(_) | Step::Constant(_) | Step::Sum(_) => {
+                unreachable!("{step:?} is a source")
+            }
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! A formula as plain data: recorded once from ordinary code, and then run by a kernel, by the CPU or
+//! as tensor ops.
+//!
+//! A program is evaluated at each position of a shape, and may sum over some of its axes. A value is
+//! *steady* if it is the same all along those axes, as every sum is, and otherwise it *varies*. A
+//! value's *stage* is the number of sums that must be finished, one after another, to know it.
+
+mod gradient;
+mod tape;
+
+use alloc::{vec, vec::Vec};
+
+use super::{Comparison, RealFunction};
+
+pub(crate) use gradient::Seed;
+pub use tape::{Tape, Value};
+
+/// The position of a step in its program.
+pub(crate) type Node = usize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Step {
+    /// One of the floats that an operand has at each position.
+    Input {
+        operand: usize,
+        float: usize,
+    },
+    /// A number that may change between runs.
+    Scalar(usize),
+    /// The bits of an f64.
+    Constant(u64),
+    Neg(Node),
+    Apply(RealFunction, Node),
+    Binary(Binary, [Node; 2]),
+    Compare(Comparison, [Node; 2]),
+    /// A comparison, the value where it holds, and the value elsewhere.
+    Select([Node; 3]),
+    /// The same value, through which no gradient flows.
+    Frozen(Node),
+    Sum(Node),
+}
+
+impl Step {
+    pub fn arguments(&self) -> &[Node] {
+        match self {
+            Self::Input { .. } | Self::Scalar(_) | Self::Constant(_) => &[],
+            Self::Neg(only) | Self::Apply(_, only) | Self::Frozen(only) | Self::Sum(only) => {
+                core::slice::from_ref(only)
+            }
+            Self::Binary(_, pair) | Self::Compare(_, pair) => pair,
+            Self::Select(triple) => triple,
+        }
+    }
+
+    pub fn map(self, new: impl Fn(Node) -> Node) -> Self {
+        match self {
+            Self::Input { .. } | Self::Scalar(_) | Self::Constant(_) => self,
+            Self::Neg(only) => Self::Neg(new(only)),
+            Self::Apply(function, only) => Self::Apply(function, new(only)),
+            Self::Binary(op, pair) => Self::Binary(op, pair.map(new)),
+            Self::Compare(comparison, pair) => Self::Compare(comparison, pair.map(new)),
+            Self::Select(triple) => Self::Select(triple.map(new)),
+            Self::Frozen(only) => Self::Frozen(new(only)),
+            Self::Sum(only) => Self::Sum(new(only)),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Role {
+    pub varies: bool,
+    pub stage: u8,
+}
+
+/// One tensor that a program writes.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Written {
+    pub floats: Vec<Node>,
+    /// Whether it has a value for each sum, and not for each position.
+    pub is_reduced: bool,
+}
+
+/// Each step comes after its arguments, and leads to an output.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Program {
+    pub steps: Vec<Step>,
+    pub roles: Vec<Role>,
+    pub outputs: Vec<Written>,
+}
+
+/// What one walk over all positions does.
+pub(crate) struct Sweep {
+    /// The outputs that it writes.
+    pub outputs: Vec<usize>,
+    /// The sums that it gathers, each with its term.
+    pub sums: Vec<(Node, Node)>,
+    /// The floats of the former and the terms of the latter.
+    pub roots: Vec<Node>,
+}
+
+impl Program {
+    /// Each sum, with its term.
+    pub fn sums(&self) -> impl Iterator<Item = (Node, Node)> {
+        self.steps.iter().enumerate().filter_map(|(node, step)| match step {
+            Step::Sum(term) => Some((node, *term)),
+            _ => None,
+        })
+    }
+
+    pub fn last_stage(&self) -> u8 {
+        self.roles.iter().map(|role| role.stage).max().unwrap_or(0)
+    }
+
+    /// The positions of the outputs that have a value for each sum.
+    pub fn reduced_outputs(&self) -> impl Iterator<Item = usize> {
+        (0..self.outputs.len()).filter(|&at| self.outputs[at].is_reduced)
+    }
+
+    /// The steps that give the shape of the sums a meaning: those, and the reduced outputs.
+    pub fn reductions(&self) -> Vec<Node> {
+        self.sums().map(|(sum, _)| sum).chain(self.floats_of(self.reduced_outputs())).collect()
+    }
+
+    pub fn floats_of(&self, outputs: impl IntoIterator<Item = usize>) -> Vec<Node> {
+        outputs.into_iter().flat_map(|at| &self.outputs[at].floats).copied().collect()
+    }
+
+    /// Does all that the sums of `stage` make possible.
+    pub fn sweep(&self, stage: u8) -> Sweep {
+        let is_due = |&at: &usize| {
+            let Written { floats, is_reduced } = &self.outputs[at];
+            !is_reduced && floats.iter().map(|&node| self.roles[node].stage).max() == Some(stage)
+        };
+        let outputs: Vec<_> = (0..self.outputs.len()).filter(is_due).collect();
+        let sums: Vec<_> =
+            self.sums().filter(|&(_, term)| self.roles[term].stage == stage).collect();
+        let mut roots = self.floats_of(outputs.iter().copied());
+        roots.extend(sums.iter().map(|&(_, term)| term));
+        Sweep { outputs, sums, roots }
+    }
+
+    /// The steps that `roots` need, in order, short of what lies behind a sum or a known value.
+    pub fn needs(&self, roots: &[Node], is_known: impl Fn(Node) -> bool) -> Vec<Node> {
+        let stops = |node: Node| is_known(node) || matches!(self.steps[node], Step::Sum(_));
+        reached(&self.steps, roots, stops)
+    }
+}
+
+fn reached(steps: &[Step], roots: &[Node], stops: impl Fn(Node) -> bool) -> Vec<Node> {
+    let mut is_reached = vec![false; steps.len()];
+    roots.iter().for_each(|&root| is_reached[root] = true);
+    for node in (0..steps.len()).rev() {
+        if is_reached[node] && !stops(node) {
+            steps[node].arguments().iter().for_each(|&argument| is_reached[argument] = true);
+        }
+    }
+    (0..steps.len()).filter(|&node| is_reached[node]).collect()
+}

@@ -1,0 +1,182 @@
+//! Records the steps that a formula takes.
+
+use alloc::{vec, vec::Vec};
+use core::cell::RefCell;
+use core::ops::{Add, Div, Mul, Neg, Sub};
+
+use super::{Binary, Node, Program, Role, Step, Written, reached};
+use crate::formula::{Arithmetic, Comparison, Parts, RealFunction};
+
+/// A program that is being recorded.
+pub struct Tape {
+    steps: RefCell<Vec<(Step, Role)>>,
+    scalars: RefCell<Vec<f64>>,
+    /// The number of terms in each sum.
+    terms: usize,
+    is_double: bool,
+}
+
+/// One float of a formula, at every position.
+#[derive(Clone, Copy)]
+pub struct Value<'t> {
+    tape: &'t Tape,
+    pub(crate) node: Node,
+}
+
+impl Tape {
+    pub(crate) fn new(terms: usize, is_double: bool) -> Self {
+        let steps = RefCell::new(Vec::with_capacity(128));
+        Self { steps, scalars: RefCell::default(), terms, is_double }
+    }
+
+    pub(super) fn push(&self, step: Step) -> Value<'_> {
+        let mut role = Role::default();
+        for &argument in step.arguments() {
+            let Role { varies, stage } = self.steps.borrow()[argument].1;
+            role = Role { varies: role.varies || varies, stage: role.stage.max(stage) };
+        }
+        if let Step::Sum(_) = step {
+            role = Role { varies: false, stage: role.stage + 1 };
+        }
+        self.push_as(step, role)
+    }
+
+    fn push_as(&self, step: Step, role: Role) -> Value<'_> {
+        let mut steps = self.steps.borrow_mut();
+        steps.push((step, role));
+        Value { tape: self, node: steps.len() - 1 }
+    }
+
+    pub(crate) fn input(&self, operand: usize, float: usize, varies: bool) -> Value<'_> {
+        self.push_as(Step::Input { operand, float }, Role { varies, stage: 0 })
+    }
+
+    /// A number that is no part of the program, so that another value needs no other kernel.
+    pub fn scalar(&self, value: f64) -> Value<'_> {
+        let mut scalars = self.scalars.borrow_mut();
+        scalars.push(value);
+        self.push(Step::Scalar(scalars.len() - 1))
+    }
+
+    /// The steps that `outputs` need, the values of their scalars, and the operands that they read.
+    /// All three are numbered anew.
+    pub(crate) fn finish(self, mut outputs: Vec<Written>) -> (Program, Vec<f64>, Vec<usize>) {
+        let (recorded, roles): (Vec<_>, Vec<_>) = self.steps.into_inner().into_iter().unzip();
+        let roots: Vec<_> = outputs.iter().flat_map(|output| &output.floats).copied().collect();
+        let (kept, given) = (reached(&recorded, &roots, |_| false), self.scalars.into_inner());
+
+        let (mut renamed, mut scalars, mut operands) = (vec![0; recorded.len()], vec![], vec![]);
+        let mut steps = Vec::with_capacity(kept.len());
+        for &node in &kept {
+            renamed[node] = steps.len();
+            steps.push(match recorded[node] {
+                Step::Scalar(at) => {
+                    scalars.push(given[at]);
+                    Step::Scalar(scalars.len() - 1)
+                }
+                Step::Input { operand, float } => {
+                    if operands.last() != Some(&operand) {
+                        operands.push(operand);
+                    }
+                    Step::Input { operand: operands.len() - 1, float }
+                }
+                step => step.map(|argument| renamed[argument]),
+            });
+        }
+        for float in outputs.iter_mut().flat_map(|output| &mut output.floats) {
+            *float = renamed[*float];
+        }
+        let roles = kept.iter().map(|&node| roles[node]).collect();
+        (Program { steps, roles, outputs }, scalars, operands)
+    }
+}
+
+impl Value<'_> {
+    pub(crate) fn varies(self) -> bool {
+        self.tape.steps.borrow()[self.node].1.varies
+    }
+
+    /// The sum over the reduced axes.
+    pub fn sum(self) -> Self {
+        self.tape.push(Step::Sum(self.node))
+    }
+
+    /// The mean over the reduced axes.
+    pub fn mean(self) -> Self {
+        self.sum() / self.tape.scalar(self.tape.terms as f64)
+    }
+
+    /// The same value, through which no gradient flows.
+    pub fn frozen(self) -> Self {
+        self.tape.push(Step::Frozen(self.node))
+    }
+
+    /// [`Tape::scalar`] of this value's tape.
+    pub fn scalar(self, value: f64) -> Self {
+        self.tape.scalar(value)
+    }
+
+    /// Raises anything less to `floor`, and keeps a NaN.
+    pub fn at_least(self, floor: Self) -> Self {
+        self.replace(&self.compare(Comparison::Less, &floor), floor)
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident::$method:ident),*) => {$(
+        impl $operator for Value<'_> {
+            type Output = Self;
+
+            fn $method(self, rhs: Self) -> Self {
+                self.tape.push(Step::Binary(Binary::$operator, [self.node, rhs.node]))
+            }
+        }
+    )*};
+}
+
+operators!(Add::add, Sub::sub, Mul::mul, Div::div);
+
+impl Neg for Value<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.tape.push(Step::Neg(self.node))
+    }
+}
+
+impl Arithmetic for Value<'_> {
+    type Mask = Self;
+
+    fn is_double(&self) -> bool {
+        self.tape.is_double
+    }
+
+    fn constant(&self, value: f64) -> Self {
+        self.tape.push(Step::Constant(value.to_bits()))
+    }
+
+    fn apply(self, function: RealFunction) -> Self {
+        self.tape.push(Step::Apply(function, self.node))
+    }
+
+    fn compare(&self, comparison: Comparison, rhs: &Self) -> Self {
+        self.tape.push(Step::Compare(comparison, [self.node, rhs.node]))
+    }
+
+    fn replace(self, mask: &Self, other: Self) -> Self {
+        self.tape.push(Step::Select([mask.node, other.node, self.node]))
+    }
+}
+
+impl<'t> Parts<Value<'t>> {
+    /// `z / |z|`, which is zero at zero with no slope, and `|z|` anywhere else. Unlike `sign` and
+    /// `magnitude`, they can be differentiated step by step.
+    pub fn direction_and_magnitude(self) -> (Self, Value<'t>) {
+        // Neither result depends on the scale, which only keeps the squares in range.
+        let at_origin = self.is_zero();
+        let scale = self.re.abs().at_least(self.im.abs()).fill(&at_origin, 1.0).frozen();
+        let scaled = self.map(|part| part.fill(&at_origin, 0.0) / scale);
+        let length = scaled.dot(scaled).fill(&at_origin, 1.0).sqrt();
+        (scaled.scale(length.recip()), length * scale)
+    }
+}

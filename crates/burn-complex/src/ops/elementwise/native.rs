@@ -1,0 +1,77 @@
+//! An element-wise op as a [`Pass`].
+#![allow(dead_code, reason = "the features may list no backend")]
+
+use alloc::boxed::Box;
+use alloc::{vec, vec::Vec};
+
+use burn_backend::{Backend, TensorMetadata};
+
+use crate::contract::dtype::cast;
+use crate::contract::{Form, Kept, Op, Saved, Values, only};
+use crate::formula::{ElementwiseOp, Operand, Parts};
+use crate::ops::pass::{self, Output, Pass, Port, Value, by_reduced_shape, evaluate};
+use crate::plan::storage::Storage;
+
+fn operand<'t>(floats: &[Value<'t>]) -> Operand<Value<'t>> {
+    match *floats {
+        [re, im] => Operand::Complex(Parts::new(re, im)),
+        _ => Operand::Real(floats[0]),
+    }
+}
+
+fn floats(operand: Operand<Value<'_>>) -> Vec<Value<'_>> {
+    match operand {
+        Operand::Real(x) => vec![x],
+        Operand::Complex(Parts { re, im }) => vec![re, im],
+    }
+}
+
+/// The pass, and those of `inputs` that it reads.
+pub(super) fn pass<T: TensorMetadata>(
+    op: ElementwiseOp,
+    inputs: &[Storage<T>],
+) -> (Pass, Vec<Storage<T>>) {
+    let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+    let port = Port::of(only(op.outputs(&forms)));
+    let (ports, dtype) = (forms.into_iter().map(Port::of).collect(), inputs[0].dtype());
+    let (pass, read) = Pass::record(
+        op.name(),
+        ports,
+        None,
+        dtype,
+        false,
+        Box::new(|_, operands| {
+            let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
+            vec![Output { port, floats: floats(op.evaluate(&operands)) }]
+        }),
+    );
+    (pass, read.into_iter().map(|at| inputs[at].clone()).collect())
+}
+
+/// All wanted gradients at once, each summed to its argument's shape.
+pub(super) fn gradients<B: Backend>(
+    op: ElementwiseOp,
+    saved: &Saved<B>,
+    grad: Values<B>,
+) -> Vec<Option<Values<B>>> {
+    let (shape, dtype) = (grad.shape(), grad.dtype());
+    // No wanted gradient reads an argument that was not kept, so anything can stand in for it.
+    let argument = |at: usize| match op.keeps(Kept::Input(at), &saved.wanted) {
+        true => saved.get(Kept::Input(at)),
+        false => grad.clone(),
+    };
+    let dims: Vec<_> = saved.forms.iter().map(|form| &form.shape).collect();
+    by_reduced_shape::<B>(&dims, &saved.wanted, &shape, None, |reduced, group| {
+        let given = (0..dims.len()).map(argument).chain([grad.clone()]).map(pass::Operand::of);
+        let grads = evaluate::<B>(op.name(), given.collect(), reduced, |_, operands| {
+            let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
+            let output = |&at: &usize| {
+                let each = ElementwiseOp { gradient_of: Some(at), ..op }.evaluate(&operands);
+                let total = if *dims[at] == shape { each } else { each.map(Value::sum) };
+                Output { port: Port::of(saved.forms[at].clone()), floats: floats(total) }
+            };
+            group.iter().map(output).collect()
+        });
+        grads.into_iter().map(|grad| grad.map(|part| cast::<B>(part, dtype))).collect()
+    })
+}

@@ -1,0 +1,125 @@
+//! Any formula as one op: element-wise arithmetic on operands that broadcast, with sums over some axes
+//! anywhere in it. Norms, activations and losses are such formulas. The backward pass is derived from
+//! the formula, and is another.
+
+mod backward;
+#[cfg(feature = "cubecl")]
+mod cube;
+mod portable;
+mod record;
+#[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
+mod tests;
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use burn_backend::{Backend, Shape};
+
+use crate::contract::{self, Form, Kept, Op, Run, Saved, Values};
+use crate::formula::program::Program;
+use crate::plan::storage::Format;
+
+pub use crate::formula::program::{Tape, Value};
+pub use crate::formula::{Arithmetic, Comparison, Parts};
+pub(crate) use backward::by_reduced_shape;
+pub use record::{Formula, Operand, Output, Port, evaluate, evaluate_by};
+
+/// A recorded formula, with the shapes that it runs over.
+#[derive(Clone, Debug)]
+pub struct Pass(Arc<Recorded>);
+
+#[derive(Debug)]
+struct Recorded {
+    name: &'static str,
+    program: Arc<Program>,
+    scalars: Vec<f64>,
+    shape: Shape,
+    /// The shape of the sums.
+    reduced: Shape,
+    operands: Vec<Port>,
+    outputs: Vec<Port>,
+    /// Whether each output passes gradients back.
+    is_differentiable: Vec<bool>,
+    /// Whether the last output holds every sum, for the backward pass.
+    saves_sums: bool,
+}
+
+fn parts_of(format: Format) -> usize {
+    if format == Format::Split { 2 } else { 1 }
+}
+
+impl Op for Pass {
+    fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        inputs.iter().eq(self.0.operands.iter().map(|port| &port.form))
+    }
+
+    fn outputs(&self, _: &[Form]) -> Vec<Form> {
+        self.0.outputs.iter().map(|port| port.form.clone()).collect()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        portable::run::<B>(&self.0, inputs)
+    }
+
+    /// One program sums to one shape, so an operand of a third must not lead to the sums.
+    fn has_backward(&self) -> bool {
+        let Recorded { program, shape, reduced, operands, .. } = &*self.0;
+        let leads = program.leads_to(|at| ![shape, reduced].contains(&&operands[at].dims));
+        !program.reductions().into_iter().any(|node| leads[node])
+    }
+
+    fn is_differentiable(&self, output: usize) -> bool {
+        self.0.is_differentiable[output]
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        match tensor {
+            Kept::Input(_) => true,
+            Kept::Output(output) => self.0.saves_sums && output + 1 == self.0.outputs.len(),
+        }
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        _: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        backward::gradients::<B>(&self.0, saved, grads)
+    }
+
+    #[cfg(feature = "cubecl")]
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[contract::cube::CubeValues<R>],
+    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { cube::launch(&self.0, inputs, None) }
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        let Recorded { program, scalars, shape, reduced, operands, outputs, .. } = &*self.0;
+        let operands = inputs.iter().zip(operands).map(|(input, port)| {
+            let views = input.as_ref().map(B::view::<F>).into_vec().into_iter();
+            views.map(|view| (port.layout(&view.strides), view)).collect()
+        });
+        let parts: Vec<_> = outputs.iter().map(|port| parts_of(port.form.format)).collect();
+        let operands: Vec<_> = operands.collect();
+        let results = crate::cpu::pass::run(program, scalars, [shape, reduced], &operands, &parts);
+        let device = B::float_device(inputs[0].first());
+        let tensors = results.into_iter().zip(outputs).map(|(planes, Port { form, .. })| {
+            let parts =
+                planes.into_iter().map(|plane| B::from_vec(plane, form.storage_shape(), &device));
+            Values::<B>::from_tensors(form.format, parts)
+        });
+        Some(tensors.collect())
+    }
+}
