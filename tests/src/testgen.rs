@@ -114,6 +114,13 @@ macro_rules! testgen_all {
                 in_losses,
                 long_windows_pool_like_short_ones,
             ],
+            lstm: [
+                the_recurrence_matches_its_portable_body,
+                wide_recurrences_match_too,
+                stacks_come_apart_again,
+                the_layer_matches_burns_lstms,
+                burns_options_are_honoured,
+            ],
             native: [
                 products_match_their_portable_body,
                 convolutions_match_their_portable_body,
@@ -169,6 +176,9 @@ macro_rules! testgen_all {
 macro_rules! testgen_f64 {
     ($backend:ty) => {
         $crate::testgen!(double, $backend,
+            lstm: [
+                f64_keeps_its_precision,
+            ],
             native: [
                 f64_keeps_its_precision,
             ],
@@ -193,6 +203,9 @@ macro_rules! testgen_half {
                 statistics_do_not_overflow_early,
                 gradients_do_not_overflow_early,
                 layers_and_losses_do_not_overflow_early,
+            ],
+            lstm: [
+                half_precision_is_rounded_once,
             ],
             native: [
                 half_precision_is_rounded_once,

@@ -13,6 +13,7 @@ pub mod layer_values;
 pub mod layers;
 pub mod limits;
 pub mod long_sums;
+pub mod lstm;
 pub mod native;
 pub mod non_finite;
 pub mod precision;

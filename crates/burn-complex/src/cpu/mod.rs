@@ -4,6 +4,7 @@ mod block;
 pub(crate) mod contraction;
 pub(crate) mod elementwise;
 pub(crate) mod fill;
+pub(crate) mod lstm;
 pub(crate) mod sum;
 
 use alloc::borrow::Cow;

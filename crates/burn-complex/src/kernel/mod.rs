@@ -2,6 +2,8 @@
 
 pub(crate) mod contraction;
 pub(crate) mod elementwise;
+pub(crate) mod lstm;
+pub(crate) mod stack;
 pub(crate) mod sum;
 mod traced;
 

@@ -4,6 +4,8 @@
 mod contraction;
 pub mod convolution;
 pub mod elementwise;
+pub mod lstm;
 pub mod product;
+pub mod stack;
 pub mod sum;
 pub(crate) mod tf32;

@@ -9,6 +9,7 @@ pub(crate) mod contraction;
 pub(crate) mod convolution;
 mod cost;
 pub(crate) mod limits;
+pub(crate) mod lstm;
 pub(crate) mod method;
 pub(crate) mod product;
 pub(crate) mod reduction;

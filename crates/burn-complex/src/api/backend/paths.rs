@@ -37,6 +37,8 @@ pub fn register<B: super::NativeBackend>() {
     route::register::<B, super::ElementwiseOp>();
     route::register::<B, Product>();
     route::register::<B, crate::ops::convolution::Convolution>();
+    route::register::<B, crate::ops::lstm::Recurrence>();
+    route::register::<B, crate::ops::stack::Stack>();
     route::register::<B, crate::ops::sum::Sum>();
     route::register::<B, crate::ops::sum::Spread>();
 }

@@ -1,3 +1,5 @@
+mod joint;
+
 use burn::module::Initializer;
 use burn::nn::{Lstm, LstmConfig, LstmState};
 use burn::prelude::*;
@@ -22,6 +24,9 @@ pub struct ComplexLstmConfig {
 
 /// DCCRN's LSTM: two real ones, `R` and `I`, combined as a complex product combines its parts, into
 /// `R(re) − I(im) + i·(R(im) + I(re))`. Its weights start as PyTorch's do.
+///
+/// Both run as one op. If you change an option of either, such as `clip` or `reverse`, they run
+/// through Burn's own `forward`, which is much slower and needs the device's default dtype.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -72,6 +77,9 @@ impl<B: Backend> ComplexLstm<B> {
     ) -> (Tensor<B, 3, Complex<L>>, ComplexLstmState<B>) {
         let [batch, steps, _] = input.dims();
         self.expect_fits(&input, state.as_ref());
+        if batch > 0 && steps > 0 && self.is_plain() {
+            return self.forward_jointly(input, state);
+        }
         let (device, dtype, d_hidden) = (input.device(), input.dtype(), self.re.d_hidden);
         let state = state.unwrap_or_else(|| {
             let zeros = || Tensor::<B, 2, Complex>::zeros([2 * batch, d_hidden], (&device, dtype));
@@ -81,6 +89,23 @@ impl<B: Backend> ComplexLstm<B> {
         if batch == 0 || steps == 0 {
             return (Tensor::zeros([batch, steps, d_hidden], (&device, dtype)), state);
         }
+        self.forward_by_burn(input, state)
+    }
+
+    fn forward_by_burn<L: Layout<B>>(
+        &self,
+        input: Tensor<B, 3, Complex<L>>,
+        state: ComplexLstmState<B>,
+    ) -> (Tensor<B, 3, Complex<L>>, ComplexLstmState<B>) {
+        let (batch, weight) = (input.dims()[0], self.re.input_gate.input_transform.weight.val());
+        let default: DType = get_device_settings::<B>(&input.device()).float_dtype.into();
+        assert!(
+            [input.dtype(), weight.dtype()] == [default; 2],
+            "ComplexLstm: the input is {:?} and the weights are {:?}, but Burn's LSTM computes in \
+             the device's default, {default:?}; cast to that",
+            input.dtype(),
+            weight.dtype()
+        );
 
         // Both parts go through each real LSTM as one batch.
         let (re, im) = input.into_parts();
@@ -105,14 +130,6 @@ impl<B: Backend> ComplexLstm<B> {
             "ComplexLstm: the input is {dims:?}, but its last axis must be d_input = {d_input}"
         );
         expect_same_device("ComplexLstm", [input.device(), weight.device()]);
-        let default: DType = get_device_settings::<B>(&input.device()).float_dtype.into();
-        assert!(
-            [input.dtype(), weight.dtype()] == [default; 2],
-            "ComplexLstm: the input is {:?} and the weights are {:?}, but Burn's LSTM computes in \
-             the device's default, {default:?}; cast to that",
-            input.dtype(),
-            weight.dtype()
-        );
         let parts = state.into_iter().flat_map(|state| [&state.re, &state.im]);
         for tensor in parts.flat_map(|part| [&part.cell, &part.hidden]) {
             expect_same_device("ComplexLstm", [input.device(), tensor.device()]);

@@ -1,0 +1,82 @@
+//! The walk from the first step to the last.
+
+use cubecl::prelude::*;
+
+use super::matrix::Matrix;
+use super::walk::{Span, Walk};
+use crate::kernel::Release;
+use crate::plan::lstm::{GATES, Split};
+
+#[cube]
+fn sigmoid<F: Float>(x: F) -> F {
+    F::new(1.0) / (F::new(1.0) + F::exp(F::new(0.0) - x))
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+#[allow(clippy::too_many_arguments)]
+pub(super) fn walk_forward<F: Float>(
+    inputs: &Array<F>,
+    weights: &Array<F>,
+    biases: &Array<F>,
+    state: &Array<F>,
+    hidden: &mut Array<F>,
+    trace: &mut Array<F>,
+    last_state: &mut Array<F>,
+    span: &Span,
+    #[comptime] split: Split,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    if CUBE_POS >= 4 * span.batch {
+        terminate!();
+    }
+    let cells = comptime![split.cells];
+    let has_cell = (UNIT_POS as usize) < cells;
+    let walk = Walk::of_unit(span, cells);
+    let mut matrix = Matrix::<F>::load(weights, walk.lstm, split);
+
+    let mut bias = Array::<F>::new(GATES);
+    let mut fetched = Array::<F>::new(GATES);
+    #[unroll]
+    for gate in 0..GATES {
+        let at = (walk.lstm * GATES + gate) * comptime![2 * cells] + walk.cell;
+        bias[gate] = biases[at] + biases[at + cells];
+        fetched[gate] = inputs[walk.gate(gate, span.start, cells)];
+    }
+    let mut cell = state[walk.cell_state()];
+    let mut output = state[walk.hidden_state()];
+    if has_cell {
+        matrix.set(walk.cell, output);
+    }
+
+    for step in span.start..span.end {
+        matrix.multiply(weights, split);
+        if has_cell {
+            let mut gates = Array::<F>::new(GATES);
+            #[unroll]
+            for gate in 0..GATES {
+                let recurrent = matrix.product(comptime![gate * cells] + walk.cell, split);
+                gates[gate] = fetched[gate] + bias[gate] + recurrent;
+                fetched[gate] = inputs[walk.gate(gate, min(step + 1, span.end - 1), cells)];
+            }
+            gates[0] = sigmoid::<F>(gates[0]);
+            gates[1] = sigmoid::<F>(gates[1]);
+            gates[2] = F::tanh(gates[2]);
+            gates[3] = sigmoid::<F>(gates[3]);
+            cell = gates[1] * cell + gates[0] * gates[2];
+            output = gates[3] * F::tanh(cell);
+            matrix.set(walk.cell, output);
+
+            hidden[walk.hidden(step, cells)] = output;
+            #[unroll]
+            for gate in 0..GATES {
+                trace[walk.traced(gate, step, cells)] = gates[gate];
+            }
+            trace[walk.traced(GATES, step, cells)] = cell;
+        }
+    }
+    if has_cell {
+        last_state[walk.cell_state()] = cell;
+        last_state[walk.hidden_state()] = output;
+    }
+}

@@ -1,0 +1,12 @@
+//! An LSTM's recurrence. One cube walks the steps of one real sequence, with a unit for each cell.
+//!
+//! A step cannot start before the last has ended, so its latency is all that counts: the weights stay
+//! on chip, a step has two barriers, and what it reads from memory is asked for a step ahead.
+
+mod backward;
+mod forward;
+mod launch;
+mod matrix;
+mod walk;
+
+pub(crate) use launch::launch;

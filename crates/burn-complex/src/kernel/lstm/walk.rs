@@ -1,0 +1,76 @@
+//! Where the values of one cell of one sequence lie in the recurrence's packed tensors.
+
+use cubecl::prelude::*;
+
+use crate::plan::lstm::{GATES, TRACED};
+
+/// A launch takes the steps `start..end`.
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct Span {
+    pub batch: usize,
+    pub steps: usize,
+    pub start: usize,
+    pub end: usize,
+}
+
+#[derive(CubeType, Clone, Copy)]
+pub(super) struct Walk {
+    pub lstm: usize,
+    pub cell: usize,
+    /// The floats of one plane of pairs, and the place of the first step in it.
+    plane: usize,
+    pair: usize,
+    first_hidden: usize,
+    first_state: usize,
+    state_plane: usize,
+}
+
+#[cube]
+impl Walk {
+    /// Cubes count the batch, then the parts, and then the LSTMs. Units with no cell take the last.
+    pub fn of_unit(span: &Span, #[comptime] cells: usize) -> Walk {
+        let cell = min(UNIT_POS as usize, comptime![cells - 1]);
+        let lstm = CUBE_POS / (2 * span.batch);
+        let part = CUBE_POS / span.batch % 2;
+        Walk {
+            lstm,
+            cell,
+            plane: 2 * span.batch * span.steps * cells,
+            pair: 2 * (CUBE_POS % span.batch * span.steps * cells + cell) + part,
+            first_hidden: CUBE_POS * span.steps * cells + cell,
+            first_state: (CUBE_POS + 2 * lstm * span.batch) * cells + cell,
+            state_plane: 2 * span.batch * cells,
+        }
+    }
+
+    /// In a tensor of pairs that has `planes` for each LSTM.
+    pub fn pair(
+        self,
+        plane: usize,
+        step: usize,
+        #[comptime] planes: usize,
+        #[comptime] cells: usize,
+    ) -> usize {
+        (self.lstm * planes + plane) * self.plane + self.pair + step * comptime![2 * cells]
+    }
+
+    pub fn gate(self, gate: usize, step: usize, #[comptime] cells: usize) -> usize {
+        self.pair(gate, step, GATES, cells)
+    }
+
+    pub fn traced(self, plane: usize, step: usize, #[comptime] cells: usize) -> usize {
+        self.pair(plane, step, TRACED, cells)
+    }
+
+    pub fn hidden(self, step: usize, #[comptime] cells: usize) -> usize {
+        self.first_hidden + step * cells
+    }
+
+    pub fn cell_state(self) -> usize {
+        self.first_state
+    }
+
+    pub fn hidden_state(self) -> usize {
+        self.first_state + self.state_plane
+    }
+}

@@ -1,0 +1,179 @@
+//! The sizes of an LSTM's recurrence, and how a cube shares out the product of each step.
+
+use super::limits::Limits;
+
+/// Input, forget, candidate and output, in that order.
+pub const GATES: usize = 4;
+/// A step leaves its gates after their activations, and then its cell.
+pub const TRACED: usize = GATES + 1;
+/// A unit takes this many columns of the weights, and this many of their rows at a time.
+pub const QUAD: usize = 4;
+
+/// The units of a cube, unless it has more cells than that. Each cell needs a unit.
+const USUAL_UNITS: usize = 256;
+const MOST_UNITS: usize = 512;
+/// Splitting a column's sum further costs more than it saves.
+const MOST_WAYS: usize = 16;
+const FEWEST_ROWS: usize = 8;
+
+/// A device with this much shared memory is taken to have 256 KB of registers for one cube.
+const LARGE_SHARED_BYTES: usize = 96 << 10;
+/// The weights in the registers of a cube, on such a device and on others.
+const LARGE_REGISTER_BYTES: usize = 192 << 10;
+const SMALL_REGISTER_BYTES: usize = 64 << 10;
+/// Where weights that are not on chip pass through each multiprocessor at this rate for each step,
+/// launches for each step that use the whole device are faster.
+const MOST_STREAMED_BYTES: usize = 8 << 20;
+/// Mesa's drivers cut a unit's loops short after 65,535 rounds in all.
+const EMULATED_STEPS: usize = 64;
+
+/// Two real LSTMs, each of which takes both parts of `batch` complex sequences.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sizes {
+    pub batch: usize,
+    pub steps: usize,
+    pub cells: usize,
+}
+
+impl Sizes {
+    /// The real sequences of both LSTMs.
+    pub fn sequences(&self) -> usize {
+        4 * self.batch
+    }
+}
+
+/// Which way a walk goes through the steps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Direction {
+    /// From the gates' inputs to the hidden values.
+    Forward,
+    /// From the gradient of the latter to that of the former.
+    Backward,
+}
+
+/// How a cube multiplies a vector by the recurrent weights, or going backward by their transpose.
+///
+/// Unit `way · lanes + lane` takes the rows of its way, in the columns `lane + q · lanes`. The first
+/// of those rows stay in its registers, the next in shared memory, and the rest are read each time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Split {
+    pub cells: usize,
+    pub depth: usize,
+    pub lanes: usize,
+    pub ways: usize,
+    /// The distance in memory between a unit's columns.
+    pub column_stride: usize,
+    /// These three count a way's rows in fours.
+    pub in_registers: usize,
+    pub in_shared: usize,
+    pub streamed: usize,
+}
+
+impl Split {
+    /// `None` if one cube for each sequence is impossible, or slow.
+    pub fn new(
+        direction: Direction,
+        sizes: &Sizes,
+        limits: &Limits,
+        device_units: usize,
+    ) -> Option<Self> {
+        let cells = sizes.cells;
+        let most_units = cells.max(USUAL_UNITS);
+        if most_units > device_units.min(MOST_UNITS) {
+            return None;
+        }
+        let (depth, lanes, column_stride) = match direction {
+            Direction::Forward => (cells, cells, cells * cells),
+            Direction::Backward => (GATES * cells, cells.div_ceil(QUAD), cells.div_ceil(QUAD)),
+        };
+        let ways = (most_units / lanes).min(depth.div_ceil(FEWEST_ROWS)).min(MOST_WAYS);
+        let quads = depth.div_ceil(ways * QUAD);
+        let bare = Self {
+            cells,
+            depth,
+            lanes,
+            ways,
+            column_stride,
+            in_registers: 0,
+            in_shared: 0,
+            streamed: quads,
+        };
+
+        let quad_bytes = |units: usize| units * QUAD * QUAD * limits.float_bytes;
+        let register_bytes = match limits.shared_bytes >= LARGE_SHARED_BYTES {
+            true if most_units == USUAL_UNITS => LARGE_REGISTER_BYTES,
+            _ => SMALL_REGISTER_BYTES,
+        };
+        let in_registers = match limits.emulated {
+            true => 1,
+            false => (register_bytes / quad_bytes(most_units)).clamp(1, quads),
+        };
+        // Each of the three arrays in shared memory may be padded to a vector.
+        let taken = (bare.vector_len() + bare.partials_len() + 3 * QUAD) * limits.float_bytes;
+        let room = limits.shared_bytes.checked_sub(taken)? / quad_bytes(bare.multipliers());
+        let in_shared = room.min(quads - in_registers);
+        let streamed = quads - in_registers - in_shared;
+
+        let waves = sizes.sequences().div_ceil(limits.multiprocessors);
+        let streamed_bytes = waves.saturating_mul(streamed * quad_bytes(bare.multipliers()));
+        let split = Self { in_registers, in_shared, streamed, ..bare };
+        (streamed_bytes <= MOST_STREAMED_BYTES).then_some(split)
+    }
+
+    /// The units that take part in the product.
+    pub fn multipliers(&self) -> usize {
+        self.lanes * self.ways
+    }
+
+    pub fn units(&self) -> usize {
+        self.multipliers().max(self.cells)
+    }
+
+    /// The rows of one way. Those past the depth count as zeros.
+    pub fn rows(&self) -> usize {
+        QUAD * (self.in_registers + self.in_shared + self.streamed)
+    }
+
+    pub fn vector_len(&self) -> usize {
+        self.ways * self.rows()
+    }
+
+    /// Each way's sum for each column.
+    pub fn partials_len(&self) -> usize {
+        QUAD * self.multipliers()
+    }
+}
+
+/// The most steps that one launch takes.
+pub fn steps_per_launch(limits: &Limits) -> usize {
+    if limits.emulated { EMULATED_STEPS } else { usize::MAX }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn splits(cells: usize, limits: &Limits) -> [Option<Split>; 2] {
+        let sizes = Sizes { batch: 8, steps: 641, cells };
+        [Direction::Forward, Direction::Backward].map(|way| Split::new(way, &sizes, limits, 1024))
+    }
+
+    #[test]
+    fn dccrns_weights_stay_on_chip() {
+        assert_eq!(splits(128, &Limits::H100).map(|split| split.unwrap().streamed), [0, 0]);
+    }
+
+    #[test]
+    fn every_split_covers_its_rows_and_fits() {
+        for (shared_bytes, float_bytes) in [(16 << 10, 4), (227 << 10, 4), (227 << 10, 8)] {
+            let limits = Limits { shared_bytes, float_bytes, ..Limits::H100 };
+            for split in (1..600).flat_map(|cells| splits(cells, &limits)).flatten() {
+                let held = split.in_shared * QUAD * split.partials_len();
+                let floats = held + split.vector_len() + split.partials_len();
+                assert!(floats * float_bytes <= shared_bytes, "{split:?}");
+                assert!(split.vector_len() >= split.depth, "{split:?}");
+                assert!(split.units() <= MOST_UNITS, "{split:?}");
+            }
+        }
+    }
+}
