@@ -22,8 +22,6 @@ pub struct Differences {
 impl Differences {
     /// In f64, which leaves only the rounding of the gradient itself.
     pub const DOUBLE: Self = Self { dtype: DType::F64, step: 1e-6, tolerance: 1e-4 };
-    /// In f32.
-    pub const SINGLE: Self = Self { dtype: DType::F32, step: 1e-2, tolerance: 3e-3 };
 }
 
 /// The values of each float tensor of a module, or their gradients, if it is trained.

@@ -116,7 +116,6 @@ macro_rules! testgen_all {
             ],
             lstm: [
                 the_recurrence_matches_its_portable_body,
-                wide_recurrences_match_too,
                 stacks_come_apart_again,
                 the_layer_matches_burns_lstms,
                 burns_options_are_honoured,

@@ -26,6 +26,11 @@ fn the_native_path_is_found() {
 }
 
 #[test]
+fn wide_recurrences_match_their_portable_body() {
+    burn_complex_tests::suite::lstm::wide_recurrences_match_too::<Unfused>();
+}
+
+#[test]
 fn one_switch_turns_tf32_off() {
     let [lhs, rhs] = [1, 2].map(|seed| random::<Unfused, 2, Split>([300, 300], seed));
     let exact = lhs.clone().cast(DType::F64).matmul(rhs.clone()).values();

@@ -44,6 +44,11 @@ fn portable_convolutions_avoid_the_faults_of_burns_kernels() {
 }
 
 #[test]
+fn wide_recurrences_match_their_portable_body() {
+    burn_complex_tests::suite::lstm::wide_recurrences_match_too::<Unfused>();
+}
+
+#[test]
 fn a_product_too_large_to_bind_is_refused_at_once() {
     let column = random::<Wgpu, 2, Split>([1 << 19, 1], 1);
     assert_refused(&["matmul:", "binds"], || column.clone().matmul(column.transpose()));

@@ -39,9 +39,8 @@ macro_rules! check_function {
 
 pub fn linear_and_recurrent<B: FftBackend, L: TestLayout<B>>() {
     check_layer!(ComplexLinearConfig::new(3, 2), [4, 3]);
-    // Burn's LSTM computes only in the default dtype.
     let config = ComplexLstmConfig::new(2, 2);
-    check!(Differences::SINGLE, config.init(&Default::default()), [1, 2, 2], |lstm, z| {
+    check!(config.init(&Default::default()), [1, 2, 2], |lstm, z| {
         probe_loss(lstm.forward(z, None).0)
     });
 }

@@ -63,10 +63,11 @@ pub fn the_recurrence_matches_its_portable_body<B: FftBackend, L: TestLayout<B>>
     assert!(run() == run());
 }
 
-/// On a GPU, the portable body takes both passes of the wider one.
-pub fn wide_recurrences_match_too<B: FftBackend, L: TestLayout<B>>() {
-    let case = RecurrenceCase([1, 2, if is_split::<B, L>() { 259 } else { 513 }]);
-    assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 1e-5);
+/// For a GPU, where the first takes a larger cube, and the second the portable body in both passes.
+pub fn wide_recurrences_match_too<B: Backend>() {
+    for case in [[1, 2, 259], [1, 2, 513]].map(RecurrenceCase) {
+        assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 1e-5);
+    }
 }
 
 #[derive(Debug)]

@@ -107,6 +107,7 @@ fn real<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Values<B> {
 
 /// The four tensors along the two leading axes.
 fn quarters<B: Backend, const D: usize>(all: Values<B>, dtype: DType) -> [Tensor<B, D>; 4] {
-    exactly(unstack::<B>(all.map(|part| cast::<B>(part, dtype)), 2))
-        .map(|quarter| Tensor::from_primitive(TensorPrimitive::Float(quarter.into_first())))
+    exactly(unstack::<B>(all, 2)).map(|quarter| {
+        Tensor::from_primitive(TensorPrimitive::Float(cast::<B>(quarter.into_first(), dtype)))
+    })
 }

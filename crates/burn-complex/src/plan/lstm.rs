@@ -56,7 +56,7 @@ pub enum Direction {
 /// Unit `way · lanes + lane` takes the rows of its way, in the columns `lane + q · lanes`. The first
 /// of those rows stay in its registers, the next in shared memory, and the rest are read each time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Split {
+pub struct Sharing {
     pub cells: usize,
     pub depth: usize,
     pub lanes: usize,
@@ -69,7 +69,7 @@ pub struct Split {
     pub streamed: usize,
 }
 
-impl Split {
+impl Sharing {
     /// `None` if one cube for each sequence is impossible, or slow.
     pub fn new(
         direction: Direction,
@@ -116,8 +116,8 @@ impl Split {
 
         let waves = sizes.sequences().div_ceil(limits.multiprocessors);
         let streamed_bytes = waves.saturating_mul(streamed * quad_bytes(bare.multipliers()));
-        let split = Self { in_registers, in_shared, streamed, ..bare };
-        (streamed_bytes <= MOST_STREAMED_BYTES).then_some(split)
+        let sharing = Self { in_registers, in_shared, streamed, ..bare };
+        (streamed_bytes <= MOST_STREAMED_BYTES).then_some(sharing)
     }
 
     /// The units that take part in the product.
@@ -153,26 +153,26 @@ pub fn steps_per_launch(limits: &Limits) -> usize {
 mod tests {
     use super::*;
 
-    fn splits(cells: usize, limits: &Limits) -> [Option<Split>; 2] {
+    fn sharings(cells: usize, limits: &Limits) -> [Option<Sharing>; 2] {
         let sizes = Sizes { batch: 8, steps: 641, cells };
-        [Direction::Forward, Direction::Backward].map(|way| Split::new(way, &sizes, limits, 1024))
+        [Direction::Forward, Direction::Backward].map(|way| Sharing::new(way, &sizes, limits, 1024))
     }
 
     #[test]
     fn dccrns_weights_stay_on_chip() {
-        assert_eq!(splits(128, &Limits::H100).map(|split| split.unwrap().streamed), [0, 0]);
+        assert_eq!(sharings(128, &Limits::H100).map(|sharing| sharing.unwrap().streamed), [0, 0]);
     }
 
     #[test]
-    fn every_split_covers_its_rows_and_fits() {
+    fn every_sharing_covers_its_rows_and_fits() {
         for (shared_bytes, float_bytes) in [(16 << 10, 4), (227 << 10, 4), (227 << 10, 8)] {
             let limits = Limits { shared_bytes, float_bytes, ..Limits::H100 };
-            for split in (1..600).flat_map(|cells| splits(cells, &limits)).flatten() {
-                let held = split.in_shared * QUAD * split.partials_len();
-                let floats = held + split.vector_len() + split.partials_len();
-                assert!(floats * float_bytes <= shared_bytes, "{split:?}");
-                assert!(split.vector_len() >= split.depth, "{split:?}");
-                assert!(split.units() <= MOST_UNITS, "{split:?}");
+            for sharing in (1..600).flat_map(|cells| sharings(cells, &limits)).flatten() {
+                let held = sharing.in_shared * QUAD * sharing.partials_len();
+                let floats = held + sharing.vector_len() + sharing.partials_len();
+                assert!(floats * float_bytes <= shared_bytes, "{sharing:?}");
+                assert!(sharing.vector_len() >= sharing.depth, "{sharing:?}");
+                assert!(sharing.units() <= MOST_UNITS, "{sharing:?}");
             }
         }
     }

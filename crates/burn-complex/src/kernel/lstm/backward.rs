@@ -5,12 +5,12 @@ use cubecl::prelude::*;
 use super::matrix::Matrix;
 use super::walk::{Span, Walk};
 use crate::kernel::Release;
-use crate::plan::lstm::{GATES, Split, TRACED};
+use crate::plan::lstm::{GATES, Sharing, TRACED};
 
 /// What a step reads from memory.
 #[derive(CubeType)]
 struct Fetched<F: Float> {
-    /// The step's gates, and the cell of the step before.
+    /// The step's trace, and the cell of the step before.
     trace: Array<F>,
     /// The gradients of the step's trace, and of its hidden value.
     grads: Array<F>,
@@ -19,7 +19,8 @@ struct Fetched<F: Float> {
 #[cube]
 impl<F: Float> Fetched<F> {
     fn new() -> Fetched<F> {
-        Fetched::<F> { trace: Array::new(TRACED), grads: Array::new(comptime![TRACED + 1]) }
+        let len = comptime![TRACED + 1];
+        Fetched::<F> { trace: Array::new(len), grads: Array::new(len) }
     }
 
     fn fetch(
@@ -32,14 +33,11 @@ impl<F: Float> Fetched<F> {
         #[comptime] cells: usize,
     ) {
         #[unroll]
-        for gate in 0..GATES {
-            self.trace[gate] = trace[walk.traced(gate, step, cells)];
-        }
-        self.trace[GATES] = trace[walk.traced(GATES, max(step, 1) - 1, cells)];
-        #[unroll]
         for plane in 0..TRACED {
+            self.trace[plane] = trace[walk.traced(plane, step, cells)];
             self.grads[plane] = trace_grad[walk.traced(plane, step, cells)];
         }
+        self.trace[TRACED] = trace[walk.traced(GATES, max(step, 1) - 1, cells)];
         self.grads[TRACED] = hidden_grad[walk.hidden(step, cells)];
     }
 }
@@ -57,20 +55,19 @@ pub(super) fn walk_backward<F: Float>(
     earlier_hidden: &mut Array<F>,
     state_grad: &mut Array<F>,
     span: &Span,
-    #[comptime] split: Split,
+    #[comptime] sharing: Sharing,
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS >= 4 * span.batch {
         terminate!();
     }
-    let cells = comptime![split.cells];
-    let has_cell = (UNIT_POS as usize) < cells;
+    let cells = comptime![sharing.cells];
+    let has_cell = (UNIT_POS_X as usize) < cells;
     let walk = Walk::of_unit(span, cells);
-    let mut matrix = Matrix::<F>::load(transposed, walk.lstm, split);
+    let mut matrix = Matrix::<F>::load(transposed, walk.lstm, sharing);
 
     let first_cell = state[walk.cell_state()];
-    let mut cell = trace[walk.traced(GATES, span.end - 1, cells)];
     let mut cell_grad = last_state_grad[walk.cell_state()];
     let mut output_grad = last_state_grad[walk.hidden_state()];
     let mut fetched = Fetched::<F>::new();
@@ -82,14 +79,14 @@ pub(super) fn walk_backward<F: Float>(
             let one = F::new(1.0);
             let (input, forget) = (fetched.trace[0], fetched.trace[1]);
             let (candidate, output) = (fetched.trace[2], fetched.trace[3]);
-            let squashed = F::tanh(cell);
-            cell = select(step == 0, first_cell, fetched.trace[GATES]);
+            let squashed = F::tanh(fetched.trace[GATES]);
+            let earlier_cell = select(step == 0, first_cell, fetched.trace[TRACED]);
             output_grad += fetched.grads[TRACED];
             cell_grad += fetched.grads[GATES] + output_grad * output * (one - squashed * squashed);
 
             let mut grads = Array::<F>::new(GATES);
             grads[0] = (cell_grad * candidate + fetched.grads[0]) * input * (one - input);
-            grads[1] = (cell_grad * cell + fetched.grads[1]) * forget * (one - forget);
+            grads[1] = (cell_grad * earlier_cell + fetched.grads[1]) * forget * (one - forget);
             grads[2] = (cell_grad * input + fetched.grads[2]) * (one - candidate * candidate);
             grads[3] = (output_grad * squashed + fetched.grads[3]) * output * (one - output);
             cell_grad *= forget;
@@ -101,11 +98,15 @@ pub(super) fn walk_backward<F: Float>(
             if step + 1 < span.steps {
                 earlier_hidden[walk.pair(0, step + 1, 1usize, cells)] = output * squashed;
             }
+        }
+        sync_cube();
+        if has_cell {
             fetched.fetch(trace, trace_grad, hidden_grad, walk, max(step, 1) - 1, cells);
         }
-        matrix.multiply(transposed, split);
+        matrix.multiply(transposed, sharing);
+        sync_cube();
         if has_cell {
-            output_grad = matrix.product(walk.cell, split);
+            output_grad = matrix.product(walk.cell, sharing);
         }
     }
     if has_cell {

@@ -5,11 +5,12 @@ use cubecl::prelude::*;
 use super::matrix::Matrix;
 use super::walk::{Span, Walk};
 use crate::kernel::Release;
-use crate::plan::lstm::{GATES, Split};
+use crate::plan::lstm::{GATES, Sharing};
 
+/// A division has a branch, which would keep the four gates from overlapping.
 #[cube]
 fn sigmoid<F: Float>(x: F) -> F {
-    F::new(1.0) / (F::new(1.0) + F::exp(F::new(0.0) - x))
+    F::new(0.5) * F::tanh(F::new(0.5) * x) + F::new(0.5)
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
@@ -23,25 +24,25 @@ pub(super) fn walk_forward<F: Float>(
     trace: &mut Array<F>,
     last_state: &mut Array<F>,
     span: &Span,
-    #[comptime] split: Split,
+    #[comptime] sharing: Sharing,
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS >= 4 * span.batch {
         terminate!();
     }
-    let cells = comptime![split.cells];
-    let has_cell = (UNIT_POS as usize) < cells;
+    let cells = comptime![sharing.cells];
+    let has_cell = (UNIT_POS_X as usize) < cells;
     let walk = Walk::of_unit(span, cells);
-    let mut matrix = Matrix::<F>::load(weights, walk.lstm, split);
+    let mut matrix = Matrix::<F>::load(weights, walk.lstm, sharing);
 
     let mut bias = Array::<F>::new(GATES);
-    let mut fetched = Array::<F>::new(GATES);
+    let mut gates = Array::<F>::new(GATES);
     #[unroll]
     for gate in 0..GATES {
         let at = (walk.lstm * GATES + gate) * comptime![2 * cells] + walk.cell;
         bias[gate] = biases[at] + biases[at + cells];
-        fetched[gate] = inputs[walk.gate(gate, span.start, cells)];
+        gates[gate] = F::new(0.0);
     }
     let mut cell = state[walk.cell_state()];
     let mut output = state[walk.hidden_state()];
@@ -50,14 +51,20 @@ pub(super) fn walk_forward<F: Float>(
     }
 
     for step in span.start..span.end {
-        matrix.multiply(weights, split);
+        sync_cube();
         if has_cell {
-            let mut gates = Array::<F>::new(GATES);
             #[unroll]
             for gate in 0..GATES {
-                let recurrent = matrix.product(comptime![gate * cells] + walk.cell, split);
-                gates[gate] = fetched[gate] + bias[gate] + recurrent;
-                fetched[gate] = inputs[walk.gate(gate, min(step + 1, span.end - 1), cells)];
+                gates[gate] = inputs[walk.gate(gate, step, cells)];
+            }
+        }
+        matrix.multiply(weights, sharing);
+        sync_cube();
+        if has_cell {
+            #[unroll]
+            for gate in 0..GATES {
+                let recurrent = matrix.product(comptime![gate * cells] + walk.cell, sharing);
+                gates[gate] += bias[gate] + recurrent;
             }
             gates[0] = sigmoid::<F>(gates[0]);
             gates[1] = sigmoid::<F>(gates[1]);

@@ -9,18 +9,18 @@ use super::backward::walk_backward;
 use super::forward::walk_forward;
 use super::walk::SpanLaunch;
 use crate::kernel::{RELEASE, bind};
-use crate::plan::lstm::{Direction, Sizes, Split};
+use crate::plan::lstm::{Direction, Sharing, Sizes};
 
 /// `buffers` are the kernel's arrays, in its order. The last input is the state that the walk starts
 /// from, and the last of the three outputs is the one that it ends with.
 ///
 /// # Safety
-/// Each buffer must hold a packed tensor of the shape that `sizes` give it, and `split` must be the
+/// Each buffer must hold a packed tensor of the shape that `sizes` give it, and `sharing` must be the
 /// one for those sizes and this direction.
 pub(crate) unsafe fn launch<R: Runtime>(
     client: &ComputeClient<R>,
     dtype: StorageType,
-    (direction, sizes, split): (Direction, Sizes, Split),
+    (direction, sizes, sharing): (Direction, Sizes, Sharing),
     steps_per_launch: usize,
     mut buffers: Vec<Handle>,
 ) {
@@ -43,7 +43,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         let span =
             SpanLaunch::new(batch, steps, start, start + steps_per_launch.min(steps - start));
         let count = CubeCountSelection::new(client, cubes).cube_count();
-        let units = CubeDim::new_1d(split.units() as u32);
+        let units = CubeDim::new_1d(sharing.units() as u32);
         let at = |index: usize| bind(&buffers[index], dtype);
         // SAFETY: a unit reaches only its own cell of its own sequence, at steps below `steps`, and
         // weights whose row and column it has clamped. The caller vouches for the shapes.
@@ -53,12 +53,12 @@ pub(crate) unsafe fn launch<R: Runtime>(
                 Direction::Forward => walk_forward::launch_unchecked::<R>(
                     client, count, units, addresses,
                     at(0), at(1), at(2), at(3), at(4), at(5), at(6),
-                    span, split, RELEASE, dtype,
+                    span, sharing, RELEASE, dtype,
                 ),
                 Direction::Backward => walk_backward::launch_unchecked::<R>(
                     client, count, units, addresses,
                     at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7), at(8),
-                    span, split, RELEASE, dtype,
+                    span, sharing, RELEASE, dtype,
                 ),
             }
         };

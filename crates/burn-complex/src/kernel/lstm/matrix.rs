@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-use crate::plan::lstm::{GATES, QUAD, Split};
+use crate::plan::lstm::{GATES, QUAD, Sharing};
 
 type Quad<F> = Vector<F, Const<4>>;
 
@@ -25,28 +25,33 @@ struct Share {
 
 #[cube]
 impl Share {
-    fn first_row(self, #[comptime] split: Split) -> usize {
-        self.way * comptime![split.rows()]
+    fn first_row(self, #[comptime] sharing: Sharing) -> usize {
+        self.way * comptime![sharing.rows()]
     }
 
     /// The unit's columns in a row of its way. Those past the last column repeat it.
-    fn read<F: Float>(self, weights: &Array<F>, row: usize, #[comptime] split: Split) -> Quad<F> {
-        let is_ragged = comptime![split.vector_len() > split.depth];
-        let row = self.first_row(split) + row;
+    fn read<F: Float>(
+        self,
+        weights: &Array<F>,
+        row: usize,
+        #[comptime] sharing: Sharing,
+    ) -> Quad<F> {
+        let is_ragged = comptime![sharing.vector_len() > sharing.depth];
+        let row = self.first_row(sharing) + row;
         let mut stored = row;
         if is_ragged {
-            stored = min(row, comptime![split.depth - 1]);
+            stored = min(row, comptime![sharing.depth - 1]);
         }
         let mut quad = Quad::<F>::empty();
         #[unroll]
         for at in 0..QUAD {
-            let mut column = self.lane + comptime![at * split.column_stride];
-            if comptime![split.depth > split.cells && QUAD * split.lanes > split.cells] {
-                column = min(column, comptime![split.cells - 1]);
+            let mut column = self.lane + comptime![at * sharing.column_stride];
+            if comptime![sharing.depth > sharing.cells && QUAD * sharing.lanes > sharing.cells] {
+                column = min(column, comptime![sharing.cells - 1]);
             }
-            let mut weight = weights[self.origin + stored * split.cells + column];
+            let mut weight = weights[self.origin + stored * sharing.cells + column];
             if is_ragged {
-                weight = select(row < split.depth, weight, F::new(0.0));
+                weight = select(row < sharing.depth, weight, F::new(0.0));
             }
             quad[at] = weight;
         }
@@ -57,36 +62,38 @@ impl Share {
 #[cube]
 impl<F: Float> Matrix<F> {
     /// The weights of the real LSTM `lstm`.
-    pub fn load(weights: &Array<F>, lstm: usize, #[comptime] split: Split) -> Matrix<F> {
-        let unit = UNIT_POS as usize;
+    pub fn load(weights: &Array<F>, lstm: usize, #[comptime] sharing: Sharing) -> Matrix<F> {
+        let unit = UNIT_POS_X as usize;
         let share = Share {
-            origin: lstm * comptime![GATES * split.cells * split.cells],
-            lane: unit % split.lanes,
-            way: min(unit / split.lanes, comptime![split.ways - 1]),
+            origin: lstm * comptime![GATES * sharing.cells * sharing.cells],
+            lane: unit % sharing.lanes,
+            way: min(unit / sharing.lanes, comptime![sharing.ways - 1]),
         };
         let mut in_registers = Sequence::<Quad<F>>::new();
         #[unroll]
-        for row in 0..comptime![QUAD * split.in_registers] {
-            in_registers.push(share.read::<F>(weights, row, split));
+        for row in 0..comptime![QUAD * sharing.in_registers] {
+            // Adding zero ends the load here. Else every step would wait for it, and so for the loads
+            // that are meant to run during the product.
+            in_registers.push(share.read::<F>(weights, row, sharing) + Quad::<F>::new(F::new(0.0)));
         }
 
-        let (rows, multipliers) = comptime![(QUAD * split.in_shared, split.multipliers())];
+        let (rows, multipliers) = comptime![(QUAD * sharing.in_shared, sharing.multipliers())];
         let mut in_shared = SharedMemory::<Quad<F>>::new(comptime![(rows * multipliers).max(1)]);
         if unit < multipliers {
             for row in 0..rows {
                 in_shared[row * multipliers + unit] =
-                    share.read::<F>(weights, row + comptime![QUAD * split.in_registers], split);
+                    share.read::<F>(weights, row + comptime![QUAD * sharing.in_registers], sharing);
             }
         }
 
         // Units write single floats, which WGSL does not allow in a vector that they share. The
         // alignment lets a compiler read four at once.
-        let len = comptime![split.vector_len()];
+        let len = comptime![sharing.vector_len()];
         let mut vector = SharedMemory::<F>::new_aligned(len, 16usize);
-        for at in range_stepped(split.depth + unit, len, comptime![split.units()]) {
+        for at in range_stepped(sharing.depth + unit, len, comptime![sharing.units()]) {
             vector[at] = F::new(0.0);
         }
-        let partials = SharedMemory::<F>::new(comptime![split.partials_len()]);
+        let partials = SharedMemory::<F>::new(comptime![sharing.partials_len()]);
         Matrix::<F> { in_registers, in_shared, vector, partials, share }
     }
 
@@ -95,59 +102,57 @@ impl<F: Float> Matrix<F> {
         self.vector[row] = value;
     }
 
-    /// All units must call it together.
-    pub fn multiply(&mut self, weights: &Array<F>, #[comptime] split: Split) {
-        let unit = UNIT_POS as usize;
+    /// All units must call it, between two barriers.
+    pub fn multiply(&mut self, weights: &Array<F>, #[comptime] sharing: Sharing) {
+        let unit = UNIT_POS_X as usize;
         let (multipliers, held) =
-            comptime![(split.multipliers(), QUAD * (split.in_registers + split.in_shared))];
-        let first = self.share.first_row(split);
-        sync_cube();
-        if unit < multipliers {
+            comptime![(sharing.multipliers(), QUAD * (sharing.in_registers + sharing.in_shared))];
+        let first = self.share.first_row(sharing);
+        if comptime![multipliers == sharing.units()] || unit < multipliers {
             let mut sums = Quad::<F>::new(F::new(0.0));
             let mut others = Quad::<F>::new(F::new(0.0));
             // Rows in shared memory come between the others, so that loads overlap arithmetic.
             #[unroll]
-            for quad in 0..split.in_registers {
+            for quad in 0..sharing.in_registers {
                 #[unroll]
                 for row in comptime![QUAD * quad]..comptime![QUAD * (quad + 1)] {
                     let factor = Quad::<F>::new(self.vector[first + row]);
                     sums = fma(factor, self.in_registers[row], sums);
                 }
-                let start = comptime![QUAD * (quad * split.in_shared / split.in_registers)];
-                let end = comptime![QUAD * ((quad + 1) * split.in_shared / split.in_registers)];
+                let start = comptime![QUAD * (quad * sharing.in_shared / sharing.in_registers)];
+                let end = comptime![QUAD * ((quad + 1) * sharing.in_shared / sharing.in_registers)];
                 #[unroll]
                 for row in start..end {
-                    let factor = self.vector[first + comptime![QUAD * split.in_registers + row]];
+                    let factor = self.vector[first + comptime![QUAD * sharing.in_registers + row]];
                     let own = self.in_shared[comptime![row * multipliers] + unit];
                     others = fma(Quad::<F>::new(factor), own, others);
                 }
             }
-            if comptime![split.streamed > 0] {
-                for quad in 0..split.streamed {
+            if comptime![sharing.streamed > 0] {
+                for quad in 0..sharing.streamed {
                     #[unroll]
                     for at in 0..QUAD {
                         let row = quad * QUAD + comptime![held + at];
-                        let own = self.share.read::<F>(weights, row, split);
+                        let own = self.share.read::<F>(weights, row, sharing);
                         others = fma(Quad::<F>::new(self.vector[first + row]), own, others);
                     }
                 }
             }
             sums += others;
-            let start = self.share.way * comptime![QUAD * split.lanes] + self.share.lane;
+            let start = self.share.way * comptime![QUAD * sharing.lanes] + self.share.lane;
             #[unroll]
             for at in 0..QUAD {
-                self.partials[start + comptime![at * split.lanes]] = sums[at];
+                self.partials[start + comptime![at * sharing.lanes]] = sums[at];
             }
         }
-        sync_cube();
     }
 
     /// An element of the last product.
-    pub fn product(&self, column: usize, #[comptime] split: Split) -> F {
+    pub fn product(&self, column: usize, #[comptime] sharing: Sharing) -> F {
         let mut sum = self.partials[column];
         #[unroll]
-        for way in 1..split.ways {
-            sum += self.partials[column + comptime![way * QUAD * split.lanes]];
+        for way in 1..sharing.ways {
+            sum += self.partials[column + comptime![way * QUAD * sharing.lanes]];
         }
         sum
     }

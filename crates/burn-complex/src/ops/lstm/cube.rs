@@ -10,7 +10,7 @@ use crate::contract::Op;
 use crate::contract::cube::{CubeValues, allocate, has_shared_memory};
 use crate::kernel;
 use crate::kernel::contraction::Gpu;
-use crate::plan::lstm::{Split, steps_per_launch};
+use crate::plan::lstm::{Sharing, steps_per_launch};
 use crate::plan::storage::Storage;
 
 /// Declines if the device cannot bind all the buffers at once, or the layer is too wide for one cube.
@@ -29,7 +29,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     }
     let limits = Gpu { client, dtype }.limits(false);
     let units = hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize;
-    let split = Split::new(op.direction, &op.sizes, &limits, units)?;
+    let sharing = Sharing::new(op.direction, &op.sizes, &limits, units)?;
 
     let outputs: Vec<_> = (forms.iter())
         .map(|form| Storage::from_fn(form.format, || allocate("lstm", first, form.storage_shape())))
@@ -37,7 +37,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let buffers = (inputs.iter().chain(&outputs))
         .map(|values| into_contiguous(values.first().clone()).handle)
         .collect();
-    let walk = (op.direction, op.sizes, split);
+    let walk = (op.direction, op.sizes, sharing);
     // SAFETY: the inputs have the shapes of these sizes, as do the outputs, and all are packed.
     unsafe { kernel::lstm::launch(client, dtype, walk, steps_per_launch(&limits), buffers) };
     Some(outputs)
