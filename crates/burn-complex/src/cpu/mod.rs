@@ -2,6 +2,7 @@
 
 pub(crate) mod contraction;
 pub(crate) mod fill;
+pub(crate) mod lstm;
 pub(crate) mod pass;
 pub(crate) mod sum;
 

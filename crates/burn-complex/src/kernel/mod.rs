@@ -1,7 +1,9 @@
 //! Device code, which knows CubeCL and nothing of Burn.
 
 pub(crate) mod contraction;
+pub(crate) mod lstm;
 pub(crate) mod pass;
+pub(crate) mod stack;
 pub(crate) mod sum;
 
 use cubecl::ir::HardwareProperties;

@@ -4,7 +4,9 @@
 mod contraction;
 pub mod convolution;
 pub mod elementwise;
+pub mod lstm;
 pub mod pass;
 pub mod product;
+pub mod stack;
 pub mod sum;
 pub(crate) mod tf32;
