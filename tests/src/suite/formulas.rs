@@ -76,7 +76,7 @@ pub fn division_by_a_real<B: FftBackend, L: TestLayout<B>>() {
         &[c64(1.0, -3.0), c64(-4.0, 12.0), c64(0.5, 1.5), c64(-2.0, -6.0)],
         1e-6,
     );
-    let grads = (quotient * c64(1.0, -2.0)).real().backward();
+    let grads = (quotient * ComplexScalar::from(c64(1.0, -2.0))).real().backward();
     assert_each("of z", &z.grad(&grads).unwrap(), &[c64(-1.5, -3.0); 2], 1e-6);
     assert_each("of the divisor", &divisor.grad(&grads).unwrap(), &[0.75, 12.0], 1e-6);
 }

@@ -88,7 +88,8 @@ impl Recurrence {
         adjoint: [bool; 2],
         output: Form,
     ) -> Values<B> {
-        let product = Product { adjoint, output, allows_tf32: self.allows_tf32 };
+        let product =
+            Product { adjoint, output, allows_tf32: self.allows_tf32, matrices_lead: false };
         only(contract::run::<B, _>(&product, operands.into()))
     }
 
