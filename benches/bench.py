@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from pathlib import Path
 from typing import Any
 
 from workloads import Workload
@@ -11,13 +10,13 @@ from workloads import Workload
 class Bench:
     """The binary, which starts at the first request, and again after it has stopped."""
 
-    def __init__(self, command: list[str], folder: Path) -> None:
-        self.command, self.folder = command, folder
+    def __init__(self, command: list[str]) -> None:
+        self.command = command
         self.process: subprocess.Popen[str] | None = None
 
     def ask(self, kind: str, workload: Workload) -> Any:
         pipe = subprocess.PIPE
-        self.process = self.process or subprocess.Popen(self.command, cwd=self.folder, stdin=pipe, stdout=pipe, text=True)
+        self.process = self.process or subprocess.Popen(self.command, stdin=pipe, stdout=pipe, text=True)
         assert self.process.stdin and self.process.stdout
         try:
             print(json.dumps({kind: workload}), file=self.process.stdin, flush=True)

@@ -9,7 +9,6 @@ import argparse
 import json
 import statistics
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
@@ -120,7 +119,6 @@ def parse_arguments() -> argparse.Namespace:
     choice.add_argument("--training", action="store_true", help="time layers and training steps (needs safetensors)")
     parser.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
     parser.add_argument("--rows", metavar="TEXT,TEXT,...", help="time only rows whose group and label hold one of these")
-    parser.add_argument("--no-burn-toml", action="store_true", help="run where Burn finds no burn.toml")
     parser.add_argument("--references", action="store_true", help="also time Burn's `signal` and bare rustfft")
     parser.add_argument("--json", type=Path, help="write the rows here")
     parser.add_argument("--plot", type=Path, help="draw the speed-ups here (needs matplotlib)")
@@ -181,36 +179,33 @@ def main() -> None:
 
     copy_rate = measure_copy_rate(elements, device)
     hardware = f"{torch.get_num_threads()} CPU threads" if on_cpu else torch.cuda.get_device_name()
-    title = f"{arguments.backend} on {hardware}, PyTorch {torch.__version__}" + ", no burn.toml" * arguments.no_burn_toml
+    title = f"{arguments.backend} on {hardware}, PyTorch {torch.__version__}"
     print(f"{title}; a copy moves {copy_rate / 1e3:.0f} GB/s")
 
     command = [str(arguments.bench.resolve()), "--backend", arguments.backend, *["--references"] * arguments.references]
     failures = Failures()
-    with tempfile.TemporaryDirectory() as elsewhere:
-        # Burn looks for burn.toml in the working folder and those above it.
-        folder = Path(elsewhere) if arguments.no_burn_toml else Path(__file__).parent
-        with closing(Bench(command, folder)) as bench:
-            if arguments.backward:
-                compare_backward(bench, rows, failures)
-            elif arguments.training:
-                settings = Settings(
-                    calls=arguments.calls,
-                    is_seeded=arguments.seed is not None,
-                    with_jax=not arguments.no_jax,
-                    with_interleaved=not arguments.no_interleaved,
-                    steps=arguments.steps,
-                )
-                write_rows(arguments.json, title, Comparison(bench, device, settings, failures).run(training))
-            else:
-                print("Microseconds, speed-up, and share of copy bandwidth")
-                others = "     Burn  rustfft" if arguments.references else ""
-                print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
-                results = compare_forward(bench, rows, device, copy_rate, failures)
-                write_rows(arguments.json, title, results)
-                if results:
-                    summarise(results)
-                    if arguments.plot:
-                        plot(results, title, arguments.plot)
+    with closing(Bench(command)) as bench:
+        if arguments.backward:
+            compare_backward(bench, rows, failures)
+        elif arguments.training:
+            settings = Settings(
+                calls=arguments.calls,
+                is_seeded=arguments.seed is not None,
+                with_jax=not arguments.no_jax,
+                with_interleaved=not arguments.no_interleaved,
+                steps=arguments.steps,
+            )
+            write_rows(arguments.json, title, Comparison(bench, device, settings, failures).run(training))
+        else:
+            print("Microseconds, speed-up, and share of copy bandwidth")
+            others = "     Burn  rustfft" if arguments.references else ""
+            print(f"{'PyTorch':>29}{'Split':>9}{'Interleaved':>24}{'error':>17}{others}")
+            results = compare_forward(bench, rows, device, copy_rate, failures)
+            write_rows(arguments.json, title, results)
+            if results:
+                summarise(results)
+                if arguments.plot:
+                    plot(results, title, arguments.plot)
     failures.exit_if_any()
 
 

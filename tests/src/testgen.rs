@@ -165,6 +165,7 @@ macro_rules! testgen_all {
                 known_pitfalls,
                 bad_arguments_are_refused,
                 windows,
+                a_narrow_window_has_finite_gradients,
                 spectrograms_are_powers_of_magnitudes,
             ],
             structure: [

@@ -41,3 +41,8 @@ fn one_switch_turns_tf32_off() {
     burn_complex::allow_tf32(true);
     assert!(unrounded < 1e-6, "{unrounded}");
 }
+
+#[test]
+fn large_split_expressions_are_joined() {
+    burn_complex_tests::suite::formulas::large_split_expressions::<Cuda>();
+}

@@ -10,7 +10,7 @@ use burn_complex_fft::prelude::*;
 use burn_complex_nn::ModReLUConfig;
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::ConvolutionCase;
-use burn_complex_tests::check::{Z, assert_l2, assert_refused, random};
+use burn_complex_tests::check::{Z, assert_refused, random};
 use burn_complex_tests::suite::half;
 
 mod fused {
@@ -114,13 +114,7 @@ fn half_precision_works_or_is_refused_by_name() {
     }
 }
 
-/// On tensors this large, short ops become float ops that Fusion joins, with fences between expressions.
 #[test]
 fn large_split_expressions_are_joined() {
-    let [a, b] = [1, 2].map(|seed| random::<Wgpu, 2, Split>([1, 4], seed));
-    let chain = |a: &Z<Wgpu, 2, Split>| (a.clone() * b.clone()).exp() * a.clone().conj();
-    let large = a.clone().repeat_dim(0, 1 << 20);
-    for result in [chain(&large), chain(&large)] {
-        assert_l2("the last row", &result.narrow(0, (1 << 20) - 1, 1), &chain(&a), 1e-6);
-    }
+    burn_complex_tests::suite::formulas::large_split_expressions::<Wgpu>();
 }

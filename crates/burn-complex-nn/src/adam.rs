@@ -40,6 +40,7 @@ pub struct FusedAdamConfig {
 
 /// Burn's Adam as one op for several parameters, where Burn's takes a dozen for each. That matters when
 /// a step goes at the host's pace. It suits any module, and the two can load each other's records.
+/// The moments of half-precision parameters are kept in f32.
 ///
 /// ```
 /// # use burn::{backend::{Autodiff, Flex}, optim::{GradientsParams, Optimizer}, prelude::*};
@@ -154,6 +155,10 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M
         let (dims, mut tensors) = (value.dims(), vec![value, grad]);
         if let Some(record) = self.states.remove(&param.id) {
             let old = record.into_state::<D>().momentum;
+            assert!(
+                old.max_moment_2.is_none(),
+                "FusedAdam: the record is of AMSGrad, which this optimiser lacks; use Burn's Adam"
+            );
             time += old.time;
             tensors.extend([old.moment_1, old.moment_2]);
         }

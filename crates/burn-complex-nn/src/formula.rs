@@ -26,6 +26,21 @@ pub(crate) fn real_operand<B: Backend, const D: usize>(
     Operand { values: Storage::Real(tensor.into_primitive().tensor()), dims: dims.into() }
 }
 
+/// A parameter or a state that must have `width` floats for each position of `dims`.
+pub(crate) fn table_operand<B: Backend, const D: usize>(
+    layer: &str,
+    tensor: Tensor<B, D>,
+    dims: &[usize],
+    width: usize,
+) -> Operand<B> {
+    let (shape, rows) = (tensor.shape(), dims.iter().product::<usize>());
+    assert!(
+        shape[0] == rows && shape.num_elements() == rows * width,
+        "{layer}: a parameter is {shape}, but the layer needs {width} for each of {rows} features"
+    );
+    real_operand(tensor, dims)
+}
+
 pub(crate) fn complex_operand<B: Backend>(
     parameter: &ComplexParam<B, 1>,
     dims: &[usize],

@@ -3,6 +3,7 @@
 use burn::nn::{Linear, LinearConfig};
 use burn::prelude::*;
 use burn::tensor::activation::gelu;
+use burn_complex::backend::{Path, path};
 use burn_complex_fft::FftBackend;
 use burn_complex_nn::{SpectralConv1d, SpectralConvConfig};
 
@@ -57,7 +58,13 @@ impl FnoConfig {
 /// Applies `linear` to the channels of each point of `[batch, channels, points]`, with no transposed copy.
 fn pointwise<B: Backend>(linear: &Linear<B>, fields: Tensor<B, 3>) -> Tensor<B, 3> {
     let product = linear.weight.val().transpose().unsqueeze().matmul(fields);
-    linear.bias.iter().fold(product, |sum, bias| sum + bias.val().reshape([1, -1, 1]))
+    let Some(bias) = &linear.bias else { return product };
+    let ([batch, channels, _], mut bias) = (product.dims(), bias.val().reshape([1, -1, 1]));
+    if path::<B>() == Path::Cpu {
+        // Flex adds a value for each row ten times faster than one that repeats along two axes.
+        bias = bias + Tensor::zeros([batch, channels, 1], &product.device());
+    }
+    product + bias
 }
 
 impl<B: FftBackend> Fno<B> {

@@ -1,7 +1,9 @@
 //! Formulas against their portable body, and the norms and element-wise ops that are made of them.
 
 use burn_complex::backend::{ComplexTensorBackend, Format};
-use burn_complex_nn::{ComplexGroupNormConfig, ComplexInstanceNormConfig, ComplexRmsNormConfig};
+use burn_complex_nn::{
+    ComplexGroupNormConfig, ComplexInstanceNormConfig, ComplexPReLUConfig, ComplexRmsNormConfig,
+};
 
 use super::prelude::*;
 use crate::agreement::{Bodies, View, assert_agrees, results};
@@ -62,6 +64,9 @@ pub fn norms_refuse_what_they_cannot_normalise<B: FftBackend, L: TestLayout<B>>(
     assert_refused(&["ComplexRmsNorm:", "d_model = 6"], || {
         ComplexRmsNormConfig::new(6).init(&device).forward(z())
     });
+    let mut uneven = ComplexPReLUConfig::new().init(&device);
+    uneven.im = ComplexPReLUConfig::new().with_num_parameters(6).init(&device).im;
+    assert_refused(&["ComplexPReLU:", "a parameter is [6]"], || uneven.forward(z()));
     let empty = Z::<B, 3, L>::zeros([0, 6, 3], &device);
     assert_eq!(ComplexGroupNormConfig::new(2, 6).init(&device).forward(empty).dims(), [0, 6, 3]);
 }
@@ -79,4 +84,14 @@ pub fn division_by_a_real<B: FftBackend, L: TestLayout<B>>() {
     let grads = (quotient * ComplexScalar::from(c64(1.0, -2.0))).real().backward();
     assert_each("of z", &z.grad(&grads).unwrap(), &[c64(-1.5, -3.0); 2], 1e-6);
     assert_each("of the divisor", &divisor.grad(&grads).unwrap(), &[0.75, 12.0], 1e-6);
+}
+
+/// On tensors this large, short ops become float ops that Fusion joins, one expression at a time.
+pub fn large_split_expressions<B: Backend>() {
+    let [a, b] = [1, 2].map(|seed| random::<B, 2, Split>([1, 4], seed));
+    let chain = |a: &Z<B, 2, Split>| (a.clone() * b.clone()).exp() * a.clone().conj();
+    let large = a.clone().repeat_dim(0, 1 << 21);
+    for result in [(); 6].map(|()| chain(&large)) {
+        assert_l2("the last row", &result.narrow(0, (1 << 21) - 1, 1), &chain(&a), 1e-6);
+    }
 }

@@ -261,3 +261,15 @@ pub fn spectrograms_are_powers_of_magnitudes<B: FftBackend, L: TestLayout<B>>() 
         spectrogram(random_real::<B, 1>([45], 1), hamming(16), StftOptions::new(16), 0.0)
     });
 }
+
+/// In the margins that the inverse trims, the squares of this window are subnormal.
+pub fn a_narrow_window_has_finite_gradients<B: FftBackend, L: TestLayout<B>>() {
+    let gaussian: Vec<_> = (0..16).map(|at| (-0.75 * f64::from(at - 8).powi(2)).exp()).collect();
+    let window = Window::<Autodiff<B>>::from_values(&gaussian, &Default::default());
+    let spectrum = random::<Autodiff<B>, 2, L>([9, 6], 1).require_grad();
+    let signal: Tensor<_, 1> = istft(spectrum.clone(), &window, StftOptions::new(16).hop_length(2));
+    let grad = spectrum.grad(&signal.backward()).unwrap().values();
+    assert!(
+        grad.iter().all(|value| value.is_finite()) && grad.iter().any(|value| value.norm() > 0.01)
+    );
+}

@@ -86,6 +86,7 @@ impl StftOptions {
     /// The analysis of a signal of `samples` values.
     fn analysis(
         &self,
+        name: &str,
         window_len: usize,
         samples: usize,
         is_real: bool,
@@ -94,7 +95,7 @@ impl StftOptions {
         let onesided = self.onesided.unwrap_or(is_real);
         assert!(
             is_real || !onesided,
-            "stft: a complex signal has no one-sided spectrum; set onesided(false)"
+            "{name}: a complex signal has no one-sided spectrum; set onesided(false)"
         );
         let pad = self.pad(window_len);
         let pad_mode = if self.center { self.pad_mode } else { PadMode::Constant };
@@ -107,7 +108,7 @@ impl StftOptions {
         let needed = for_padding.max(self.n_fft - margins).max(1);
         assert!(
             samples >= needed,
-            "stft: a signal of {samples} samples is too short for n_fft = {} with center = {} and \
+            "{name}: a signal of {samples} samples is too short for n_fft = {} with center = {} and \
              {pad_mode:?} padding, which need {needed}; pad it, or lower n_fft",
             self.n_fft,
             self.center
@@ -180,7 +181,7 @@ pub(super) fn analyze<
     window: &Window<B>,
     options: &StftOptions,
 ) -> Tensor<B, D2, Output> {
-    analyze_by(runner, Fourier::Analysis, signal, window, options)
+    analyze_by(runner, "stft", Fourier::Analysis, signal, window, options)
 }
 
 /// [`analyze`], with any `op` that starts with an analysis.
@@ -192,6 +193,7 @@ pub(super) fn analyze_by<
     Output: Signal<B>,
 >(
     runner: Runner<B>,
+    name: &str,
     op: impl FnOnce(ShortTime) -> Fourier,
     signal: Tensor<B, D, K>,
     window: &Window<B>,
@@ -199,15 +201,15 @@ pub(super) fn analyze_by<
 ) -> Tensor<B, D2, Output> {
     assert!(
         D2 == D + 1,
-        "stft: a signal of rank {D} gives a spectrogram of rank {}, not {D2}",
+        "{name}: a signal of rank {D} gives a spectrogram of rank {}, not {D2}",
         D + 1
     );
-    options.validate("stft", window.len());
+    options.validate(name, window.len());
     let is_real = K::FORMAT == Format::Real;
-    let spec = options.analysis(window.len(), signal.dims()[D - 1], is_real, Output::FORMAT);
-    let signal = promote("stft", K::store(signal), window);
+    let spec = options.analysis(name, window.len(), signal.dims()[D - 1], is_real, Output::FORMAT);
+    let signal = promote(name, K::store(signal), window);
     let window = Storage::Real(frame_window(window, &spec, &signal));
-    Output::load(runner("stft", &op(spec), vec![signal, window]))
+    Output::load(runner(name, &op(spec), vec![signal, window]))
 }
 
 pub(super) fn synthesize<

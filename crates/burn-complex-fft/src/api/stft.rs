@@ -70,7 +70,7 @@ pub fn spectrogram<B: FftBackend, const D: usize, const D2: usize, K: Signal<B>>
         "spectrogram: power must be positive and finite, got {power}; `stft` gives the complex values"
     );
     let op = |spec| Fourier::Power(spec, power);
-    analyze_by(through_backend::<B>, op, signal, &window.into(), &options)
+    analyze_by(through_backend::<B>, "spectrogram", op, signal, &window.into(), &options)
 }
 
 /// The least-squares inverse of [`stft`], from `[.., bins, frames]` to real `[.., samples]`.

@@ -116,7 +116,8 @@ pub(super) fn overlap_add<F: Float>(
     signal[ABSOLUTE_POS] = if normalize { sum * gain::<F>(envelope) } else { sum };
 }
 
-/// The inverse of the window envelope at each position that the frames cover.
+/// The inverse of the window envelope at each position that the frames cover. Outside the signal it
+/// could be infinite, and is zero.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn envelope_gains<F: Float>(
     window: &Array<F>,
@@ -125,7 +126,7 @@ pub(super) fn envelope_gains<F: Float>(
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
-    if ABSOLUTE_POS >= sizes.samples {
+    if ABSOLUTE_POS >= (sizes.frames - 1) * sizes.hop + sizes.n {
         terminate!();
     }
     let first = (max(ABSOLUTE_POS + sizes.hop, sizes.n) - sizes.n) / sizes.hop;
@@ -134,7 +135,8 @@ pub(super) fn envelope_gains<F: Float>(
         let weight = window[ABSOLUTE_POS - frame * sizes.hop];
         envelope += weight * weight;
     }
-    gains[ABSOLUTE_POS] = gain::<F>(envelope);
+    let is_inside = ABSOLUTE_POS >= sizes.pad && ABSOLUTE_POS < sizes.pad + sizes.samples;
+    gains[ABSOLUTE_POS] = select(is_inside, gain::<F>(envelope), F::new(0.0));
 }
 
 /// The samples that each unit folds.

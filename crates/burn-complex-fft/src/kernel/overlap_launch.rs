@@ -50,7 +50,8 @@ impl<R: Runtime> Gpu<'_, R> {
     }
 
     /// The inverse of the window envelope, from the start of the first frame to the end of the last.
-    pub fn gains(&self, window: &Handle, Overlap { n, hop, .. }: Overlap, frames: usize) -> Handle {
+    pub fn gains(&self, window: &Handle, signal: &End, overlap: Overlap, frames: usize) -> Handle {
+        let Overlap { n, hop, .. } = overlap;
         let span = (frames - 1) * hop + n;
         let (gains, cube_dim) =
             (self.client.empty(span * self.dtype.size()), CubeDim::new(self.client, span));
@@ -63,7 +64,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 self.address_type([&gains]),
                 self.bind(window),
                 self.bind(&gains),
-                FramingLaunch::new(frames, n, hop, 0, span, 1),
+                FramingLaunch::new(frames, n, hop, signal.pad, signal.len.min(span), 1),
                 RELEASE,
                 self.dtype,
             );

@@ -3,7 +3,7 @@ use burn::prelude::*;
 use burn_complex::ops::pass::{Arithmetic, Parts};
 use burn_complex::prelude::*;
 
-use crate::formula::{Layer, along, real_operand};
+use crate::formula::{Layer, along, table_operand};
 use crate::shape::{expect_channels, expect_positive};
 
 /// The configuration of a [`ComplexPReLU`].
@@ -55,8 +55,8 @@ impl<B: Backend> ComplexPReLU<B> {
         if slopes > 1 {
             expect_channels("ComplexPReLU", &dims, "num_parameters", slopes);
         }
-        let slopes =
-            [&self.re, &self.im].map(|part| real_operand(part.alpha.val(), &along(D, 1, slopes)));
+        let slopes = [&self.re, &self.im]
+            .map(|part| table_operand("ComplexPReLU", part.alpha.val(), &along(D, 1, slopes), 1));
         Layer::pointwise("ComplexPReLU", &dims, slopes.into()).apply(input, |_, z, slopes| {
             let [re, im] = [(z.re, &slopes[0]), (z.im, &slopes[1])]
                 .map(|(x, slope)| x * slope[0].fill(&x.above(0.0), 1.0));

@@ -51,7 +51,6 @@ fn expect_comparable<B: Backend, const D: usize, K: BasicOps<B>>(
     assert!(!target.contains(&0), "{loss}: the tensors are {target:?}; skip empty batches");
 }
 
-/// The root of a sum of squares, with a gradient of zero where it is zero.
 /// One loss for each sample of `[batch, ..]`, from a `formula` of two tensors that sums over the rest.
 fn of_each_sample<B: Backend, const D: usize>(
     loss: &'static str,

@@ -8,7 +8,7 @@ use burn_complex::prelude::*;
 use super::statistics::{
     Moments, bessel_correction, expect_config, followed, per_channel, running_operand, update,
 };
-use crate::formula::{Layer, Z, real_operand};
+use crate::formula::{Layer, Z, table_operand};
 
 /// The configuration of a [`PerPartBatchNorm`].
 #[derive(Config, Debug)]
@@ -68,10 +68,11 @@ impl<B: Backend> PerPartBatchNorm<B> {
         let channels = per_channel(LAYER, &dims, re.gamma.lazy_shape()[0]);
         let parameters = [&re.gamma, &im.gamma, &re.beta, &im.beta];
         let states = [&re.running_mean, &im.running_mean, &re.running_var, &im.running_var];
-        let operands =
-            (parameters.map(|parameter| real_operand(parameter.val(), &channels)).into_iter())
-                .chain(states.map(|state| running_operand(state, &channels, &device)))
-                .collect();
+        let operands = (parameters
+            .map(|parameter| table_operand(LAYER, parameter.val(), &channels, 1))
+            .into_iter())
+        .chain(states.map(|state| running_operand(state, &channels, &device)))
+        .collect();
         let layer = Layer { name: LAYER, dims, reduced: Some(channels), operands };
         if !B::ad_enabled(&device) {
             return layer.apply(input, |_, z, given| {

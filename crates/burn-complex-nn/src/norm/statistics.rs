@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use burn::module::RunningState;
+use burn::module::{Param, ParamId, RunningState};
 use burn::prelude::*;
 use burn_complex::contract::Values;
 use burn_complex::ops::pass::{Arithmetic, Operand, Value};
@@ -93,7 +93,8 @@ pub(super) fn update<B: Backend, const D: usize>(
     running: &RunningState<Tensor<B, D>>,
     new: Values<B>,
 ) {
-    running.update(real_result(new).cast(running.value().dtype()));
-    // An update stays pending until this, and would be missed by a store or overwrite what it loads.
-    running.value_sync();
+    // Burn's `update` stays pending, where a store would miss it, and later takes a launch to apply.
+    // A clone shares the value, and has an id of its own.
+    let new = real_result(new).cast(running.value().dtype());
+    running.clone().load_record(Param::initialized(ParamId::from(0), new));
 }

@@ -5,6 +5,11 @@ use super::slots::Slot;
 use super::state_dict::{Found, StateDict};
 use super::{recurrent, whitening};
 
+fn whitens(module: &str) -> bool {
+    ["ComplexBatchNorm", "ComplexLayerNorm", "ComplexGroupNorm", "ComplexInstanceNorm"]
+        .contains(&module)
+}
+
 /// The values for `slot`, in the order of its shape.
 pub(super) fn find(dict: &mut StateDict, slot: &Slot) -> Found {
     let Slot { path, owners, shape } = slot;
@@ -13,11 +18,10 @@ pub(super) fn find(dict: &mut StateDict, slot: &Slot) -> Found {
             let rows = dict.complex(module, "weight", part, &[shape[1], shape[0]])?;
             Ok(transposed(&rows, shape[0]))
         }
-        (
-            [.., "ComplexBatchNorm" | "ComplexLayerNorm", "ComplexParam"],
-            [module @ .., field, part],
-        ) => whitening::shift(dict, module, field, part, shape),
-        ([.., "ComplexBatchNorm" | "ComplexLayerNorm"], [module @ .., field]) => {
+        ([.., norm, "ComplexParam"], [module @ .., field, part]) if whitens(norm) => {
+            whitening::shift(dict, module, field, part, shape)
+        }
+        ([.., norm], [module @ .., field]) if whitens(norm) => {
             whitening::table(dict, module, field, shape)
         }
         ([.., "ComplexParam"], [module @ .., field, part]) => {
@@ -33,7 +37,11 @@ pub(super) fn find(dict: &mut StateDict, slot: &Slot) -> Found {
             Ok(transposed(&dict.real(module, "weight", &[shape[1], shape[0]])?, shape[0]))
         }
         (
-            [.., "BatchNorm" | "LayerNorm" | "GroupNorm" | "InstanceNorm" | "RmsNorm" | "PRelu"],
+            [
+                ..,
+                "BatchNorm" | "LayerNorm" | "GroupNorm" | "InstanceNorm" | "RmsNorm"
+                | "ComplexRmsNorm" | "PRelu",
+            ],
             [module @ .., field],
         ) => {
             let field = match *field {

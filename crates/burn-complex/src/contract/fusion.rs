@@ -49,17 +49,6 @@ impl<B: FusionBackend, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
     }
 }
 
-/// Makes Fusion launch what it has gathered. Given many independent chains of float ops at once, it
-/// searches among them for longer than they take to run.
-#[derive(Debug)]
-struct Fence<B: FusionBackend>(Device<B>, fn(&Device<B>));
-
-impl<B: FusionBackend> Operation<B::FusionRuntime> for Fence<B> {
-    fn execute(&self, _: &mut HandleContainer<<B::FusionRuntime as FusionRuntime>::FusionHandle>) {
-        (self.1)(&self.0);
-    }
-}
-
 /// Whether one of `inputs` has been made since this thread last asked. Tensors are numbered in order.
 fn continues_expression<B: FusionBackend>(inputs: &[Values<Fusion<B>>]) -> bool {
     std::thread_local!(static LAST_ASKED: Cell<Option<TensorId>> = const { Cell::new(None) });
@@ -80,17 +69,14 @@ pub fn run<B: FusionBackend, O: Op>(
     if let Some(route) = &route {
         expect_outputs_fit(op, &forms, dtype, (route.buffer_bytes)(client.device()));
     }
-    let joins =
-        op.is_worth_joining() && is_large(forms.iter().map(|form| form.shape.num_elements()));
+    // Twice as large, since the host takes longer over a chain than over a launch.
+    let is_long = || is_large(forms.iter().map(|form| form.shape.num_elements() / 2));
+    let joins = op.is_worth_joining() && is_long();
     if joins && !continues_expression::<B>(&inputs) {
-        let start = route.map_or((|_| ()) as fn(&Device<B>), |route| route.start_queued);
-        let description = OperationIr::Custom(CustomOpIr::new("fence", &[], &[]));
-        client.register(
-            OperationStreams::default(),
-            description,
-            Fence::<B>(client.device().clone(), start),
-        );
-        client.flush_queue();
+        // Given several independent chains at once, Fusion searches among them for longer than they take
+        // to run. This has it launch what it holds, and does not wait for the device.
+        let (start, device) = (route.map(|route| route.start_queued), client.device().clone());
+        client.sync(move || start.inspect(|start| start(&device)));
     }
     if joins || !op.has_kernels() {
         return super::run_portable::<Fusion<B>, O>(op, inputs);

@@ -3,6 +3,7 @@
 pub(crate) mod contraction;
 pub(crate) mod fill;
 pub(crate) mod lstm;
+pub(crate) mod multiply;
 pub(crate) mod pass;
 pub(crate) mod sum;
 
@@ -34,13 +35,18 @@ impl<F: Clone> CpuView<'_, F> {
         Self { data: Cow::Owned(data), strides }
     }
 
+    pub(crate) fn is_packed(&self, shape: &[usize]) -> bool {
+        let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
+        matches!(&axes[..], [only] if only.strides[0] == 1)
+    }
+
     /// The same tensor in row-major order.
     pub(crate) fn into_packed(self, shape: &[usize]) -> Self {
-        let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
-        let (inner, outer) = axes.split_first().expect("at least one axis");
-        if outer.is_empty() && inner.strides[0] == 1 {
+        if self.is_packed(shape) {
             return Self { data: self.data, ..Self::packed(Vec::new(), shape) };
         }
+        let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
+        let (inner, outer) = axes.split_first().expect("at least one axis");
         let mut data = Vec::with_capacity(shape.iter().product());
         for mut row in 0..outer.iter().map(|axis| axis.len).product() {
             let mut start = 0;

@@ -71,15 +71,10 @@ pub struct Sharing {
 
 impl Sharing {
     /// `None` if one cube for each sequence is impossible, or slow.
-    pub fn new(
-        direction: Direction,
-        sizes: &Sizes,
-        limits: &Limits,
-        device_units: usize,
-    ) -> Option<Self> {
+    pub fn new(direction: Direction, sizes: &Sizes, limits: &Limits) -> Option<Self> {
         let cells = sizes.cells;
         let most_units = cells.max(USUAL_UNITS);
-        if most_units > device_units.min(MOST_UNITS) {
+        if most_units > limits.units.min(MOST_UNITS) {
             return None;
         }
         let (depth, lanes, column_stride) = match direction {
@@ -155,7 +150,7 @@ mod tests {
 
     fn sharings(cells: usize, limits: &Limits) -> [Option<Sharing>; 2] {
         let sizes = Sizes { batch: 8, steps: 641, cells };
-        [Direction::Forward, Direction::Backward].map(|way| Sharing::new(way, &sizes, limits, 1024))
+        [Direction::Forward, Direction::Backward].map(|way| Sharing::new(way, &sizes, limits))
     }
 
     #[test]

@@ -62,7 +62,7 @@ pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<
         }
         Fourier::Dividing(spec) => analyze(first, second().into_first(), spec, |request, gpu| {
             let window = request.window.as_ref().expect("an analysis has a window");
-            request.gains = Some(gpu.gains(window, overlap_of(spec), spec.frames));
+            request.gains = Some(gpu.gains(window, &request.source, overlap_of(spec), spec.frames));
         }),
         Fourier::Folding(spec) if spec.has_short_margins() => {
             let output = allocate_like(&first, spec.format, spec.signal_shape(&first.shape()));

@@ -180,7 +180,7 @@ fn gather<F: CpuFloat>(piece: &mut [F], data: &[F], stride: usize) {
         0 => piece.fill(data[0]),
         1 => piece.copy_from_slice(&data[..=last]),
         2 => {
-            for (float, pair) in piece.iter_mut().zip(data[..2 * last].as_chunks::<2>().0) {
+            for (float, pair) in piece.iter_mut().zip(data.as_chunks::<2>().0) {
                 *float = pair[0];
             }
             piece[last] = data[2 * last];

@@ -110,6 +110,7 @@ fn pull<'t>(
         (Step::Neg(_), _) | (Step::Binary(Binary::Sub, _), 1) => -grad,
         (Step::Binary(Binary::Mul, _), _) => grad * argument(1 - position),
         (Step::Binary(Binary::Div, _), 0) => grad / argument(1),
+        (Step::Binary(Binary::Div, _), _) if argument(0).is_one() => -(grad * result * result),
         (Step::Binary(Binary::Div, _), _) => -(grad / argument(1) * result),
         (Step::Select(_), 1) => grad.constant(0.0).replace(&argument(0), grad),
         (Step::Select(_), _) => grad.fill(&argument(0), 0.0),

@@ -96,6 +96,10 @@ impl Value<'_> {
         self.tape.steps.borrow()[self.node].1.varies
     }
 
+    pub(super) fn is_one(self) -> bool {
+        self.tape.steps.borrow()[self.node].0 == Step::Constant(1f64.to_bits())
+    }
+
     /// The sum over the reduced axes.
     pub fn sum(self) -> Self {
         self.tape.push(Step::Sum(self.node))
@@ -174,8 +178,14 @@ impl<'t> Parts<Value<'t>> {
     pub fn direction_and_magnitude(self) -> (Self, Value<'t>) {
         // Neither result depends on the scale, which only keeps the squares in range.
         let at_origin = self.is_zero();
-        let scale = self.re.abs().at_least(self.im.abs()).fill(&at_origin, 1.0).frozen();
-        let scaled = self.map(|part| part.fill(&at_origin, 0.0) / scale);
+        let least = if self.re.is_double() { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() };
+        let size = self.re.abs().at_least(self.im.abs());
+        let scale = size
+            .fill(&size.below(least), least)
+            .fill(&at_origin, 1.0)
+            .fill(&size.above(1.0 / least), 1.0 / least);
+        let (scale, inverse) = (scale.frozen(), scale.frozen().recip());
+        let scaled = self.map(|part| part.fill(&at_origin, 0.0) * inverse);
         let length = scaled.dot(scaled).fill(&at_origin, 1.0).sqrt();
         (scaled.scale(length.recip()), length * scale)
     }

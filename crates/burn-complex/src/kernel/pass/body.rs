@@ -111,6 +111,15 @@ impl<'a> Unit<'a> {
 
         let has_share = code.below(share, shares);
         let wanted = code.select(has_share, wanted, outputs);
+        // Every second launch starts where the one before it ended, which is still in the cache.
+        let stage = *signature.stages.start();
+        let share = match stage % 2 == 1 && !signature.program.sweep(stage).roots.is_empty() {
+            true => {
+                let later = code.add(share, code.size(1));
+                code.sub(shares, later)
+            }
+            false => share,
+        };
         let (is_live, last) = (code.below(wanted, outputs), code.sub(outputs, code.size(1)));
         let (output, program) = (code.min(wanted, last), &*signature.program);
         let slots = program.sums().count() * signature.units;

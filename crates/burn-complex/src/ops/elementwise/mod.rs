@@ -159,6 +159,19 @@ impl Op for ElementwiseOp {
         &self,
         inputs: &[Values<B>],
     ) -> Option<Vec<Values<B>>> {
+        if let (Function::Mul, None, [lhs, rhs]) = (self.function, self.gradient_of, inputs)
+            && lhs.shape() == rhs.shape()
+        {
+            let (shape, views) =
+                (lhs.first().shape(), [lhs, rhs].map(|z| z.as_ref().map(B::view::<F>)));
+            if views.iter().flat_map(|z| z.as_ref().into_vec()).all(|view| view.is_packed(&shape)) {
+                let [left, right] = views.each_ref().map(|z| z.as_ref().map(|view| &*view.data));
+                let planes =
+                    crate::cpu::multiply::multiply(left, right, lhs.shape().num_elements());
+                let device = B::float_device(lhs.first());
+                return Some(vec![planes.map(|plane| B::from_vec(plane, shape.clone(), &device))]);
+            }
+        }
         let (pass, read) = native::pass(*self, inputs);
         pass.cpu::<B, F>(&read)
     }

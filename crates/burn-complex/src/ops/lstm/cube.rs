@@ -9,7 +9,6 @@ use super::Recurrence;
 use crate::contract::Op;
 use crate::contract::cube::{CubeValues, allocate, has_shared_memory};
 use crate::kernel;
-use crate::kernel::contraction::Gpu;
 use crate::plan::lstm::{Sharing, steps_per_launch};
 use crate::plan::storage::Storage;
 
@@ -27,9 +26,8 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     if !has_shared_memory(hardware) || inputs.len() + forms.len() > hardware.max_bindings as usize {
         return None;
     }
-    let limits = Gpu { client, dtype }.limits(false);
-    let units = hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize;
-    let sharing = Sharing::new(op.direction, &op.sizes, &limits, units)?;
+    let limits = kernel::limits(client, dtype);
+    let sharing = Sharing::new(op.direction, &op.sizes, &limits)?;
 
     let outputs: Vec<_> = (forms.iter())
         .map(|form| Storage::from_fn(form.format, || allocate("lstm", first, form.storage_shape())))

@@ -57,7 +57,11 @@ pub(super) fn run<B: Backend>(pass: &Recorded, inputs: Vec<Values<B>>) -> Vec<Va
                 Binary::Add => (real(x) + real(y)).0,
                 Binary::Sub => (real(x) - real(y)).0,
                 Binary::Mul => (real(x) * real(y)).0,
-                Binary::Div => (real(x) / real(y)).0,
+                // Burn's gradient of a quotient of tensors is coarse on NdArray.
+                Binary::Div => match found[y] {
+                    Some(Found::Number(divisor)) => B::float_div_scalar(real(x).0, divisor.into()),
+                    _ => (real(x) / real(y)).0,
+                },
             }),
             Step::Compare(comparison, [x, y]) => Found::Mask(real(x).compare(comparison, &real(y))),
             Step::Select([mask, then, or_else]) => {

@@ -178,7 +178,8 @@ impl Pass {
                 && (!written.is_reduced || port.dims == reduced && is_steady)
         };
         assert!(
-            broadcasts_to(&reduced, &shape)
+            !read.is_empty()
+                && broadcasts_to(&reduced, &shape)
                 && ports.iter().chain(&outputs).all(fits)
                 && outputs.iter().zip(&program.outputs).all(is_whole),
             "{name}: the operands {ports:?} and the results {outputs:?} do not suit sums of {reduced}"

@@ -1,0 +1,56 @@
+//! The product of two packed tensors of one shape. It is so cheap that only a single loop, which reads
+//! and writes all buffers at once, keeps memory busy.
+
+use alloc::vec::Vec;
+use core::mem::MaybeUninit;
+
+use super::CpuFloat;
+use super::fill::{TASK_LEN, run_lens, write_runs};
+use crate::plan::storage::Storage;
+
+/// Both operands have one format, and each of their buffers starts with `count` values.
+pub(crate) fn multiply<F: CpuFloat>(
+    lhs: Storage<&[F]>,
+    rhs: Storage<&[F]>,
+    count: usize,
+) -> Storage<Vec<F>> {
+    let (format, operands) = (lhs.format(), lhs.zip(rhs));
+    let write = |(): &mut (), start: usize, run: Storage<&mut [MaybeUninit<F>]>| {
+        let floats = start * format.floats_per_value()..;
+        let len = run.first().len();
+        let operands =
+            operands.clone().map(|(lhs, rhs)| [lhs, rhs].map(|all| &all[floats.clone()][..len]));
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || match run.zip(operands) {
+                Storage::Split { re: (re, [a, c]), im: (im, [b, d]) } => {
+                    of_planes(re, im, [a, b, c, d])
+                }
+                pairs => {
+                    let (products, [lhs, rhs]) = pairs.into_first();
+                    of_pairs(products.as_chunks_mut().0, lhs.as_chunks().0, rhs.as_chunks().0);
+                }
+            },
+        );
+    };
+    // SAFETY: the operands are cut to the length of the run, so both loops write all of it.
+    unsafe { write_runs(format, run_lens(count, 4 * TASK_LEN), || (), write) }
+}
+
+#[inline(always)]
+fn of_planes<F: CpuFloat>(re: &mut [MaybeUninit<F>], im: &mut [MaybeUninit<F>], parts: [&[F]; 4]) {
+    let len = re.len();
+    let (im, a, b, c, d) =
+        (&mut im[..len], &parts[0][..len], &parts[1][..len], &parts[2][..len], &parts[3][..len]);
+    for at in 0..len {
+        re[at].write(a[at] * c[at] - b[at] * d[at]);
+        im[at].write(a[at] * d[at] + b[at] * c[at]);
+    }
+}
+
+#[inline(always)]
+fn of_pairs<F: CpuFloat>(products: &mut [[MaybeUninit<F>; 2]], lhs: &[[F; 2]], rhs: &[[F; 2]]) {
+    for (product, (&[a, b], &[c, d])) in products.iter_mut().zip(lhs.iter().zip(rhs)) {
+        *product = [MaybeUninit::new(a * c - b * d), MaybeUninit::new(a * d + b * c)];
+    }
+}
