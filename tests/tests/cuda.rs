@@ -46,3 +46,8 @@ fn one_switch_turns_tf32_off() {
 fn large_split_expressions_are_joined() {
     burn_complex_tests::suite::formulas::large_split_expressions::<Cuda>();
 }
+
+#[test]
+fn gelu_with_a_bias() {
+    burn_complex_tests::suite::formulas::gelu_with_a_bias::<Cuda>();
+}

@@ -156,3 +156,8 @@ fn large_views_transform_along_every_axis() {
     check_large_views::<Split>();
     check_large_views::<Interleaved>();
 }
+
+#[test]
+fn gelu_with_a_bias() {
+    burn_complex_tests::suite::formulas::gelu_with_a_bias::<Flex>();
+}

@@ -3,6 +3,7 @@
 use burn::backend::{Autodiff, Flex};
 use burn::nn::loss::Reduction;
 use burn::optim::{AdamConfig, GradientsParams, Optimizer};
+use burn_complex::backend::release_cpu_memory;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 use burn_complex_nn::loss::SiSnrLoss;
@@ -16,6 +17,7 @@ static HEAP: PeakAlloc = PeakAlloc;
 /// Asserts that the second call of `transform` allocates little but its result.
 fn assert_lean<T>(what: &str, result_bytes: usize, transform: impl Fn() -> T) {
     transform();
+    release_cpu_memory();
     let before = HEAP.current_usage();
     HEAP.reset_peak_usage();
     transform();
@@ -40,6 +42,19 @@ fn transforms_allocate_only_their_result() {
     assert_lean("istft", 4 * 16 * 16_384, || {
         istft::<_, 3, 2, _>(spectrogram.clone(), &window, options)
     });
+}
+
+fn a_dropped_result_serves_the_next_until_it_is_released() {
+    let (z, bytes) = (random::<Flex, 2, Split>([2048, 128], 1), 8 * 2048 * 128);
+    release_cpu_memory();
+    let before = HEAP.current_usage();
+    drop(z.clone() * z.clone());
+    assert!(HEAP.current_usage() >= before + bytes);
+    HEAP.reset_peak_usage();
+    drop(z.clone() * z.clone());
+    assert!(HEAP.peak_usage() < before + bytes + bytes / 4);
+    release_cpu_memory();
+    assert!(HEAP.current_usage() < before + bytes / 4);
 }
 
 fn training_keeps_nothing_from_step_to_step() {
@@ -76,5 +91,6 @@ fn training_keeps_nothing_from_step_to_step() {
 #[test]
 fn memory_stays_within_bounds() {
     transforms_allocate_only_their_result();
+    a_dropped_result_serves_the_next_until_it_is_released();
     training_keeps_nothing_from_step_to_step();
 }

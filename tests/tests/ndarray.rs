@@ -34,3 +34,8 @@ fn interleaved_is_refused_at_rank_6() {
 fn a_missing_dtype_is_named() {
     Tensor::<NdArray, 1, Complex>::ones([1], &Default::default()).cast(burn::tensor::DType::F16);
 }
+
+#[test]
+fn gelu_with_a_bias() {
+    burn_complex_tests::suite::formulas::gelu_with_a_bias::<NdArray>();
+}

@@ -118,3 +118,8 @@ fn half_precision_works_or_is_refused_by_name() {
 fn large_split_expressions_are_joined() {
     burn_complex_tests::suite::formulas::large_split_expressions::<Wgpu>();
 }
+
+#[test]
+fn gelu_with_a_bias() {
+    burn_complex_tests::suite::formulas::gelu_with_a_bias::<Wgpu>();
+}

@@ -2,9 +2,8 @@
 
 use burn::nn::{Linear, LinearConfig};
 use burn::prelude::*;
-use burn::tensor::activation::gelu;
-use burn_complex::backend::{Path, path};
 use burn_complex_fft::FftBackend;
+use burn_complex_nn::activation::bias_gelu;
 use burn_complex_nn::{SpectralConv1d, SpectralConvConfig};
 
 /// The sizes of an [`Fno`].
@@ -55,25 +54,26 @@ impl FnoConfig {
     }
 }
 
-/// Applies `linear` to the channels of each point of `[batch, channels, points]`, with no transposed copy.
-fn pointwise<B: Backend>(linear: &Linear<B>, fields: Tensor<B, 3>) -> Tensor<B, 3> {
-    let product = linear.weight.val().transpose().unsqueeze().matmul(fields);
-    let Some(bias) = &linear.bias else { return product };
-    let ([batch, channels, _], mut bias) = (product.dims(), bias.val().reshape([1, -1, 1]));
-    if path::<B>() == Path::Cpu {
-        // Flex adds a value for each row ten times faster than one that repeats along two axes.
-        bias = bias + Tensor::zeros([batch, channels, 1], &product.device());
-    }
-    product + bias
+/// Applies `linear`, less its bias, to the channels of each point of `[batch, channels, points]`, with
+/// no transposed copy.
+fn mix<B: Backend>(linear: &Linear<B>, fields: Tensor<B, 3>) -> Tensor<B, 3> {
+    linear.weight.val().transpose().unsqueeze().matmul(fields)
+}
+
+fn bias<B: Backend>(linear: &Linear<B>) -> Tensor<B, 1> {
+    linear.bias.as_ref().expect("each layer is made with a bias").val()
 }
 
 impl<B: FftBackend> Fno<B> {
     /// Maps `[batch, points]` to the same shape.
     pub fn forward(&self, fields: Tensor<B, 2>) -> Tensor<B, 2> {
-        let mut fields = pointwise(&self.lift, fields.unsqueeze_dim(1));
+        let affine = |linear, fields| mix(linear, fields) + bias(linear).reshape([1, -1, 1]);
+        let mut fields = affine(&self.lift, fields.unsqueeze_dim(1));
         for FourierLayer { spectral, local } in &self.layers {
-            fields = gelu(spectral.forward(fields.clone()) + pointwise(local, fields));
+            let mixed = spectral.forward(fields.clone()) + mix(local, fields);
+            fields = bias_gelu(mixed, bias(local), 1);
         }
-        pointwise(&self.output, gelu(pointwise(&self.hidden, fields))).squeeze_dim(1)
+        let hidden = bias_gelu(mix(&self.hidden, fields), bias(&self.hidden), 1);
+        affine(&self.output, hidden).squeeze_dim(1)
     }
 }

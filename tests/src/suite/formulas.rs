@@ -1,6 +1,7 @@
 //! Formulas against their portable body, and the norms and element-wise ops that are made of them.
 
 use burn_complex::backend::{ComplexTensorBackend, Format};
+use burn_complex_nn::activation::bias_gelu;
 use burn_complex_nn::{
     ComplexGroupNormConfig, ComplexInstanceNormConfig, ComplexPReLUConfig, ComplexRmsNormConfig,
 };
@@ -84,6 +85,28 @@ pub fn division_by_a_real<B: FftBackend, L: TestLayout<B>>() {
     let grads = (quotient * ComplexScalar::from(c64(1.0, -2.0))).real().backward();
     assert_each("of z", &z.grad(&grads).unwrap(), &[c64(-1.5, -3.0); 2], 1e-6);
     assert_each("of the divisor", &divisor.grad(&grads).unwrap(), &[0.75, 12.0], 1e-6);
+}
+
+/// The expected values are PyTorch's, in f64.
+pub fn gelu_with_a_bias<B: Backend>() {
+    let x = Tensor::<Autodiff<B>, 2>::from([[-30.0, -2.5, 0.25], [0.0, 1.0, 40.0]]).require_grad();
+    let bias = Tensor::<Autodiff<B>, 1>::from([0.5, -0.25]).require_grad();
+    let output = bias_gelu(x.clone(), bias.clone(), -2);
+    assert_each(
+        "bias_gelu",
+        &output,
+        &[0.0, -0.0455003, 0.5800295, -0.1003234, 0.5800295, 39.75],
+        1e-5,
+    );
+    let grads = (output * Tensor::from([[1.0, 2.0, -3.0]])).sum().backward();
+    assert_each(
+        "of the input",
+        &x.grad(&grads).unwrap(),
+        &[0.0, -0.1704636, -2.9976772, 0.3046266, 1.9984514, -3.0],
+        1e-5,
+    );
+    assert_each("of the bias", &bias.grad(&grads).unwrap(), &[-3.1681408, -0.6969219], 1e-5);
+    assert_refused(&["bias_gelu:", "[2, 3]", "dim 1", "2 values"], || bias_gelu(x, bias, 1));
 }
 
 /// On tensors this large, short ops become float ops that Fusion joins, one expression at a time.

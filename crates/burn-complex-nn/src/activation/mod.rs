@@ -1,9 +1,11 @@
 //! Activations: functions, as in `burn::tensor::activation`, and the two modules that have parameters.
 
 mod functions;
+mod gelu;
 mod mod_relu;
 mod prelu;
 
 pub use functions::{cardioid, crelu, per_part, zrelu};
+pub use gelu::bias_gelu;
 pub use mod_relu::{ModReLU, ModReLUConfig};
 pub use prelu::{ComplexPReLU, ComplexPReLUConfig};

@@ -132,6 +132,7 @@ impl<B: Backend> Arithmetic for Real<B> {
             RealFunction::Cos => B::float_cos(self.0),
             RealFunction::Tanh => B::float_tanh(self.0),
             RealFunction::Atan => B::float_atan(self.0),
+            RealFunction::Erf => B::float_erf(self.0),
         })
     }
 

@@ -1,7 +1,6 @@
 //! New tensors in main memory, written by all cores at once.
 
 use alloc::vec::Vec;
-use core::mem::MaybeUninit;
 
 use super::CpuFloat;
 use crate::plan::storage::{Format, Storage};
@@ -24,45 +23,41 @@ pub fn fill_runs<F: CpuFloat, S>(
     state: impl Fn() -> S + Send + Sync,
     fill: impl Fn(&mut S, usize, Storage<&mut [F]>) + Send + Sync,
 ) -> Storage<Vec<F>> {
-    // SAFETY: `zeroed` writes every value.
-    unsafe {
-        write_runs(format, lens, state, |state, start, run| fill(state, start, run.map(zeroed)))
-    }
-}
-
-/// As [`fill_runs`], for work so light that zeroing would be a good part of it.
-///
-/// # Safety
-/// `write` must initialise every value of its run, or panic.
-pub(super) unsafe fn write_runs<F: CpuFloat, S>(
-    format: Format,
-    lens: impl Iterator<Item = usize>,
-    state: impl Fn() -> S + Send + Sync,
-    write: impl Fn(&mut S, usize, Storage<&mut [MaybeUninit<F>]>) + Send + Sync,
-) -> Storage<Vec<F>> {
-    let (lens, width): (Vec<_>, _) = (lens.collect(), format.floats_per_value());
-    let floats = lens.iter().sum::<usize>() * width;
-    let mut planes = Storage::from_fn(format, || Vec::with_capacity(floats));
-
-    let (mut rest, mut start) = (planes.as_mut().map(Vec::spare_capacity_mut), 0);
-    let runs = lens.into_iter().map(|len| {
-        let run = rest.as_mut().map(|plane| plane.split_off_mut(..len * width));
-        start += len;
-        (start - len, run.map(|plane| plane.expect("the capacity holds every run")))
-    });
-    for_each(runs.collect(), state, |state, (start, run)| write(state, start, run));
-
-    planes.map(|mut plane| {
-        // SAFETY: the runs cover the first `floats` values, and `write` initialised each.
-        unsafe { plane.set_len(floats) };
-        plane
+    write_runs(format, lens, state, |state, start, mut run| {
+        run.as_mut().map(|plane| plane.fill(F::zero()));
+        fill(state, start, run);
     })
 }
 
-fn zeroed<F: CpuFloat>(run: &mut [MaybeUninit<F>]) -> &mut [F] {
-    run.fill(MaybeUninit::zeroed());
-    // SAFETY: `MaybeUninit<F>` has the layout of `F`, and zeros are valid for any `Pod`.
-    unsafe { core::slice::from_raw_parts_mut(run.as_mut_ptr().cast(), run.len()) }
+/// As [`fill_runs`], for a `write` that overwrites all of its run and reads none of it.
+pub(super) fn write_runs<F: CpuFloat, S>(
+    format: Format,
+    lens: impl Iterator<Item = usize>,
+    state: impl Fn() -> S + Send + Sync,
+    write: impl Fn(&mut S, usize, Storage<&mut [F]>) + Send + Sync,
+) -> Storage<Vec<F>> {
+    let (lens, width): (Vec<_>, _) = (lens.collect(), format.floats_per_value());
+    let floats = lens.iter().sum::<usize>() * width;
+    let mut planes = Storage::from_fn(format, || buffer(floats));
+
+    let (mut rest, mut start) = (planes.as_mut().map(Vec::as_mut_slice), 0);
+    let runs = lens.into_iter().map(|len| {
+        let run = rest.as_mut().map(|plane| plane.split_off_mut(..len * width));
+        start += len;
+        (start - len, run.map(|plane| plane.expect("the planes hold every run")))
+    });
+    for_each(runs.collect(), state, |state, (start, run)| write(state, start, run));
+    planes
+}
+
+/// `len` floats of any value, for a caller that overwrites them all.
+pub(crate) fn buffer<F: CpuFloat>(len: usize) -> Vec<F> {
+    #[cfg(all(feature = "std", feature = "flex"))]
+    if let Some(floats) = super::pool::reuse(len) {
+        return floats;
+    }
+    // Zeros cost least, but would hide from the tests a value that was not written.
+    alloc::vec![if cfg!(debug_assertions) { F::nan() } else { F::zero() }; len]
 }
 
 /// Runs `task` on each item, on all cores, with one `state` for each share of them.

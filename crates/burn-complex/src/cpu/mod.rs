@@ -5,6 +5,8 @@ pub(crate) mod fill;
 pub(crate) mod lstm;
 pub(crate) mod multiply;
 pub(crate) mod pass;
+#[cfg(all(feature = "std", feature = "flex"))]
+pub(crate) mod pool;
 pub(crate) mod sum;
 
 use alloc::borrow::Cow;

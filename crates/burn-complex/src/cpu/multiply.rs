@@ -2,7 +2,6 @@
 //! and writes all buffers at once, keeps memory busy.
 
 use alloc::vec::Vec;
-use core::mem::MaybeUninit;
 
 use super::CpuFloat;
 use super::fill::{TASK_LEN, run_lens, write_runs};
@@ -15,7 +14,7 @@ pub(crate) fn multiply<F: CpuFloat>(
     count: usize,
 ) -> Storage<Vec<F>> {
     let (format, operands) = (lhs.format(), lhs.zip(rhs));
-    let write = |(): &mut (), start: usize, run: Storage<&mut [MaybeUninit<F>]>| {
+    let write = |(): &mut (), start: usize, run: Storage<&mut [F]>| {
         let floats = start * format.floats_per_value()..;
         let len = run.first().len();
         let operands =
@@ -33,24 +32,23 @@ pub(crate) fn multiply<F: CpuFloat>(
             },
         );
     };
-    // SAFETY: the operands are cut to the length of the run, so both loops write all of it.
-    unsafe { write_runs(format, run_lens(count, 4 * TASK_LEN), || (), write) }
+    write_runs(format, run_lens(count, 4 * TASK_LEN), || (), write)
 }
 
 #[inline(always)]
-fn of_planes<F: CpuFloat>(re: &mut [MaybeUninit<F>], im: &mut [MaybeUninit<F>], parts: [&[F]; 4]) {
+fn of_planes<F: CpuFloat>(re: &mut [F], im: &mut [F], parts: [&[F]; 4]) {
     let len = re.len();
     let (im, a, b, c, d) =
         (&mut im[..len], &parts[0][..len], &parts[1][..len], &parts[2][..len], &parts[3][..len]);
     for at in 0..len {
-        re[at].write(a[at] * c[at] - b[at] * d[at]);
-        im[at].write(a[at] * d[at] + b[at] * c[at]);
+        re[at] = a[at] * c[at] - b[at] * d[at];
+        im[at] = a[at] * d[at] + b[at] * c[at];
     }
 }
 
 #[inline(always)]
-fn of_pairs<F: CpuFloat>(products: &mut [[MaybeUninit<F>; 2]], lhs: &[[F; 2]], rhs: &[[F; 2]]) {
+fn of_pairs<F: CpuFloat>(products: &mut [[F; 2]], lhs: &[[F; 2]], rhs: &[[F; 2]]) {
     for (product, (&[a, b], &[c, d])) in products.iter_mut().zip(lhs.iter().zip(rhs)) {
-        *product = [MaybeUninit::new(a * c - b * d), MaybeUninit::new(a * d + b * c)];
+        *product = [a * c - b * d, a * d + b * c];
     }
 }

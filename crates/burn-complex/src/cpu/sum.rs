@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::fill::{TASK_LEN, fill_runs, run_lens};
+use super::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
 use super::{CpuFloat, offset};
 use crate::plan::axes::Axis;
 use crate::plan::reduction::Reduction;
@@ -56,7 +56,7 @@ pub(crate) fn spread<F: CpuFloat>(data: &[F], axes: &[Axis]) -> Vec<F> {
             (start, rest) = (start + row.len(), later);
         }
     };
-    fill_runs(Format::Real, run_lens(count, 4 * TASK_LEN), || (), fill).into_first()
+    write_runs(Format::Real, run_lens(count, 4 * TASK_LEN), || (), fill).into_first()
 }
 
 /// Adds `terms` to the zeroed `sums` of neighbouring outputs, the first of which starts `data`.

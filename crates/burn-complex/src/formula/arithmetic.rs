@@ -13,6 +13,7 @@ pub enum RealFunction {
     Cos,
     Tanh,
     Atan,
+    Erf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,6 +104,10 @@ pub trait Arithmetic:
 
     fn cos(self) -> Self {
         self.apply(RealFunction::Cos)
+    }
+
+    fn erf(self) -> Self {
+        self.apply(RealFunction::Erf)
     }
 
     fn square(self) -> Self {

@@ -2,6 +2,8 @@
 
 mod doors;
 mod interleaved;
+#[cfg(all(feature = "std", feature = "flex"))]
+mod memory;
 mod paths;
 mod split;
 
@@ -14,6 +16,8 @@ pub use crate::contract::{NativeBackend, Path};
 pub use crate::formula::ElementwiseOp;
 pub use crate::plan::storage::{Format, Storage};
 pub use interleaved::{InterleavedBackend, InterleavedOps, InterleavedTensor};
+#[cfg(all(feature = "std", feature = "flex"))]
+pub use memory::release_cpu_memory;
 pub use paths::path;
 #[cfg(feature = "std")]
 pub use paths::register;

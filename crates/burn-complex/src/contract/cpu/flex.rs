@@ -16,6 +16,17 @@ impl CpuBackend for Flex {
             Err(_) => CpuView::packed(tensor.to_contiguous().storage().to_vec(), layout.shape()),
         }
     }
+
+    #[cfg(feature = "std")]
+    fn from_vec<F: CpuFloat>(
+        values: Vec<F>,
+        shape: burn_backend::Shape,
+        _: &burn_flex::FlexDevice,
+    ) -> FlexTensor {
+        assert_eq!(values.len(), shape.num_elements(), "from_vec: wrong number of values");
+        let bytes = crate::cpu::pool::lend(values);
+        FlexTensor::from_data(burn_backend::TensorData::from_bytes(bytes, shape, F::dtype()))
+    }
 }
 
 impl NativeBackend for Flex {

@@ -2,6 +2,9 @@
 
 use alloc::{vec, vec::Vec};
 
+use bytemuck::cast;
+
+use super::single;
 use crate::cpu::CpuFloat;
 use crate::formula::program::{Binary, Node, Program, Step};
 use crate::formula::{Comparison, RealFunction};
@@ -93,7 +96,7 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
                 }
             }};
         }
-        let (yes, no) = (F::one(), F::zero());
+        let (yes, no, is_single) = (F::one(), F::zero(), size_of::<F>() == size_of::<f32>());
         match step {
             Step::Frozen(x) => each!(|x| x),
             Step::Neg(x) => each!(|x| -x),
@@ -109,6 +112,7 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
             Step::Select([mask, x, y]) => each!(|mask, x, y| if mask == no { y } else { x }),
             Step::Apply(RealFunction::Abs, x) => each!(|x| x.abs()),
             Step::Apply(RealFunction::Sqrt, x) => each!(|x| x.sqrt()),
+            Step::Apply(RealFunction::Exp, x) if is_single => each!(|x| cast(single::exp(cast(x)))),
             Step::Apply(RealFunction::Exp, x) => each!(|x| x.exp()),
             Step::Apply(RealFunction::Log, x) => each!(|x| x.ln()),
             Step::Apply(RealFunction::Log1p, x) => each!(|x| x.ln_1p()),
@@ -116,6 +120,8 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
             Step::Apply(RealFunction::Cos, x) => each!(|x| x.cos()),
             Step::Apply(RealFunction::Tanh, x) => each!(|x| x.tanh()),
             Step::Apply(RealFunction::Atan, x) => each!(|x| x.atan()),
+            Step::Apply(RealFunction::Erf, x) if is_single => each!(|x| cast(single::erf(cast(x)))),
+            Step::Apply(RealFunction::Erf, x) => each!(|x| cast(libm::erf(cast(x)))),
             Step::Input { .. } | Step::Scalar(_) | Step::Constant(_) | Step::Sum(_) => {
                 unreachable!("{step:?} is a source")
             }

@@ -1,6 +1,7 @@
 //! Runs a program over main memory, with one walk for each stage.
 
 mod machine;
+mod single;
 mod sweep;
 
 use alloc::borrow::Cow;

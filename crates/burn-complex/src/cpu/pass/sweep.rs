@@ -2,12 +2,11 @@
 
 use alloc::borrow::Cow;
 use alloc::{vec, vec::Vec};
-use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::machine::{BLOCK, Machine, Routine};
 use crate::cpu::CpuFloat;
-use crate::cpu::fill::{TASK_LEN, for_each};
+use crate::cpu::fill::{TASK_LEN, buffer, for_each};
 use crate::formula::program::{Node, Program};
 use crate::plan::axes::Axis;
 use crate::plan::pass::{Layout, axes_of};
@@ -42,7 +41,7 @@ struct Walk<'a, F> {
 
 struct Task<'a, F> {
     positions: Range<usize>,
-    planes: Vec<&'a mut [MaybeUninit<F>]>,
+    planes: Vec<&'a mut [F]>,
     sums: &'a mut [f64],
 }
 
@@ -73,9 +72,9 @@ pub(super) fn sweep<F: CpuFloat>(
     let sums_len = terms.len() * outputs;
     let mut sums = vec![0.0; sums_len * count.div_ceil(task_len)];
     let mut written: Vec<Vec<F>> =
-        planes.iter().map(|floats| Vec::with_capacity(count * floats.len())).collect();
+        planes.iter().map(|floats| buffer(count * floats.len())).collect();
 
-    let mut unwritten: Vec<_> = written.iter_mut().map(Vec::spare_capacity_mut).collect();
+    let mut unwritten: Vec<_> = written.iter_mut().map(Vec::as_mut_slice).collect();
     let mut unused = &mut sums[..];
     let tasks = (0..count).step_by(task_len).map(|start| {
         let positions = start..count.min(start + task_len);
@@ -91,10 +90,6 @@ pub(super) fn sweep<F: CpuFloat>(
             || walk.run(machine, task),
         );
     });
-    for (plane, floats) in written.iter_mut().zip(planes) {
-        // SAFETY: the tasks cover all positions, and each has written every float of its own.
-        unsafe { plane.set_len(count * floats.len()) };
-    }
 
     let total = |at: usize| F::from_elem(sums[at..].iter().step_by(sums_len).sum::<f64>());
     let totals = (0..terms.len()).map(|sum| (sum * outputs..).take(outputs).map(total).collect());
@@ -191,24 +186,20 @@ fn gather<F: CpuFloat>(piece: &mut [F], data: &[F], stride: usize) {
 
 /// Writes all of `block`.
 #[inline(always)]
-fn scatter<F: CpuFloat>(block: &mut [MaybeUninit<F>], floats: &[Node], machine: &Machine<'_, F>) {
+fn scatter<F: CpuFloat>(block: &mut [F], floats: &[Node], machine: &Machine<'_, F>) {
     let len = block.len() / floats.len();
     let values = |node: Node| &machine.values(node)[..len];
     match *floats {
-        [only] => {
-            for (float, &value) in block.iter_mut().zip(values(only)) {
-                float.write(value);
-            }
-        }
+        [only] => block.copy_from_slice(values(only)),
         [re, im] => {
             let pairs = block.as_chunks_mut::<2>().0.iter_mut();
             for (pair, (&re, &im)) in pairs.zip(values(re).iter().zip(values(im))) {
-                *pair = [MaybeUninit::new(re), MaybeUninit::new(im)];
+                *pair = [re, im];
             }
         }
         _ => {
             for (at, float) in block.iter_mut().enumerate() {
-                float.write(values(floats[at % floats.len()])[at / floats.len()]);
+                *float = values(floats[at % floats.len()])[at / floats.len()];
             }
         }
     }

@@ -1,6 +1,7 @@
 //! The backward pass of a program, as another program.
 
 use alloc::{vec, vec::Vec};
+use core::f64::consts::FRAC_2_SQRT_PI;
 
 use super::{Binary, Node, Program, Step, Tape, Value};
 use crate::formula::{Arithmetic, RealFunction};
@@ -126,6 +127,7 @@ fn pull<'t>(
                 RealFunction::Cos => -grad * x.sin(),
                 RealFunction::Tanh => grad * (-result.square()).plus(1.0),
                 RealFunction::Atan => grad / x.square().plus(1.0),
+                RealFunction::Erf => grad * (-x.square()).exp().times(FRAC_2_SQRT_PI),
             }
         }
         _ => grad,

@@ -157,6 +157,7 @@ impl Code<'_> {
                     RealFunction::Cos => Arithmetic::Cos,
                     RealFunction::Tanh => Arithmetic::Tanh,
                     RealFunction::Atan => Arithmetic::ArcTan,
+                    RealFunction::Erf => Arithmetic::Erf,
                 };
                 self.emit(input.ty, function(UnaryOperator { input }))
             }

@@ -8,6 +8,7 @@ use super::Contracted;
 use crate::contract::cpu::{CpuBackend, CpuFloat, CpuView};
 use crate::contract::{Form, Values, only};
 use crate::cpu::contraction::{Planes, contract};
+use crate::cpu::fill::buffer;
 use crate::plan::contraction::Strided;
 use crate::plan::storage::Storage;
 
@@ -26,7 +27,7 @@ pub(in crate::ops) fn run<B: CpuBackend, F: CpuFloat>(
         views.iter().map(|views| Planes::new(views.as_ref().map(|view| &view.data[..]))).collect();
 
     let shape = form.storage_shape();
-    let mut output = Storage::from_fn(form.format, || vec![F::zero(); shape.num_elements()]);
+    let mut output = Storage::from_fn(form.format, || buffer::<F>(shape.num_elements()));
     for contraction in op.contractions(&layouts, &Strided::packed(form.format, &form.shape)) {
         let operands = contraction.ordered([planes[0], planes[1]]);
         let output = output.as_mut().map(Vec::as_mut_slice);

@@ -1,0 +1,41 @@
+use alloc::vec;
+use core::f64::consts::FRAC_1_SQRT_2;
+
+use burn::prelude::*;
+use burn_complex::contract::only;
+use burn_complex::ops::pass::{Arithmetic, Output, evaluate};
+
+use crate::formula::{along, real_operand, real_result};
+
+/// `gelu(input + bias)` of a real tensor, with the bias along `dim`, as between the layers of a neural
+/// operator. It is one op, and so are both its gradients together.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex_nn::activation::bias_gelu;
+/// let fields = Tensor::<Flex, 2>::from([[1.0, 9.0], [2.0, 12.0]]);
+/// let output = bias_gelu(fields, Tensor::from([-1.0, -2.0]), 0);
+/// assert_eq!(output.into_data(), TensorData::from([[0.0_f32, 8.0], [0.0, 10.0]]));
+/// ```
+pub fn bias_gelu<B: Backend, const D: usize>(
+    input: Tensor<B, D>,
+    bias: Tensor<B, 1>,
+    dim: isize,
+) -> Tensor<B, D> {
+    let (dims, [features], dtype) = (input.dims(), bias.dims(), input.dtype());
+    let axis = dim.rem_euclid(D as isize) as usize;
+    assert!(
+        (-(D as isize)..D as isize).contains(&dim) && dims[axis] == features,
+        "bias_gelu: the input is {dims:?}, but dim {dim} must hold the bias's {features} values"
+    );
+    if dims.contains(&0) {
+        return input;
+    }
+    let operands = vec![real_operand(input, &dims), real_operand(bias, &along(D, axis, features))];
+    let port = operands[0].port();
+    let outputs = evaluate("bias_gelu", operands, None, |_, floats| {
+        let x = floats[0][0] + floats[1][0];
+        vec![Output { port, floats: vec![x.times(0.5) * x.times(FRAC_1_SQRT_2).erf().plus(1.0)] }]
+    });
+    real_result::<B, D>(only(outputs)).cast(dtype)
+}
