@@ -161,3 +161,20 @@ fn large_views_transform_along_every_axis() {
 fn gelu_with_a_bias() {
     burn_complex_tests::suite::formulas::gelu_with_a_bias::<Flex>();
 }
+
+#[test]
+fn a_backward_pass_on_another_thread_takes_no_gradient_from_cat() {
+    let z = Tensor::<Autodiff<Flex>, 2, Complex>::ones([1 << 12, 2], &Default::default());
+    let z = z.require_grad();
+    let joining = std::thread::spawn(move || {
+        for _ in 0..30 {
+            let joined = Tensor::cat(vec![z.clone().flip([0]), z.clone().flip([1])], 1);
+            let grad = z.grad(&joined.real().sum().backward()).expect("z was joined");
+            assert_eq!(grad.mean().into_scalar().0, c64(2.0, 0.0));
+        }
+    });
+    while !joining.is_finished() {
+        Tensor::<Autodiff<Flex>, 1>::ones([1], &Default::default()).require_grad().exp().backward();
+    }
+    joining.join().unwrap();
+}

@@ -2,6 +2,7 @@
 
 use burn::tensor::{AsIndex, BasicOps, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
+use burn_complex::contract::floats::cat_tensors;
 
 use super::request::resolve_dims;
 use super::runner::check_len;
@@ -43,7 +44,7 @@ fn rotate<B: Backend, const D: usize, K: BasicOps<B>>(
             return tensor;
         }
         let first = new_first(len);
-        Tensor::cat(
+        cat_tensors(
             vec![tensor.clone().slice_dim(dim, first..), tensor.slice_dim(dim, ..first)],
             dim,
         )

@@ -2,6 +2,7 @@
 
 use burn::tensor::Tensor;
 use burn_complex::backend::Format;
+use burn_complex::contract::floats::cat_tensors;
 use burn_complex::{Complex, Layout, Split};
 
 use super::runner::through_backend;
@@ -59,7 +60,7 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
             return None;
         }
         self.received += frames;
-        self.kept = Some(Tensor::cat(self.kept.take().into_iter().chain([chunk]).collect(), D - 1));
+        self.kept = Some(cat_tensors(self.kept.take().into_iter().chain([chunk]).collect(), D - 1));
         self.samples_up_to(self.end().min(self.received * self.options.hop_length))
     }
 

@@ -3,6 +3,7 @@
 use burn::tensor::{Float, Tensor};
 use burn_complex::Complex;
 use burn_complex::contract::expect_same_device;
+use burn_complex::contract::floats::cat_tensors;
 
 use super::runner::through_backend;
 use super::short_time::analyze;
@@ -62,7 +63,7 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
         }
         expect_same_device("StreamingStft", self.kept.iter().chain([&chunk]).map(Tensor::device));
         self.received += len;
-        self.kept = Some(Tensor::cat(self.kept.take().into_iter().chain([chunk]).collect(), D - 1));
+        self.kept = Some(cat_tensors(self.kept.take().into_iter().chain([chunk]).collect(), D - 1));
 
         let (StftOptions { n_fft, hop_length, .. }, pad) =
             (self.options, self.options.pad(self.window.len()));
@@ -134,6 +135,6 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
             Some(samples.clone()),
             margin(after, len - 1, len.saturating_sub(after + 1)),
         ];
-        Tensor::cat(pieces.into_iter().flatten().collect(), D - 1)
+        cat_tensors(pieces.into_iter().flatten().collect(), D - 1)
     }
 }

@@ -57,9 +57,10 @@ pub fn zrelu<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
     Layer::pointwise("zrelu", &input.dims(), Vec::new()).apply(input, |_, z, _| {
-        let is_number = (z.re.abs() + z.im.abs()).above(-1.0);
+        // False for a NaN in either part, which must not be cut.
+        let has_size = (z.re.abs() + z.im.abs()).above(0.0);
         let least = z.re.replace(&z.im.below(0.0), z.im);
-        let is_cut = least.constant(0.0).replace(&is_number, least).below(0.0);
+        let is_cut = least.constant(0.0).replace(&has_size, least).below(0.0);
         z.map(|part| part.fill(&is_cut, 0.0))
     })
 }

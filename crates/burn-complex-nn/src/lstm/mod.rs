@@ -5,6 +5,7 @@ use burn::nn::{Lstm, LstmConfig, LstmState};
 use burn::prelude::*;
 use burn::tensor::{DType, get_device_settings};
 use burn_complex::contract::expect_same_device;
+use burn_complex::contract::floats::cat_tensors;
 use burn_complex::prelude::*;
 use num_traits::Float;
 
@@ -109,7 +110,7 @@ impl<B: Backend> ComplexLstm<B> {
 
         // Both parts go through each real LSTM as one batch.
         let (re, im) = input.into_parts();
-        let both = Tensor::cat([re, im].into(), 0);
+        let both = cat_tensors([re, im].into(), 0);
         let (by_re, re_state) = self.re.forward(both.clone(), Some(state.re));
         let (by_im, im_state) = self.im.forward(both, Some(state.im));
         let of = |output: &Tensor<B, 3>, part: usize| output.clone().narrow(0, part * batch, batch);

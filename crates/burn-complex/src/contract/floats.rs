@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::{Add, Div, Mul, Neg, Range, Sub};
 
+use burn::tensor::{BasicOps, Tensor};
 use burn_backend::tensor::{BoolTensor, Device, FloatTensor};
 use burn_backend::{Backend, BoolDType, DType, Shape, Slice, TensorMetadata, get_device_settings};
 
@@ -35,6 +36,22 @@ pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<
     B::float_reshape(tensor, shape)
 }
 
+/// Joins tensors along `dim`.
+///
+/// Burn's Autodiff lets go of the pieces before it records their join, and a backward pass on another
+/// thread may then free their graph. So they are held until it returns.
+pub fn cat<B: Backend>(pieces: Vec<FloatTensor<B>>, dim: usize) -> FloatTensor<B> {
+    B::float_cat(pieces.clone(), dim)
+}
+
+/// [`cat`] for tensors of any kind.
+pub fn cat_tensors<B: Backend, const D: usize, K: BasicOps<B>>(
+    pieces: Vec<Tensor<B, D, K>>,
+    dim: usize,
+) -> Tensor<B, D, K> {
+    Tensor::cat(pieces.clone(), dim)
+}
+
 /// The positions `range` along `dim`, with zeros wherever they lie outside the tensor.
 pub fn window<B: Backend>(
     tensor: FloatTensor<B>,
@@ -50,7 +67,7 @@ pub fn window<B: Backend>(
     let padded = match (margin(-range.start), margin(range.end - shape[dim] as isize)) {
         (None, None) => tensor,
         (before, after) => {
-            B::float_cat([before, Some(tensor), after].into_iter().flatten().collect(), dim)
+            cat::<B>([before, Some(tensor), after].into_iter().flatten().collect(), dim)
         }
     };
     let mut slices: Vec<_> = padded.shape().iter().map(|&len| Slice::from(0..len)).collect();

@@ -5,7 +5,7 @@ use alloc::vec;
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, DType, Shape, Slice, TensorMetadata};
 
-use super::floats::{reshape, zeros};
+use super::floats::{cat, reshape, zeros};
 use crate::plan::storage::{Format, Storage};
 
 impl Format {
@@ -85,7 +85,7 @@ impl<T: TensorMetadata> Storage<T> {
             return Self::Split { re, im };
         }
         let columns = [re, im].map(|part| reshape::<B>(part, [shape.num_elements(), 1].into()));
-        let pairs = B::float_cat(columns.into(), 1);
+        let pairs = cat::<B>(columns.into(), 1);
         Self::Interleaved(reshape::<B>(pairs, format.storage_shape(shape)))
     }
 }

@@ -3,7 +3,7 @@
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 use burn_complex::backend::Format;
-use burn_complex::contract::floats::window;
+use burn_complex::contract::floats::{cat, window};
 use burn_complex::contract::{Run, Values};
 
 use crate::ops::Fourier;
@@ -21,7 +21,7 @@ fn around<B: Backend>(
     let pieces = [start..n.min(start + len), 0..(start + len).saturating_sub(n)].into_iter();
     let pieces = (pieces.filter(|piece| !piece.is_empty()))
         .map(|piece| window::<B>(part.clone(), dim, piece.start as isize..piece.end as isize));
-    B::float_cat(pieces.collect(), dim)
+    cat::<B>(pieces.collect(), dim)
 }
 
 pub(crate) fn transform<B: Backend>(

@@ -4,7 +4,7 @@ use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape};
 use burn_complex::backend::{ComplexTensorBackend, Format, SplitBackend, Storage};
-use burn_complex::contract::floats::reshape;
+use burn_complex::contract::floats::{cat_tensors, reshape};
 use burn_complex::prelude::*;
 
 pub(crate) fn as_floats<B: Backend, const D: usize>(
@@ -42,7 +42,7 @@ pub(crate) fn resize<B: Backend, const D: usize, K: burn::tensor::BasicOps<B>>(
         Some(count) => {
             missing[dim] = count;
             let zeros = Tensor::zeros(missing, (&tensor.device(), tensor.dtype()));
-            Tensor::cat(vec![tensor, zeros], dim)
+            cat_tensors(vec![tensor, zeros], dim)
         }
     }
 }

@@ -141,7 +141,7 @@ pub(crate) fn cat<C: ComplexTensorBackend>(tensors: Vec<Primitive<C>>, dim: usiz
         .map(|z| C::into_storage(cast::<C>(z, dtype)).into_vec().into_iter())
         .collect();
     C::from_storage(Storage::from_fn(C::FORMAT, || {
-        Inner::<C>::float_cat(stored.iter_mut().filter_map(Iterator::next).collect(), dim)
+        floats::cat::<Inner<C>>(stored.iter_mut().filter_map(Iterator::next).collect(), dim)
     }))
 }
 

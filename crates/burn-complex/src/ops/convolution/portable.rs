@@ -16,7 +16,7 @@ use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::{Geometry, Side, Slide};
-use crate::contract::floats::{reshape, window};
+use crate::contract::floats::{cat, reshape, window};
 use crate::contract::{Values, exactly};
 use crate::plan::storage::Storage;
 
@@ -139,13 +139,13 @@ fn real_signal<B: Backend>(
 /// Joins two tensors along `dim`, so that each group's share of the second follows that of the first.
 fn stack<B: Backend>(pair: [FloatTensor<B>; 2], dim: usize, groups: usize) -> FloatTensor<B> {
     if groups == 1 {
-        return B::float_cat(pair.into(), dim);
+        return cat::<B>(pair.into(), dim);
     }
     let mut shape = pair[0].shape();
     let rows = shape[..dim].iter().product::<usize>() * groups;
     let shares = Shape::from(vec![rows, shape.num_elements() / rows]);
     shape[dim] *= 2;
-    reshape::<B>(B::float_cat(pair.map(|part| reshape::<B>(part, shares.clone())).into(), 1), shape)
+    reshape::<B>(cat::<B>(pair.map(|part| reshape::<B>(part, shares.clone())).into(), 1), shape)
 }
 
 /// One of two tensors that are stacked along the channels.

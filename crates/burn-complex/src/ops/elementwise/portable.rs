@@ -91,8 +91,9 @@ fn with_analytic_gradient<B: Backend>(
 /// An infinite slope or argument makes `zero` a NaN, which is masked out unless the value is one too.
 /// The gradient there is zero times the slope, so a slope that is not finite still shows.
 fn minus_zero<R: Arithmetic>(value: R, zero: R) -> R {
-    let is_number = value.clone().abs().above(-1.0);
     let masked = zero.constant(0.0).replace(&zero.is_zero(), zero.clone());
+    // NVIDIA's assembler takes `|value| > −1` to hold even for a NaN, so there are two tests.
+    let zero = zero.replace(&value.above(0.0), masked.clone()).replace(&value.below(1.0), masked);
     // Adding +0 clears the sign of a zero, and subtracting +0 keeps that of the value.
-    value - zero.replace(&is_number, masked).plus(0.0)
+    value - zero.plus(0.0)
 }

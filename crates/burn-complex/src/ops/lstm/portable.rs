@@ -10,7 +10,7 @@ use burn_backend::{Backend, TensorMetadata};
 
 use super::Recurrence;
 use crate::contract::Form;
-use crate::contract::floats::{Real, reshape, window};
+use crate::contract::floats::{self, Real, reshape, window};
 use crate::ops::sum::view;
 use crate::plan::lstm::{GATES, Sizes, TRACED};
 use crate::plan::storage::{Format, Storage};
@@ -162,7 +162,7 @@ fn planes<B: Backend, const N: usize>(all: &Real<B>) -> [Real<B>; N] {
 }
 
 fn cat<B: Backend>(pieces: impl IntoIterator<Item = Real<B>>, dim: usize) -> Real<B> {
-    Real(B::float_cat(pieces.into_iter().map(|piece| piece.0).collect(), dim))
+    Real(floats::cat::<B>(pieces.into_iter().map(|piece| piece.0).collect(), dim))
 }
 
 fn plus<B: Backend>(x: Real<B>, value: f64) -> Real<B> {

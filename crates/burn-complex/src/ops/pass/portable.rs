@@ -7,7 +7,7 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::{Arithmetic, Port, Recorded, parts_of};
 use crate::contract::Values;
-use crate::contract::floats::{Real, reshape, untracked, window};
+use crate::contract::floats::{Real, cat, reshape, untracked, window};
 use crate::formula::program::{Binary, Node, Step};
 use crate::ops::sum::{spread, sum};
 use crate::plan::storage::Storage;
@@ -105,7 +105,7 @@ fn float_of<B: Backend>(values: &Values<B>, port: &Port, float: usize) -> FloatT
 fn joined<B: Backend>(mut floats: Vec<FloatTensor<B>>, port: &Port) -> FloatTensor<B> {
     if floats.len() > 1 {
         let column = |floats| reshape::<B>(floats, [port.dims.num_elements(), 1].into());
-        floats = [B::float_cat(floats.into_iter().map(column).collect(), 1)].into();
+        floats = [cat::<B>(floats.into_iter().map(column).collect(), 1)].into();
     }
     in_shape::<B>(floats.swap_remove(0), port.form.storage_shape())
 }

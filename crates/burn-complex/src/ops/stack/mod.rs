@@ -8,7 +8,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use crate::contract::floats::{reshape, window};
+use crate::contract::floats::{cat, reshape, window};
 use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only};
 use crate::plan::storage::{Format, Storage};
 
@@ -65,7 +65,7 @@ impl Op for Stack {
             let shape = input.shape().flatten();
             reshape::<B>(input.into_first(), shape)
         });
-        let all = if self.joins { B::float_cat(flat.collect(), 0) } else { only(flat.collect()) };
+        let all = if self.joins { cat::<B>(flat.collect(), 0) } else { only(flat.collect()) };
         let output = |(at, form): (isize, Form)| {
             let len = form.shape.num_elements() as isize;
             let floats = window::<B>(all.clone(), 0, at * len..(at + 1) * len);
