@@ -137,6 +137,18 @@ pub fn gradients_match_the_portable_path<B: FftBackend, L: TestLayout<B>>() {
             },
         );
     }
+    // Frames that overlap this much are added in the GPU's main memory.
+    let options_of_many = StftOptions::new(18).hop_length(1);
+    compare(
+        "many frames",
+        [2, 21],
+        &move |z, window| {
+            stft::<_, 2, 3, _>(z, window, options_of_many).flatten(0, 1).into_layout()
+        },
+        &move |z, window| {
+            portable::stft::<_, 2, 3, _>(z, window, options_of_many).flatten(0, 1).into_layout()
+        },
+    );
     for (bins, options) in [(7, options), (12, options.length(24)), (7, options.length(9))] {
         compare(
             "istft",

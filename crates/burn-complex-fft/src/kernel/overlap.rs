@@ -67,7 +67,12 @@ pub(super) fn overlap_tile<F: Float>(
         let value =
             if comptime![overlap.normalize] { sum.scaled(gain::<F>(envelope)) } else { sum };
         let position = latest * overlap.hop + item.index;
-        if item.live && position >= target.pad {
+        if comptime![overlap.wraps] {
+            if item.live && position < target.len {
+                let wrapped = select(position < target.pad, position + target.len, position);
+                put::<F>(target, lines.origin, wrapped - target.pad, value, pass.store);
+            }
+        } else if item.live && position >= target.pad {
             put::<F>(target, lines.origin, position - target.pad, value, pass.store);
         }
     }
@@ -93,6 +98,7 @@ pub(super) fn overlap_add<F: Float>(
     count: usize,
     sizes: &Framing,
     #[comptime] normalize: bool,
+    #[comptime] wraps: bool,
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
@@ -101,6 +107,7 @@ pub(super) fn overlap_add<F: Float>(
     }
     let (part, sample) = (ABSOLUTE_POS % sizes.width, ABSOLUTE_POS / sizes.width);
     let (row, position) = (sample / sizes.samples, sample % sizes.samples + sizes.pad);
+    let position = if wraps { position % sizes.samples } else { position };
     let first = (max(position + sizes.hop, sizes.n) - sizes.n) / sizes.hop;
     let end = min(position / sizes.hop + 1, sizes.frames);
 
@@ -139,46 +146,43 @@ pub(super) fn envelope_gains<F: Float>(
     gains[ABSOLUTE_POS] = select(is_inside, gain::<F>(envelope), F::new(0.0));
 }
 
-/// The samples that each unit folds.
-pub(super) const FOLDED: usize = 4;
-
-/// Drops the margins of signals, and adds each to the samples that it mirrors or else wraps around to.
+/// Adds each margin to the samples that it mirrors or else wraps around to. A row of `pitch` values holds
+/// the signal and the margin after it, and ends with the margin before it. Each end of a signal has
+/// `pad + 1` units, and each sample at most one.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn fold_margins<F: Float>(
-    padded: &Array<F>,
-    signal: &mut Array<F>,
+    rows: &mut Array<F>,
     count: usize,
+    pitch: usize,
     sizes: &Framing,
     #[comptime] reflects: bool,
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
     let (pad, samples, width) = (sizes.pad, sizes.samples, sizes.width);
-    #[unroll]
-    for round in 0..FOLDED {
-        let at = (CUBE_POS * FOLDED + round) * CUBE_DIM as usize + UNIT_POS as usize;
-        if at < count {
-            let row = at / (samples * width);
-            let sample = (at - row * samples * width) / width;
-            let own = at + (2 * row + 1) * pad * width;
-            let mut sum = padded[own];
-            let to_end = samples - 1 - sample;
-            if reflects {
-                if sample > 0 && sample <= pad {
-                    sum += padded[own - 2 * sample * width];
-                }
-                if to_end > 0 && to_end <= pad {
-                    sum += padded[own + 2 * to_end * width];
-                }
-            } else {
-                if sample < pad {
-                    sum += padded[own + samples * width];
-                }
-                if to_end < pad {
-                    sum += padded[own - samples * width];
-                }
-            }
-            signal[at] = sum;
+    let (part, unit) = (ABSOLUTE_POS % width, ABSOLUTE_POS / width);
+    let (end, depth) = (unit / (pad + 1), unit % (pad + 1));
+    let is_last_end = end % 2 == 1;
+    let sample = select(is_last_end, samples - 1 - depth, depth);
+    if ABSOLUTE_POS >= count || (is_last_end && sample <= pad) {
+        terminate!();
+    }
+    let (start, to_end) = (end / 2 * pitch * width + part, samples - 1 - sample);
+    let mut sum = rows[start + sample * width];
+    if reflects {
+        if sample > 0 && sample <= pad {
+            sum += rows[start + (pitch - sample) * width];
+        }
+        if to_end > 0 && to_end <= pad {
+            sum += rows[start + (samples - 1 + to_end) * width];
+        }
+    } else {
+        if sample < pad {
+            sum += rows[start + (samples + sample) * width];
+        }
+        if to_end < pad {
+            sum += rows[start + (pitch - 1 - to_end) * width];
         }
     }
+    rows[start + sample * width] = sum;
 }

@@ -5,7 +5,7 @@ use cubecl::server::Handle;
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
 use super::launch::{End, Gpu};
-use super::overlap::{FOLDED, FramingLaunch, envelope_gains, fold_margins, overlap_add};
+use super::overlap::{FramingLaunch, envelope_gains, fold_margins, overlap_add};
 use crate::plan::Overlap;
 
 impl<R: Runtime> Gpu<'_, R> {
@@ -42,6 +42,7 @@ impl<R: Runtime> Gpu<'_, R> {
                         signal.step,
                     ),
                     overlap.normalize,
+                    overlap.wraps,
                     RELEASE,
                     self.dtype,
                 );
@@ -72,23 +73,23 @@ impl<R: Runtime> Gpu<'_, R> {
         gains
     }
 
-    /// Folds packed `[rows, pad + samples + pad, width]` into packed `[rows, samples, width]`, where the
-    /// width is the signal's step. The pad must be shorter than the signal.
-    pub fn fold(&self, padded: &End, signal: &End, rows: usize, reflects: bool) {
-        let count = rows * signal.len * signal.step;
+    /// Folds the margins of packed, [wrapped](Overlap::wraps) rows into their first `samples`, in place.
+    /// The pad must be shorter than the signal, and a row must have room for both margins.
+    pub fn fold(&self, wrapped: &End, rows: usize, samples: usize, reflects: bool) {
+        let count = rows * 2 * (wrapped.pad + 1) * wrapped.step;
         let cube_dim = CubeDim::new(self.client, count);
-        for (source, target) in padded.buffers.iter().zip(&signal.buffers) {
-            // SAFETY: units skip what is past `count`, and read at most one pad from their own signal.
+        for buffer in &wrapped.buffers {
+            // SAFETY: units past `count` stop at once, and the others stay in their own row.
             unsafe {
                 fold_margins::launch_unchecked::<R>(
                     self.client,
-                    calculate_cube_count_elemwise(self.client, count.div_ceil(FOLDED), cube_dim),
+                    calculate_cube_count_elemwise(self.client, count, cube_dim),
                     cube_dim,
-                    self.address_type([source]),
-                    self.bind(source),
-                    self.bind(target),
+                    self.address_type([buffer]),
+                    self.bind(buffer),
                     count,
-                    FramingLaunch::new(0, 0, 0, signal.pad, signal.len, signal.step),
+                    wrapped.len,
+                    FramingLaunch::new(0, 0, 0, wrapped.pad, samples, wrapped.step),
                     reflects,
                     RELEASE,
                     self.dtype,

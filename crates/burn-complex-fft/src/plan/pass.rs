@@ -239,6 +239,8 @@ pub(crate) struct Overlap {
     pub n: usize,
     pub hop: usize,
     pub normalize: bool,
+    /// Whether the margin before the signal is kept, at the end of each row.
+    pub wraps: bool,
 }
 
 impl Overlap {

@@ -60,11 +60,6 @@ impl ShortTime {
         Self { samples: self.samples + 2 * self.pad, pad: 0, ..*self }
     }
 
-    /// Whether each margin is a copy of a stretch of the signal.
-    pub(crate) fn has_short_margins(&self) -> bool {
-        self.pad < self.samples && matches!(self.pad_mode, PadMode::Reflect | PadMode::Circular)
-    }
-
     pub(crate) fn synthesizes(&self, spectrum: &[usize]) -> bool {
         self.has_sound_sizes()
             && self.frame.suits(Format::Split, self.format)

@@ -60,17 +60,28 @@ pub(crate) fn buffer<F: CpuFloat>(len: usize) -> Vec<F> {
     alloc::vec![if cfg!(debug_assertions) { F::nan() } else { F::zero() }; len]
 }
 
-/// Runs `task` on each item, on all cores, with one `state` for each share of them.
+/// Runs `task` on each item, on all cores, with one `state` for each thread.
+///
+/// The caller takes items too. A parallel iterator would put it to sleep, and waking it again takes as
+/// long as a small op.
 pub(super) fn for_each<T: Send, S>(
     items: Vec<T>,
     state: impl Fn() -> S + Send + Sync,
     task: impl Fn(&mut S, T) + Send + Sync,
 ) {
+    let work = |items: &mut dyn Iterator<Item = T>| {
+        let mut own = None;
+        items.for_each(|item| task(own.get_or_insert_with(&state), item));
+    };
     #[cfg(feature = "std")]
     if items.len() > 1 {
-        use rayon::prelude::*;
-        return items.into_par_iter().for_each_init(state, task);
+        let threads = items.len().min(rayon::current_num_threads());
+        let queue = std::sync::Mutex::new(items.into_iter());
+        let share = || work(&mut core::iter::from_fn(|| queue.lock().ok()?.next()));
+        return rayon::in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| share()));
+            share();
+        });
     }
-    let mut state = state();
-    items.into_iter().for_each(|item| task(&mut state, item));
+    work(&mut items.into_iter());
 }

@@ -10,7 +10,7 @@ use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::cube::{allocate, has_shared_memory};
 use burn_cubecl::CubeRuntime;
-use burn_cubecl::kernel::into_contiguous;
+use burn_cubecl::kernel::{into_contiguous, slice};
 use burn_cubecl::tensor::CubeTensor;
 
 use super::Fourier;
@@ -64,21 +64,10 @@ pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<
             let window = request.window.as_ref().expect("an analysis has a window");
             request.gains = Some(gpu.gains(window, &request.source, overlap_of(spec), spec.frames));
         }),
-        Fourier::Folding(spec) if spec.has_short_margins() => {
-            let output = allocate_like(&first, spec.format, spec.signal_shape(&first.shape()));
-            let (dim, rows) = (output.rank() - 1, output.shape().num_elements() / spec.samples);
-            let padded = View::new(synthesize(first, second().into_first(), &spec.with_margins()));
-            let signal = End { pad: spec.pad, ..View::new(output.clone()).end(dim) };
-            gpu(output.first()).fold(
-                &padded.end(dim),
-                &signal,
-                rows,
-                spec.pad_mode == PadMode::Reflect,
-            );
-            output
+        Fourier::Folding(spec) => fold(first, second().into_first(), spec)?,
+        Fourier::Synthesis(spec) => {
+            synthesize(first, second().into_first(), spec, overlap_of(spec))
         }
-        Fourier::Folding(_) => return None,
-        Fourier::Synthesis(spec) => synthesize(first, second().into_first(), spec),
         Fourier::Convolution(spec) => {
             let n = convolve::complex_len(spec, first.format())?;
             convolve::convolve(first, second(), spec, n)
@@ -124,13 +113,13 @@ fn synthesize<R: CubeRuntime>(
     spectrum: Values<R>,
     window: CubeTensor<R>,
     spec: &ShortTime,
+    overlap: Overlap,
 ) -> Values<R> {
     let (n, dim, mut shape) = (spec.frame.n, spectrum.rank() - 2, spectrum.shape());
     let output = allocate_like(&spectrum, spec.format, spec.signal_shape(&shape));
     let (gpu, target, window) =
         (gpu(output.first()), View::new(output.clone()), into_contiguous(window).handle);
     let signal = End { pad: spec.pad, ..target.end(dim) };
-    let overlap = overlap_of(spec);
 
     let limits = gpu.limits;
     if Recipe::cached(n, real_side(&spec.frame), &limits).overlaps_on_chip(&overlap, &limits) {
@@ -152,6 +141,30 @@ fn synthesize<R: CubeRuntime>(
         gpu.overlap_add(&View::new(frames).end(dim + 1), &signal, &window, overlap, rows);
     }
     output
+}
+
+/// The result is a view of rows that hold their margins too, which saves a pass over the signal.
+/// Declines unless each margin is a copy of a stretch of the signal.
+fn fold<R: CubeRuntime>(
+    spectrum: Values<R>,
+    window: CubeTensor<R>,
+    spec: &ShortTime,
+) -> Option<Values<R>> {
+    let ShortTime { pad, samples, pad_mode, .. } = *spec;
+    if pad >= samples || !matches!(pad_mode, PadMode::Reflect | PadMode::Circular) {
+        return None;
+    }
+    // Burn's `slice` makes a copy unless it cuts off a whole number of these.
+    let block = window.client.properties().memory.alignment as usize / window.dtype.size();
+    let longer = ShortTime { samples: samples + (2 * pad).next_multiple_of(block.max(1)), ..*spec };
+    let shape = spec.format.storage_shape(spec.signal_shape(&spectrum.shape()));
+    let rows = synthesize(spectrum, window, &longer, Overlap { wraps: true, ..overlap_of(spec) });
+
+    let wrapped = End { pad, ..View::new(rows.clone()).end(rows.rank() - 1) };
+    let count = rows.shape().num_elements() / longer.samples;
+    gpu(rows.first()).fold(&wrapped, count, samples, pad_mode == PadMode::Reflect);
+    let ranges: Vec<_> = shape.iter().map(|&len| 0..len).collect();
+    Some(rows.map(|part| slice(part, &ranges)))
 }
 
 pub(crate) fn check<R: CubeRuntime>(
@@ -193,5 +206,5 @@ fn largest_buffer(demand: &Demand, limits: &Limits) -> u128 {
 }
 
 fn overlap_of(spec: &ShortTime) -> Overlap {
-    Overlap { n: spec.frame.n, hop: spec.hop, normalize: spec.normalize }
+    Overlap { n: spec.frame.n, hop: spec.hop, normalize: spec.normalize, wraps: false }
 }

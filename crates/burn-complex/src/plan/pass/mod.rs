@@ -6,6 +6,7 @@ use alloc::{vec, vec::Vec};
 
 use super::axes::{Axis, merged_axes};
 
+#[cfg(feature = "cubecl")]
 pub(crate) use grid::{Access, Grid, Lanes, Place, Walk};
 
 /// One real or complex tensor, as a pass sees it. Distances are in floats.
