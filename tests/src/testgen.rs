@@ -162,6 +162,7 @@ macro_rules! testgen_all {
                 complex_signals_and_short_windows,
                 round_trips,
                 gradients_match_the_portable_path,
+                gradients_survive_added_axes,
                 known_pitfalls,
                 bad_arguments_are_refused,
                 windows,

@@ -2,6 +2,7 @@
 
 use burn::optim::decay::WeightDecayConfig;
 use burn::optim::{AdamConfig, GradientsParams, Optimizer};
+use burn_complex::contract::floats::cat_tensors;
 use burn_complex_nn::FusedAdamConfig;
 
 use super::prelude::*;
@@ -17,7 +18,7 @@ fn train<B: FftBackend, L: TestLayout<B>>(
     steps.fold(weights, |weights, step| {
         let losses =
             weights[1 - step % 2..].iter().map(|weight| probe_loss(weight.val::<L>().exp()));
-        let grads = Tensor::cat(losses.collect(), 0).backward();
+        let grads = cat_tensors(losses.collect(), 0).backward();
         let grads = GradientsParams::from_grads(grads, &weights);
         optimizer.step(0.1, weights, grads)
     })

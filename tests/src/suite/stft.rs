@@ -165,6 +165,17 @@ pub fn gradients_match_the_portable_path<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
+/// Burn gives wrong strides to a view that gains two such axes, so the gradient must not be one.
+pub fn gradients_survive_added_axes<B: FftBackend, L: TestLayout<B>>() {
+    let (x, options) = (random_real::<B, 2>([3, 30], 1), StftOptions::new(12).hop_length(4));
+    let loss = |x| probe_loss(stft_as::<L, _, 2, 3>(x, hamming(10), options));
+    let flat = Tensor::<Autodiff<B>, 2>::from_inner(x.clone()).require_grad();
+    let deep = Tensor::<Autodiff<B>, 4>::from_inner(x.reshape([3, 30, 1, 1])).require_grad();
+    let squeezed = deep.clone().squeeze_dim::<3>(3).squeeze_dim::<2>(2);
+    let expected = flat.grad(&loss(flat.clone()).backward()).unwrap();
+    assert_l2("gradient", &deep.grad(&loss(squeezed).backward()).unwrap(), &expected, TOLERANCE);
+}
+
 pub fn known_pitfalls<B: FftBackend, L: TestLayout<B>>() {
     let device = Default::default();
     let (x, flat) = (random_real::<B, 1>([500], 1), rectangular_window::<B>(256, &device));

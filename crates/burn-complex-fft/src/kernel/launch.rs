@@ -192,8 +192,10 @@ impl<'a, R: Runtime> Gpu<'a, R> {
             1 => (&job.axes[0], &job.axes[1..]),
             _ => (&columns, &job.axes[..]),
         };
-        let tiles = pass.tiles(inner.len, target.pad + target.len);
-        let cubes = tiles * outer.iter().map(|axis| axis.len).product::<usize>();
+        let pads = 1 + usize::from(pass.keeps_margins());
+        let tiles = pass.tiles(inner.len, pads * target.pad + target.len);
+        let rows: usize = outer.iter().map(|axis| axis.len).product();
+        let cubes = tiles * rows;
         let count =
             u32::try_from(cubes).expect("a cube handles at least 32 values of a bound buffer");
         let window = job.window.iter().chain(&job.gains).filter(|_| pass.uses_window());
@@ -228,6 +230,11 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                     target.step / target_floats,
                     target.len,
                     target.pad,
+                    if pass.keeps_margins() {
+                        rows * target.len * target.step / target_floats
+                    } else {
+                        0
+                    },
                     scalar(job.scale),
                     scalar(job.scale * sign(target)),
                     scalar(job.interior_weight),

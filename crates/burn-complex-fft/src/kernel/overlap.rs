@@ -4,10 +4,10 @@ use burn_complex::contract::cube::Release;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value};
-use super::grid::{Item, Lines};
+use super::grid::{Item, Line, Lines};
 use super::load::Constants;
 use super::store::{Target, put};
-use crate::plan::{Overlap, Pass, Sweep};
+use crate::plan::{Overlap, Pass, Store, Sweep};
 
 /// `1 / envelope`, or zero where no window reaches.
 #[cube]
@@ -67,14 +67,38 @@ pub(super) fn overlap_tile<F: Float>(
         let value =
             if comptime![overlap.normalize] { sum.scaled(gain::<F>(envelope)) } else { sum };
         let position = latest * overlap.hop + item.index;
-        if comptime![overlap.wraps] {
-            if item.live && position < target.len {
-                let wrapped = select(position < target.pad, position + target.len, position);
-                put::<F>(target, lines.origin, wrapped - target.pad, value, pass.store);
-            }
-        } else if item.live && position >= target.pad {
+        if item.live && position >= target.pad {
             put::<F>(target, lines.origin, position - target.pad, value, pass.store);
         }
+        if comptime![overlap.keeps_margins] {
+            put_in_margin::<F>(target, lines.origin, position, item.live, value, pass.store);
+        }
+    }
+}
+
+/// Stores a value if its position lies in the padding.
+#[cube]
+fn put_in_margin<F: Float>(
+    target: &mut Target<F>,
+    line: Line,
+    position: usize,
+    is_live: bool,
+    value: Value<F>,
+    #[comptime] store: Store,
+) {
+    let is_after = position >= target.pad + target.len;
+    if is_live && (position < target.pad || is_after) && position < target.len + 2 * target.pad {
+        let row = line.target / (target.len * target.step);
+        let margins = Line {
+            source: line.source,
+            target: target.end + row * 2 * target.pad * target.step,
+            shift: line.shift,
+            filter: line.filter,
+            number: line.number,
+            exists: line.exists,
+        };
+        let index = select(is_after, position - target.len, position);
+        put::<F>(target, margins, index, value, comptime![Store { cropped: false, ..store }]);
     }
 }
 
@@ -98,7 +122,7 @@ pub(super) fn overlap_add<F: Float>(
     count: usize,
     sizes: &Framing,
     #[comptime] normalize: bool,
-    #[comptime] wraps: bool,
+    #[comptime] keeps_margins: bool,
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
@@ -106,8 +130,17 @@ pub(super) fn overlap_add<F: Float>(
         terminate!();
     }
     let (part, sample) = (ABSOLUTE_POS % sizes.width, ABSOLUTE_POS / sizes.width);
-    let (row, position) = (sample / sizes.samples, sample % sizes.samples + sizes.pad);
-    let position = if wraps { position % sizes.samples } else { position };
+    let mut row = sample / sizes.samples;
+    let mut position = sample % sizes.samples + sizes.pad;
+    if keeps_margins {
+        let rows = count / ((sizes.samples + 2 * sizes.pad) * sizes.width);
+        if row >= rows {
+            let place = sample - rows * sizes.samples;
+            let index = place % (2 * sizes.pad);
+            row = place / (2 * sizes.pad);
+            position = select(index < sizes.pad, index, index + sizes.samples);
+        }
+    }
     let first = (max(position + sizes.hop, sizes.n) - sizes.n) / sizes.hop;
     let end = min(position / sizes.hop + 1, sizes.frames);
 
@@ -146,14 +179,12 @@ pub(super) fn envelope_gains<F: Float>(
     gains[ABSOLUTE_POS] = select(is_inside, gain::<F>(envelope), F::new(0.0));
 }
 
-/// Adds each margin to the samples that it mirrors or else wraps around to. A row of `pitch` values holds
-/// the signal and the margin after it, and ends with the margin before it. Each end of a signal has
+/// Adds each margin to the samples that it mirrors or else wraps around to. Each end of a signal has
 /// `pad + 1` units, and each sample at most one.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn fold_margins<F: Float>(
-    rows: &mut Array<F>,
-    count: usize,
-    pitch: usize,
+    floats: &mut Array<F>,
+    rows: usize,
     sizes: &Framing,
     #[comptime] reflects: bool,
     #[comptime] _release: Release,
@@ -162,27 +193,29 @@ pub(super) fn fold_margins<F: Float>(
     let (pad, samples, width) = (sizes.pad, sizes.samples, sizes.width);
     let (part, unit) = (ABSOLUTE_POS % width, ABSOLUTE_POS / width);
     let (end, depth) = (unit / (pad + 1), unit % (pad + 1));
-    let is_last_end = end % 2 == 1;
+    let (row, is_last_end) = (end / 2, end % 2 == 1);
     let sample = select(is_last_end, samples - 1 - depth, depth);
-    if ABSOLUTE_POS >= count || (is_last_end && sample <= pad) {
+    if row >= rows || (is_last_end && sample <= pad) {
         terminate!();
     }
-    let (start, to_end) = (end / 2 * pitch * width + part, samples - 1 - sample);
-    let mut sum = rows[start + sample * width];
+    let (own, to_end) = ((row * samples + sample) * width + part, samples - 1 - sample);
+    // Where the margin before this signal ends, and the one after it begins.
+    let seam = (rows * samples + (2 * row + 1) * pad) * width + part;
+    let mut sum = floats[own];
     if reflects {
         if sample > 0 && sample <= pad {
-            sum += rows[start + (pitch - sample) * width];
+            sum += floats[seam - sample * width];
         }
         if to_end > 0 && to_end <= pad {
-            sum += rows[start + (samples - 1 + to_end) * width];
+            sum += floats[seam + (to_end - 1) * width];
         }
     } else {
         if sample < pad {
-            sum += rows[start + (samples + sample) * width];
+            sum += floats[seam + sample * width];
         }
         if to_end < pad {
-            sum += rows[start + (pitch - 1 - to_end) * width];
+            sum += floats[seam - (to_end + 1) * width];
         }
     }
-    rows[start + sample * width] = sum;
+    floats[own] = sum;
 }

@@ -19,7 +19,8 @@ impl<R: Runtime> Gpu<'_, R> {
         overlap: Overlap,
         rows: usize,
     ) {
-        let count = rows * signal.len * signal.step;
+        let margins = if overlap.keeps_margins { 2 * signal.pad } else { 0 };
+        let count = rows * (signal.len + margins) * signal.step;
         let cube_dim = CubeDim::new(self.client, count);
         for (source, target) in frames.buffers.iter().zip(&signal.buffers) {
             // SAFETY: units past `count` stop at once, and the others read only frames that exist.
@@ -42,7 +43,7 @@ impl<R: Runtime> Gpu<'_, R> {
                         signal.step,
                     ),
                     overlap.normalize,
-                    overlap.wraps,
+                    overlap.keeps_margins,
                     RELEASE,
                     self.dtype,
                 );
@@ -73,13 +74,14 @@ impl<R: Runtime> Gpu<'_, R> {
         gains
     }
 
-    /// Folds the margins of packed, [wrapped](Overlap::wraps) rows into their first `samples`, in place.
-    /// The pad must be shorter than the signal, and a row must have room for both margins.
-    pub fn fold(&self, wrapped: &End, rows: usize, samples: usize, reflects: bool) {
-        let count = rows * 2 * (wrapped.pad + 1) * wrapped.step;
+    /// Folds the [kept margins](Overlap::keeps_margins) of packed signals into them. The pad must be
+    /// shorter than a signal.
+    pub fn fold(&self, signal: &End, rows: usize, reflects: bool) {
+        let count = rows * 2 * (signal.pad + 1) * signal.step;
         let cube_dim = CubeDim::new(self.client, count);
-        for buffer in &wrapped.buffers {
-            // SAFETY: units past `count` stop at once, and the others stay in their own row.
+        for buffer in &signal.buffers {
+            // SAFETY: units past the last row stop at once, and the others keep to their own signal
+            // and its margins.
             unsafe {
                 fold_margins::launch_unchecked::<R>(
                     self.client,
@@ -87,9 +89,8 @@ impl<R: Runtime> Gpu<'_, R> {
                     cube_dim,
                     self.address_type([buffer]),
                     self.bind(buffer),
-                    count,
-                    wrapped.len,
-                    FramingLaunch::new(0, 0, 0, wrapped.pad, samples, wrapped.step),
+                    rows,
+                    FramingLaunch::new(0, 0, 0, signal.pad, signal.len, signal.step),
                     reflects,
                     RELEASE,
                     self.dtype,

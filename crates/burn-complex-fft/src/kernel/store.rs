@@ -17,6 +17,8 @@ pub(super) struct Target<F: Float> {
     pub len: usize,
     /// How far the first frame starts before the signal, or a band before frequency zero.
     pub pad: usize,
+    /// Where the signals end, and any margins that are kept begin.
+    pub end: usize,
     pub re_scale: InputScalar,
     /// Negative to conjugate the output.
     pub im_scale: InputScalar,

@@ -239,8 +239,8 @@ pub(crate) struct Overlap {
     pub n: usize,
     pub hop: usize,
     pub normalize: bool,
-    /// Whether the margin before the signal is kept, at the end of each row.
-    pub wraps: bool,
+    /// Whether what falls in the padding is stored too, as `[rows, 2, pad]` after all the signals.
+    pub keeps_margins: bool,
 }
 
 impl Overlap {
@@ -332,6 +332,10 @@ impl Pass {
             _ if self.mirrors_columns() => (lines / 2 + 1).div_ceil(self.advance()),
             _ => lines.div_ceil(self.advance()),
         }
+    }
+
+    pub fn keeps_margins(&self) -> bool {
+        matches!(self.store.writing, Writing::Overlapped { overlap, .. } if overlap.keeps_margins)
     }
 
     pub fn uses_window(&self) -> bool {

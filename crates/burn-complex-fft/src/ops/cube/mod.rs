@@ -10,7 +10,7 @@ use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::cube::{allocate, has_shared_memory};
 use burn_cubecl::CubeRuntime;
-use burn_cubecl::kernel::{into_contiguous, slice};
+use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 
 use super::Fourier;
@@ -66,7 +66,9 @@ pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<
         }),
         Fourier::Folding(spec) => fold(first, second().into_first(), spec)?,
         Fourier::Synthesis(spec) => {
-            synthesize(first, second().into_first(), spec, overlap_of(spec))
+            let output = allocate_like(&first, spec.format, spec.signal_shape(&first.shape()));
+            synthesize(first, second().into_first(), spec, overlap_of(spec), &output);
+            output
         }
         Fourier::Convolution(spec) => {
             let n = convolve::complex_len(spec, first.format())?;
@@ -114,9 +116,9 @@ fn synthesize<R: CubeRuntime>(
     window: CubeTensor<R>,
     spec: &ShortTime,
     overlap: Overlap,
-) -> Values<R> {
+    output: &Values<R>,
+) {
     let (n, dim, mut shape) = (spec.frame.n, spectrum.rank() - 2, spectrum.shape());
-    let output = allocate_like(&spectrum, spec.format, spec.signal_shape(&shape));
     let (gpu, target, window) =
         (gpu(output.first()), View::new(output.clone()), into_contiguous(window).handle);
     let signal = End { pad: spec.pad, ..target.end(dim) };
@@ -140,31 +142,45 @@ fn synthesize<R: CubeRuntime>(
         let rows = target.shape.num_elements() / spec.samples;
         gpu.overlap_add(&View::new(frames).end(dim + 1), &signal, &window, overlap, rows);
     }
-    output
 }
 
-/// The result is a view of rows that hold their margins too, which saves a pass over the signal.
-/// Declines unless each margin is a copy of a stretch of the signal.
+/// Stores the margins after the signals and adds them in place, which saves a pass over the signals.
+/// Declines unless each margin is a copy of a stretch of its signal.
 fn fold<R: CubeRuntime>(
     spectrum: Values<R>,
     window: CubeTensor<R>,
     spec: &ShortTime,
 ) -> Option<Values<R>> {
     let ShortTime { pad, samples, pad_mode, .. } = *spec;
-    if pad >= samples || !matches!(pad_mode, PadMode::Reflect | PadMode::Circular) {
+    if !(1..samples).contains(&pad) || !matches!(pad_mode, PadMode::Reflect | PadMode::Circular) {
         return None;
     }
-    // Burn's `slice` makes a copy unless it cuts off a whole number of these.
-    let block = window.client.properties().memory.alignment as usize / window.dtype.size();
-    let longer = ShortTime { samples: samples + (2 * pad).next_multiple_of(block.max(1)), ..*spec };
     let shape = spec.format.storage_shape(spec.signal_shape(&spectrum.shape()));
-    let rows = synthesize(spectrum, window, &longer, Overlap { wraps: true, ..overlap_of(spec) });
+    let (floats, dtype) = (shape.num_elements(), window.dtype);
+    // A handle is shortened by whole blocks of this size.
+    let block = window.client.properties().memory.alignment as usize;
+    let spare_bytes = (floats / samples * 2 * pad * dtype.size()).next_multiple_of(block);
+    let output = Storage::from_fn(spec.format, || {
+        let len = floats + spare_bytes / dtype.size();
+        let CubeTensor { client, device, handle, .. } =
+            allocate("Fourier transform", &window, [len].into());
+        CubeTensor::new_contiguous(client, device, shape.clone(), handle, dtype)
+    });
+    synthesize(
+        spectrum,
+        window,
+        spec,
+        Overlap { keeps_margins: true, ..overlap_of(spec) },
+        &output,
+    );
 
-    let wrapped = End { pad, ..View::new(rows.clone()).end(rows.rank() - 1) };
-    let count = rows.shape().num_elements() / longer.samples;
-    gpu(rows.first()).fold(&wrapped, count, samples, pad_mode == PadMode::Reflect);
-    let ranges: Vec<_> = shape.iter().map(|&len| 0..len).collect();
-    Some(rows.map(|part| slice(part, &ranges)))
+    let signal = End { pad, ..View::new(output.clone()).end(output.rank() - 1) };
+    let rows = output.shape().num_elements() / samples;
+    gpu(output.first()).fold(&signal, rows, pad_mode == PadMode::Reflect);
+    Some(output.map(|mut part| {
+        part.handle = part.handle.offset_end(spare_bytes as u64);
+        part
+    }))
 }
 
 pub(crate) fn check<R: CubeRuntime>(
@@ -206,5 +222,5 @@ fn largest_buffer(demand: &Demand, limits: &Limits) -> u128 {
 }
 
 fn overlap_of(spec: &ShortTime) -> Overlap {
-    Overlap { n: spec.frame.n, hop: spec.hop, normalize: spec.normalize, wraps: false }
+    Overlap { n: spec.frame.n, hop: spec.hop, normalize: spec.normalize, keeps_margins: false }
 }
