@@ -4,6 +4,10 @@
 //! A program is evaluated at each position of a shape, and may sum over some of its axes. A value is
 //! *steady* if it is the same all along those axes, as every sum is, and otherwise it *varies*. A
 //! value's *stage* is the number of sums that must be finished, one after another, to know it.
+#![cfg_attr(
+    not(any(feature = "cubecl", feature = "flex", feature = "ndarray")),
+    allow(dead_code, reason = "only native bodies run a program in stages")
+)]
 
 mod gradient;
 mod tape;

@@ -15,7 +15,7 @@ use alloc::vec::Vec;
 
 use burn_backend::{Backend, Shape};
 
-use crate::contract::{self, Form, Kept, Op, Run, Saved, Values};
+use crate::contract::{Form, Kept, Op, Run, Saved, Values};
 use crate::formula::program::Program;
 use crate::plan::storage::Format;
 
@@ -95,14 +95,14 @@ impl Op for Pass {
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,
-        inputs: &[contract::cube::CubeValues<R>],
-    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+        inputs: &[crate::contract::cube::CubeValues<R>],
+    ) -> Option<Vec<crate::contract::cube::CubeValues<R>>> {
         // SAFETY: the caller's promise is the same.
         unsafe { cube::launch(&self.0, inputs, None) }
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
+    fn cpu<B: crate::contract::cpu::CpuBackend, F: crate::contract::cpu::CpuFloat>(
         &self,
         inputs: &[Values<B>],
     ) -> Option<Vec<Values<B>>> {
