@@ -33,7 +33,7 @@ struct Arguments {
     #[arg(long, default_value = "1000")]
     fields: NonZeroUsize,
     /// Passes over the training fields
-    #[arg(long, default_value = "150")]
+    #[arg(long, default_value = "250")]
     epochs: NonZeroUsize,
 }
 
