@@ -69,7 +69,8 @@ fn wide_vectors_and_shared_sums_give_the_same_values() {
         // SAFETY: the input has the form that the pass was recorded for.
         let actual =
             floats::<Gpu>(unsafe { cube::launch(&pass.0, &[given], Some(limits)) }.unwrap());
-        let expected = floats::<Flex>(contract::run::<Flex, _>(&pass, vec![input::<Flex>(&form)]));
+        let expected =
+            floats::<Flex>(crate::contract::run::<Flex, _>(&pass, vec![input::<Flex>(&form)]));
         assert_eq!(actual.len(), expected.len());
         for (actual, expected) in actual.iter().zip(expected) {
             assert!((actual - expected).abs() < 1e-5, "{actual} is not {expected} for {form:?}");
