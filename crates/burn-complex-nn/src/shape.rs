@@ -45,3 +45,9 @@ pub(crate) fn reshaped<B: Backend, const D: usize, const D2: usize>(
     let primitive = reshape::<B>(tensor.into_primitive().tensor(), dims.into());
     Tensor::from_primitive(TensorPrimitive::Float(primitive))
 }
+
+/// The axis that `dim` names in a tensor of rank `D`, from the end if negative.
+pub(crate) fn axis_of<const D: usize>(dim: isize) -> Option<usize> {
+    let rank = D as isize;
+    (-rank..rank).contains(&dim).then(|| dim.rem_euclid(rank) as usize)
+}

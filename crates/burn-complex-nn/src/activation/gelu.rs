@@ -6,6 +6,7 @@ use burn_complex::contract::only;
 use burn_complex::ops::pass::{Arithmetic, Output, evaluate};
 
 use crate::formula::{along, real_operand, real_result};
+use crate::shape::axis_of;
 
 /// `gelu(input + bias)` of a real tensor, with the bias along `dim`, as between the layers of a neural
 /// operator. It is one op, and so are both its gradients together.
@@ -23,11 +24,11 @@ pub fn bias_gelu<B: Backend, const D: usize>(
     dim: isize,
 ) -> Tensor<B, D> {
     let (dims, [features], dtype) = (input.dims(), bias.dims(), input.dtype());
-    let axis = dim.rem_euclid(D as isize) as usize;
-    assert!(
-        (-(D as isize)..D as isize).contains(&dim) && dims[axis] == features,
-        "bias_gelu: the input is {dims:?}, but dim {dim} must hold the bias's {features} values"
-    );
+    let Some(axis) = axis_of::<D>(dim).filter(|&axis| dims[axis] == features) else {
+        panic!(
+            "bias_gelu: the input is {dims:?}, but dim {dim} must hold the bias's {features} values"
+        )
+    };
     if dims.contains(&0) {
         return input;
     }

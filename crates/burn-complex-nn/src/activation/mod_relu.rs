@@ -6,7 +6,7 @@ use burn_complex::prelude::*;
 
 use super::functions::relu;
 use crate::formula::{Layer, along, real_operand};
-use crate::shape::expect_positive;
+use crate::shape::{axis_of, expect_positive};
 
 /// The configuration of a [`ModReLU`].
 #[derive(Config, Debug)]
@@ -57,14 +57,15 @@ impl<B: Backend> ModReLU<B> {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         let (bias, dims) = (self.bias.val(), input.dims());
-        let ([features], axis) = (bias.dims(), self.dim.rem_euclid(D as isize) as usize);
-        assert!(
-            (-(D as isize)..D as isize).contains(&self.dim)
-                && (dims[axis] == features || features == 1),
-            "ModReLU: the input is {dims:?}, but dim {} must hold num_features = {features}; \
-             `with_dim` picks the axis",
-            self.dim
-        );
+        let [features] = bias.dims();
+        let holds_features = |&axis: &usize| dims[axis] == features || features == 1;
+        let Some(axis) = axis_of::<D>(self.dim).filter(holds_features) else {
+            panic!(
+                "ModReLU: the input is {dims:?}, but dim {} must hold num_features = {features}; \
+                 `with_dim` picks the axis",
+                self.dim
+            )
+        };
         let bias = real_operand(bias, &along(D, axis, features));
         Layer::pointwise("ModReLU", &dims, vec![bias]).apply(input, |_, z, bias| {
             let (direction, magnitude) = z.direction_and_magnitude();
