@@ -47,6 +47,11 @@ class Case(ABC):
         return self.kind
 
     @property
+    def is_counted(self) -> bool:
+        """Whether it enters its group's mean."""
+        return True
+
+    @property
     @abstractmethod
     def label(self) -> str: ...
 
@@ -71,6 +76,10 @@ class Case(ABC):
             return lambda: [self.forward(*operands)]
         grad = gradient_like(self.forward(*operands))
         return lambda: [(output := self.forward(*operands)).detach(), *torch.autograd.grad(output, tracked, grad)]
+
+    def expected(self, device: torch.device) -> list[Tensor]:
+        """What our samples are checked against."""
+        return self.torch_call(device)()
 
 
 @dataclass(frozen=True)

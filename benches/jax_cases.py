@@ -12,6 +12,7 @@ from cases import Case, gradient_like
 from layers import Convolution, Layer
 from measuring import time_calls
 from pointwise import EPSILON, Pointwise
+from sequences import Scan
 from spectral import SpectralConv2d
 
 
@@ -53,6 +54,13 @@ def spectral_conv(fields: Array, weight: Array) -> Array:
     return jnp.fft.irfft2(mixed, fields.shape[2:])
 
 
+def recurrence(x: Array, gate: Array) -> Array:
+    def join(earlier: tuple[Array, Array], later: tuple[Array, Array]) -> tuple[Array, Array]:
+        return earlier[0] * later[0], later[0] * earlier[1] + later[1]
+
+    return lax.associative_scan(join, (jnp.broadcast_to(gate, x.shape), x), axis=1)[1]
+
+
 POINTWISE: dict[str, Callable[..., Array]] = {"batchnorm": batch_norm, "modrelu": mod_relu, "tanh": jnp.tanh}
 
 
@@ -64,6 +72,8 @@ def forward_of(case: Case) -> Callable[..., Array] | None:
             return POINTWISE[op]
         case SpectralConv2d():
             return spectral_conv
+        case Scan(op=op):
+            return partial(getattr(jnp, op), axis=1) if op in ("cumsum", "cumprod") else recurrence
     return None
 
 

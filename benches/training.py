@@ -15,8 +15,10 @@ from cases import Case
 from failures import Failures
 from graphs import time_graph
 from layers import STANDARD_LAYERS, seeded_layers
+from linalg import linalg_cases
 from measuring import CALLS, sample_error, time_torch
 from pointwise import pointwise_cases
+from sequences import sequence_cases
 from spectral import spectral_cases
 from steps import STEPS, Memory, Step, peak_memory, release_memory
 from workloads import real_input
@@ -50,9 +52,11 @@ class Result:
 
     group: str
     label: str
-    pytorch: float
+    # None if PyTorch has too little memory for the row.
+    pytorch: float | None
     split: float
     error: float
+    is_counted: bool = True
     interleaved: float | None = None
     jax: float | None = None
     first_seconds: float | None = None
@@ -64,10 +68,13 @@ class Result:
     memory_after_step: dict[int, Memory] = field(default_factory=dict)
 
     def describe(self) -> str:
+        if self.pytorch is None:
+            return f"{self.group:10}{self.label:40}{'no room':>8}{self.split:9.0f}{self.error:62.0e}  outside the mean"
         times = (self.split, self.interleaved, self.jax, self.graph)
         cells = "".join(f"{time:9.0f}{self.pytorch / time:6.2f}x" if time else " " * 16 for time in times)
         first = f"  first step {self.first_seconds:.1f} s" if self.first_seconds else ""
         lines = [f"{self.group:10}{self.label:40}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"]
+        lines[0] += "" if self.is_counted else "  outside the mean"
         if self.stock_adam:
             lines.append(f"with Burn's Adam: {self.stock_adam:.0f}, {self.pytorch / self.stock_adam:.2f}x")
         if self.peak_memory:
@@ -78,7 +85,7 @@ class Result:
 
 def training_rows(seed: int | None) -> list[Case | Step]:
     layers = STANDARD_LAYERS if seed is None else seeded_layers(seed)
-    return [*layers, *pointwise_cases(seed), *spectral_cases(seed), *STEPS]
+    return [*layers, *pointwise_cases(seed), *spectral_cases(seed), *STEPS, *linalg_cases(seed), *sequence_cases(seed)]
 
 
 @dataclass
@@ -100,7 +107,7 @@ class Comparison:
                     print(results[-1].describe(), flush=True)
                     self.failures.check(f"{group} {row.label}", results[-1].error, self.largest_error(row))
                     release_memory()
-            summarise([result for result in results if result.group == group])
+            summarise([result for result in results if result.group == group and result.is_counted])
         if any(result.peak_memory for result in results):
             print(MEMORY_NOTE)
         return results
@@ -114,23 +121,31 @@ class Comparison:
     def time_once(self, call: Callable[[], object], calls: int = 1) -> float:
         return time_torch(call, self.device, calls, runs=1)
 
-    def measure_case(self, case: Case) -> Result:
+    def sized(self, case: Case) -> tuple[Case, float]:
+        """The case with a batch that suits the device, and PyTorch's time for one call."""
         is_seeded, trial_calls = self.settings.is_seeded, 1 if self.device == CPU else CALLS
         while (once := self.time_once(case.torch_call(self.device), trial_calls)) > LONGEST_CALL and case.batch > 1:
             case = case.with_batch(case.batch // 2 | is_seeded)
         while is_seeded and once < SHORTEST_SEEDED_CALL:
             case = case.with_batch(2 * case.batch + 1)
             once = self.time_once(case.torch_call(self.device), trial_calls)
+        return case, once
 
-        call, calls = case.torch_call(self.device), self.calls_per_run(once)
+    def measure_case(self, case: Case) -> Result:
+        try:
+            case, once = self.sized(case)
+        except torch.OutOfMemoryError:
+            once = None
+        calls = self.calls_per_run(once) if once else self.settings.calls
         request = {**asdict(case), "calls": calls, "interleaved": self.settings.with_interleaved}
         ours = {layout: answer for layout, answer in self.bench.ask(case.kind, request).items() if answer}
-        expected = case.torch_call(CPU)() if case.is_checked_on_cpu else call()
+        expected = case.expected(CPU if case.is_checked_on_cpu or not once else self.device)
         errors = [sample_error(*pair) for answer in ours.values() for pair in zip(answer["samples"], expected, strict=True)]
         result = Result(
             case.group,
             case.label,
-            pytorch=time_torch(call, self.device, calls),
+            pytorch=once and time_torch(case.torch_call(self.device), self.device, calls),
+            is_counted=case.is_counted and once is not None,
             split=ours["split"]["microseconds"],
             interleaved=ours.get("interleaved", {}).get("microseconds"),
             error=torch.tensor(errors).max().item(),
@@ -191,6 +206,6 @@ class Comparison:
 def summarise(results: list[Result]) -> None:
     columns = {"graph": "CUDA graph, ", "jax": "JAX, ", "stock_adam": "with Burn's Adam, ", "interleaved": "interleaved layout, ", "split": ""}
     for column, prefix in columns.items():
-        if speedups := [result.pytorch / time for result in results if (time := getattr(result, column))]:
+        if speedups := [result.pytorch / time for result in results if result.pytorch and (time := getattr(result, column))]:
             mean = statistics.geometric_mean(speedups)
             print(f"{prefix}{results[0].group}: geometric mean {mean:.2f}, slowest {min(speedups):.2f}", flush=True)

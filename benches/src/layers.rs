@@ -7,9 +7,8 @@ use burn_complex::prelude::*;
 use burn_complex_nn::{ComplexConv1dConfig, ComplexConv2dConfig, ComplexConvTranspose2dConfig};
 use serde::Deserialize;
 
-use crate::data::{Pool, Sampled};
-use crate::passes::{Answer, Passes, WEIGHT, complex_parameter};
-use crate::timing::{sync, time_calls};
+use crate::data::Pool;
+use crate::passes::{Answer, Passes, WEIGHT, complex_parameter, forward_only};
 
 #[derive(Deserialize)]
 pub struct Workload {
@@ -77,10 +76,6 @@ impl Workload {
     fn product<B: Backend, const D: usize, L: Layout<B>>(&self, pool: &mut Pool<B>) -> Answer {
         let [lhs, rhs] =
             [0, 1].map(|operand| pool.complex::<D, L>(operand, &self.shapes[operand as usize]));
-        let call = |()| lhs.clone().matmul(rhs.clone());
-        Answer {
-            microseconds: time_calls(self.calls, || (), call, sync::<B>),
-            samples: vec![call(()).samples()],
-        }
+        forward_only::<B, _>(self.calls, || lhs.clone().matmul(rhs.clone()))
     }
 }

@@ -12,18 +12,25 @@ use crate::data::{Pool, Sampled, Samples};
 use crate::timing::{sync, time_calls};
 
 /// The operands of the pool that stand for each tensor, as in `cases.py`.
-const INPUT: u32 = 0;
+pub const INPUT: u32 = 0;
 pub const WEIGHT: u32 = 1;
-const GRADIENT: u32 = 2;
+pub const GRADIENT: u32 = 2;
 pub const BIAS: u32 = 3;
 
-const TRACKED: &str = "the operands are tracked";
+pub const TRACKED: &str = "the operands are tracked";
 
 #[derive(Serialize)]
 pub struct Answer {
     pub microseconds: f64,
     /// Of the output, and then of each gradient.
     pub samples: Vec<Samples>,
+}
+
+pub fn forward_only<B: Backend, T: Sampled>(calls: usize, call: impl Fn() -> T) -> Answer {
+    Answer {
+        microseconds: time_calls(calls, || (), |()| call(), sync::<B>),
+        samples: vec![call().samples()],
+    }
 }
 
 type Z<B, const D: usize, L> = Tensor<B, D, Complex<L>>;

@@ -13,6 +13,9 @@ pages! {
     tensors: "book/src/tensors.md",
     gradients: "book/src/gradients.md",
     transforms: "book/src/transforms.md",
+    linalg: "book/src/linalg.md",
+    compiler: "book/src/compiler.md",
+    pytorch: "book/src/pytorch.md",
     layers: "book/src/layers.md",
     backends: "book/src/backends.md",
 }

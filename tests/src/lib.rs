@@ -19,6 +19,7 @@ pub mod cases;
 pub mod check;
 pub mod formula_cases;
 pub mod many_tensors;
+pub mod matrices;
 pub mod oracle;
 pub mod parameters;
 mod precision;

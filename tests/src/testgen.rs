@@ -5,6 +5,13 @@
 macro_rules! testgen_all {
     ($backend:ty) => {
         $crate::testgen!(all, $backend,
+            audio: [
+                resampling_matches_its_definition,
+                mel_spectrograms_are_filtered_spectrograms,
+                whispers_features_follow_its_recipe,
+                griffin_lim_approaches_the_magnitudes,
+                bad_arguments_are_refused,
+            ],
             autodiff: [
                 leaves_keep_their_own_gradients,
                 detach_cuts_the_graph,
@@ -13,6 +20,10 @@ macro_rules! testgen_all {
             ],
             clipping: [
                 one_factor_scales_all_gradients,
+            ],
+            cosine: [
+                every_type_matches_its_definition,
+                centred_transforms_are_shifted_ones,
             ],
             data: [
                 creation_uses_the_float_dtype,
@@ -25,7 +36,13 @@ macro_rules! testgen_all {
                 random_draws_each_part,
                 assert_close_sees_both_parts,
             ],
+            einsum: [
+                equations_match_their_sums,
+                bad_equations_are_refused,
+                kronecker_products_and_traces,
+            ],
             elementwise: [
+                phases_compression_and_dot_products,
                 analytic_functions,
                 arithmetic,
                 complex_scalars,
@@ -79,6 +96,7 @@ macro_rules! testgen_all {
                 kernels_shorter_than_their_stride,
                 norms,
                 spectral_convolutions,
+                state_space_layers,
                 activations,
                 pooling,
                 losses,
@@ -111,6 +129,22 @@ macro_rules! testgen_all {
             limits: [
                 sizes_that_overflow_are_refused,
                 a_streamed_inverse_refuses_what_istft_does,
+            ],
+            linalg: [
+                a_failure_spoils_only_its_own_matrix,
+                only_one_triangle_is_read,
+                views_and_batches_that_broadcast,
+                empty_operands,
+                exponentials_of_any_norm,
+                norms_of_every_order,
+                bad_arguments_are_refused,
+            ],
+            linalg_errors: [
+                small_matrices,
+            ],
+            linalg_gradients: [
+                match_finite_differences,
+                at_repeated_values,
             ],
             long_sums: [
                 sums_match_burns_in_f64,
@@ -149,6 +183,12 @@ macro_rules! testgen_all {
                 statistics,
                 matrix_products,
             ],
+            scan: [
+                recurrences_match_a_loop,
+                long_lines,
+                a_zero_factor_has_a_gradient,
+                bad_arguments_are_refused,
+            ],
             signal: [
                 convolution_in_every_mode,
                 long_convolutions,
@@ -156,6 +196,10 @@ macro_rules! testgen_all {
                 the_analytic_signal_of_a_cosine,
                 streamed_frames_equal_the_offline_ones,
                 streamed_samples_equal_the_offline_ones,
+            ],
+            state_space: [
+                an_lru_matches_its_definition,
+                an_s4d_matches_its_kernel,
             ],
             stft: [
                 every_padding_mode,
@@ -188,6 +232,9 @@ macro_rules! testgen_all {
 macro_rules! testgen_f64 {
     ($backend:ty) => {
         $crate::testgen!(double, $backend,
+            linalg_errors: [
+                small_matrices_in_f64,
+            ],
             lstm: [
                 f64_keeps_its_precision,
             ],
@@ -215,6 +262,9 @@ macro_rules! testgen_half {
                 statistics_do_not_overflow_early,
                 gradients_do_not_overflow_early,
                 layers_and_losses_do_not_overflow_early,
+            ],
+            linalg: [
+                half_precision_is_computed_in_f32,
             ],
             lstm: [
                 half_precision_is_rounded_once,

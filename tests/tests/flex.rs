@@ -15,6 +15,7 @@ use burn_complex_tests::check::{
     Values, Z, assert_each, assert_l2, assert_refused, random, vector,
 };
 use burn_complex_tests::oracle;
+use burn_complex_tests::suite::{linalg_errors::large_matrices, linalg_gradients};
 
 burn_complex_tests::testgen_all!(Flex);
 burn_complex_tests::testgen_f64!(Flex);
@@ -177,4 +178,17 @@ fn a_backward_pass_on_another_thread_takes_no_gradient_from_cat() {
         Tensor::<Autodiff<Flex>, 1>::ones([1], &Default::default()).require_grad().exp().backward();
     }
     joining.join().unwrap();
+}
+
+#[test]
+fn large_matrices_have_small_backward_errors() {
+    large_matrices::<Flex>(DType::F32);
+    large_matrices::<Flex>(DType::F64);
+}
+
+/// No route is listed for two layers of Autodiff.
+#[test]
+fn the_portable_bodies_of_linear_algebra_have_the_same_gradients() {
+    assert_eq!(path::<Autodiff<Autodiff<Flex>>>(), Path::Portable);
+    linalg_gradients::match_finite_differences::<Autodiff<Flex>, Split>();
 }

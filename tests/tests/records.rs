@@ -75,6 +75,8 @@ records! {
     mod_relu: ModReLUConfig::new(2),
     prelu: ComplexPReLUConfig::new(),
     lstm: ComplexLstmConfig::new(2, 1),
+    lru: LruConfig::new(2, 3),
+    s4d: S4dConfig::new(2, 3),
     spectral_conv: SpectralConvConfig::new([2, 1], vec![1, 2]) => SpectralConv2d<Flex>,
 }
 
@@ -100,4 +102,27 @@ fn stateless() {
         spectral: loss::MultiResolutionStftLossConfig::new().init(),
         last: ModReLUConfig::new(2).init(&Default::default()),
     });
+}
+
+#[test]
+fn layers_print_their_settings() {
+    let device = Default::default();
+    let conv = ComplexConv2dConfig::new([4, 6], [5, 2])
+        .with_stride([2, 1])
+        .with_groups(2)
+        .init::<Flex>(&device);
+    assert_eq!(
+        conv.to_string(),
+        "ComplexConv2d {channels_in: 4, channels_out: 6, kernel_size: [5, 2], stride: [2, 1], \
+         dilation: [1, 1], groups: 2, padding: Valid, bias: true, params: 252}"
+    );
+    assert_eq!(conv.weight.to_string(), "ComplexParam {shape: [6, 2, 5, 2], params: 240}");
+    assert_eq!(
+        LruConfig::new(2, 3).init::<Flex>(&device).to_string(),
+        "Lru {d_model: 2, d_state: 3, params: 35}"
+    );
+    assert_eq!(
+        ComplexMaxPool1dConfig::new(3).init().to_string(),
+        "ComplexMaxPool1d {kernel_size: 3, stride: 3, padding: 0}"
+    );
 }

@@ -123,3 +123,8 @@ fn large_split_expressions_are_joined() {
 fn gelu_with_a_bias() {
     burn_complex_tests::suite::formulas::gelu_with_a_bias::<Wgpu>();
 }
+
+#[test]
+fn large_matrices_have_small_backward_errors() {
+    burn_complex_tests::suite::linalg_errors::large_matrices::<Unfused>(DType::F32);
+}

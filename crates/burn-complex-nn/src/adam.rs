@@ -16,7 +16,8 @@ use burn_complex::contract::{Values, exactly};
 use burn_complex::ops::pass::{Arithmetic, Operand, Output, evaluate};
 use num_traits::Float;
 
-use crate::formula::{real_operand, real_result};
+use crate::formula::real_operand;
+use crate::storage::loaded_real;
 
 /// Each takes seven buffers, and Metal binds 31.
 const PARAMETERS_IN_A_LAUNCH: usize = 4;
@@ -190,7 +191,7 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Scatter<'_, 
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<B, D>>) {
         let Some(at) = self.results.iter().position(|result| result.id == param.id) else { return };
         let Advanced { id, time, tensors } = self.results.swap_remove(at);
-        let [value, first, second] = tensors.map(real_result::<B::InnerBackend, D>);
+        let [value, first, second] = tensors.map(loaded_real::<B::InnerBackend, D>);
         self.values.register(id, value.cast(param.val().dtype()));
         let state = AdamState::new(AdaptiveMomentumState::new(time, first, second));
         self.states.insert(id, AdaptorRecord::from_state(state));

@@ -2,6 +2,7 @@ use burn::prelude::*;
 use burn::tensor::{DType, Distribution};
 use burn_complex::prelude::*;
 
+use crate::display::show_settings;
 use crate::precision::in_working_dtype;
 
 /// The configuration of a [`ComplexDropout`].
@@ -23,6 +24,7 @@ pub struct ComplexDropoutConfig {
 /// assert!(output.iter().all(|z| [c32(0.0, 0.0), c32(2.0, 4.0)].contains(z)));
 /// ```
 #[derive(Module, Clone, Debug)]
+#[module(custom_display)]
 pub struct ComplexDropout {
     prob: f64,
 }
@@ -64,3 +66,5 @@ impl ComplexDropout {
         })
     }
 }
+
+show_settings!([] ComplexDropout, |layer| { prob: layer.prob });

@@ -3,16 +3,12 @@
 use alloc::{vec, vec::Vec};
 
 use burn::prelude::*;
-use burn::tensor::TensorPrimitive;
-use burn_complex::backend::Storage;
 use burn_complex::contract::{Values, exactly};
+pub(crate) use burn_complex::ops::pass::Z;
 use burn_complex::ops::pass::{Operand, Output, Parts, Tape, Value, evaluate};
 use burn_complex::prelude::*;
 
-use crate::storage::{loaded, parts, stored};
-
-/// A complex number of a formula.
-pub(crate) type Z<'t> = Parts<Value<'t>>;
+use crate::storage::{loaded, parts, stored, stored_real};
 
 pub(crate) fn complex<'t>(floats: &[Value<'t>]) -> Z<'t> {
     let [re, im] = exactly(floats.to_vec());
@@ -23,7 +19,7 @@ pub(crate) fn real_operand<B: Backend, const D: usize>(
     tensor: Tensor<B, D>,
     dims: &[usize],
 ) -> Operand<B> {
-    Operand { values: Storage::Real(tensor.into_primitive().tensor()), dims: dims.into() }
+    Operand { values: stored_real(tensor), dims: dims.into() }
 }
 
 /// A parameter or a state that must have `width` floats for each position of `dims`.
@@ -46,10 +42,6 @@ pub(crate) fn complex_operand<B: Backend>(
     dims: &[usize],
 ) -> Operand<B> {
     Operand { values: parts(parameter), dims: dims.into() }
-}
-
-pub(crate) fn real_result<B: Backend, const D: usize>(values: Values<B>) -> Tensor<B, D> {
-    Tensor::from_primitive(TensorPrimitive::Float(values.into_first()))
 }
 
 /// The shape of `rank` in which `len` values lie along `axis`.

@@ -26,6 +26,7 @@ pub mod loss;
 mod adam;
 mod clipping;
 mod conv;
+mod display;
 mod dropout;
 mod formula;
 mod initializer;
@@ -39,6 +40,7 @@ mod pytorch;
 mod shape;
 #[cfg(feature = "fft")]
 mod spectral;
+mod state_space;
 mod storage;
 mod sums;
 
@@ -53,8 +55,9 @@ pub use lstm::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
 pub use norm::*;
 pub use pool::*;
 #[cfg(feature = "store")]
-pub use pytorch::{PartConvention, PyTorchWeights};
+pub use pytorch::{PartConvention, PyTorchWeights, save_state_dict};
 #[cfg(feature = "fft")]
 pub use spectral::{
     SpectralConv, SpectralConv1d, SpectralConv2d, SpectralConv3d, SpectralConvConfig,
 };
+pub use state_space::{Lru, LruConfig, S4d, S4dConfig};

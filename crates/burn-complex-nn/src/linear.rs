@@ -4,6 +4,7 @@ use burn_complex::ops::product::multiply;
 use burn_complex::prelude::*;
 
 use crate::ComplexInitializer;
+use crate::display::show_settings;
 use crate::initializer::zeros;
 use crate::shape::expect_positive;
 use crate::storage::{loaded, parts, stored};
@@ -34,6 +35,7 @@ pub struct ComplexLinearConfig {
 /// assert_eq!(linear.forward(Tensor::<_, 3, Complex>::ones([2, 7, 5], &device)).dims(), [2, 7, 3]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexLinear<B: Backend> {
     /// `[d_input, d_output]`, as in Burn: the transpose of PyTorch's.
     pub weight: ComplexParam<B, 2>,
@@ -78,3 +80,5 @@ impl<B: Backend> ComplexLinear<B> {
         loaded::<B, 2, L>(output).reshape(dims)
     }
 }
+
+show_settings!([B: Backend] ComplexLinear<B>, |layer| { d_input: layer.weight.dims()[0], d_output: layer.weight.dims()[1], bias: layer.bias.is_some() });

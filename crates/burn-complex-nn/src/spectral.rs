@@ -9,6 +9,7 @@ use burn_complex_fft::modes::{Band, from_modes, to_modes};
 use burn_complex_fft::prelude::*;
 
 use crate::ComplexInitializer;
+use crate::display::show_settings;
 use crate::shape::{expect_channels, expect_positive, least};
 use crate::storage::{loaded, stored};
 
@@ -40,6 +41,7 @@ pub struct SpectralConvConfig {
 /// assert_eq!(conv.forward(Tensor::ones([2, 3, 21, 30], &device)).dims(), [2, 8, 21, 30]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct SpectralConv<B: Backend, const D: usize> {
     /// `[channels_in, channels_out, frequencies..]`, with each axis's frequencies in rising order.
     pub weight: ComplexParam<B, D>,
@@ -126,3 +128,5 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
         wider(dtype, self.weight.re.val().dtype())
     }
 }
+
+show_settings!([B: Backend, const D: usize] SpectralConv<B, D>, |layer| { channels: layer.weight.dims()[..2], frequencies: layer.weight.dims()[2..], complex_fields: layer.complex_fields });

@@ -42,9 +42,14 @@ pub use api::gradient::ComplexAutodiffExt;
 pub use api::io;
 pub use api::kind::Complex;
 pub use api::layout::Layout;
+#[cfg(feature = "linalg")]
+pub use api::linalg;
 pub use api::markers::{Interleaved, Split};
 pub use api::param::ComplexParam;
+pub use api::recurrence::{ScanOptions, linear_recurrence};
 pub use api::scalar::{ComplexScalar, I};
+#[doc(hidden)]
+pub use api::storage;
 pub use api::tensor::ComplexTensorExt;
 pub use num_complex;
 pub use ops::tf32::{allow_tf32, is_tf32_allowed};

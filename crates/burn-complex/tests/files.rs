@@ -7,7 +7,8 @@ use burn::backend::Flex;
 use burn::prelude::*;
 use burn::tensor::DType;
 use burn_complex::io::{
-    FileError, NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, load_npy, save_npy,
+    FileError, NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, load_npy, load_real_npy,
+    save_npy, save_real_npy,
 };
 use burn_complex::prelude::*;
 
@@ -268,5 +269,42 @@ fn headers_in_an_archive_are_checked_too() {
         archive.write_all(&empty_npy(&shape)).unwrap();
         archive.finish().unwrap();
         assert_error(load_named(&path, "z"), words);
+    }
+}
+
+#[test]
+fn real_tensors_load_and_save_in_every_format() {
+    let (device, dir) = (Default::default(), tempfile::tempdir().unwrap());
+    let reals: Tensor<Flex, 2> = load_real_npy(fixture("real.npy"), &device).unwrap();
+    assert_eq!(reals.to_data(), expected(DType::F64).real().into_data());
+    assert_error(load_real_npy::<Flex, 2>(fixture("c64.npy"), &device), "not float32 or float64");
+    let path = dir.path().join("real.npy");
+    save_real_npy(&path, &reals).unwrap();
+    assert_eq!(load_real_npy::<Flex, 2>(&path, &device).unwrap().into_data(), reals.to_data());
+
+    let gain: Tensor<Flex, 1> =
+        NpzReader::open(fixture("compressed.npz")).unwrap().real_tensor("gain", &device).unwrap();
+    assert_eq!(gain.into_data(), TensorData::from([1.0f64; 2]));
+    let single = reals.clone().cast(DType::F32).transpose();
+    NpzWriter::new().with_real("x", &single).with("z", &expected(DType::F32)).save(&path).unwrap();
+    assert_eq!(
+        NpzReader::open(&path).unwrap().real_tensor::<Flex, 2>("x", &device).unwrap().into_data(),
+        single.to_data()
+    );
+
+    let file = SafetensorsReader::open(fixture("mixed.safetensors")).unwrap();
+    assert_eq!(file.real_names(), ["gain"]);
+    assert_eq!(
+        file.real_tensor::<Flex, 1>("gain", &device).unwrap().into_data(),
+        TensorData::from([1.0f32; 2])
+    );
+    assert_error(file.real_tensor::<Flex, 2>("weight", &device), "C64, not real");
+    for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64] {
+        let (x, none) =
+            (reals.clone().cast(dtype), Tensor::<Flex, 1>::empty([0], (&device, dtype)));
+        SafetensorsWriter::new().with_real("x", &x).with_real("none", &none).save(&path).unwrap();
+        let file = SafetensorsReader::open(&path).unwrap();
+        assert_eq!(file.real_tensor::<Flex, 2>("x", &device).unwrap().into_data(), x.into_data());
+        assert_eq!(file.real_tensor::<Flex, 1>("none", &device).unwrap().dims(), [0]);
     }
 }

@@ -13,7 +13,9 @@ const SHORTEST_SECONDS: f64 = 0.25;
 const QUIETEST_RMS: f32 = 1e-3;
 const SAMPLE_RATES: std::ops::RangeInclusive<u32> = 2_000..=192_000;
 
+/// Recordings of one sample rate.
 pub struct Corpus {
+    /// In hertz.
     pub sample_rate: u32,
     /// Mono, in the order of their paths.
     pub clips: Vec<Vec<f32>>,
@@ -24,7 +26,7 @@ fn identity(path: &Path) -> PathBuf {
 }
 
 /// How many recordings lie both under `training` and under `test`.
-pub fn shared_files(training: &[PathBuf], test: &[PathBuf]) -> Result<usize> {
+pub(crate) fn shared_files(training: &[PathBuf], test: &[PathBuf]) -> Result<usize> {
     let training: HashSet<_> = search(training)?.paths.iter().map(|path| identity(path)).collect();
     Ok(search(test)?.paths.iter().filter(|path| training.contains(&identity(path))).count())
 }

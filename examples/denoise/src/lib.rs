@@ -1,13 +1,15 @@
-//! A speech denoiser. The benchmark times its network, so the program is a library too.
+//! A speech denoiser. The benchmark times its network and the beamformer reads speech with it, so
+//! the program is a library too.
 
+pub mod corpus;
 pub mod dccrn;
 pub mod framing;
+pub mod synthetic;
 
 mod audio;
 mod clean;
 mod cli;
 mod colours;
-mod corpus;
 mod decode;
 mod enhance;
 mod evaluate;
@@ -17,7 +19,6 @@ mod model;
 mod noise;
 mod picture;
 mod saved;
-mod synthetic;
 mod train;
 mod wav;
 

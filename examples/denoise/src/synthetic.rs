@@ -10,6 +10,7 @@ use crate::corpus::Corpus;
 const SAMPLE_RATE: f32 = 8000.0;
 const SYLLABLES: usize = 6;
 
+/// Seeded clips of a few syllables each, at 8 kHz.
 pub fn corpus(clips: usize, seed: u64) -> Corpus {
     let mut rng = StdRng::seed_from_u64(seed);
     let mut clip = || {

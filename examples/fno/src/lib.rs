@@ -10,3 +10,8 @@ mod progress;
 mod train;
 
 pub use cli::main;
+
+/// The book's recipe, which is compiled here because this package has Burn's `train` feature.
+#[cfg(doctest)]
+#[doc = include_str!("../../../book/src/learner.md")]
+mod recipe {}

@@ -61,6 +61,7 @@ pub(super) fn check_analytic_functions<B: FftBackend, L: TestLayout<B>>(dtype: D
     check_function::<B, L, 1>("tanh", dtype, |[z]| z.tanh(), |[z]| z.sinh() / z.cosh());
     check_function::<B, L, 1>("log", dtype, |[z]| z.log(), |[z]| z.ln());
     check_function::<B, L, 1>("log1p", dtype, |[z]| z.log1p(), |[z]| (z + 1.0).ln());
+    check_function::<B, L, 1>("expm1", dtype, |[z]| z.expm1(), |[z]| z.exp() - 1.0);
     check_function::<B, L, 1>("recip", dtype, |[z]| z.recip(), |[z]| z.inv());
     check_function::<B, L, 2>("div", dtype, |[a, b]| a / b, |[a, b]| a / b);
     check_function::<B, L, 2>("powc", dtype, |[a, b]| a.powc(b), |[a, b]| a.powc(b));
@@ -187,4 +188,28 @@ pub fn ops_with_no_complex_meaning_say_so<B: FftBackend, L: TestLayout<B>>() {
     assert_refused(&["remainder", "complex"], || z.clone() % z.clone());
     assert_refused(&["remainder", "complex"], || z.clone() % 2.0);
     assert_refused(&["atan2", "angle"], || z.clone().atan2(z.clone()));
+}
+
+pub fn phases_compression_and_dot_products<B: FftBackend, L: TestLayout<B>>() {
+    check!("from_angle", |z| Tensor::from_angle(z.real()), Complex64::cis(z.re));
+    check!("compress", |z| z.compress(0.3), z * z.norm().powf(-0.7));
+    let small = [c64(0.0, 0.0), c64(3e-20, -4e-20), c64(1e-4, 2e-4)];
+    let z = vector::<Autodiff<B>, L>(&small).require_grad();
+    assert_each("expm1", &z.clone().expm1(), &small.map(|z| z + z * z / 2.0), 1e-6);
+    let compressed = z.clone().compress(0.5);
+    assert_each(
+        "compress",
+        &compressed,
+        &[small[0], small[1] / 5e-20f64.sqrt(), small[2] / small[2].norm().sqrt()],
+        1e-5,
+    );
+    let grad = z.grad(&probe_loss(compressed).backward()).unwrap().values();
+    assert!(grad[0] == Complex64::ZERO && grad.iter().all(|z| z.is_finite()), "{grad:?}");
+    assert_refused(&["compress:", "power", "-1"], || z.compress(-1.0));
+
+    let [a, b] = [1, 2].map(|seed| random::<B, 3, L>([2, 3, 4], seed));
+    let terms: Vec<_> = a.values().iter().zip(b.values()).map(|(a, b)| a.conj() * b).collect();
+    let expected = [0, 1, 2]
+        .map(|row| (0..24).filter(|at| at / 4 % 3 == row).map(|at| terms[at]).sum::<Complex64>());
+    assert_l2("vdot_dims", &a.vdot_dims(b, [-1, 0]), &expected, 1e-6);
 }

@@ -159,3 +159,14 @@ pub fn losses<B: FftBackend, L: TestLayout<B>>() {
     let spectral = spectral.with_floor(1e-2).init();
     check_function!([2, 24], |z| spectral.forward(z.clone().real(), target(&z).real() * 30.0, SUM));
 }
+
+pub fn state_space_layers<B: FftBackend, L: TestLayout<B>>() {
+    check!(LruConfig::new(2, 2).init(&Default::default()), [2, 3, 2], |lru, z| {
+        let (output, state) = lru.forward(z.real(), None);
+        probe_loss(Z::<_, 3, Split>::from_real(output)) + probe_loss(state)
+    });
+    check!(S4dConfig::new(2, 2).init(&Default::default()), [2, 3, 2], |s4d, z| {
+        let (output, state) = s4d.forward(z.real(), None);
+        probe_loss(Z::<_, 3, Split>::from_real(output)) + probe_loss(state)
+    });
+}

@@ -1,8 +1,11 @@
 //! The tests. `testgen.rs` lists them.
 
+pub mod audio;
 pub mod autodiff;
 pub mod clipping;
+pub mod cosine;
 pub mod data;
+pub mod einsum;
 pub mod elementwise;
 pub mod extremes;
 pub mod fft;
@@ -13,6 +16,9 @@ pub mod layer_gradients;
 pub mod layer_values;
 pub mod layers;
 pub mod limits;
+pub mod linalg;
+pub mod linalg_errors;
+pub mod linalg_gradients;
 pub mod long_sums;
 pub mod lstm;
 pub mod native;
@@ -20,7 +26,9 @@ pub mod non_finite;
 pub mod optimizer;
 pub mod precision;
 pub mod reductions;
+pub mod scan;
 pub mod signal;
+pub mod state_space;
 pub mod stft;
 pub mod structure;
 

@@ -7,3 +7,4 @@ mod network;
 mod norms;
 mod recurrent;
 mod renames;
+mod saving;

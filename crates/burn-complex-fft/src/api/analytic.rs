@@ -2,10 +2,11 @@
 
 use burn::tensor::{AsIndex, Tensor};
 use burn_complex::contract::dtype::working_dtype;
+use burn_complex::contract::resolve_dims;
 use burn_complex::prelude::*;
 
 use super::FftNorm;
-use super::request::{execute, resolve_dims};
+use super::request::execute;
 use super::runner::{check_len, through_backend};
 use crate::backend::{AxisTransform, Direction, FftBackend, Symmetry};
 

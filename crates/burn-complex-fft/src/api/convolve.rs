@@ -3,9 +3,9 @@
 use burn::tensor::{AsIndex, Tensor};
 use burn_backend::Shape;
 use burn_complex::contract::dtype::promote;
+use burn_complex::contract::resolve_dims;
 
 use super::Signal;
-use super::request::resolve_dims;
 use super::runner::{check_len, through_backend};
 use crate::FftBackend;
 use crate::backend::Convolution;

@@ -3,8 +3,8 @@
 use burn::tensor::{AsIndex, BasicOps, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
 use burn_complex::contract::floats::cat_tensors;
+use burn_complex::contract::resolve_dims;
 
-use super::request::resolve_dims;
 use super::runner::check_len;
 use crate::formula::smooth::next_smooth;
 

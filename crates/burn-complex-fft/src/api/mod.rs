@@ -5,16 +5,22 @@ pub mod modes;
 pub mod portable;
 
 mod analytic;
+mod centered;
 mod convolve;
+mod cosine;
+mod griffin_lim;
 mod helpers;
+mod mel;
 mod multi_axis;
 mod options;
 mod request;
+mod resample;
 mod runner;
 mod short_time;
 mod signal;
 mod single_axis;
 mod stft;
+mod stft_methods;
 mod stft_options;
 mod streaming_istft;
 mod streaming_stft;
@@ -26,17 +32,24 @@ use functions::*;
 /// What the crate's root and its prelude both hold.
 pub(crate) mod functions {
     pub use super::analytic::*;
+    pub use super::centered::*;
     pub use super::convolve::*;
+    pub use super::cosine::*;
+    pub use super::griffin_lim::*;
     pub use super::helpers::*;
+    pub use super::mel::*;
     pub use super::multi_axis::*;
     pub use super::options::{FftNorm, FftOptions, FftnOptions};
+    pub use super::resample::*;
     pub use super::signal::Signal;
     pub use super::single_axis::*;
     pub use super::stft::*;
+    pub use super::stft_methods::*;
     pub use super::stft_options::StftOptions;
     pub use super::streaming_istft::StreamingIstft;
     pub use super::streaming_stft::StreamingStft;
     pub use super::window::Window;
     pub use super::window_shapes::*;
+    pub use crate::formula::bands::MelScale;
     pub use crate::spec::{MAX_FFT_LEN, PadMode};
 }

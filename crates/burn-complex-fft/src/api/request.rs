@@ -2,6 +2,7 @@
 
 use burn::tensor::Tensor;
 use burn_backend::{Backend, Shape};
+use burn_complex::contract::resolve_dims;
 
 use super::runner::{Runner, check_len};
 use super::{FftnOptions, Signal};
@@ -47,26 +48,7 @@ pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B
     Output::load(runner(op, &transform, vec![K::store(input)]))
 }
 
-/// Wraps negative axes, and refuses those that are out of range or repeated.
-pub(super) fn resolve_dims(op: &str, dims: &[isize], rank: usize) -> Vec<usize> {
-    let mut resolved = Vec::with_capacity(dims.len());
-    for &dim in dims {
-        assert!(
-            (-(rank as isize)..rank as isize).contains(&dim),
-            "{op}: dim {dim} is out of range for a tensor of rank {rank}; use -{rank} to {}",
-            rank - 1
-        );
-        let axis = dim.rem_euclid(rank as isize) as usize;
-        assert!(
-            !resolved.contains(&axis),
-            "{op}: dim {dims:?} names axis {axis} twice; list each once"
-        );
-        resolved.push(axis);
-    }
-    resolved
-}
-
-fn axes(
+pub(super) fn axes(
     op: &str,
     (direction, symmetry): Kind,
     shape: &Shape,

@@ -3,6 +3,7 @@
 //! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
 //! transform along an inner axis returns a transposed view.
 
+pub(crate) mod banded;
 mod input;
 mod lines;
 mod output;

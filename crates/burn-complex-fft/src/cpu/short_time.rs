@@ -129,7 +129,7 @@ fn inverse_envelope<F: Sample>(window: &[F], spec: &ShortTime) -> Vec<F> {
     let (mut envelope, samples) = (vec![F::zero(); spec.samples], 0..spec.samples);
     for frame in frames_touching(&samples, spec) {
         let (within, at) = overlap(frame, &samples, spec);
-        envelope[at..].iter_mut().zip(&window[within]).for_each(|(sum, &w)| *sum = *sum + w * w);
+        envelope[at..].iter_mut().zip(&window[within]).for_each(|(sum, &w)| *sum += w * w);
     }
     envelope.into_iter().map(|sum| if sum.is_zero() { sum } else { sum.recip() }).collect()
 }
@@ -146,13 +146,13 @@ fn accumulate<F: Sample>(
         Rows::Real(values) => {
             let sums = run.as_mut().into_first()[at..].iter_mut();
             let terms = values[within].iter().zip(window);
-            return sums.zip(terms).for_each(|(sum, (&x, &w))| *sum = *sum + x * (w * scale));
+            return sums.zip(terms).for_each(|(sum, (&x, &w))| *sum += x * (w * scale));
         }
         Rows::Complex(values) => &values[within],
     };
     for (at, (&value, &weight)) in (at..).zip(values.iter().zip(window)) {
         let term = value * (weight * scale);
-        let add = |sum: &mut F, term: F| *sum = *sum + term;
+        let add = |sum: &mut F, term: F| *sum += term;
         match run {
             Storage::Real(re) => add(&mut re[at], term.re),
             Storage::Split { re, im } => {
@@ -169,9 +169,9 @@ fn accumulate<F: Sample>(
 
 fn apply_gain<F: Sample>(run: Target<'_, F>, gain: &[F]) {
     if let Storage::Interleaved(pairs) = run {
-        return pairs.iter_mut().enumerate().for_each(|(at, x)| *x = *x * gain[at / 2]);
+        return pairs.iter_mut().enumerate().for_each(|(at, x)| *x *= gain[at / 2]);
     }
     for plane in run.into_vec() {
-        plane.iter_mut().zip(gain).for_each(|(x, &gain)| *x = *x * gain);
+        plane.iter_mut().zip(gain).for_each(|(x, &gain)| *x *= gain);
     }
 }

@@ -107,7 +107,7 @@ impl<F: Sample> Transformer<F> {
         plan.process_immutable_with_scratch(source, cast_slice_mut(pairs), scratch);
         if scale != 1.0 {
             let scale = F::from_elem(scale);
-            pairs.iter_mut().for_each(|value| *value = *value * scale);
+            pairs.iter_mut().for_each(|value| *value *= scale);
         }
         true
     }

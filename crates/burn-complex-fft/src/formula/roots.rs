@@ -37,6 +37,7 @@ pub(crate) fn chirp_spectrum(n: usize, len: usize) -> Vec<Complex64> {
         circle[k] = value.conj() / len as f64;
         circle[(len - k) % len] = circle[k];
     }
-    rustfft::FftPlanner::new().plan_fft_forward(len).process(&mut circle);
+    // The vectorised planner would add most of a minute to every build, for a table that is made once.
+    rustfft::FftPlannerScalar::new().plan_fft_forward(len).process(&mut circle);
     circle
 }

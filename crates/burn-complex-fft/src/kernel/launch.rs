@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use burn_backend::StreamId;
-use burn_complex::contract::cube::{RELEASE, is_emulated};
+use burn_complex::contract::cube::{RELEASE, bind, is_emulated};
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
@@ -95,14 +95,18 @@ impl<'a, R: Runtime> Gpu<'a, R> {
     fn prepare(&self, problem: &Problem) -> Prepared {
         PLANS.get_or_insert((TypeId::of::<R>(), self.device, StreamId::current(), *problem), || {
             let Plan { passes, table } = Plan::new(problem);
-            let floats = table.iter().flat_map(|value| [value.re, value.im]);
-            let bytes: Vec<u8> = match self.dtype.size() {
-                8 => floats.flat_map(f64::to_ne_bytes).collect(),
-                _ => floats.flat_map(|float| (float as f32).to_ne_bytes()).collect(),
-            };
-            let table = self.client.create_from_slice(&bytes);
-            (Prepared { passes: passes.into_iter().map(Arc::new).collect(), table }, bytes.len())
+            let table = self.upload(table.iter().flat_map(|value| [value.re, value.im]));
+            let bytes = table.size() as usize;
+            (Prepared { passes: passes.into_iter().map(Arc::new).collect(), table }, bytes)
         })
+    }
+
+    pub(super) fn upload(&self, floats: impl Iterator<Item = f64>) -> Handle {
+        let bytes: Vec<u8> = match self.dtype.size() {
+            8 => floats.flat_map(f64::to_ne_bytes).collect(),
+            _ => floats.flat_map(|float| (float as f32).to_ne_bytes()).collect(),
+        };
+        self.client.create_from_slice(&bytes)
     }
 
     /// A backward pass can need more scratch memory than its forward pass was checked for.
@@ -118,9 +122,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
     }
 
     pub(super) fn bind(&self, buffer: &Handle) -> ArrayArg<R> {
-        let len = buffer.size_in_used() as usize / self.dtype.size();
-        // SAFETY: the length is that of the buffer behind the handle.
-        unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
+        bind(buffer, self.dtype)
     }
 
     pub(super) fn address_type<'b>(

@@ -3,7 +3,7 @@
 
 use cubecl::prelude::*;
 
-use super::complex::{Pair, Value, lookup};
+use super::complex::{Pair, Value, as_bin, lookup, tangled};
 use super::grid::Line;
 use crate::plan::{Boundary, Load, Planes, Reading};
 
@@ -77,8 +77,8 @@ fn unchirped<F: Float>(
         }
         Reading::Mirrored => {
             let mirror = load.len - index;
-            let bin = sample::<F>(source, constants, line, min(index, mirror), load)
-                .as_bin(index == 0, source.weight.get::<F>());
+            let bin = sample::<F>(source, constants, line, min(index, mirror), load);
+            let bin = as_bin::<F>(bin, index == 0, source.weight.get::<F>());
             Value::<F>::new(bin.re, select(index < mirror, bin.im, -bin.im))
         }
     }
@@ -97,7 +97,11 @@ pub(super) fn read_tangled<F: Float>(
     let weight = source.weight.get::<F>();
     let bin = sample::<F>(source, constants, line, index, load);
     let mirror = sample::<F>(source, constants, line, load.len - index, load);
-    bin.as_bin(index == 0, weight).tangled(mirror.as_bin(index == 0, weight), turn)
+    tangled::<F>(
+        as_bin::<F>(bin, index == 0, weight),
+        as_bin::<F>(mirror, index == 0, weight),
+        turn,
+    )
 }
 
 /// Value `index` of a line, as the tensor and its padding have it, under any window.

@@ -1,5 +1,6 @@
 //! The CubeCL kernels. They know nothing of Burn, and `launch` holds every launch.
 
+pub(crate) mod banded;
 mod codelet;
 mod complex;
 mod grid;

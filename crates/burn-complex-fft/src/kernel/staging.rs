@@ -3,7 +3,7 @@
 
 use cubecl::prelude::*;
 
-use super::complex::{Pair, Value, lookup};
+use super::complex::{Pair, Value, lookup, tangled};
 use super::grid::{Item, Line, Lines};
 use super::load::{Constants, Source, read, read_tangled};
 use super::store::{Target, write};
@@ -113,7 +113,7 @@ pub(super) fn unstage_outputs<F: Float>(
                 Value::<F>::from_pair(shared[mirror_place(item, line, staging.pitch, pass)]);
             let turn =
                 turn::<F>(table, comptime![pass.store.paired_bins().unwrap()], item, line, pass);
-            let (bin, mirror) = value.tangled(other, Value::<F>::new(-turn.re, -turn.im));
+            let (bin, mirror) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
             if wanted {
                 write::<F>(target, line, index, bin.scaled(F::new(0.5)), pass.store);
             }

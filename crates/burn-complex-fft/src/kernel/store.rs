@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-use super::complex::{Pair, Value, lookup};
+use super::complex::{Pair, Value, as_bin, lookup};
 use super::grid::Line;
 use crate::plan::{Finish, Planes, Store, Writing};
 
@@ -68,7 +68,7 @@ pub(super) fn write<F: Float>(
         put::<F>(target, line, index, value, store);
     } else {
         let n = comptime![if store.writing == Writing::Half { store.len } else { 2 * store.len }];
-        let bin = value.as_bin(index == 0 || 2 * index == n, target.weight.get::<F>());
+        let bin = as_bin::<F>(value, index == 0 || 2 * index == n, target.weight.get::<F>());
         put::<F>(target, line, index, bin, store);
     }
 }

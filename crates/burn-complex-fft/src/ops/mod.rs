@@ -1,6 +1,7 @@
-//! The one op of this crate, and the glue to its native bodies.
+//! The op of every transform, and the glue to its native bodies.
 
 mod adjoint;
+pub(crate) mod banded;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
 #[cfg(feature = "cubecl")]

@@ -147,6 +147,27 @@ pub enum PadMode {
     Circular,
 }
 
+/// This name hides Burn's wherever the prelude is in scope, so `Tensor::pad` takes it too.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex_fft::prelude::*;
+/// let padded = Tensor::<Flex, 1>::from([1.0, 2.0]).pad([(1, 0)], PadMode::Reflect);
+/// assert_eq!(padded.into_data().to_vec::<f32>().unwrap(), [2.0, 1.0, 2.0]);
+/// ```
+impl From<PadMode> for burn_backend::ops::PadMode {
+    fn from(mode: PadMode) -> Self {
+        match mode {
+            PadMode::Reflect => Self::Reflect,
+            PadMode::Constant => Self::Constant(0.0),
+            PadMode::Replicate => Self::Edge,
+            PadMode::Circular => {
+                panic!("pad: Burn has no Circular padding; `cat` the tensor's own ends to it")
+            }
+        }
+    }
+}
+
 /// A short-time transform. Frame `f` covers the samples from `f·hop − pad`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

@@ -5,8 +5,9 @@ use burn::prelude::*;
 use burn_complex::contract::only;
 use burn_complex::ops::pass::{Arithmetic, Output, evaluate};
 
-use crate::formula::{along, real_operand, real_result};
+use crate::formula::{along, real_operand};
 use crate::shape::axis_of;
+use crate::storage::loaded_real;
 
 /// `gelu(input + bias)` of a real tensor, with the bias along `dim`, as between the layers of a neural
 /// operator. It is one op, and so are both its gradients together.
@@ -38,5 +39,5 @@ pub fn bias_gelu<B: Backend, const D: usize>(
         let x = floats[0][0] + floats[1][0];
         vec![Output { port, floats: vec![x.times(0.5) * x.times(FRAC_1_SQRT_2).erf().plus(1.0)] }]
     });
-    real_result::<B, D>(only(outputs)).cast(dtype)
+    loaded_real::<B, D>(only(outputs)).cast(dtype)
 }

@@ -5,6 +5,7 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::functions::relu;
+use crate::display::show_settings;
 use crate::formula::{Layer, along, real_operand};
 use crate::shape::{axis_of, expect_positive};
 
@@ -34,6 +35,7 @@ pub struct ModReLUConfig {
 /// assert_eq!(activation.forward(z).to_complex_vec::<f32>(), [c32(0.0, 2.0), c32(0.0, 0.0)]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ModReLU<B: Backend> {
     /// `[num_features]`.
     pub bias: Param<Tensor<B, 1>>,
@@ -73,3 +75,5 @@ impl<B: Backend> ModReLU<B> {
         })
     }
 }
+
+show_settings!([B: Backend] ModReLU<B>, |layer| { num_features: layer.bias.lazy_shape()[0], dim: layer.dim });

@@ -3,6 +3,7 @@ use burn::prelude::*;
 use burn_complex::ops::pass::{Arithmetic, Parts};
 use burn_complex::prelude::*;
 
+use crate::display::show_settings;
 use crate::formula::{Layer, along, table_operand};
 use crate::shape::{expect_channels, expect_positive};
 
@@ -28,6 +29,7 @@ pub struct ComplexPReLUConfig {
 /// assert_eq!(ComplexPReLUConfig::new().init(&device).forward(z).into_scalar().0, c64(-1.0, 2.0));
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexPReLU<B: Backend> {
     /// The slopes of the real parts.
     pub re: PRelu<B>,
@@ -64,3 +66,5 @@ impl<B: Backend> ComplexPReLU<B> {
         })
     }
 }
+
+show_settings!([B: Backend] ComplexPReLU<B>, |layer| { num_parameters: layer.re.alpha.lazy_shape()[0] });

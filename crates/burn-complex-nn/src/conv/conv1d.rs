@@ -5,6 +5,7 @@ use burn_complex::prelude::*;
 use super::geometry::Geometry;
 use super::weights::Weights;
 use crate::ComplexInitializer;
+use crate::display::show_settings;
 use crate::initializer::zeros;
 
 /// The configuration of a [`ComplexConv1d`].
@@ -48,6 +49,7 @@ pub struct ComplexConv1dConfig {
 /// assert_eq!(output.dims(), [2, 6, 9]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexConv1d<B: Backend> {
     /// `[channels_out, channels_in / groups, kernel_size]`.
     pub weight: ComplexParam<B, 3>,
@@ -101,3 +103,5 @@ fn geometry(kernel_size: usize, stride: usize, dilation: usize, groups: usize) -
     let (kernel_size, stride, dilation) = ([kernel_size], [stride], [dilation]);
     Geometry { layer: "ComplexConv1d", kernel_size, stride, dilation, groups }
 }
+
+show_settings!([B: Backend] ComplexConv1d<B>, |layer| { channels_in: layer.weight.dims()[1] * layer.groups, channels_out: layer.weight.dims()[0], kernel_size: layer.weight.dims()[2], stride: layer.stride, dilation: layer.dilation, groups: layer.groups, padding: layer.padding, bias: layer.bias.is_some() });

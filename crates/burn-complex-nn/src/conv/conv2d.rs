@@ -5,6 +5,7 @@ use burn_complex::prelude::*;
 use super::geometry::Geometry;
 use super::weights::Weights;
 use crate::ComplexInitializer;
+use crate::display::show_settings;
 use crate::initializer::zeros;
 
 /// The configuration of a [`ComplexConv2d`].
@@ -49,6 +50,7 @@ pub struct ComplexConv2dConfig {
 /// assert_eq!(config.init(&device).forward(spectrogram).dims(), [3, 8, 32, 10]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexConv2d<B: Backend> {
     /// `[channels_out, channels_in / groups, kernel_height, kernel_width]`.
     pub weight: ComplexParam<B, 4>,
@@ -98,3 +100,5 @@ impl<B: Backend> ComplexConv2d<B> {
         weights.convolve(input, geometry, margins)
     }
 }
+
+show_settings!([B: Backend] ComplexConv2d<B>, |layer| { channels_in: layer.weight.dims()[1] * layer.groups, channels_out: layer.weight.dims()[0], kernel_size: layer.weight.dims()[2..], stride: layer.stride, dilation: layer.dilation, groups: layer.groups, padding: layer.padding, bias: layer.bias.is_some() });

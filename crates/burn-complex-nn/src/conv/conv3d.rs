@@ -5,6 +5,7 @@ use burn_complex::prelude::*;
 use super::geometry::Geometry;
 use super::weights::Weights;
 use crate::ComplexInitializer;
+use crate::display::show_settings;
 use crate::initializer::zeros;
 
 /// The configuration of a [`ComplexConv3d`].
@@ -46,6 +47,7 @@ pub struct ComplexConv3dConfig {
 /// assert_eq!(config.init(&device).forward(volume).dims(), [1, 4, 6, 7, 8]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexConv3d<B: Backend> {
     /// `[channels_out, channels_in / groups, kernel_depth, kernel_height, kernel_width]`.
     pub weight: ComplexParam<B, 5>,
@@ -97,3 +99,5 @@ impl<B: Backend> ComplexConv3d<B> {
         weights.convolve(input, geometry, margins)
     }
 }
+
+show_settings!([B: Backend] ComplexConv3d<B>, |layer| { channels_in: layer.weight.dims()[1] * layer.groups, channels_out: layer.weight.dims()[0], kernel_size: layer.weight.dims()[2..], stride: layer.stride, dilation: layer.dilation, groups: layer.groups, padding: layer.padding, bias: layer.bias.is_some() });

@@ -4,6 +4,7 @@ use burn_complex::prelude::*;
 use super::geometry::Geometry;
 use super::weights::Weights;
 use crate::ComplexInitializer;
+use crate::display::show_settings;
 use crate::initializer::zeros;
 
 /// The configuration of a [`ComplexConvTranspose3d`].
@@ -48,6 +49,7 @@ pub struct ComplexConvTranspose3dConfig {
 /// assert_eq!(config.init(&device).forward(volume).dims(), [1, 2, 6, 8, 10]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexConvTranspose3d<B: Backend> {
     /// `[channels_in, channels_out / groups, kernel_depth, kernel_height, kernel_width]`.
     pub weight: ComplexParam<B, 5>,
@@ -89,3 +91,5 @@ impl<B: Backend> ComplexConvTranspose3d<B> {
         weights.convolve_transposed(input, geometry, padding, padding_out)
     }
 }
+
+show_settings!([B: Backend] ComplexConvTranspose3d<B>, |layer| { channels_in: layer.weight.dims()[0], channels_out: layer.weight.dims()[1] * layer.groups, kernel_size: layer.weight.dims()[2..], stride: layer.stride, dilation: layer.dilation, groups: layer.groups, padding: layer.padding, padding_out: layer.padding_out, bias: layer.bias.is_some() });

@@ -22,8 +22,9 @@ pub use si_snr::SiSnrLoss;
 #[cfg(feature = "fft")]
 pub use stft::{MultiResolutionStftLoss, MultiResolutionStftLossConfig};
 
-use crate::formula::{along, real_operand, real_result};
+use crate::formula::{along, real_operand};
 use crate::precision::widened;
+use crate::storage::loaded_real;
 use crate::sums::total;
 
 /// `losses` must be at least f32.
@@ -62,7 +63,7 @@ fn of_each_sample<B: Backend, const D: usize>(
         (widened(tensors).map(|tensor| real_operand(tensor, &dims)), along(D, 0, dims[0]));
     let port =
         Port { form: Form { format: Format::Real, shape: [dims[0]].into() }, dims: samples.into() };
-    real_result(only(evaluate(loss, operands.into(), Some(port.dims.clone()), |_, floats| {
+    loaded_real(only(evaluate(loss, operands.into(), Some(port.dims.clone()), |_, floats| {
         vec![Output { port, floats: vec![formula([floats[0][0], floats[1][0]])] }]
     })))
 }

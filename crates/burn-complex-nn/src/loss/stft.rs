@@ -7,6 +7,7 @@ use burn_complex_fft::prelude::*;
 
 use super::relative_l2::relative_error;
 use super::{expect_comparable, of_each_sample, reduce};
+use crate::display::show_settings;
 use crate::precision::widened;
 use crate::shape::expect_positive;
 
@@ -33,6 +34,7 @@ pub struct MultiResolutionStftLossConfig {
 /// assert!((loss.into_scalar() - (1.0 + 2f32.ln())).abs() < 1e-3);
 /// ```
 #[derive(Module, Clone, Debug)]
+#[module(custom_display)]
 pub struct MultiResolutionStftLoss {
     resolutions: Vec<[usize; 3]>,
     floor: f64,
@@ -111,3 +113,5 @@ fn hann_in_frame(len: usize, frame: usize) -> Vec<f64> {
     }
     weights
 }
+
+show_settings!([] MultiResolutionStftLoss, |layer| { resolutions: layer.resolutions, floor: layer.floor });

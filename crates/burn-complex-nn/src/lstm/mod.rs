@@ -9,6 +9,7 @@ use burn_complex::contract::floats::cat_tensors;
 use burn_complex::prelude::*;
 use num_traits::Float;
 
+use crate::display::show_settings;
 use crate::shape::expect_positive;
 
 /// The configuration of a [`ComplexLstm`].
@@ -41,6 +42,7 @@ pub struct ComplexLstmConfig {
 /// assert_eq!(output.dims(), [2, 5, 4]);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexLstm<B: Backend> {
     /// `R`.
     pub re: Lstm<B>,
@@ -143,3 +145,5 @@ impl<B: Backend> ComplexLstm<B> {
         }
     }
 }
+
+show_settings!([B: Backend] ComplexLstm<B>, |layer| { d_input: layer.re.input_gate.input_transform.weight.lazy_shape()[0], d_hidden: layer.re.d_hidden, bias: layer.re.input_gate.input_transform.bias.is_some() });

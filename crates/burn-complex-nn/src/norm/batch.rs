@@ -9,6 +9,7 @@ use super::statistics::{
     Moments, bessel_correction, expect_config, followed, per_channel, running_operand, update,
 };
 use super::whitening::{affine, diagonal, unit_gamma, whiten};
+use crate::display::show_settings;
 use crate::formula::{Layer, complex};
 use crate::initializer::zeros;
 
@@ -41,6 +42,7 @@ pub struct ComplexBatchNormConfig {
 /// assert!((output.magnitude_squared().mean().into_scalar() - 1.0).abs() < 1e-3);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexBatchNorm<B: Backend> {
     /// `[num_features, 3]`: a symmetric matrix for each channel, as `(rr, ri, ii)`.
     pub gamma: Param<Tensor<B, 2>>,
@@ -107,3 +109,5 @@ impl<B: Backend> ComplexBatchNorm<B> {
         output
     }
 }
+
+show_settings!([B: Backend] ComplexBatchNorm<B>, |layer| { num_features: layer.gamma.lazy_shape()[0], epsilon: layer.epsilon, momentum: layer.momentum });

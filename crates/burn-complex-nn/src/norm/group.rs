@@ -6,6 +6,7 @@ use burn_complex::prelude::*;
 
 use super::statistics::expect_config;
 use super::whitening::{affine, unit_gamma, whiten_alone};
+use crate::display::show_settings;
 use crate::formula::Layer;
 use crate::initializer::zeros;
 use crate::shape::{expect_channels, expect_positive};
@@ -35,6 +36,7 @@ pub struct ComplexGroupNormConfig {
 /// assert!((output.magnitude_squared().mean().into_scalar() - 1.0).abs() < 1e-3);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexGroupNorm<B: Backend> {
     /// `[num_channels, 3]`: a symmetric matrix for each channel, as `(rr, ri, ii)`.
     pub gamma: Param<Tensor<B, 2>>,
@@ -88,3 +90,5 @@ impl<B: Backend> ComplexGroupNorm<B> {
         whiten_alone(layer, input, self.epsilon)
     }
 }
+
+show_settings!([B: Backend] ComplexGroupNorm<B>, |layer| { num_groups: layer.num_groups, num_channels: layer.gamma.lazy_shape()[0], epsilon: layer.epsilon });

@@ -4,6 +4,7 @@ use burn_complex::prelude::*;
 
 use super::statistics::expect_config;
 use super::whitening::{affine, unit_gamma, whiten_alone};
+use crate::display::show_settings;
 use crate::formula::{Layer, along};
 use crate::initializer::zeros;
 use crate::shape::expect_channels;
@@ -31,6 +32,7 @@ pub struct ComplexInstanceNormConfig {
 /// assert!((output.magnitude_squared().mean().into_scalar() - 1.0).abs() < 1e-3);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexInstanceNorm<B: Backend> {
     /// `[num_channels, 3]`: a symmetric matrix for each channel, as `(rr, ri, ii)`.
     pub gamma: Param<Tensor<B, 2>>,
@@ -77,3 +79,5 @@ impl<B: Backend> ComplexInstanceNorm<B> {
         )
     }
 }
+
+show_settings!([B: Backend] ComplexInstanceNorm<B>, |layer| { num_channels: layer.gamma.lazy_shape()[0], epsilon: layer.epsilon });

@@ -4,6 +4,7 @@ use burn_complex::prelude::*;
 
 use super::statistics::{expect_config, per_feature_and_vector};
 use super::whitening::{affine, unit_gamma, whiten_alone};
+use crate::display::show_settings;
 use crate::formula::Layer;
 use crate::initializer::zeros;
 
@@ -30,6 +31,7 @@ pub struct ComplexLayerNormConfig {
 /// assert!((output.magnitude_squared().mean().into_scalar() - 1.0).abs() < 1e-3);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexLayerNorm<B: Backend> {
     /// `[d_model, 3]`: a symmetric matrix for each feature, as `(rr, ri, ii)`.
     pub gamma: Param<Tensor<B, 2>>,
@@ -69,3 +71,5 @@ impl<B: Backend> ComplexLayerNorm<B> {
         )
     }
 }
+
+show_settings!([B: Backend] ComplexLayerNorm<B>, |layer| { d_model: layer.gamma.lazy_shape()[0], epsilon: layer.epsilon });

@@ -8,6 +8,7 @@ use burn_complex::prelude::*;
 use super::statistics::{
     Moments, bessel_correction, expect_config, followed, per_channel, running_operand, update,
 };
+use crate::display::show_settings;
 use crate::formula::{Layer, Z, table_operand};
 
 /// The configuration of a [`PerPartBatchNorm`].
@@ -39,6 +40,7 @@ pub struct PerPartBatchNormConfig {
 /// assert!((output.imag().square().mean().into_scalar() - 1.0).abs() < 1e-3);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct PerPartBatchNorm<B: Backend> {
     /// The parameters and statistics of the real parts.
     pub re: BatchNorm<B>,
@@ -114,3 +116,5 @@ impl<B: Backend> PerPartBatchNorm<B> {
 fn pairs<'t>(operands: &[Vec<Value<'t>>]) -> [Z<'t>; 4] {
     core::array::from_fn(|pair| Parts::new(operands[2 * pair][0], operands[2 * pair + 1][0]))
 }
+
+show_settings!([B: Backend] PerPartBatchNorm<B>, |layer| { num_features: layer.re.gamma.lazy_shape()[0], epsilon: layer.re.epsilon, momentum: layer.re.momentum });

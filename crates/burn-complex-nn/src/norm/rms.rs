@@ -6,6 +6,7 @@ use burn_complex::ops::pass::Arithmetic;
 use burn_complex::prelude::*;
 
 use super::statistics::{expect_config, per_feature_and_vector};
+use crate::display::show_settings;
 use crate::formula::{Layer, real_operand};
 
 /// The configuration of a [`ComplexRmsNorm`].
@@ -31,6 +32,7 @@ pub struct ComplexRmsNormConfig {
 /// assert!((output.magnitude_squared().mean().into_scalar() - 1.0).abs() < 1e-3);
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexRmsNorm<B: Backend> {
     /// `[d_model]`.
     pub gamma: Param<Tensor<B, 1>>,
@@ -65,3 +67,5 @@ impl<B: Backend> ComplexRmsNorm<B> {
         )
     }
 }
+
+show_settings!([B: Backend] ComplexRmsNorm<B>, |layer| { d_model: layer.gamma.lazy_shape()[0], epsilon: layer.epsilon });

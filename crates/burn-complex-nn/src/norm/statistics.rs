@@ -7,8 +7,9 @@ use burn::prelude::*;
 use burn_complex::contract::Values;
 use burn_complex::ops::pass::{Arithmetic, Operand, Value};
 
-use crate::formula::{Z, along, real_operand, real_result};
+use crate::formula::{Z, along, real_operand};
 use crate::shape::{expect_channels, expect_positive};
+use crate::storage::loaded_real;
 
 pub(super) fn expect_config(layer: &str, features: (&str, usize), epsilon: f64, momentum: f64) {
     expect_positive(layer, &[features]);
@@ -95,6 +96,6 @@ pub(super) fn update<B: Backend, const D: usize>(
 ) {
     // Burn's `update` stays pending, where a store would miss it, and later takes a launch to apply.
     // A clone shares the value, and has an id of its own.
-    let new = real_result(new).cast(running.value().dtype());
+    let new = loaded_real(new).cast(running.value().dtype());
     running.clone().load_record(Param::initialized(ParamId::from(0), new));
 }

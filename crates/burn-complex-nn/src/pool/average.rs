@@ -2,6 +2,7 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::window::Window;
+use crate::display::show_settings;
 
 /// The configuration of a [`ComplexAvgPool1d`].
 #[derive(Config, Debug)]
@@ -27,6 +28,7 @@ pub struct ComplexAvgPool1dConfig {
 /// assert_eq!(pool.forward(z).into_scalar().0, c64(0.5, -1.5));
 /// ```
 #[derive(Module, Clone, Debug)]
+#[module(custom_display)]
 pub struct ComplexAvgPool1d {
     window: Window,
 }
@@ -74,6 +76,7 @@ pub struct ComplexAvgPool2dConfig {
 /// assert_eq!(pool.forward(z).into_scalar().0, c64(0.5, -1.5));
 /// ```
 #[derive(Module, Clone, Debug)]
+#[module(custom_display)]
 pub struct ComplexAvgPool2d {
     window: Window,
 }
@@ -96,3 +99,7 @@ impl ComplexAvgPool2d {
         self.window.average(input)
     }
 }
+
+show_settings!([] ComplexAvgPool1d, |layer| { kernel_size: layer.window.size[1], stride: layer.window.stride[1], padding: layer.window.padding[1] });
+
+show_settings!([] ComplexAvgPool2d, |layer| { kernel_size: layer.window.size, stride: layer.window.stride, padding: layer.window.padding });

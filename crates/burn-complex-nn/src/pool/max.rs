@@ -2,6 +2,7 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 
 use super::window::Window;
+use crate::display::show_settings;
 
 /// The configuration of a [`ComplexMaxPool1d`].
 #[derive(Config, Debug)]
@@ -27,6 +28,7 @@ pub struct ComplexMaxPool1dConfig {
 /// assert_eq!(pool.forward(z).into_scalar().0, c64(0.0, -3.0));
 /// ```
 #[derive(Module, Clone, Debug)]
+#[module(custom_display)]
 pub struct ComplexMaxPool1d {
     window: Window,
 }
@@ -74,6 +76,7 @@ pub struct ComplexMaxPool2dConfig {
 /// assert_eq!(pool.forward(z).into_scalar().0, c64(0.0, -3.0));
 /// ```
 #[derive(Module, Clone, Debug)]
+#[module(custom_display)]
 pub struct ComplexMaxPool2d {
     window: Window,
 }
@@ -96,3 +99,7 @@ impl ComplexMaxPool2d {
         self.window.greatest(input)
     }
 }
+
+show_settings!([] ComplexMaxPool1d, |layer| { kernel_size: layer.window.size[1], stride: layer.window.stride[1], padding: layer.window.padding[1] });
+
+show_settings!([] ComplexMaxPool2d, |layer| { kernel_size: layer.window.size, stride: layer.window.stride, padding: layer.window.padding });

@@ -14,9 +14,9 @@ use crate::shape::{expect_positive, expect_within_reach, least, reshaped};
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {
     layer: &'static str,
-    size: [usize; 2],
-    stride: [usize; 2],
-    padding: [usize; 2],
+    pub size: [usize; 2],
+    pub stride: [usize; 2],
+    pub padding: [usize; 2],
 }
 
 /// Burn keeps one running sum for each window, which is accurate enough for so many values.

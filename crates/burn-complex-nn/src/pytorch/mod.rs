@@ -1,10 +1,11 @@
-//! Loads PyTorch state dicts, which `burn-store` refuses once they hold a complex tensor.
+//! Loads and saves PyTorch state dicts, which `burn-store` refuses once they hold a complex tensor.
 
 mod array;
 mod convention;
 mod naming;
 mod recurrent;
 mod rename;
+mod saving;
 mod slots;
 mod state_dict;
 mod whitening;
@@ -16,6 +17,7 @@ use burn_complex::io::{FileError, SafetensorsFile};
 
 pub use convention::PartConvention;
 use rename::Rename;
+pub use saving::save_state_dict;
 use slots::Values;
 use state_dict::{Pair, StateDict};
 

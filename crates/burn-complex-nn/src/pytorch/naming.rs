@@ -36,22 +36,29 @@ pub(super) fn find(dict: &mut StateDict, slot: &Slot) -> Found {
         (_, [module @ .., "weight"]) if slot.is_linear_weight() => {
             Ok(transposed(&dict.real(module, "weight", &[shape[1], shape[0]])?, shape[0]))
         }
-        (
-            [
-                ..,
-                "BatchNorm" | "LayerNorm" | "GroupNorm" | "InstanceNorm" | "RmsNorm"
-                | "ComplexRmsNorm" | "PRelu",
-            ],
-            [module @ .., field],
-        ) => {
-            let field = match *field {
-                "gamma" | "alpha" => "weight",
-                "beta" => "bias",
-                other => other,
-            };
-            dict.real(module, field, shape)
-        }
-        (_, [module @ .., field]) => dict.real(module, field, shape),
+        (_, [module @ .., field]) => dict.real(module, real_field(owners, field), shape),
         (_, []) => Err("a bare parameter has no name; put it in a module".into()),
+    }
+}
+
+/// PyTorch's name for a field of real values.
+pub(super) fn real_field<'a>(owners: &[&str], field: &'a str) -> &'a str {
+    let renames = matches!(
+        owners,
+        [
+            ..,
+            "BatchNorm"
+                | "LayerNorm"
+                | "GroupNorm"
+                | "InstanceNorm"
+                | "RmsNorm"
+                | "ComplexRmsNorm"
+                | "PRelu"
+        ]
+    );
+    match field {
+        "gamma" | "alpha" if renames => "weight",
+        "beta" if renames => "bias",
+        other => other,
     }
 }

@@ -7,12 +7,17 @@ use super::slots::Slot;
 use super::state_dict::{Found, StateDict};
 
 /// Burn's gates, in the order in which PyTorch joins them.
-fn gates_of(cell: &str) -> &'static [&'static str] {
+pub(super) fn gates_of(cell: &str) -> &'static [&'static str] {
     match cell {
         "Lstm" => &["input_gate", "forget_gate", "cell_gate", "output_gate"],
         "Gru" => &["reset_gate", "update_gate", "new_gate"],
         _ => &["gate"],
     }
+}
+
+/// The start of PyTorch's name for a field of a gate's transform.
+pub(super) fn stem(transform: &str, field: &str) -> String {
+    format!("{field}_{}", if transform == "input_transform" { "ih" } else { "hh" })
 }
 
 /// A weight or bias of one gate.
@@ -26,7 +31,7 @@ pub(super) fn gate(dict: &mut StateDict, slot: &Slot) -> Found {
     let Some(index) = gates.iter().position(|name| name == gate) else {
         return Err(format!("PyTorch has no gate like {:?}", slot.path.join(".")));
     };
-    let stem = format!("{field}_{}", if *transform == "input_transform" { "ih" } else { "hh" });
+    let stem = stem(transform, field);
     if let ([.., "ComplexLstm"], [layer @ .., _]) = (outer, module) {
         expect_complex_lstm(dict, layer, &stem)?;
     }

@@ -101,7 +101,7 @@ struct Gather<F> {
     faults: Vec<String>,
 }
 
-fn slot(steps: &[(String, String)], shape: Shape) -> Slot<'_> {
+pub(super) fn slot(steps: &[(String, String)], shape: Shape) -> Slot<'_> {
     // PyTorch has no names for an enum's variants.
     let named = steps.iter().filter(|(_, container)| !container.starts_with("Enum:"));
     Slot {

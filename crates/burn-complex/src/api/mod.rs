@@ -3,6 +3,9 @@
 pub mod backend;
 #[cfg(feature = "io")]
 pub mod io;
+#[cfg(feature = "linalg")]
+pub mod linalg;
+pub mod storage;
 
 pub(crate) mod assert;
 pub(crate) mod element;
@@ -12,5 +15,6 @@ pub(crate) mod layout;
 pub(crate) mod markers;
 pub(crate) mod param;
 mod primitives;
+pub(crate) mod recurrence;
 pub(crate) mod scalar;
 pub(crate) mod tensor;

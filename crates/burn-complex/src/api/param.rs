@@ -1,6 +1,6 @@
 //! A trainable complex tensor.
 
-use burn::module::{Module, Param};
+use burn::module::{Content, DisplaySettings, Module, ModuleDisplay, Param};
 use burn::tensor::Tensor;
 use burn_backend::{AutodiffBackend, Backend};
 
@@ -23,6 +23,7 @@ use crate::{Complex, ComplexTensorExt, Layout};
 /// let output = ones * gain.weight.val();
 /// ```
 #[derive(Module, Debug)]
+#[module(custom_display)]
 pub struct ComplexParam<B: Backend, const D: usize> {
     /// The real parts.
     pub re: Param<Tensor<B, D>>,
@@ -42,6 +43,18 @@ impl<B: Backend, const D: usize> ComplexParam<B, D> {
         Tensor::from_parts(self.re.val(), self.im.val())
     }
 
+    /// [`Self::val`] in the default layout, for where nothing else names one.
+    ///
+    /// ```
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex::prelude::*;
+    /// let gain = ComplexParam::from_tensor(Tensor::<Flex, 1, Complex>::ones([3], &Default::default()));
+    /// assert_eq!(gain.value().magnitude().sum().into_scalar(), 3.0);
+    /// ```
+    pub fn value(&self) -> Tensor<B, D, Complex> {
+        self.val()
+    }
+
     /// The size of each axis. Does not force a lazy parameter to be initialised.
     pub fn dims(&self) -> [usize; D] {
         self.re.lazy_shape().dims()
@@ -51,6 +64,16 @@ impl<B: Backend, const D: usize> ComplexParam<B, D> {
 impl<B: AutodiffBackend, const D: usize> ComplexParam<B, D> {
     /// The gradient, or `None` if the loss does not depend on this parameter.
     pub fn grad(&self, grads: &B::Gradients) -> Option<Tensor<B::InnerBackend, D, Complex>> {
-        crate::ComplexAutodiffExt::grad(&self.val::<crate::Split>(), grads)
+        crate::ComplexAutodiffExt::grad(&self.value(), grads)
+    }
+}
+
+impl<B: Backend, const D: usize> ModuleDisplay for ComplexParam<B, D> {
+    fn custom_settings(&self) -> Option<DisplaySettings> {
+        DisplaySettings::new().with_new_line_after_attribute(false).optional()
+    }
+
+    fn custom_content(&self, content: Content) -> Option<Content> {
+        content.add_debug_attribute("shape", &self.dims()).optional()
     }
 }

@@ -83,3 +83,22 @@ pub fn expect_room(path: Path, op: &str, shape: &[usize], format: Format, dtype:
          or shorter ones"
     );
 }
+
+/// Wraps negative axes, and refuses those that are out of range or repeated.
+pub fn resolve_dims(op: &str, dims: &[isize], rank: usize) -> Vec<usize> {
+    let mut resolved = Vec::with_capacity(dims.len());
+    for &dim in dims {
+        assert!(
+            (-(rank as isize)..rank as isize).contains(&dim),
+            "{op}: dim {dim} is out of range for a tensor of rank {rank}; use -{rank} to {}",
+            rank - 1
+        );
+        let axis = dim.rem_euclid(rank as isize) as usize;
+        assert!(
+            !resolved.contains(&axis),
+            "{op}: dim {dims:?} names axis {axis} twice; list each once"
+        );
+        resolved.push(axis);
+    }
+    resolved
+}

@@ -7,6 +7,7 @@ use burn::tensor::{BasicOps, Tensor};
 use burn_backend::tensor::{BoolTensor, Device, FloatTensor};
 use burn_backend::{Backend, BoolDType, DType, Shape, Slice, TensorMetadata, get_device_settings};
 
+use super::Values;
 use crate::formula::{Arithmetic, Comparison, RealFunction};
 
 /// Zeros of any shape. Filling an empty tensor is a failed launch on CUDA, which breaks the device.
@@ -74,6 +75,26 @@ pub fn window<B: Backend>(
     let start = range.start.max(0) as usize;
     slices[dim] = Slice::from(start..start + range.len());
     if padded.shape()[dim] == range.len() { padded } else { B::float_slice(padded, &slices) }
+}
+
+/// [`window`] of each part.
+pub fn window_of<B: Backend>(values: Values<B>, dim: usize, range: Range<usize>) -> Values<B> {
+    values.map(|part| window::<B>(part, dim, range.start as isize..range.end as isize))
+}
+
+/// [`cat`] of each part, of pieces that have one format.
+pub fn cat_of<B: Backend>(pieces: Vec<Values<B>>, dim: usize) -> Values<B> {
+    let format = pieces[0].format();
+    let mut pieces: Vec<_> = pieces.into_iter().map(|piece| piece.into_vec().into_iter()).collect();
+    Values::<B>::from_fn(format, || {
+        cat::<B>(pieces.iter_mut().filter_map(Iterator::next).collect(), dim)
+    })
+}
+
+/// [`reshape`] of each part.
+pub fn reshape_of<B: Backend>(values: Values<B>, shape: impl Into<Shape>) -> Values<B> {
+    let shape = values.format().storage_shape(shape.into());
+    values.map(|part| if part.shape() == shape { part } else { reshape::<B>(part, shape.clone()) })
 }
 
 pub(crate) fn expand<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {

@@ -17,7 +17,7 @@ mod op;
 pub(crate) mod route;
 mod storage;
 
-pub use checks::{expect_one_device, expect_room, expect_same_device};
+pub use checks::{expect_one_device, expect_room, expect_same_device, resolve_dims};
 pub use native::{NativeBackend, Path};
 pub use op::{Form, Kept, Op, Run, Saved, Values, exactly, only};
 pub use route::{run, run_portable};

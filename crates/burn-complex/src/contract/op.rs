@@ -111,15 +111,19 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     }
 
     /// Whether the `wanted` gradients need `tensor`.
-    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool;
+    fn keeps(&self, _tensor: Kept, _wanted: &[bool]) -> bool {
+        false
+    }
 
     /// The wanted gradients of the inputs, each in its input's form, from those of the outputs.
     fn backward<B: Backend>(
         &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>>;
+        _saved: &Saved<B>,
+        _grads: Vec<Values<B>>,
+        _run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        unreachable!("{} says that it has a backward pass", self.name())
+    }
 
     /// Kernels for f32 and f64. `None` leaves the case to the portable body.
     ///

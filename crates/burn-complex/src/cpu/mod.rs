@@ -2,11 +2,15 @@
 
 pub(crate) mod contraction;
 pub(crate) mod fill;
+#[cfg(feature = "linalg")]
+pub(crate) mod linalg;
 pub(crate) mod lstm;
 pub(crate) mod multiply;
 pub(crate) mod pass;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
+pub(crate) mod scan;
+pub(crate) mod strided;
 pub(crate) mod sum;
 
 use alloc::borrow::Cow;
@@ -14,12 +18,16 @@ use alloc::vec::Vec;
 
 use burn_backend::Element;
 use bytemuck::Pod;
+#[cfg(not(feature = "linalg"))]
+use core::marker::Sized as Factorable;
+#[cfg(feature = "linalg")]
+use faer::traits::RealField as Factorable;
 
 use crate::plan::axes::merged_axes;
 use crate::plan::reduction::Step;
 
 /// The floats that CPU bodies compute in: f32 and f64.
-pub trait CpuFloat: Element + Pod + num_traits::Float {}
+pub trait CpuFloat: Element + Pod + num_traits::Float + num_traits::NumAssign + Factorable {}
 impl CpuFloat for f32 {}
 impl CpuFloat for f64 {}
 
@@ -43,7 +51,7 @@ impl<F: Clone> CpuView<'_, F> {
     }
 
     /// The same tensor in row-major order.
-    pub(crate) fn into_packed(self, shape: &[usize]) -> Self {
+    pub fn into_packed(self, shape: &[usize]) -> Self {
         if self.is_packed(shape) {
             return Self { data: self.data, ..Self::packed(Vec::new(), shape) };
         }

@@ -29,7 +29,7 @@ pub(crate) fn sum<F: CpuFloat>(data: &[F], plan: &Reduction, divisor: f64) -> Ve
                 let width = (abreast - output % abreast).min(WIDEST).min(rest.len());
                 let (sums, later) = rest.split_at_mut(width);
                 add_terms(&data[offset(&plan.kept, output)..], plan, 0..terms, sums);
-                sums.iter_mut().for_each(|sum: &mut F| *sum = *sum / divisor);
+                sums.iter_mut().for_each(|sum: &mut F| *sum /= divisor);
                 (output, rest) = (output + width, later);
             }
         },
@@ -110,5 +110,5 @@ fn add_halves<F: CpuFloat>(data: &[F], plan: &Reduction, terms: Range<usize>, su
 
 #[inline]
 fn add<F: CpuFloat>(sums: &mut [F], terms: &[F]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + term);
+    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum += term);
 }

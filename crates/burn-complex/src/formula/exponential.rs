@@ -25,6 +25,17 @@ impl<R: Arithmetic> Parts<R> {
         Self::new(cos * root.clone() * root.clone(), grow(sin, &root, &root))
     }
 
+    /// Near zero a series stands in, since shading languages promise little for a small sine either.
+    pub fn expm1(self) -> Self {
+        let near_zero = (self.re.clone().abs() + self.im.clone().abs()).below(0.5);
+        let term = |rest: Self, degree: u8| {
+            (self.clone() * rest.plus(1.0)).map(|part| part.times(1.0 / f64::from(degree)))
+        };
+        let degree = if self.re.is_double() { 15 } else { 9 };
+        let series = (1..=degree).rev().fold(Self::from_real(self.re.constant(0.0)), term);
+        self.exp().plus(-1.0).replace(&near_zero, series)
+    }
+
     pub(super) fn log_magnitude(self) -> R {
         let Sides { long, short, ratio, .. } = self.sides();
         // Near the unit circle, form |z|² − 1 without rounding |z|² first.

@@ -72,6 +72,11 @@ impl<R: Arithmetic> Parts<R> {
         Self::new(re, self.im * rhs.re - self.re * rhs.im)
     }
 
+    /// `other` where `mask` holds, and `self` elsewhere.
+    pub fn replace(self, mask: &R::Mask, other: Self) -> Self {
+        Self::new(self.re.replace(mask, other.re), self.im.replace(mask, other.im))
+    }
+
     pub fn is_zero(&self) -> R::Mask {
         (self.re.clone().abs() + self.im.clone().abs()).is_zero()
     }

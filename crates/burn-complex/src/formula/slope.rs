@@ -51,7 +51,7 @@ impl Analytic {
         match self {
             Self::Recip => -z.recip_or_zero().square(),
             Self::Sqrt => z.sqrt().map(|part| part.times(2.0)).recip_or_zero().spoiled_by(at),
-            Self::Exp => z.exp(),
+            Self::Exp | Self::Expm1 => z.exp(),
             Self::Log => z.recip_or_zero(),
             Self::Log1p => z.plus(1.0).recip_or_zero(),
             Self::Sin => z.cos(),

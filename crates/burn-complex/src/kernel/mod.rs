@@ -1,10 +1,15 @@
 //! Device code, which knows CubeCL and nothing of Burn.
 
+pub mod complex;
 pub(crate) mod contraction;
+#[cfg(feature = "linalg")]
+pub(crate) mod linalg;
 pub(crate) mod lstm;
 pub(crate) mod pass;
+pub(crate) mod scan;
 pub(crate) mod stack;
 pub(crate) mod sum;
+pub(crate) mod view;
 
 use cubecl::ir::HardwareProperties;
 use cubecl::prelude::*;

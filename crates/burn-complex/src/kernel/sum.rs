@@ -6,10 +6,10 @@ use alloc::{vec, vec::Vec};
 
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
-use cubecl::std::FastDivmod;
 
+use super::view::{Axes, axes};
 use super::{RELEASE, Release, bind};
-use crate::plan::reduction::{Reduction, Step};
+use crate::plan::reduction::Reduction;
 
 const UNITS: usize = 256;
 /// The most terms in a unit's running sum, and the fewest that are worth another unit.
@@ -17,28 +17,6 @@ const LONGEST_RUN: usize = 64;
 const SHORTEST_RUN: usize = 8;
 /// So many adjacent floats are read at full speed.
 const WIDEST: usize = 32;
-
-/// Axes from the innermost outwards. The last needs no length.
-#[derive(CubeLaunch, CubeType)]
-struct Axes {
-    lens: Sequence<FastDivmod<usize>>,
-    strides: Sequence<usize>,
-}
-
-#[cube]
-impl Axes {
-    fn offset(&self, index: usize) -> usize {
-        let mut rest = index;
-        let mut offset = 0usize;
-        #[unroll]
-        for axis in 0..comptime![self.lens.len()] {
-            let (outer, position) = self.lens.index(axis).div_mod(rest);
-            offset += position * self.strides[axis];
-            rest = outer;
-        }
-        offset + rest * self.strides[comptime![self.lens.len()]]
-    }
-}
 
 /// Units count `width` outputs, then the `ways` that share an output's terms, and then further
 /// outputs. Both are powers of two.
@@ -117,11 +95,6 @@ fn sum_runs<F: Float>(
             target[share * grid.outputs + output] = sums[part] / divisor.get::<F>();
         }
     }
-}
-
-fn axes<R: Runtime>(steps: &[Step]) -> AxesLaunch<R> {
-    let lens = steps[..steps.len() - 1].iter().map(|&(len, _)| len);
-    AxesLaunch::new(lens.collect(), steps.iter().map(|&(_, stride)| stride).collect())
 }
 
 /// Sums each of `sources`, which `plan` must describe, into a target with room for its outputs.

@@ -8,11 +8,19 @@ pub(crate) mod axes;
 pub(crate) mod contraction;
 pub(crate) mod convolution;
 mod cost;
+#[cfg(feature = "linalg")]
+pub(crate) mod equation;
 pub(crate) mod limits;
+#[cfg(feature = "linalg")]
+pub(crate) mod linalg;
 pub(crate) mod lstm;
 pub(crate) mod method;
 pub(crate) mod pass;
 pub(crate) mod product;
 pub(crate) mod reduction;
+pub(crate) mod scan;
 pub(crate) mod storage;
+pub(crate) mod strides;
+#[cfg(feature = "linalg")]
+pub(crate) mod teams;
 pub(crate) mod tile;

@@ -43,7 +43,7 @@ impl Reduction {
     }
 }
 
-fn merged(axes: Vec<Step>) -> Vec<Step> {
+pub(super) fn merged(axes: Vec<Step>) -> Vec<Step> {
     let mut merged: Vec<Step> = Vec::new();
     for (len, stride) in axes {
         match merged.last_mut() {

@@ -18,6 +18,11 @@ impl Format {
     pub fn floats_per_value(self) -> usize {
         if self == Self::Interleaved { 2 } else { 1 }
     }
+
+    /// How many float tensors hold the values.
+    pub(crate) fn parts(self) -> usize {
+        if self == Self::Split { 2 } else { 1 }
+    }
 }
 
 /// The float tensors that hold one real or complex tensor.

@@ -2,7 +2,9 @@
 
 mod case;
 mod layers;
+mod linalg;
 mod ops;
+mod signal;
 mod transforms;
 mod value;
 mod verdict;

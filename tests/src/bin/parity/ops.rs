@@ -3,12 +3,13 @@
 use anyhow::{Result, bail};
 use burn::tensor::{AsIndex, Tensor};
 use burn_complex::prelude::*;
+use burn_complex::{ScanOptions, linear_recurrence};
 use burn_complex_fft::FftBackend;
 use burn_complex_tests::check::Z;
 
 use crate::case::Args;
 use crate::value::{Value, at_rank};
-use crate::{layers, transforms};
+use crate::{layers, linalg, signal, transforms};
 
 pub fn evaluate<B: FftBackend, L: Layout<B>>(
     op: &str,
@@ -18,6 +19,10 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
     let rank = inputs.iter().map(|input| input.shape.len()).max().unwrap_or(1);
     match op {
         "stft" | "istft" => transforms::short_time(op, args, inputs),
+        "spectrogram" | "mel_spectrogram" | "resample" | "dct" | "idct" | "dst" | "idst" => {
+            signal::evaluate(op, args, inputs)
+        }
+        _ if linalg::OPS.contains(&op) => linalg::evaluate(op, args, inputs),
         _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
         "linear" | "conv1d" | "conv2d" | "conv3d" | "conv_transpose1d" | "conv_transpose2d"
         | "conv_transpose3d" | "mod_relu" | "spectral_conv" => layers::evaluate(op, args, inputs),
@@ -79,6 +84,10 @@ fn tensor_op<B: FftBackend, L: Layout<B>, const D: usize>(
         "complex" => Z::<B, D, L>::from_parts(z.real(), other().real()),
         "polar" => Z::<B, D, L>::from_polar(z.real(), other().real()),
         "matmul" => z.matmul(other()),
+        "linear_recurrence" => {
+            let options = ScanOptions::dim(dim()?).reverse(args.take("reverse")?.unwrap_or(false));
+            linear_recurrence(z, other(), inputs.get(2).map(Value::z), options)
+        },
         "cumsum" => z.cumsum(dim()?),
         "cumprod" => z.cumprod(dim()?),
         "sum" => reduce(z, args, Tensor::sum, Tensor::sum_dims)?,

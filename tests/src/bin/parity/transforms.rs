@@ -24,7 +24,7 @@ fn norm(args: &Args) -> Result<FftNorm> {
     })
 }
 
-fn one_axis(args: &Args) -> Result<FftOptions> {
+pub fn one_axis(args: &Args) -> Result<FftOptions> {
     let options = FftOptions::dim(args.take("dim")?.unwrap_or(-1)).norm(norm(args)?);
     Ok(args.take("n")?.map_or(options, |n| options.n(n)))
 }
@@ -61,7 +61,7 @@ fn fourier_at<B: FftBackend, L: Layout<B>, const D: usize>(
     })
 }
 
-fn stft_options(args: &Args) -> Result<(StftOptions, usize)> {
+pub fn stft_options(args: &Args) -> Result<(StftOptions, usize)> {
     let n_fft = args.require("n_fft")?;
     let win_length = args.take("win_length")?.unwrap_or(n_fft);
     let mut options = StftOptions::new(n_fft).win_length(win_length);

@@ -33,6 +33,12 @@ impl<B: Backend, L: Layout<B>> Value<B, L> {
         }
     }
 
+    /// Drops leading axes of length one, down to `rank`.
+    pub fn with_rank(mut self, rank: usize) -> Self {
+        self.shape.drain(..self.shape.len() - rank);
+        self
+    }
+
     pub fn x<const D: usize>(&self) -> Tensor<B, D> {
         self.z().real()
     }

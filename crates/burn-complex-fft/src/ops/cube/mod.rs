@@ -22,7 +22,7 @@ use lines::{Request, View, real_side};
 
 pub(super) type Values<R> = Storage<CubeTensor<R>>;
 
-fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
+pub(super) fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
     Gpu::new(&tensor.client, tensor.device.id(), tensor.dtype.into())
 }
 

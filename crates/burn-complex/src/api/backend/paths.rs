@@ -39,7 +39,10 @@ pub fn register<B: super::NativeBackend>() {
     route::register::<B, Product>();
     route::register::<B, crate::ops::convolution::Convolution>();
     route::register::<B, crate::ops::lstm::Recurrence>();
+    route::register::<B, crate::ops::scan::Scan>();
     route::register::<B, crate::ops::stack::Stack>();
     route::register::<B, crate::ops::sum::Sum>();
     route::register::<B, crate::ops::sum::Spread>();
+    #[cfg(feature = "linalg")]
+    crate::ops::linalg::register::<B>();
 }

@@ -1,4 +1,4 @@
-//! Complex tensors in NumPy's `.npy` and `.npz` files and in safetensors files. Needs the `io`
+//! Complex and real tensors in NumPy's `.npy` and `.npz` files and in safetensors files. Needs the `io`
 //! feature.
 //!
 //! A loaded tensor keeps the file's precision, bit for bit, unless its options name another dtype.
@@ -9,17 +9,17 @@ mod safetensors;
 
 use std::path::{Path, PathBuf};
 
-use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{BasicOps, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
 
 #[doc(hidden)]
 pub use self::safetensors::SafetensorsFile;
 pub use self::safetensors::{SafetensorsReader, SafetensorsWriter};
-pub use npy::{load_npy, save_npy};
+pub use npy::{load_npy, load_real_npy, save_npy, save_real_npy};
 pub use npz::{NpzReader, NpzWriter};
 
+use crate::ComplexElem;
 use crate::contract::dtype::has_dtype;
-use crate::{Complex, ComplexElem, Layout};
 
 /// Why a file could not be read or written. Its message names the file.
 #[derive(Debug, thiserror::Error)]
@@ -65,6 +65,13 @@ impl FileError {
     }
 }
 
+/// The kind of values that a caller asks for.
+#[derive(Clone, Copy, PartialEq)]
+enum Numbers {
+    Real,
+    Complex,
+}
+
 /// Refuses a shape whose strides would overflow. The size of the file does not rule one out, since
 /// an axis of length zero leaves the others free.
 fn check_shape(shape: &[usize], path: &Path, what: &str) -> Result<(), FileError> {
@@ -78,12 +85,12 @@ fn check_shape(shape: &[usize], path: &Path, what: &str) -> Result<(), FileError
 }
 
 /// `what` names the data within the file.
-fn into_tensor<B: Backend, const D: usize, L: Layout<B>>(
+fn into_tensor<B: Backend, const D: usize, K: BasicOps<B>>(
     mut data: TensorData,
     options: TensorCreationOptions<B>,
     path: &Path,
     what: &str,
-) -> Result<Tensor<B, D, Complex<L>>, FileError> {
+) -> Result<Tensor<B, D, K>, FileError> {
     // Burn has no tensors of rank zero.
     if data.shape.is_empty() {
         data.shape.push(1);

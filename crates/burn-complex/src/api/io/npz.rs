@@ -3,16 +3,16 @@ use std::io::{Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use burn::tensor::{Tensor, TensorCreationOptions};
+use burn::tensor::{BasicOps, Tensor, TensorCreationOptions};
 use burn_backend::Backend;
 use zip::result::{ZipError, ZipResult};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{FileError, into_tensor, npy};
+use super::{FileError, Numbers, into_tensor, npy};
 use crate::{Complex, Layout};
 
-/// Reads the complex arrays of a file from `np.savez` or `np.savez_compressed`.
+/// Reads the arrays of a file from `np.savez` or `np.savez_compressed`.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -62,6 +62,24 @@ impl NpzReader {
         name: &str,
         options: impl Into<TensorCreationOptions<B>>,
     ) -> Result<Tensor<B, D, Complex<L>>, FileError> {
+        self.load(name, options.into(), Numbers::Complex)
+    }
+
+    /// The real array of that name, as [`load_real_npy`](super::load_real_npy) would read it.
+    pub fn real_tensor<B: Backend, const D: usize>(
+        &self,
+        name: &str,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Result<Tensor<B, D>, FileError> {
+        self.load(name, options.into(), Numbers::Real)
+    }
+
+    fn load<B: Backend, const D: usize, K: BasicOps<B>>(
+        &self,
+        name: &str,
+        options: TensorCreationOptions<B>,
+        numbers: Numbers,
+    ) -> Result<Tensor<B, D, K>, FileError> {
         let (path, what) = (&self.path, format!("{name:?}"));
         let bytes = self.unpack(name).map_err(|error| match error {
             ZipError::FileNotFound => FileError::mismatch(
@@ -73,7 +91,7 @@ impl NpzReader {
             }
             _ => FileError::damaged(path, format!("{what} cannot be unpacked: {error}")),
         })?;
-        into_tensor(npy::decode(&bytes, path, &what)?, options.into(), path, &what)
+        into_tensor(npy::decode(&bytes, path, &what, numbers)?, options, path, &what)
     }
 
     fn unpack(&self, name: &str) -> ZipResult<Vec<u8>> {
@@ -83,7 +101,7 @@ impl NpzReader {
     }
 }
 
-/// Gathers complex tensors, and writes them to an `.npz` file for `np.load`.
+/// Gathers tensors, and writes them to an `.npz` file for `np.load`.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -117,11 +135,20 @@ impl NpzWriter {
 
     /// Adds an f64 tensor as `complex128`, and any other as `complex64`.
     pub fn with<B: Backend, const D: usize, L: Layout<B>>(
-        mut self,
+        self,
         name: &str,
         tensor: &Tensor<B, D, Complex<L>>,
     ) -> Self {
-        if self.arrays.insert(name.into(), npy::encode(tensor)).is_some() {
+        self.with_array(name, npy::encode(tensor))
+    }
+
+    /// Adds a real f64 tensor as `float64`, and any other as `float32`.
+    pub fn with_real<B: Backend, const D: usize>(self, name: &str, tensor: &Tensor<B, D>) -> Self {
+        self.with_array(name, npy::encode_real(tensor))
+    }
+
+    fn with_array(mut self, name: &str, bytes: Vec<u8>) -> Self {
+        if self.arrays.insert(name.into(), bytes).is_some() {
             self.repeated.get_or_insert(name.into());
         }
         self

@@ -1,13 +1,21 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use burn::tensor::{DType, Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{DType, Element, Tensor, TensorCreationOptions, TensorData, bf16, f16};
 use burn_backend::Backend;
+use num_complex::Complex32;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 
 use super::{FileError, check_shape, into_tensor};
 use crate::{Complex, ComplexTensorExt, Layout};
+
+const FLOATS: [(Dtype, DType); 4] = [
+    (Dtype::F16, DType::F16),
+    (Dtype::BF16, DType::BF16),
+    (Dtype::F32, DType::F32),
+    (Dtype::F64, DType::F64),
+];
 
 /// The tensors of a safetensors file, of any dtype. The layer crate reads weights through it.
 pub struct SafetensorsFile {
@@ -65,7 +73,7 @@ fn read_header(bytes: &[u8]) -> Result<(Metadata, usize), String> {
     Ok((metadata, data.len()))
 }
 
-/// Reads the `C64` tensors of a safetensors file: PyTorch's `complex64`.
+/// Reads the tensors of a safetensors file: real floats, and `C64`, which is PyTorch's `complex64`.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -89,8 +97,17 @@ impl SafetensorsReader {
 
     /// The names of the complex tensors, in order.
     pub fn names(&self) -> Vec<String> {
+        self.names_of(|dtype| dtype == Dtype::C64)
+    }
+
+    /// The names of the tensors of real floats, in order.
+    pub fn real_names(&self) -> Vec<String> {
+        self.names_of(|dtype| FLOATS.iter().any(|float| float.0 == dtype))
+    }
+
+    fn names_of(&self, is_wanted: impl Fn(Dtype) -> bool) -> Vec<String> {
         let mut names = self.0.names();
-        names.retain(|name| self.0.get(name).is_some_and(|(info, _)| info.dtype == Dtype::C64));
+        names.retain(|name| self.0.get(name).is_some_and(|(info, _)| is_wanted(info.dtype)));
         names.sort();
         names
     }
@@ -109,7 +126,10 @@ impl SafetensorsReader {
             ))
         })?;
         if info.dtype != Dtype::C64 {
-            return Err(mismatch(format!("{name:?} is {:?}, not C64", info.dtype)));
+            return Err(mismatch(format!(
+                "{name:?} is {:?}, not C64; `real_tensor` reads real floats",
+                info.dtype
+            )));
         }
         let floats: Vec<_> = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
         let data = TensorData::from_bytes(
@@ -119,12 +139,47 @@ impl SafetensorsReader {
         );
         into_tensor(data, options.into(), &self.0.path, &format!("{name:?}"))
     }
+
+    /// The tensor of real floats of that name.
+    pub fn real_tensor<B: Backend, const D: usize>(
+        &self,
+        name: &str,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Result<Tensor<B, D>, FileError> {
+        let Some((info, bytes)) = self.0.get(name) else {
+            return Err(self.0.mismatch(format!(
+                "no tensor is named {name:?}; the real ones are {:?}",
+                self.real_names()
+            )));
+        };
+        let Some(&(_, dtype)) = FLOATS.iter().find(|float| float.0 == info.dtype) else {
+            return Err(self.0.mismatch(format!(
+                "{name:?} is {:?}, not real floats; `tensor` reads C64",
+                info.dtype
+            )));
+        };
+        let data = match dtype {
+            DType::F16 => decoded(bytes, &info.shape, f16::from_le_bytes),
+            DType::BF16 => decoded(bytes, &info.shape, bf16::from_le_bytes),
+            DType::F32 => decoded(bytes, &info.shape, f32::from_le_bytes),
+            _ => decoded(bytes, &info.shape, f64::from_le_bytes),
+        };
+        into_tensor(data, options.into(), &self.0.path, &format!("{name:?}"))
+    }
 }
 
-/// Gathers complex tensors, and writes them to a safetensors file as `C64`.
+fn decoded<E: Element, const N: usize>(
+    bytes: &[u8],
+    shape: &[usize],
+    value: fn([u8; N]) -> E,
+) -> TensorData {
+    TensorData::new(bytes.as_chunks().0.iter().copied().map(value).collect(), shape)
+}
+
+/// Gathers tensors, and writes them to a safetensors file.
 #[derive(Default)]
 pub struct SafetensorsWriter {
-    tensors: BTreeMap<String, (Vec<usize>, Vec<u8>)>,
+    tensors: BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>,
     /// The first tensor that cannot be written, for `save` to report.
     fault: Option<String>,
 }
@@ -135,34 +190,68 @@ impl SafetensorsWriter {
         Self::default()
     }
 
-    /// Adds a tensor.
+    /// Adds a complex tensor, as `C64`.
     pub fn with<B: Backend, const D: usize, L: Layout<B>>(
-        mut self,
+        self,
         name: &str,
         tensor: &Tensor<B, D, Complex<L>>,
     ) -> Self {
-        if tensor.dtype() == DType::F64 {
+        self.with_pairs(name, &tensor.dims(), tensor.dtype(), tensor.to_complex_vec())
+    }
+
+    /// Adds a real tensor, in its own precision.
+    pub fn with_real<B: Backend, const D: usize>(self, name: &str, tensor: &Tensor<B, D>) -> Self {
+        let data = match tensor.dims().contains(&0) {
+            true => TensorData::from_bytes_vec(Vec::new(), tensor.dims(), tensor.dtype()),
+            false => tensor.to_data(),
+        };
+        self.with_data(name, data)
+    }
+
+    /// Adds complex values that came from a tensor of `dtype`. The layer crate writes weights through it.
+    #[doc(hidden)]
+    pub fn with_pairs(
+        mut self,
+        name: &str,
+        shape: &[usize],
+        dtype: DType,
+        values: Vec<Complex32>,
+    ) -> Self {
+        if dtype == DType::F64 {
             self.fault.get_or_insert(format!("{name:?} is f64, and safetensors has no complex128; cast it to F32, or use `save_npy`"));
         }
-        let values = tensor.to_complex_vec::<f32>();
         let bytes = values.iter().flat_map(|z| [z.re, z.im]).flat_map(f32::to_le_bytes).collect();
-        if self.tensors.insert(name.into(), (tensor.dims().into(), bytes)).is_some() {
+        self.with_entry(name, (Dtype::C64, shape.into(), bytes))
+    }
+
+    /// Adds real values of any dtype. Those that are no floats are written as `I64`.
+    #[doc(hidden)]
+    pub fn with_data(self, name: &str, data: TensorData) -> Self {
+        let (dtype, data) = match FLOATS.iter().find(|float| float.1 == data.dtype) {
+            Some(&(dtype, _)) => (dtype, data),
+            None if data.dtype.is_float() => (Dtype::F32, data.convert::<f32>()),
+            None => (Dtype::I64, data.convert::<i64>()),
+        };
+        self.with_entry(name, (dtype, data.shape.to_vec(), data.as_bytes().into()))
+    }
+
+    fn with_entry(mut self, name: &str, entry: (Dtype, Vec<usize>, Vec<u8>)) -> Self {
+        if self.tensors.insert(name.into(), entry).is_some() {
             self.fault.get_or_insert(format!("{name:?} was added twice"));
         }
         self
     }
 
-    /// Writes the file, unless a tensor is f64 or a name is used twice.
+    /// Writes the file, unless a complex tensor is f64 or a name is used twice.
     pub fn save(self, path: impl AsRef<Path>) -> Result<(), FileError> {
         let path = path.as_ref();
         if let Some(reason) = self.fault {
             return Err(FileError::mismatch(path, reason));
         }
-        let views = self.tensors.iter().map(|(name, (shape, bytes))| {
+        let views = self.tensors.iter().map(|(name, (dtype, shape, bytes))| {
             (
                 name,
-                TensorView::new(Dtype::C64, shape.clone(), bytes)
-                    .expect("the bytes fit their shape"),
+                TensorView::new(*dtype, shape.clone(), bytes).expect("the bytes fit their shape"),
             )
         });
         let bytes = safetensors::serialize(views, None)

@@ -15,6 +15,7 @@ use crate::contract::exactly;
 use crate::contract::floats::{Real, untracked};
 use crate::formula::{Analytic, Arithmetic, Function, Parts};
 use crate::ops::product::multiply;
+use crate::ops::scan;
 
 fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
     binary::<C>(Function::Mul, lhs, rhs)
@@ -58,7 +59,7 @@ pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> 
 }
 
 pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
-    widened::<C>(z, |z| scan::<C>(spoiled::<C>(z), dim))
+    C::from_storage(scan::cumprod::<Inner<C>>(C::into_storage(spoiled::<C>(z)), dim))
 }
 
 /// Gives a factor that is not finite a NaN for its own gradient too, as PyTorch does.
@@ -87,18 +88,6 @@ fn fold_halves<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Prim
             _ => cat::<C>(vec![products, piece(len - 1..len)], dim),
         };
         len -= half;
-    }
-    z
-}
-
-/// A parallel scan: after the step of size `s`, each element is the product of `2s` inputs.
-fn scan<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
-    let shape = z.shape();
-    let (len, mut step) = (shape[dim], 1);
-    while step < len && shape.num_elements() > 0 {
-        let piece = |range| narrow::<C>(z.clone(), dim, range);
-        z = cat::<C>(vec![piece(0..step), mul::<C>(piece(step..len), piece(0..len - step))], dim);
-        step *= 2;
     }
     z
 }

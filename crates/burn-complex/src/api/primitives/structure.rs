@@ -137,12 +137,8 @@ pub(crate) fn slice_assign<C: ComplexTensorBackend>(
 pub(crate) fn cat<C: ComplexTensorBackend>(tensors: Vec<Primitive<C>>, dim: usize) -> Primitive<C> {
     expect_same_device("cat", tensors.iter().map(device::<C>));
     let dtype = tensors.iter().map(|z| z.dtype()).fold(tensors[0].dtype(), wider);
-    let mut stored: Vec<_> = (tensors.into_iter())
-        .map(|z| C::into_storage(cast::<C>(z, dtype)).into_vec().into_iter())
-        .collect();
-    C::from_storage(Storage::from_fn(C::FORMAT, || {
-        floats::cat::<Inner<C>>(stored.iter_mut().filter_map(Iterator::next).collect(), dim)
-    }))
+    let stored = tensors.into_iter().map(|z| C::into_storage(cast::<C>(z, dtype)));
+    C::from_storage(floats::cat_of::<Inner<C>>(stored.collect(), dim))
 }
 
 /// Built on `expand`, because the gradient of Burn's own `repeat_dim` is wrong.

@@ -2,12 +2,12 @@
 
 use burn_backend::{Shape, TensorMetadata};
 
-use super::structure::{in_working_dtype, map, reshape};
+use super::structure::reshape;
 use crate::backend::{ComplexTensorBackend, Inner, Primitive};
 use crate::contract::Values;
-use crate::ops::sum;
+use crate::ops::scan;
 
-/// [`sum::sum`] or [`sum::mean`].
+/// The sum or the mean.
 type Reduce<C> = fn(Values<Inner<C>>, Shape) -> Values<Inner<C>>;
 
 pub(crate) fn along<C: ComplexTensorBackend>(
@@ -26,8 +26,5 @@ pub(crate) fn of_all<C: ComplexTensorBackend>(reduce: Reduce<C>, z: Primitive<C>
 }
 
 pub(crate) fn cumsum<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
-    if z.shape().contains(&0) {
-        return z;
-    }
-    in_working_dtype::<C>(z, |z| map::<C>(z, |floats| sum::cumsum::<Inner<C>>(floats, dim)))
+    C::from_storage(scan::cumsum::<Inner<C>>(C::into_storage(z), dim))
 }

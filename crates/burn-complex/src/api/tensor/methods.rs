@@ -15,8 +15,11 @@ use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
 use crate::backend::{ComplexTensorBackend, Format, Storage};
 use crate::contract::dtype::{wider, working_dtype};
-use crate::formula::{Analytic, Function};
+use crate::contract::resolve_dims;
+use crate::formula::{Analytic, Arithmetic, Function};
+use crate::ops::pass::map;
 use crate::ops::sum::{of_reals, sum};
+use crate::storage::{loaded, stored};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
@@ -67,6 +70,10 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             magnitude,
             angle,
         ))
+    }
+
+    fn from_angle(angle: Tensor<B, D>) -> Self {
+        Self::from_polar(Tensor::ones([1; D], (&angle.device(), angle.dtype())), angle)
     }
 
     fn from_pairs<const D2: usize>(pairs: Tensor<B, D2>) -> Self {
@@ -200,6 +207,29 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         ))
     }
 
+    fn expm1(self) -> Self {
+        Self::from_primitive(elementwise::analytic::<L::Backend>(
+            Analytic::Expm1,
+            self.into_primitive(),
+        ))
+    }
+
+    fn compress(self, power: f64) -> Self {
+        assert!(
+            power > 0.0 && power.is_finite(),
+            "compress: power must be positive and finite, got {power}; `sign` gives the phase alone"
+        );
+        if power == 1.0 || self.dims().contains(&0) {
+            return self;
+        }
+        let dtype = self.dtype();
+        let compressed = map::<B, 1>("compress", [stored(self)], L::Backend::FORMAT, |[z]| {
+            let (direction, magnitude) = z.direction_and_magnitude();
+            direction.scale((magnitude.log() * magnitude.scalar(power)).exp())
+        });
+        loaded::<B, D, L>(compressed).cast(dtype)
+    }
+
     fn powc(self, exponent: Self) -> Self {
         self.powi(exponent)
     }
@@ -240,8 +270,17 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn vdot(self, other: Self) -> Self {
-        let dtype = wider(self.dtype(), other.dtype());
-        (widened(self).conj() * other).sum_dim(D - 1).cast(dtype)
+        self.vdot_dims(other, [-1])
+    }
+
+    fn vdot_dims(self, other: Self, dims: impl IntoIterator<Item: AsIndex>) -> Self {
+        let dims: Vec<_> = dims.into_iter().map(AsIndex::as_index).collect();
+        let (dims, dtype) =
+            (resolve_dims("vdot_dims", &dims, D), wider(self.dtype(), other.dtype()));
+        let products = widened(self).conj() * other;
+        let mut shape = products.shape();
+        dims.into_iter().for_each(|dim| shape[dim] = 1);
+        loaded::<B, D, L>(sum::<B>(stored(products), shape)).cast(dtype)
     }
 
     fn var(self, dim: impl AsIndex) -> Tensor<B, D> {

@@ -44,6 +44,16 @@ pub trait ComplexTensorExt<B: Backend, const D: usize>: Sealed + Sized {
     /// `magnitude·exp(i·angle)`, as `torch.polar`.
     fn from_polar(magnitude: Tensor<B, D>, angle: Tensor<B, D>) -> Self;
 
+    /// `exp(i·angle)`.
+    ///
+    /// ```
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex::{assert_close, prelude::*};
+    /// let one = Tensor::<Flex, 1, Complex>::from_angle(Tensor::from([0.0]));
+    /// assert_eq!(one.into_scalar().0, c64(1.0, 0.0));
+    /// ```
+    fn from_angle(angle: Tensor<B, D>) -> Self;
+
     /// Reads a trailing axis of `(re, im)` pairs, as `torch.view_as_complex`. This costs nothing in
     /// the [`Interleaved`](crate::Interleaved) layout.
     ///
@@ -138,6 +148,30 @@ pub trait ComplexTensorExt<B: Backend, const D: usize>: Sealed + Sized {
     /// `1 / z`.
     fn recip(self) -> Self;
 
+    /// `exp(z) − 1`, which stays accurate near zero.
+    ///
+    /// ```
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex::{assert_close, prelude::*};
+    /// let tiny = Tensor::<Flex, 1, Complex>::full_complex([1], c64(1e-9, 2e-9), &Default::default());
+    /// assert_close(&(tiny.clone().expm1() * 1e9), &(tiny * 1e9), 1e-6);
+    /// ```
+    fn expm1(self) -> Self;
+
+    /// `|z|^power` with the phase of `z`, as speech networks compress their spectra. At zero, the value
+    /// and the gradient are zero, unless the power is one.
+    ///
+    /// ```
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex::{assert_close, prelude::*};
+    /// let z = Tensor::<Flex, 1, Complex>::full_complex([1], 9.0 * I, &Default::default());
+    /// assert_close(&z.clone().compress(0.5), &(z / 3.0), 1e-6);
+    /// ```
+    ///
+    /// # Panics
+    /// Unless `power` is positive and finite.
+    fn compress(self, power: f64) -> Self;
+
     /// The principal value of `z` to a complex power.
     fn powc(self, exponent: Self) -> Self;
 
@@ -161,6 +195,16 @@ pub trait ComplexTensorExt<B: Backend, const D: usize>: Sealed + Sized {
 
     /// `Σ conj(self)·other` along the last axis, which is kept with length 1.
     fn vdot(self, other: Self) -> Self;
+
+    /// [`Self::vdot`] over `dims`, which are kept with length 1.
+    ///
+    /// ```
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex::{assert_close, prelude::*};
+    /// let z = Tensor::<Flex, 3, Complex>::full_complex([2, 1, 3], I, &Default::default());
+    /// assert_eq!(z.clone().vdot_dims(z, [0, -1]).into_scalar().0, c64(6.0, 0.0));
+    /// ```
+    fn vdot_dims(self, other: Self, dims: impl IntoIterator<Item: AsIndex>) -> Self;
 
     /// The sample variance along `dim`: `Σ|z − mean|² / (n − 1)`.
     fn var(self, dim: impl AsIndex) -> Tensor<B, D>;

@@ -85,7 +85,7 @@ pub(super) fn contract<F: CpuFloat>(
     for_each(tasks, worker, |worker, (block, partials)| {
         worker.sums.clone_from(&partials[0]);
         for partial in &partials[1..] {
-            worker.sums.iter_mut().zip(partial).for_each(|(sum, &term)| *sum = *sum + term);
+            worker.sums.iter_mut().zip(partial).for_each(|(sum, &term)| *sum += term);
         }
         worker.store(block, output);
     });
@@ -156,7 +156,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
                 im.iter_mut().for_each(|im| *im = left * *im);
                 continue;
             };
-            re.iter_mut().zip(im_im).for_each(|(re, &term)| *re = *re - left * right * term);
+            re.iter_mut().zip(im_im).for_each(|(re, &term)| *re -= left * right * term);
             im.iter_mut().zip(re_im).for_each(|(im, &term)| *im = left * *im + right * term);
         }
     }
@@ -181,7 +181,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
                     } else {
                         part * line + column * step
                     };
-                    *sum = *sum + panel.floats[at];
+                    *sum += panel.floats[at];
                 }
             }
         }

@@ -218,15 +218,15 @@ fn add<F: CpuFloat>(sums: &mut [f64], terms: &[F], stride: usize) {
     let ((whole, rest), mut lanes) = (terms.as_chunks::<LANES>(), [F::zero(); LANES]);
     for chunk in whole {
         for lane in 0..LANES {
-            lanes[lane] = lanes[lane] + chunk[lane];
+            lanes[lane] += chunk[lane];
         }
     }
     for (lane, &term) in lanes.iter_mut().zip(rest) {
-        *lane = *lane + term;
+        *lane += term;
     }
     for half in [8, 4, 2, 1] {
         for lane in 0..half {
-            lanes[lane] = lanes[lane] + lanes[lane + half];
+            lanes[lane] += lanes[lane + half];
         }
     }
     sums[0] += lanes[0].elem::<f64>();

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 
 use burn_cubecl::CubeRuntime;
 
-use super::{Port, Recorded, parts_of};
+use super::{Port, Recorded};
 use crate::contract::cube::{CubeValues, allocate, has_shared_memory, with_one_layout};
 use crate::kernel::{self, pass::Launch};
 use crate::plan::limits::Limits;
@@ -26,7 +26,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let first = inputs[0].first();
     let (client, dtype, sums) = (&first.client, first.dtype.into(), program.last_stage() > 0);
     let hardware = &client.properties().hardware;
-    let bindings: usize = operands.iter().chain(ports).map(|port| parts_of(port.form.format)).sum();
+    let bindings: usize = operands.iter().chain(ports).map(|port| port.form.format.parts()).sum();
     if bindings + usize::from(sums) > hardware.max_bindings as usize
         || sums && !has_shared_memory(hardware)
     {
@@ -55,9 +55,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
         .zip(operands)
         .map(|(input, port)| port.layout(input.first().meta.strides())))
     .chain(
-        ports
-            .iter()
-            .map(|port| Layout::packed(parts_of(port.form.format), port.width(), &port.dims)),
+        ports.iter().map(|port| Layout::packed(port.form.format.parts(), port.width(), &port.dims)),
     );
     let starts = buffers.iter().map(|parts| {
         let bytes =

@@ -5,6 +5,7 @@
 mod backward;
 #[cfg(feature = "cubecl")]
 mod cube;
+mod map;
 mod portable;
 mod record;
 #[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
@@ -17,11 +18,11 @@ use burn_backend::{Backend, Shape};
 
 use crate::contract::{Form, Kept, Op, Run, Saved, Values};
 use crate::formula::program::Program;
-use crate::plan::storage::Format;
 
 pub use crate::formula::program::{Tape, Value};
 pub use crate::formula::{Arithmetic, Comparison, Parts};
 pub(crate) use backward::by_reduced_shape;
+pub use map::{Z, map, reduce};
 pub use record::{Formula, Operand, Output, Port, evaluate, evaluate_by};
 
 /// A recorded formula, with the shapes that it runs over.
@@ -42,10 +43,6 @@ struct Recorded {
     is_differentiable: Vec<bool>,
     /// Whether the last output holds every sum, for the backward pass.
     saves_sums: bool,
-}
-
-fn parts_of(format: Format) -> usize {
-    if format == Format::Split { 2 } else { 1 }
 }
 
 impl Op for Pass {
@@ -111,7 +108,7 @@ impl Op for Pass {
             let views = input.as_ref().map(B::view::<F>).into_vec().into_iter();
             views.map(|view| (port.layout(&view.strides), view)).collect()
         });
-        let parts: Vec<_> = outputs.iter().map(|port| parts_of(port.form.format)).collect();
+        let parts: Vec<_> = outputs.iter().map(|port| port.form.format.parts()).collect();
         let operands: Vec<_> = operands.collect();
         let results = crate::cpu::pass::run(program, scalars, [shape, reduced], &operands, &parts);
         let device = B::float_device(inputs[0].first());

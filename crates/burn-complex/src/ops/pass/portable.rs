@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use burn_backend::tensor::{BoolTensor, FloatTensor};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::{Arithmetic, Port, Recorded, parts_of};
+use super::{Arithmetic, Port, Recorded};
 use crate::contract::Values;
 use crate::contract::floats::{Real, cat, reshape, untracked, window};
 use crate::formula::program::{Binary, Node, Step};
@@ -83,7 +83,7 @@ pub(super) fn run<B: Backend>(pass: &Recorded, inputs: Vec<Values<B>>) -> Vec<Va
     }
 
     let output = |(port, written): (&Port, &crate::formula::program::Written)| {
-        let parts = written.floats.chunks(written.floats.len() / parts_of(port.form.format));
+        let parts = written.floats.chunks(written.floats.len() / port.form.format.parts());
         let parts = parts.map(|nodes| {
             joined::<B>(nodes.iter().map(|&node| floats(&found, node, &port.dims)).collect(), port)
         });

@@ -6,7 +6,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
-use super::{Pass, Recorded, Tape, Value, parts_of};
+use super::{Pass, Recorded, Tape, Value};
 use crate::contract::dtype::{cast, working_dtype};
 use crate::contract::{self, Form, Run, Values, expect_one_device};
 use crate::formula::program::{Step, Written};
@@ -38,11 +38,11 @@ impl Port {
     }
 
     pub(super) fn floats(&self) -> usize {
-        self.width() * parts_of(self.form.format)
+        self.width() * self.form.format.parts()
     }
 
     fn layout_if_any(&self, strides: &[usize]) -> Option<Layout> {
-        Layout::of(parts_of(self.form.format), &self.form.storage_shape(), strides, &self.dims)
+        Layout::of(self.form.format.parts(), &self.form.storage_shape(), strides, &self.dims)
     }
 
     #[allow(dead_code, reason = "the features may list no backend")]

@@ -8,6 +8,7 @@ use burn_flex::Flex;
 use super::*;
 use crate::contract::floats::reshape;
 use crate::plan::limits::Limits;
+use crate::plan::storage::Format;
 use crate::plan::storage::Storage;
 
 #[cfg(feature = "cuda")]

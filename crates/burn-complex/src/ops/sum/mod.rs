@@ -18,7 +18,6 @@ use crate::contract::floats::reshape;
 use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only, zero_storage};
 use crate::plan::storage::Storage;
 
-pub(crate) use portable::cumsum;
 pub(crate) use spread::view;
 pub use spread::{Spread, spread};
 

@@ -85,18 +85,3 @@ fn spread_dim<B: Backend>(tensor: FloatTensor<B>, dim: usize, len: usize) -> Flo
         span::<B>(from_blocks::<B>(spread_dim::<B>(firsts, 1, BLOCK), outer), 1, 0, len)
     })
 }
-
-/// The running sums of a tensor that is not empty: those within each block, plus the earlier blocks.
-pub(crate) fn cumsum<B: Backend>(tensor: FloatTensor<B>, dim: usize) -> FloatTensor<B> {
-    if tensor.shape()[dim] <= BLOCK {
-        return B::float_cumsum(tensor, dim);
-    }
-    as_three_axes::<B>(tensor, dim, |lines| {
-        let [outer, len, inner] = lines.shape().dims();
-        let (within, blocks) = (B::float_cumsum(into_blocks::<B>(lines), 1), len.div_ceil(BLOCK));
-        let totals = from_blocks::<B>(span::<B>(within.clone(), 1, BLOCK - 1, 1), outer);
-        let earlier = window::<B>(cumsum::<B>(totals, 1), 1, -1..blocks as isize - 1);
-        let sums = B::float_add(within, reshape::<B>(earlier, [outer * blocks, 1, inner].into()));
-        span::<B>(from_blocks::<B>(sums, outer), 1, 0, len)
-    })
-}

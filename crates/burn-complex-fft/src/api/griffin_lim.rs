@@ -1,0 +1,111 @@
+//! A signal from the magnitudes of its spectrogram.
+
+use burn::tensor::{Distribution, Tensor};
+use burn_complex::contract::dtype::working_dtype;
+use burn_complex::prelude::*;
+
+use super::{StftOptions, Window, istft, stft};
+use crate::FftBackend;
+
+/// The arguments of [`griffin_lim`], with torchaudio's defaults.
+///
+/// ```
+/// let of_magnitudes = burn_complex_fft::GriffinLimOptions::default().power(1.0).iterations(64);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GriffinLimOptions {
+    power: f64,
+    iterations: usize,
+    momentum: f64,
+    random_start: bool,
+}
+
+impl Default for GriffinLimOptions {
+    fn default() -> Self {
+        Self { power: 2.0, iterations: 32, momentum: 0.99, random_start: true }
+    }
+}
+
+impl GriffinLimOptions {
+    /// The power to which the magnitudes were raised. Default: 2.
+    pub fn power(self, power: f64) -> Self {
+        Self { power, ..self }
+    }
+
+    /// Default: 32.
+    pub fn iterations(self, iterations: usize) -> Self {
+        Self { iterations, ..self }
+    }
+
+    /// From 0, which is the first algorithm, to below 1. Default: 0.99.
+    pub fn momentum(self, momentum: f64) -> Self {
+        Self { momentum, ..self }
+    }
+
+    /// Whether the phases start at random, or at zero. Default: at random.
+    pub fn random_start(self, random_start: bool) -> Self {
+        Self { random_start, ..self }
+    }
+}
+
+/// A signal whose [`spectrogram`](crate::spectrogram) is close to `levels`, by the fast Griffin–Lim
+/// algorithm: from `[.., bins, frames]` to `[.., samples]`.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex_fft::prelude::*;
+/// let device = Default::default();
+/// let tone = (Tensor::<Flex, 1, Int>::arange(0..2048, &device).float() * 0.3).sin();
+/// let (window, options) = (Window::hann(128, true, &device), StftOptions::new(128));
+/// let levels: Tensor<_, 2> = spectrogram(tone, &window, options, 2.0);
+/// let found: Tensor<_, 1> = griffin_lim(levels, &window, options, GriffinLimOptions::default());
+/// assert!((found.square().mean().into_scalar() - 0.5).abs() < 0.05);
+/// ```
+///
+/// # Panics
+/// As [`istft`] does, if the power or the momentum is out of range, or if the options' `length` has
+/// another number of frames.
+pub fn griffin_lim<B: FftBackend, const D: usize, const D2: usize>(
+    levels: Tensor<B, D>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+    settings: GriffinLimOptions,
+) -> Tensor<B, D2> {
+    let GriffinLimOptions { power, iterations, momentum, random_start } = settings;
+    assert!(
+        power > 0.0 && power.is_finite(),
+        "griffin_lim: power must be positive and finite, got {power}"
+    );
+    assert!(
+        (0.0..1.0).contains(&momentum),
+        "griffin_lim: momentum must be from 0 to below 1, got {momentum}"
+    );
+    let (window, dims, dtype) = (window.into(), levels.dims(), levels.dtype());
+    let levels = Tensor::<B, D, Complex>::from_real(levels.cast(working_dtype(dtype)));
+    let magnitudes = levels.compress(power.recip()).real();
+    let like = (&magnitudes.device(), magnitudes.dtype());
+    let mut phases: Tensor<B, D, Complex> = if random_start {
+        Tensor::random(dims, Distribution::Default, like)
+    } else {
+        Tensor::ones(dims, like)
+    };
+
+    let signal = |phases: Tensor<B, D, Complex>| {
+        istft::<B, D, D2, _>(phases.mul_real(magnitudes.clone()), &window, options)
+    };
+    let mut previous = None;
+    for _ in 0..iterations {
+        let rebuilt: Tensor<B, D, Complex> = stft(signal(phases), &window, options);
+        assert!(
+            rebuilt.dims() == dims,
+            "griffin_lim: the levels are {dims:?}, but these options give a signal whose are {:?}; set `length` to that of the first signal",
+            rebuilt.dims()
+        );
+        phases = match previous.replace(rebuilt.clone()) {
+            Some(previous) => rebuilt - previous * (momentum / (1.0 + momentum)),
+            None => rebuilt,
+        }
+        .sign();
+    }
+    signal(phases).cast(dtype)
+}

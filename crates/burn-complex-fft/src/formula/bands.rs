@@ -1,0 +1,159 @@
+//! Banks of short filters, in f64: mel triangles, and the windowed sinc of a resampler.
+
+use std::collections::BTreeMap;
+use std::f64::consts::PI;
+
+/// A linear map whose outputs each weigh a short stretch of the input. After its last row it starts
+/// again, `advance` inputs later.
+#[derive(Debug)]
+pub(crate) struct Bands {
+    pub rows: Vec<Band>,
+    pub advance: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Band {
+    /// The input that the first weight applies to.
+    pub start: isize,
+    pub weights: Vec<f64>,
+}
+
+impl Bands {
+    /// The most weights in a row, and at least one.
+    pub fn taps(&self) -> usize {
+        self.rows.iter().map(|row| row.weights.len()).fold(1, usize::max)
+    }
+
+    pub fn transposed(&self) -> Self {
+        let (outputs, advance) = (self.rows.len() as isize, self.advance as isize);
+        let mut columns = vec![BTreeMap::new(); self.advance];
+        for (output, row) in (0..).zip(&self.rows) {
+            for (input, &weight) in (row.start..).zip(&row.weights) {
+                columns[input.rem_euclid(advance) as usize]
+                    .insert(output - input.div_euclid(advance) * outputs, weight);
+            }
+        }
+        let band = |column: BTreeMap<isize, f64>| {
+            let (&start, &last) = column.keys().next().zip(column.keys().next_back())?;
+            Some(Band {
+                start,
+                weights: (start..=last).map(|at| column.get(&at).copied().unwrap_or(0.0)).collect(),
+            })
+        };
+        Self {
+            rows: columns.into_iter().map(|column| band(column).unwrap_or_default()).collect(),
+            advance: self.rows.len(),
+        }
+    }
+}
+
+/// How frequencies map to mels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum MelScale {
+    /// `2595·log10(1 + f / 700)`, which is torchaudio's default.
+    #[default]
+    Htk,
+    /// Linear up to 1 kHz and logarithmic above, which is librosa's and Whisper's.
+    Slaney,
+}
+
+impl MelScale {
+    /// Mels of Slaney's scale at 1 kHz, and for each factor of e above it.
+    fn knee_and_slope() -> (f64, f64) {
+        (15.0, 27.0 / 6.4f64.ln())
+    }
+
+    fn mels(self, hertz: f64) -> f64 {
+        let (knee, slope) = Self::knee_and_slope();
+        match self {
+            Self::Htk => 2595.0 * (1.0 + hertz / 700.0).log10(),
+            Self::Slaney if hertz < 1000.0 => knee * hertz / 1000.0,
+            Self::Slaney => knee + slope * (hertz / 1000.0).ln(),
+        }
+    }
+
+    fn hertz(self, mels: f64) -> f64 {
+        let (knee, slope) = Self::knee_and_slope();
+        match self {
+            Self::Htk => 700.0 * (10f64.powf(mels / 2595.0) - 1.0),
+            Self::Slaney if mels < knee => 1000.0 * mels / knee,
+            Self::Slaney => 1000.0 * ((mels - knee) / slope).exp(),
+        }
+    }
+}
+
+/// A float that can be part of a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Exact(u64);
+
+impl Exact {
+    pub fn new(value: f64) -> Self {
+        Self(value.to_bits())
+    }
+
+    fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+/// What a bank is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Filters {
+    /// Triangles from `range[0]` to `range[1]` hertz, over `bins` that reach up to `nyquist`.
+    Mel {
+        mels: usize,
+        bins: usize,
+        nyquist: usize,
+        range: [Exact; 2],
+        scale: MelScale,
+        has_equal_areas: bool,
+    },
+    /// A sinc under a Hann window of `crossings` on each side, between rates with no common factor.
+    Sinc { rates: [usize; 2], crossings: usize, rolloff: Exact },
+}
+
+impl Filters {
+    pub fn bands(self) -> Bands {
+        match self {
+            Self::Mel { mels, bins, nyquist, range, scale, has_equal_areas } => {
+                let [low, high] = range.map(|hertz| scale.mels(hertz.get()));
+                let corner =
+                    |at: usize| scale.hertz(low + (high - low) * at as f64 / (mels + 1) as f64);
+                let spacing = nyquist as f64 / (bins - 1).max(1) as f64;
+                let rows = (0..mels).map(|mel| {
+                    let [left, peak, right] = [mel, mel + 1, mel + 2].map(corner);
+                    let height = if has_equal_areas { 2.0 / (right - left) } else { 1.0 };
+                    let weight = |hertz: f64| {
+                        height
+                            * ((hertz - left) / (peak - left)).min((right - hertz) / (right - peak))
+                    };
+                    let inside = ((left / spacing) as usize + 1).min(bins)
+                        ..((right / spacing).ceil() as usize).min(bins);
+                    Band {
+                        start: inside.start as isize,
+                        weights: inside.map(|bin| weight(bin as f64 * spacing).max(0.0)).collect(),
+                    }
+                });
+                Bands { rows: rows.collect(), advance: bins }
+            }
+            Self::Sinc { rates: [from, to], crossings, rolloff } => {
+                let cutoff = rolloff.get() * from.min(to) as f64 / from as f64;
+                let reach = crossings as f64 / cutoff;
+                let rows = (0..to).map(|output| {
+                    let product = output as u64 * from as u64;
+                    let (whole, fraction) =
+                        ((product / to as u64) as isize, (product % to as u64) as f64 / to as f64);
+                    let inside =
+                        (fraction - reach).floor() as isize + 1..(fraction + reach).ceil() as isize;
+                    let weight = |offset: isize| {
+                        let angle = PI * cutoff * (offset as f64 - fraction);
+                        let sinc = if angle == 0.0 { 1.0 } else { angle.sin() / angle };
+                        cutoff * sinc * (angle / (2 * crossings) as f64).cos().powi(2)
+                    };
+                    Band { start: whole + inside.start, weights: inside.map(weight).collect() }
+                });
+                Bands { rows: rows.collect(), advance: from }
+            }
+        }
+    }
+}

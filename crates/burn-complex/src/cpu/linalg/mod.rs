@@ -1,0 +1,310 @@
+//! Factorisations by `faer`, of one matrix after another.
+
+mod batch;
+
+use alloc::vec::Vec;
+
+use faer::dyn_stack::StackReq;
+use faer::linalg::cholesky::llt::factor as llt;
+use faer::linalg::lu::partial_pivoting::factor as lu;
+use faer::linalg::qr::no_pivoting::factor as qr;
+use faer::linalg::{evd, householder, matmul::matmul, svd, triangular_solve as triangular};
+use faer::prelude::*;
+use faer::{Accum, Conj};
+use num_complex::Complex;
+use num_traits::{Float, One, Zero};
+
+use super::CpuFloat;
+use crate::plan::linalg::{MOST_SQUARINGS, Spectrum, System, Triangle, series_degree};
+use crate::plan::storage::Storage;
+
+pub(crate) use batch::Batch;
+use batch::Workspace;
+
+type Matrix<F> = Mat<Complex<F>>;
+type Results<F> = Vec<Storage<Vec<F>>>;
+
+fn lu_scratch<F: CpuFloat>(n: usize, par: Par) -> StackReq {
+    lu::lu_in_place_scratch::<usize, Complex<F>>(n, n, par, Default::default())
+}
+
+fn update<F: CpuFloat>(
+    matrix: &mut Matrix<F>,
+    value: impl Fn(usize, usize, Complex<F>) -> Complex<F>,
+) {
+    for column in 0..matrix.ncols() {
+        for (row, entry) in matrix.col_as_slice_mut(column).iter_mut().enumerate() {
+            *entry = value(row, column, *entry);
+        }
+    }
+}
+
+fn set_identity<F: CpuFloat>(matrix: &mut Matrix<F>) {
+    update(matrix, |row, column, _| if row == column { Complex::one() } else { Complex::zero() });
+}
+
+fn spoil<F: CpuFloat>(matrices: &mut [Matrix<F>]) {
+    matrices
+        .iter_mut()
+        .for_each(|matrix| update(matrix, |_, _, _| Complex::new(F::nan(), F::nan())));
+}
+
+/// Divides by a power of two near the largest part, which it returns. `None` if a value is not finite.
+fn normalise<F: CpuFloat>(matrix: &mut Matrix<F>) -> Option<F> {
+    let mut parts = (0..matrix.ncols())
+        .flat_map(|column| matrix.col_as_slice(column))
+        .flat_map(|z| [z.re, z.im]);
+    let larger =
+        |largest: F, part: F| part.is_finite().then(|| Float::max(largest, Float::abs(part)));
+    let largest = parts.try_fold(F::min_positive_value(), larger)?;
+    let scale = F::from_elem(f64::from_bits(largest.elem::<f64>().to_bits() >> 52 << 52));
+    update(matrix, |_, _, z| z.scale(Float::recip(scale)));
+    Some(scale)
+}
+
+/// Takes the diagonal's mean from it, if that is exact, and returns what it took. Rounding then goes by
+/// the spread of the eigenvalues, and not by their offset.
+fn centre<F: CpuFloat>(matrix: &mut Matrix<F>) -> F {
+    let mut diagonal = (0..matrix.nrows()).map(|step| matrix[(step, step)].re);
+    let mean = diagonal.clone().fold(F::zero(), |sum, entry| sum + entry) / F::from_elem(matrix.nrows() as f64);
+    if !diagonal.all(|entry| Float::abs(entry - mean) <= Float::min(Float::abs(entry), Float::abs(mean))) {
+        return F::zero();
+    }
+    (0..matrix.nrows()).for_each(|step| matrix[(step, step)].re -= mean);
+    mean
+}
+
+/// `z / |z|`, and one at zero.
+fn direction<F: CpuFloat>(z: Complex<F>) -> Complex<F> {
+    if z.is_zero() { Complex::one() } else { z.unscale(z.norm()) }
+}
+
+fn substitute<F: CpuFloat>(
+    a: MatRef<Complex<F>>,
+    triangle: Triangle,
+    conj: Conj,
+    x: MatMut<Complex<F>>,
+    par: Par,
+) {
+    let (a, x) = if triangle.is_lower() {
+        (a, x)
+    } else {
+        (a.reverse_rows_and_cols(), x.reverse_rows_mut())
+    };
+    match triangle.is_unit() {
+        true => triangular::solve_unit_lower_triangular_in_place_with_conj(a, conj, x, par),
+        false => triangular::solve_lower_triangular_in_place_with_conj(a, conj, x, par),
+    }
+}
+
+pub(crate) fn solve<F: CpuFloat>(batch: Batch<F>, system: System) -> Results<F> {
+    let n = batch.size()[0];
+    batch.run(
+        |par| lu_scratch::<F>(n, par),
+        |Workspace { inputs, outputs, order: [order, back], stack, par }| {
+            let (a, b) = inputs.split_first_mut().expect("a system has a matrix");
+            let (a, conj) = match system.adjoint {
+                true => (a.as_mut().transpose_mut(), Conj::Yes),
+                false => (a.as_mut(), Conj::No),
+            };
+            let x = &mut outputs[0];
+            if let Some(triangle) = system.triangle {
+                x.copy_from(&b[0]);
+                let triangle = if system.adjoint { triangle.transposed() } else { triangle };
+                return substitute(a.as_ref(), triangle, conj, x.as_mut(), par);
+            }
+            let mut a = a;
+            lu::lu_in_place(a.rb_mut(), order, back, par, stack, Default::default());
+            match b.first() {
+                Some(b) => update(x, |row, column, _| b[(order[row], column)]),
+                None => {
+                    update(
+                        x,
+                        |row, column, _| {
+                            if order[row] == column { Complex::one() } else { Complex::zero() }
+                        },
+                    )
+                }
+            }
+            for triangle in [Triangle::UnitLower, Triangle::Upper] {
+                substitute(a.rb(), triangle, conj, x.as_mut(), par);
+            }
+        },
+    )
+}
+
+pub(crate) fn determinant<F: CpuFloat>(batch: Batch<F>, is_logarithmic: bool) -> Results<F> {
+    let n = batch.size()[0];
+    batch.run(
+        |par| lu_scratch::<F>(n, par),
+        |Workspace { inputs, outputs, order: [order, back], stack, par }| {
+            let is_finite = inputs[0].is_all_finite();
+            let (info, _) =
+                lu::lu_in_place(inputs[0].as_mut(), order, back, par, stack, Default::default());
+            // `faer` divides by a zero pivot, which spoils the later ones.
+            let pivots = (0..n).map(|step| inputs[0][(step, step)]);
+            let is_singular = is_finite && pivots.clone().any(|pivot| pivot.is_zero());
+            let sign = if info.transposition_count % 2 == 0 {
+                Complex::one()
+            } else {
+                -Complex::<F>::one()
+            };
+            let factors =
+                pivots.clone().map(|pivot| if is_logarithmic { direction(pivot) } else { pivot });
+            outputs[0][(0, 0)] = if is_singular {
+                Complex::zero()
+            } else {
+                factors.fold(sign, |product, factor| product * factor)
+            };
+            if is_logarithmic {
+                let sum = pivots.fold(F::zero(), |sum, pivot| sum + pivot.norm().ln());
+                outputs[1][(0, 0)] = if is_singular { F::neg_infinity() } else { sum }.into();
+            }
+        },
+    )
+}
+
+pub(crate) fn cholesky<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
+    let n = batch.size()[0];
+    let scratch = |par| llt::cholesky_in_place_scratch::<Complex<F>>(n, par, Default::default());
+    batch.run(scratch, |Workspace { inputs, outputs, stack, par, .. }| {
+        let a = &mut inputs[0];
+        (0..n).for_each(|step| a[(step, step)].im = F::zero());
+        match llt::cholesky_in_place(a.as_mut(), Default::default(), par, stack, Default::default())
+        {
+            Ok(_) => update(&mut outputs[0], |row, column, _| {
+                if row >= column { a[(row, column)] } else { Complex::zero() }
+            }),
+            Err(_) => spoil(outputs),
+        }
+    })
+}
+
+/// Of tall matrices.
+pub(crate) fn qr<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
+    let [rows, n] = batch.size();
+    let block = qr::recommended_block_size::<Complex<F>>(rows, n);
+    let scratch = |par| {
+        let factoring =
+            qr::qr_in_place_scratch::<Complex<F>>(rows, n, block, par, Default::default());
+        factoring.or(householder::apply_block_householder_sequence_on_the_left_in_place_scratch::<
+            Complex<F>,
+        >(rows, block, n))
+    };
+    batch.run(scratch, |Workspace { inputs, outputs, stack, par, .. }| {
+        let (a, mut weights) = (&mut inputs[0], Mat::zeros(block, n));
+        let Some(scale) = normalise(a) else { return spoil(outputs) };
+        qr::qr_in_place(a.as_mut(), weights.as_mut(), par, stack, Default::default());
+        let phases: Vec<_> = (0..n).map(|step| direction(a[(step, step)])).collect();
+        update(
+            &mut outputs[0],
+            |row, column, _| if row == column { phases[row] } else { Complex::zero() },
+        );
+        householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
+            a.as_ref(),
+            weights.as_ref(),
+            Conj::No,
+            outputs[0].as_mut(),
+            par,
+            stack,
+        );
+        update(&mut outputs[1], |row, column, _| match row.cmp(&column) {
+            core::cmp::Ordering::Less => (a[(row, column)] * phases[row].conj()).scale(scale),
+            core::cmp::Ordering::Equal => (a[(row, column)].norm() * scale).into(),
+            core::cmp::Ordering::Greater => Complex::zero(),
+        });
+    })
+}
+
+pub(crate) fn spectrum<F: CpuFloat>(
+    batch: Batch<F>,
+    Spectrum { is_hermitian, has_vectors }: Spectrum,
+) -> Results<F> {
+    let [rows, n] = batch.size();
+    let scratch = |par| match is_hermitian {
+        true => {
+            let vectors = if has_vectors {
+                evd::ComputeEigenvectors::Yes
+            } else {
+                evd::ComputeEigenvectors::No
+            };
+            evd::self_adjoint_evd_scratch::<Complex<F>>(n, vectors, par, Default::default())
+        }
+        false => {
+            let vectors =
+                if has_vectors { svd::ComputeSvdVectors::Thin } else { svd::ComputeSvdVectors::No };
+            svd::svd_scratch::<Complex<F>>(rows, n, vectors, vectors, par, Default::default())
+        }
+    };
+    batch.run(scratch, |Workspace { inputs, outputs, stack, par, .. }| {
+        let a = &mut inputs[0];
+        if is_hermitian {
+            update(a, |row, column, z| {
+                if row > column {
+                    z
+                } else if row == column {
+                    z.re.into()
+                } else {
+                    Complex::zero()
+                }
+            });
+        }
+        let Some(scale) = normalise(a) else { return spoil(outputs) };
+        let offset = if is_hermitian { centre(a) } else { F::zero() };
+        let mut results = outputs.iter_mut().map(Mat::as_mut);
+        let values = results
+            .next()
+            .expect("a spectrum has values")
+            .row_mut(0)
+            .transpose_mut()
+            .as_diagonal_mut();
+        let (u, v) = (results.next(), results.next().map(MatMut::transpose_mut));
+        let converged = match is_hermitian {
+            true => {
+                evd::self_adjoint_evd(a.as_ref(), values, u, par, stack, Default::default()).is_ok()
+            }
+            false => svd::svd(a.as_ref(), values, u, v, par, stack, Default::default()).is_ok(),
+        };
+        update(&mut outputs[0], |_, _, value| (value + offset).scale(scale));
+        outputs.iter_mut().skip(2).for_each(|vt| update(vt, |_, _, z| z.conj()));
+        if !converged {
+            spoil(outputs);
+        }
+    })
+}
+
+pub(crate) fn exponential<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
+    batch.run(
+        |_| StackReq::EMPTY,
+        |Workspace { inputs, outputs, par, .. }| {
+            let a = &inputs[0];
+            let sums = (0..a.ncols()).map(|column| {
+                a.col_as_slice(column).iter().fold(F::zero(), |sum, z| sum + z.norm())
+            });
+            let norm = sums.fold(F::zero(), Float::max).elem::<f64>();
+            let Some(squarings) = (0..=MOST_SQUARINGS).find(|&count| norm <= f64::from(1 << count))
+            else {
+                return spoil(outputs);
+            };
+            let (result, mut next) = (&mut outputs[0], a.clone());
+            set_identity(result);
+            for degree in (1..=series_degree(size_of::<F>())).rev() {
+                let weight = F::from_elem(1.0 / (degree as f64 * f64::from(1 << squarings)));
+                set_identity(&mut next);
+                matmul(next.as_mut(), Accum::Add, a.as_ref(), result.as_ref(), weight.into(), par);
+                core::mem::swap(result, &mut next);
+            }
+            for _ in 0..squarings {
+                matmul(
+                    next.as_mut(),
+                    Accum::Replace,
+                    result.as_ref(),
+                    result.as_ref(),
+                    Complex::one(),
+                    par,
+                );
+                core::mem::swap(result, &mut next);
+            }
+        },
+    )
+}

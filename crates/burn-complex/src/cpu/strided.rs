@@ -1,0 +1,99 @@
+//! Tensors of any format and strides, as many lines or matrices.
+
+use alloc::borrow::Cow;
+use alloc::vec::Vec;
+
+use num_complex::Complex;
+
+use super::fill::{buffer, for_each};
+use super::{CpuFloat, CpuView, offset};
+use crate::plan::storage::{Format, Storage};
+use crate::plan::strides::Strides;
+
+/// A tensor that is read.
+pub(crate) struct Source<'a, F: CpuFloat> {
+    /// For each part, or for the pairs.
+    planes: Vec<(Cow<'a, [F]>, Strides)>,
+    /// From a real part to its imaginary one, if they are paired.
+    gap: Option<usize>,
+}
+
+/// Where one line or matrix starts in the first plane, and in the last.
+pub(super) type Origin = [usize; 2];
+
+impl<'a, F: CpuFloat> Source<'a, F> {
+    /// See [`Strides::new`].
+    pub fn new(
+        views: Storage<CpuView<'a, F>>,
+        shape: &[usize],
+        whole: &[usize],
+        inner: &[usize],
+    ) -> Self {
+        let gap =
+            (views.format() == Format::Interleaved).then(|| views.first().strides[shape.len()]);
+        let planes =
+            views.map(|view| (view.data, Strides::new(shape, &view.strides, whole, inner)));
+        Self { planes: planes.into_vec(), gap }
+    }
+
+    pub(super) fn origin(&self, index: usize) -> Origin {
+        [0, self.planes.len() - 1].map(|plane| offset(&self.planes[plane].1.outer, index))
+    }
+
+    /// Gives the value at a step of a line, or at a row and a column.
+    #[inline]
+    pub(super) fn reader(&self) -> impl Fn(Origin, [usize; 2]) -> Complex<F> {
+        let plane = |at: usize| (&self.planes[at].0[..], self.planes[at].1.inner);
+        let (re, im) = (plane(0), plane(self.planes.len() - 1));
+        let (is_real, gap) = (self.planes.len() == 1 && self.gap.is_none(), self.gap.unwrap_or(0));
+        move |origin, [row, column]| {
+            let read = |(data, [down, across]): (&[F], [usize; 2]), start: usize| {
+                data[start + row * down + column * across]
+            };
+            Complex::new(
+                read(re, origin[0]),
+                if is_real { F::zero() } else { read(im, origin[1] + gap) },
+            )
+        }
+    }
+}
+
+/// A stretch of a packed tensor that is written.
+pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
+
+#[inline]
+pub(super) fn write<F: Copy>(target: &mut Target<'_, F>, at: usize, value: Complex<F>) {
+    match target {
+        Storage::Real(values) => values[at] = value.re,
+        Storage::Split { re, im } => (re[at], im[at]) = (value.re, value.im),
+        Storage::Interleaved(pairs) => pairs[2 * at..][..2].copy_from_slice(&[value.re, value.im]),
+    }
+}
+
+/// Packed tensors of `count` items each, given the format and the values of an item of each. `fill`
+/// overwrites `at_once` items at most, from the given one, with its thread's `state`.
+pub(super) fn write_items<F: CpuFloat, S>(
+    items: &[(Format, usize)],
+    [count, at_once]: [usize; 2],
+    state: impl Fn() -> S + Send + Sync,
+    fill: impl Fn(&mut S, core::ops::Range<usize>, &mut [Target<'_, F>]) + Send + Sync,
+) -> Vec<Storage<Vec<F>>> {
+    let floats = |&(format, len): &(Format, usize)| len * format.floats_per_value();
+    let mut tensors: Vec<_> = items
+        .iter()
+        .map(|item| Storage::from_fn(item.0, || buffer(count * floats(item))))
+        .collect();
+    let mut chunks: Vec<_> = (tensors.iter_mut().zip(items))
+        .map(|(tensor, item)| tensor.as_mut().map(|plane| plane.chunks_mut(at_once * floats(item))))
+        .collect();
+    let tasks = (0..count).step_by(at_once).map(|first| {
+        let targets = chunks.iter_mut().map(|planes| {
+            planes.as_mut().map(|plane| plane.next().expect("the planes hold every item"))
+        });
+        (first..count.min(first + at_once), targets.collect::<Vec<_>>())
+    });
+    for_each(tasks.collect(), state, |state, (range, mut targets)| {
+        fill(state, range, &mut targets)
+    });
+    tensors
+}

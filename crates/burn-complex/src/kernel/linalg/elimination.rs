@@ -1,0 +1,230 @@
+//! Gaussian elimination with partial pivoting, and what follows from it: solutions, inverses,
+//! determinants, and the factors themselves.
+
+use cubecl::prelude::*;
+
+use super::team::{Grid, Team};
+use crate::kernel::Release;
+use crate::kernel::complex::Value;
+use crate::kernel::view::View;
+use crate::plan::linalg::System;
+
+/// A zero pivot has only zeros below it, which need no elimination.
+#[cube]
+fn pivot_inverse<F: Float>(team: &Team<F>, step: usize) -> Value<F> {
+    let pivot = team.get(step, step);
+    pivot.recip().replaced_if(pivot.size() == F::new(0.0), Value::<F>::zero())
+}
+
+#[cube]
+fn pivot_row<F: Float>(team: &mut Team<F>, step: usize, rows: usize) -> usize {
+    let lane = team.lane;
+    let (mut largest, mut chosen) = (F::new(0.0), step);
+    for row in range_stepped(step + lane.y, rows, lane.down) {
+        let size = team.get(row, step).size();
+        chosen = select(size > largest, row, chosen);
+        largest = select(size > largest, size, largest);
+    }
+    if lane.x == 0 {
+        team.note(0usize, Value::<F>::new(largest, F::cast_from(chosen as u32)));
+    }
+    sync_cube();
+    // Every unit reads them in one order, so that all settle a tie alike.
+    largest = F::new(-1.0);
+    for y in 0..lane.down {
+        let note = team.noted(y, 0usize);
+        chosen = select(note.re > largest, u32::cast_from(note.im) as usize, chosen);
+        largest = select(note.re > largest, note.re, largest);
+    }
+    chosen
+}
+
+/// Makes the first `n` columns upper triangular, and returns the sign of the permutation. Each column
+/// of `L` is left below its pivot, undivided. Columns from `updated` to `swapped` only follow their rows.
+#[cube]
+fn eliminate<F: Float>(
+    team: &mut Team<F>,
+    rows: usize,
+    n: usize,
+    updated: usize,
+    swapped: usize,
+) -> F {
+    let lane = team.lane;
+    let mut sign = F::new(1.0);
+    for step in 0..n {
+        let chosen = pivot_row::<F>(team, step, rows);
+        sign = select(chosen == step, sign, -sign);
+        if lane.y == 0 && chosen != step {
+            for column in range_stepped(lane.x, swapped, lane.across) {
+                let (upper, lower) = (team.get(step, column), team.get(chosen, column));
+                team.set(step, column, lower);
+                team.set(chosen, column, upper);
+            }
+        }
+        sync_cube();
+        let inverse = pivot_inverse::<F>(team, step);
+        for column in range_stepped(step + 1 + lane.x, updated, lane.across) {
+            let factor = team.get(step, column).times(inverse);
+            team.subtract(lane, step + 1, rows, step, column, factor);
+        }
+        sync_cube();
+    }
+    sign
+}
+
+/// The columns of `B`, of which each team takes a strip.
+#[derive(CubeLaunch, CubeType, Clone, Copy)]
+pub(super) struct Strips {
+    pub columns: usize,
+    pub width: usize,
+    pub count: usize,
+    /// The units across a strip.
+    pub across: usize,
+}
+
+/// Reversing rows and columns makes a lower triangle an upper one.
+#[cube]
+fn place(index: usize, n: usize, #[comptime] system: System) -> usize {
+    if comptime![system.runs_forwards()] { n - 1 - index } else { index }
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+#[allow(clippy::too_many_arguments)]
+pub(super) fn solve<F: Float>(
+    a: &View<F>,
+    b: &View<F>,
+    x: &mut View<F>,
+    grid: Grid,
+    strips: Strips,
+    #[comptime] system: System,
+    #[comptime] inverts: bool,
+    #[comptime] shared_len: usize,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    if CUBE_POS * grid.per_cube >= grid.count {
+        terminate!();
+    }
+    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let (n, lane, narrow) = (grid.rows, team.lane, team.lane.regrouped(strips.across));
+    let first = team.index % strips.count * strips.width;
+    let width = min(strips.width, strips.columns - first);
+    team.index /= strips.count;
+
+    let (one, start) = (Value::<F>::real(F::new(1.0)), a.outer.offset(team.index));
+    for column in range_stepped(lane.x, n, lane.across) {
+        for row in range_stepped(lane.y, n, lane.down) {
+            let value = a.read(start + row * a.down + column * a.across);
+            let is_unit = comptime![system.triangle.is_some_and(|triangle| triangle.is_unit())];
+            let value = if is_unit { value.replaced_if(row == column, one) } else { value };
+            if system.adjoint {
+                team.set(place(column, n, system), place(row, n, system), value.conj());
+            } else {
+                team.set(place(row, n, system), place(column, n, system), value);
+            }
+        }
+    }
+    let start = b.outer.offset(team.index);
+    for column in range_stepped(narrow.x, width, narrow.across) {
+        for row in range_stepped(narrow.y, n, narrow.down) {
+            let value = if inverts {
+                one.kept_if(row == first + column)
+            } else {
+                b.read(start + row * b.down + (first + column) * b.across)
+            };
+            team.set(place(row, n, system), n + column, value);
+        }
+    }
+    sync_cube();
+
+    if comptime![system.triangle.is_none()] {
+        eliminate::<F>(&mut team, n, n, n + width, n + width);
+    }
+    for done in 0..n {
+        let step = n - 1 - done;
+        let inverse = team.get(step, step).recip();
+        for column in range_stepped(narrow.x, width, narrow.across) {
+            let found = team.get(step, n + column).times(inverse);
+            team.subtract(narrow, 0usize, step, step, n + column, found);
+            if narrow.y == 0 {
+                team.store(x, place(step, n, system), first + column, found);
+            }
+        }
+        sync_cube();
+    }
+}
+
+/// Writes the determinant, or else its direction and the logarithm of its magnitude.
+#[cube(launch_unchecked, address_type = "dynamic")]
+#[allow(clippy::too_many_arguments)]
+pub(super) fn determinant<F: Float>(
+    a: &View<F>,
+    result: &mut View<F>,
+    logarithm: &mut View<F>,
+    grid: Grid,
+    #[comptime] is_logarithmic: bool,
+    #[comptime] shared_len: usize,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    if CUBE_POS * grid.per_cube >= grid.count {
+        terminate!();
+    }
+    let (mut team, n) = (Team::<F>::of_unit(grid, shared_len), grid.rows);
+    team.load(a, n, n);
+    sync_cube();
+    let mut product = Value::<F>::real(eliminate::<F>(&mut team, n, n, n, n)).pair();
+    if team.lane.is_first() {
+        let mut sum = F::new(0.0);
+        for step in 0..n {
+            let pivot = team.get(step, step);
+            if is_logarithmic {
+                let direction = pivot.direction();
+                let magnitude = pivot.times(direction.conj()).re.abs();
+                let turned = Value::<F>::from_pair(product).times(direction);
+                product = turned.replaced_if(magnitude == F::new(0.0), Value::<F>::zero()).pair();
+                sum += magnitude.ln();
+            } else {
+                product = Value::<F>::from_pair(product).times(pivot).pair();
+            }
+        }
+        team.store(result, 0usize, 0usize, Value::<F>::from_pair(product));
+        team.store(logarithm, 0usize, 0usize, Value::<F>::real(sum));
+    }
+}
+
+/// Writes `L` and `U` of a tall matrix in one, and the row of the input that each of their rows stands for.
+#[cube(launch_unchecked, address_type = "dynamic")]
+#[allow(clippy::too_many_arguments)]
+pub(super) fn factor<F: Float>(
+    a: &View<F>,
+    factors: &mut View<F>,
+    order: &mut View<F>,
+    grid: Grid,
+    n: usize,
+    #[comptime] shared_len: usize,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    if CUBE_POS * grid.per_cube >= grid.count {
+        terminate!();
+    }
+    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let (rows, lane, single) = (grid.rows, team.lane, team.lane.regrouped(1usize));
+    team.load(a, rows, n);
+    for row in range_stepped(single.y, rows, single.down) {
+        team.set(row, n, Value::<F>::real(F::cast_from(row as u32)));
+    }
+    sync_cube();
+    eliminate::<F>(&mut team, rows, n, n, n + 1);
+    for column in range_stepped(lane.x, n, lane.across) {
+        let inverse = pivot_inverse::<F>(&team, column);
+        for row in range_stepped(lane.y, rows, lane.down) {
+            let value = team.get(row, column);
+            team.store(factors, row, column, value.replaced_if(row > column, value.times(inverse)));
+        }
+    }
+    for row in range_stepped(single.y, rows, single.down) {
+        team.store(order, row, 0usize, team.get(row, n));
+    }
+}

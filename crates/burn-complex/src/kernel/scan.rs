@@ -1,0 +1,197 @@
+//! Scans in one pass over memory. Each unit holds a short run of steps in registers, and sums it up as
+//! one step. The units of a line share those summaries, which tells each the state that its run starts
+//! from, and the state that the next tile does.
+
+use cubecl::prelude::*;
+use cubecl::server::CubeCountSelection;
+
+use super::complex::{Pair, Value};
+use super::view::{Bound, View, addresses, view};
+use super::{RELEASE, Release};
+use crate::plan::scan::{Kind, Operands, Tiling};
+
+#[derive(CubeLaunch, CubeType)]
+struct Sources<F: Float> {
+    gate: View<F>,
+    input: View<F>,
+    states: View<F>,
+    initial: View<F>,
+}
+
+#[derive(CubeLaunch, CubeType, Clone, Copy)]
+struct Extent {
+    lines: usize,
+    steps: usize,
+    /// 1 to start from the far end.
+    reverse: usize,
+}
+
+#[cube]
+impl Extent {
+    /// Where the scan is after so many steps. It stays on the last one.
+    fn position(self, step: usize) -> usize {
+        let step = min(step, self.steps - 1);
+        select(self.reverse == 1, self.steps - 1 - step, step)
+    }
+}
+
+#[cube]
+fn advanced<F: Float>(
+    state: Value<F>,
+    gate: Value<F>,
+    input: Value<F>,
+    #[comptime] kind: Kind,
+) -> Value<F> {
+    match kind {
+        Kind::Sum => state.plus(input),
+        Kind::Product => gate.times(state),
+        _ => gate.times(state).plus(input),
+    }
+}
+
+#[cube(launch_unchecked, address_type = "dynamic")]
+#[allow(clippy::too_many_arguments)]
+fn scan<F: Float>(
+    sources: &Sources<F>,
+    output: &mut View<F>,
+    gate_grad: &mut View<F>,
+    extent: Extent,
+    #[comptime] kind: Kind,
+    #[comptime] tiling: Tiling,
+    #[comptime] _release: Release,
+    #[define(F)] _dtype: StorageType,
+) {
+    if CUBE_POS * tiling.lines >= extent.lines {
+        terminate!();
+    }
+    let unit = UNIT_POS as usize;
+    let own_line = if tiling.along_steps { unit / tiling.runs } else { unit % tiling.lines };
+    let own_run = if tiling.along_steps { unit % tiling.runs } else { unit / tiling.lines };
+    let exists = CUBE_POS * tiling.lines + own_line < extent.lines;
+    let line = min(CUBE_POS * tiling.lines + own_line, extent.lines - 1);
+    let gate_line = sources.gate.outer.offset(line);
+    let input_line = sources.input.outer.offset(line);
+    let states_line = sources.states.outer.offset(line);
+    let output_line = output.outer.offset(line);
+
+    let initial = sources.initial.read(sources.initial.outer.offset(line));
+    let mut carried = match kind {
+        Kind::Product => Value::<F>::real(F::new(1.0)).pair(),
+        Kind::Recurrence => initial.pair(),
+        _ => Value::<F>::zero().pair(),
+    };
+    // An odd pitch keeps the runs of one line in different banks.
+    let pitch = comptime![2 * tiling.runs + 1];
+    let mut summaries = SharedMemory::<Pair<F>>::new(comptime![tiling.lines * pitch]);
+
+    for tile in range_stepped(0, extent.steps, comptime![tiling.runs * tiling.run_len]) {
+        let first = tile + own_run * tiling.run_len;
+        let mut gates = Sequence::<Value<F>>::new();
+        let mut inputs = Sequence::<Value<F>>::new();
+        let mut earlier = Sequence::<Value<F>>::new();
+        #[unroll]
+        for offset in 0..tiling.run_len {
+            let step = first + offset;
+            inputs
+                .push(sources.input.read(input_line + extent.position(step) * sources.input.down));
+            if comptime![kind == Kind::Adjoint] {
+                let before = extent.position(max(step, 1) - 1);
+                gates.push(
+                    sources
+                        .gate
+                        .read(gate_line + before * sources.gate.down)
+                        .conj()
+                        .kept_if(step > 0),
+                );
+                let state = sources
+                    .states
+                    .read(states_line + extent.position(step + 1) * sources.states.down);
+                earlier.push(initial.replaced_if(step + 1 < extent.steps, state));
+            } else {
+                gates
+                    .push(sources.gate.read(gate_line + extent.position(step) * sources.gate.down));
+            }
+        }
+
+        let mut gain = gates[0].pair();
+        let mut response = inputs[0].pair();
+        #[unroll]
+        for offset in 1..tiling.run_len {
+            gain = gates[offset].times(Value::<F>::from_pair(gain)).pair();
+            response =
+                advanced::<F>(Value::<F>::from_pair(response), gates[offset], inputs[offset], kind)
+                    .pair();
+        }
+        summaries[own_line * pitch + 2 * own_run] = gain;
+        summaries[own_line * pitch + 2 * own_run + 1] = response;
+        sync_cube();
+
+        // A sum meets the carried total once for each tile, which keeps a long one accurate.
+        let is_sum = comptime![kind == Kind::Sum];
+        let mut running = if is_sum { Value::<F>::zero().pair() } else { carried };
+        let mut state = running;
+        #[unroll]
+        for run in 0..tiling.runs {
+            if run == own_run {
+                state = running;
+            }
+            let gain = Value::<F>::from_pair(summaries[own_line * pitch + 2 * run]);
+            let response = Value::<F>::from_pair(summaries[own_line * pitch + 2 * run + 1]);
+            running = advanced::<F>(Value::<F>::from_pair(running), gain, response, kind).pair();
+        }
+        sync_cube();
+
+        #[unroll]
+        for offset in 0..tiling.run_len {
+            state =
+                advanced::<F>(Value::<F>::from_pair(state), gates[offset], inputs[offset], kind)
+                    .pair();
+            if exists && first + offset < extent.steps {
+                let at = output_line + extent.position(first + offset) * output.down;
+                let value = Value::<F>::from_pair(if is_sum { state + carried } else { state });
+                output.write(at, value);
+                if comptime![kind == Kind::Adjoint] {
+                    gate_grad.write(at, value.times(earlier[offset].conj()));
+                }
+            }
+        }
+        carried = if is_sum { carried + running } else { running };
+    }
+}
+
+/// # Safety
+/// Each tensor's strides must place `lines` lines of `steps` values inside its buffers, and the outputs
+/// must have the same strides.
+pub(crate) unsafe fn launch<R: Runtime>(
+    client: &ComputeClient<R>,
+    dtype: StorageType,
+    (kind, reverse, tiling): (Kind, bool, Tiling),
+    [lines, steps]: [usize; 2],
+    [inputs, outputs]: [&[Bound]; 2],
+) {
+    let Operands { gate, input, states, initial } = kind.operands(inputs);
+    let cubes =
+        u32::try_from(lines.div_ceil(tiling.lines)).expect("a cube writes to a bound buffer");
+    // SAFETY: a unit clamps its line and its steps for loads, and stores only those that exist.
+    unsafe {
+        scan::launch_unchecked::<R>(
+            client,
+            CubeCountSelection::new(client, cubes).cube_count(),
+            CubeDim::new_1d(tiling.units() as u32),
+            addresses(inputs.iter().chain(outputs), dtype),
+            SourcesLaunch::new(
+                view(gate, dtype),
+                view(input, dtype),
+                view(states, dtype),
+                view(initial, dtype),
+            ),
+            view(outputs.first(), dtype),
+            view(outputs.get(1), dtype),
+            ExtentLaunch::new(lines, steps, reverse.into()),
+            kind,
+            tiling,
+            RELEASE,
+            dtype,
+        );
+    }
+}

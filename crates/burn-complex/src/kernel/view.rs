@@ -1,0 +1,117 @@
+//! Tensors of any format and strides, as many lines or matrices.
+
+use alloc::vec::Vec;
+
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+use cubecl::std::FastDivmod;
+
+use super::bind;
+use super::complex::{Pair, Value};
+use crate::plan::reduction::Step;
+use crate::plan::storage::{Format, Storage};
+use crate::plan::strides::Strides;
+
+/// Axes from the innermost outwards. The last needs no length.
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct Axes {
+    lens: Sequence<FastDivmod<usize>>,
+    strides: Sequence<usize>,
+}
+
+#[cube]
+impl Axes {
+    pub fn offset(&self, index: usize) -> usize {
+        let mut rest = index;
+        let mut offset = 0usize;
+        #[unroll]
+        for axis in 0..comptime![self.lens.len()] {
+            let (outer, position) = self.lens.index(axis).div_mod(rest);
+            offset += position * self.strides[axis];
+            rest = outer;
+        }
+        offset + rest * self.strides[comptime![self.lens.len()]]
+    }
+}
+
+pub(super) fn axes<R: Runtime>(steps: &[Step]) -> AxesLaunch<R> {
+    let lens = steps[..steps.len() - 1].iter().map(|&(len, _)| len);
+    AxesLaunch::new(lens.collect(), steps.iter().map(|&(_, stride)| stride).collect())
+}
+
+/// A tensor in a kernel. One that an op does not have this time has no arrays.
+#[derive(CubeLaunch, CubeType)]
+pub(super) struct View<F: Float> {
+    /// The real parts and any imaginary ones, unless they are paired.
+    planes: Sequence<Array<F>>,
+    pairs: Sequence<Array<Pair<F>>>,
+    pub outer: Axes,
+    pub down: usize,
+    pub across: usize,
+}
+
+#[cube]
+impl<F: Float> View<F> {
+    pub fn read(&self, at: usize) -> Value<F> {
+        if comptime![self.pairs.len() == 1] {
+            Value::<F>::from_pair(self.pairs.index(0usize)[at])
+        } else if comptime![self.planes.len() == 2] {
+            Value::<F>::new(self.planes.index(0usize)[at], self.planes.index(1usize)[at])
+        } else if comptime![self.planes.len() == 1] {
+            Value::<F>::real(self.planes.index(0usize)[at])
+        } else {
+            Value::<F>::zero()
+        }
+    }
+
+    pub fn write(&mut self, at: usize, value: Value<F>) {
+        if comptime![self.pairs.len() == 1] {
+            let pairs = self.pairs.index_mut(0usize);
+            pairs[at] = value.pair();
+        }
+        if comptime![self.planes.len() == 1 || self.planes.len() == 2] {
+            let re = self.planes.index_mut(0usize);
+            re[at] = value.re;
+        }
+        if comptime![self.planes.len() == 2] {
+            let im = self.planes.index_mut(1usize);
+            im[at] = value.im;
+        }
+    }
+}
+
+/// A tensor's buffers, and where its values lie in them. Any pairs are aligned.
+#[derive(Clone)]
+pub(crate) struct Bound {
+    pub buffers: Storage<Handle>,
+    pub strides: Strides,
+}
+
+pub(super) fn view<F: Float, R: Runtime>(
+    tensor: Option<&Bound>,
+    dtype: StorageType,
+) -> ViewLaunch<F, R> {
+    let Some(Bound { buffers, strides }) = tensor else {
+        return ViewLaunch::new(SequenceArg::new(), SequenceArg::new(), axes(&[(1, 0)]), 0, 0);
+    };
+    let (is_paired, width) =
+        (buffers.format() == Format::Interleaved, buffers.format().floats_per_value());
+    let arrays = |wanted: bool| buffers.as_ref().into_vec().into_iter().filter(move |_| wanted);
+    let outer: Vec<_> = strides.outer.iter().map(|&(len, stride)| (len, stride / width)).collect();
+    ViewLaunch::new(
+        arrays(!is_paired).map(|buffer| bind(buffer, dtype)).collect(),
+        arrays(is_paired).map(|buffer| bind(buffer, dtype)).collect(),
+        axes(&outer),
+        strides.inner[0] / width,
+        strides.inner[1] / width,
+    )
+}
+
+/// The narrowest that reaches all of `tensors`.
+pub(super) fn addresses<'a>(
+    tensors: impl IntoIterator<Item = &'a Bound>,
+    dtype: StorageType,
+) -> AddressType {
+    let lens = tensors.into_iter().map(|tensor| tensor.buffers.first().size_in_used() as usize);
+    AddressType::from_len_signed(lens.fold(0, usize::max) / dtype.size())
+}

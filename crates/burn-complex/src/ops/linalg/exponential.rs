@@ -1,0 +1,88 @@
+//! The matrix exponential, by scaling and squaring.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+
+use super::native::native_bodies;
+use super::{Matrix, call_by, is_one_batch, is_square, norm, zip};
+use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
+use crate::ops::pass::{Arithmetic, Z};
+use crate::plan::linalg::{MOST_SQUARINGS, series_degree};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exponential;
+
+/// The largest sum of magnitudes in a column.
+fn one_norm<B: Backend>(a: &Matrix<B>) -> Matrix<B> {
+    let sums = norm::<B>(a.frozen().into_values(), 1.0, &[a.row_axis()]);
+    Matrix::new(norm::<B>(sums, f64::INFINITY, &[a.row_axis() + 1]))
+}
+
+impl Op for Exponential {
+    fn name(&self) -> &'static str {
+        "matrix_exp"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        is_one_batch(inputs, is_square)
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        inputs.into()
+    }
+
+    /// No value is read back, so every matrix is offered every squaring, and takes those that it needs.
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let a = Matrix::<B>::new(only(inputs));
+        let (size, identity) = (one_norm(&a), a.identity(a.size()));
+        let thresholds = || (0..MOST_SQUARINGS).map(|count| f64::from(1 << count));
+        let scale = zip([&size], |[Z { re: size, .. }]| {
+            let scale = thresholds().fold(size.constant(1.0), |scale, threshold| {
+                scale.fill(&size.above(threshold), 0.5 / threshold)
+            });
+            Z::from_real(scale.replace(&(size * scale).above(1.0), size.scalar(f64::NAN)))
+        });
+        let a = zip([&a, &scale], |[z, scale]| z.scale(scale.re));
+        let series =
+            (1..=series_degree(a.dtype().size())).rev().fold(identity.clone(), |sum, degree| {
+                zip([&(&a * &sum), &identity], |[term, one]| {
+                    term.scale(one.re.scalar(1.0 / degree as f64)) + one
+                })
+            });
+        let result = thresholds().fold(series, |x, threshold| {
+            zip([&x, &(&x * &x), &size], |[z, square, size]| {
+                z.replace(&(size.re - size.re.scalar(threshold)).above(0.0), square)
+            })
+        });
+        vec![result.into_values()]
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        tensor == Kept::Input(0)
+    }
+
+    /// The gradient is a corner of the exponential of `[[Aᴴ, G], [0, Aᴴ]]`, and is linear in `G`.
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let (a, grad) = (Matrix::<B>::new(saved.get(Kept::Input(0))).h(), Matrix::new(only(grads)));
+        let (n, size) = (a.size()[0], one_norm(&grad));
+        let corner = zip([&grad, &size], |[z, size]| {
+            z.map(|part| part / size.re.fill(&size.re.is_zero(), 1.0))
+        });
+        let [whole] =
+            call_by(run, self, [Matrix::abreast([a.rows(0..2 * n), Matrix::stacked([corner, a])])]);
+        vec![Some(
+            zip([&whole.block(0..n, n..2 * n), &size], |[z, size]| z.scale(size.re)).into_values(),
+        )]
+    }
+
+    native_bodies! {
+        cube: |_, _| Task::Exponential,
+        cpu: |batch, _| cpu::exponential(batch),
+    }
+}

@@ -1,0 +1,292 @@
+//! Batches of matrices of any rank and format, with the algebra that bodies and gradients are written in.
+
+use alloc::{vec, vec::Vec};
+use core::ops::{Add, Mul, Range, Sub};
+
+use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata, get_device_settings};
+
+use super::{resized, size};
+use crate::contract::floats::{cat_of, reshape_of, untracked, window_of};
+use crate::contract::{self, Form, Values, only};
+use crate::ops::elementwise::broadcast_shape;
+use crate::ops::pass::{self, Arithmetic, Z};
+use crate::ops::product::Product;
+use crate::ops::sum::{spread, sum};
+use crate::plan::linalg::Triangle;
+use crate::plan::storage::{Format, Storage};
+
+/// Real or complex matrices along the last two axes, none of which is empty. A conjugate transpose is
+/// only marked, since products and formulas read one for free.
+#[derive(Clone)]
+pub(crate) struct Matrix<B: Backend> {
+    values: Values<B>,
+    is_adjoint: bool,
+}
+
+/// Applies `formula` to the entries of matrices that broadcast. The result is in the format of the first
+/// that is complex, and real if none is.
+pub(crate) fn zip<B: Backend, const N: usize>(
+    matrices: [&Matrix<B>; N],
+    formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
+) -> Matrix<B> {
+    let mut formats = matrices.iter().map(|matrix| matrix.format());
+    zip_as(
+        formats.find(|&format| format != Format::Real).unwrap_or(Format::Real),
+        matrices,
+        formula,
+    )
+}
+
+/// [`zip`], with a result in `format`.
+pub(super) fn zip_as<B: Backend, const N: usize>(
+    format: Format,
+    matrices: [&Matrix<B>; N],
+    formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
+) -> Matrix<B> {
+    let operands = matrices.map(|matrix| {
+        let rows = matrix.row_axis();
+        let swapped =
+            |part| if matrix.is_adjoint { B::float_swap_dims(part, rows, rows + 1) } else { part };
+        matrix.values.clone().map(swapped)
+    });
+    Matrix::new(pass::map::<B, N>("linalg", operands, format, |entries| {
+        formula(core::array::from_fn(|at| {
+            if matrices[at].is_adjoint { entries[at].conj() } else { entries[at] }
+        }))
+    }))
+}
+
+/// `z` where `mask` holds, and zero elsewhere.
+pub(super) fn only_where<'t>(z: Z<'t>, mask: pass::Value<'t>) -> Z<'t> {
+    z.map(|part| part.constant(0.0).replace(&mask, part))
+}
+
+impl<B: Backend> Matrix<B> {
+    pub fn new(values: Values<B>) -> Self {
+        Self { values, is_adjoint: false }
+    }
+
+    pub fn into_values(self) -> Values<B> {
+        if self.is_adjoint { zip([&self], |[z]| z).values } else { self.values }
+    }
+
+    /// The conjugate transpose.
+    pub fn h(&self) -> Self {
+        Self { values: self.values.clone(), is_adjoint: !self.is_adjoint }
+    }
+
+    pub fn form(&self) -> Form {
+        let mut form = Form::of(&self.values);
+        if self.is_adjoint {
+            form.shape.swap(self.row_axis(), self.row_axis() + 1);
+        }
+        form
+    }
+
+    pub fn format(&self) -> Format {
+        self.values.format()
+    }
+
+    /// The rows and the columns.
+    pub fn size(&self) -> [usize; 2] {
+        size(&self.form())
+    }
+
+    pub fn row_axis(&self) -> usize {
+        self.values.shape().rank() - 2
+    }
+
+    pub fn dtype(&self) -> DType {
+        self.values.dtype()
+    }
+
+    pub fn epsilon(&self) -> f64 {
+        if self.dtype() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() }
+    }
+
+    /// Whether Burn may differentiate what is done with it.
+    pub fn may_be_tracked(&self) -> bool {
+        B::ad_enabled(&B::float_device(self.values.first()))
+    }
+
+    /// The same values outside the autodiff graph.
+    pub fn frozen(&self) -> Self {
+        Self { values: self.values.clone().map(untracked::<B>), ..*self }
+    }
+
+    /// Zeros that stand for a small change of these matrices. Adding a linear function of them to a
+    /// [frozen](Self::frozen) result gives that result the function for its slope.
+    pub fn change(&self) -> Self {
+        zip([self, &self.frozen()], |[z, at]| {
+            (z - at).map(|part| part.constant(0.0).replace(&part.is_zero(), part))
+        })
+    }
+
+    /// The Hermitian part of the [change](Self::change), which makes the gradient Hermitian.
+    pub fn hermitian_change(&self) -> Self {
+        let change = self.change();
+        zip([&change, &change.h()], |[z, mirror]| (z + mirror).map(|part| part.times(0.5)))
+    }
+
+    /// Rows and columns past the end hold zeros.
+    pub fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        let (axis, [rows, columns]) =
+            (self.row_axis(), if self.is_adjoint { [columns, rows] } else { [rows, columns] });
+        Self {
+            values: window_of::<B>(
+                window_of::<B>(self.values.clone(), axis, rows),
+                axis + 1,
+                columns,
+            ),
+            ..*self
+        }
+    }
+
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        self.block(rows, 0..self.size()[1])
+    }
+
+    pub fn columns(&self, columns: Range<usize>) -> Self {
+        self.block(0..self.size()[0], columns)
+    }
+
+    fn joined(pieces: impl IntoIterator<Item = Self>, axis: usize) -> Self {
+        let mut pieces: Vec<_> = pieces.into_iter().map(Self::into_values).collect();
+        let dim = pieces[0].shape().rank() - 2 + axis;
+        Self::new(if pieces.len() == 1 { pieces.remove(0) } else { cat_of::<B>(pieces, dim) })
+    }
+
+    /// Each above the next.
+    pub fn stacked(pieces: impl IntoIterator<Item = Self>) -> Self {
+        Self::joined(pieces, 0)
+    }
+
+    /// Each to the left of the next.
+    pub fn abreast(pieces: impl IntoIterator<Item = Self>) -> Self {
+        Self::joined(pieces, 1)
+    }
+
+    pub fn reshaped(self, shape: impl Into<Shape>) -> Self {
+        Self::new(reshape_of::<B>(self.into_values(), shape))
+    }
+
+    /// The same matrices, repeated for the whole batch of `form`.
+    pub fn spread_over(self, form: &Form) -> Self {
+        let shape = resized(form, form.format, self.size()).shape;
+        Self::new(spread::<B>(self.into_values(), shape))
+    }
+
+    /// As the gradient of a tensor of this form.
+    pub fn into_gradient(self, form: &Form) -> Values<B> {
+        sum::<B>(self.into_values(), form.shape.clone()).into_format::<B>(form.format)
+    }
+
+    /// Sums until the matrices have this size.
+    pub fn summed(self, size: [usize; 2]) -> Self {
+        let shape = resized(&self.form(), self.format(), size).shape;
+        Self::new(sum::<B>(self.into_values(), shape))
+    }
+
+    /// One real column of `0..len`, of this rank.
+    pub fn numbers(&self, len: usize) -> Self {
+        let shape: Vec<_> = core::iter::repeat_n(1, self.row_axis()).chain([len, 1]).collect();
+        let data = TensorData::new((0..len).map(|number| number as f64).collect(), shape);
+        let device = B::float_device(self.values.first());
+        Self::new(Storage::Real(B::float_from_data(data.convert_dtype(self.dtype()), &device)))
+    }
+
+    /// Applies `formula` to the entries of `matrices`, and to how far each lies above the diagonal.
+    pub fn by_diagonals(
+        [first, second]: [&Self; 2],
+        formula: impl for<'t> FnOnce([Z<'t>; 2], pass::Value<'t>) -> Z<'t>,
+    ) -> Self {
+        let [rows, columns] = size(&Form {
+            shape: broadcast_shape([first, second].iter().map(|m| m.form().shape)),
+            ..first.form()
+        });
+        let numbers = [first.numbers(rows), first.numbers(columns).h()];
+        zip([first, second, &numbers[0], &numbers[1]], |[first, second, row, column]| {
+            formula([first, second], column.re - row.re)
+        })
+    }
+
+    /// With zeros outside the triangle, and on the diagonal of a unit one.
+    pub fn triangle(&self, triangle: Triangle) -> Self {
+        let margin = if triangle.is_unit() { -0.5 } else { 0.5 };
+        Self::by_diagonals([self, self], |[z, _], height| {
+            only_where(
+                z,
+                if triangle.is_lower() { height.below(margin) } else { height.above(-margin) },
+            )
+        })
+    }
+
+    /// The Hermitian matrices that have this lower triangle.
+    pub fn mirrored(&self) -> Self {
+        Self::by_diagonals([self, &self.h()], |[lower, upper], height| {
+            lower
+                .replace(&height.above(0.0), upper)
+                .replace(&height.is_zero(), Z::from_real(lower.re))
+        })
+    }
+
+    /// A row of the entries on the diagonal, with zeros for the columns that it misses.
+    pub fn diagonal(&self) -> Self {
+        Self::by_diagonals([self, self], |[z, _], height| only_where(z, height.is_zero()))
+            .summed([1, self.size()[1]])
+    }
+
+    /// One matrix of this rank and format, with ones on its diagonal.
+    pub fn identity(&self, [rows, columns]: [usize; 2]) -> Self {
+        zip_as(self.format(), [&self.numbers(rows), &self.numbers(columns).h()], |[row, column]| {
+            Z::from_real(row.re.constant(0.0).fill(&(row.re - column.re).is_zero(), 1.0))
+        })
+    }
+
+    /// The rows whose numbers the column `order` holds.
+    pub fn in_order(self, order: &Self) -> Self {
+        let (axis, order) =
+            (self.row_axis(), untracked::<B>(order.clone().into_values().into_first()));
+        let dtype = get_device_settings::<B>(&B::float_device(&order)).int_dtype;
+        let shape = self.format().storage_shape(order.shape());
+        let ones = shape.iter().enumerate().map(|(at, &len)| if at > axis { 1 } else { len });
+        let numbers =
+            B::float_into_int(contract::floats::reshape::<B>(order, ones.collect()), dtype);
+        Self::new(self.into_values().map(|part| {
+            let numbers = B::int_expand(numbers.clone(), part.shape());
+            B::float_gather(axis, part, numbers)
+        }))
+    }
+}
+
+/// The matrix product, never rounded to TF32.
+impl<B: Backend> Mul for &Matrix<B> {
+    type Output = Matrix<B>;
+
+    fn mul(self, rhs: Self) -> Matrix<B> {
+        let size = [self.size()[0], rhs.size()[1]];
+        let shape = broadcast_shape(
+            [self, rhs].iter().map(|side| resized(&side.form(), Format::Real, size).shape),
+        );
+        let format = if self.format() == Format::Real { rhs.format() } else { self.format() };
+        let (adjoint, output) = ([self.is_adjoint, rhs.is_adjoint], Form { format, shape });
+        let op = Product { adjoint, output, allows_tf32: false, matrices_lead: false };
+        Matrix::new(only(contract::run::<B, _>(&op, vec![self.values.clone(), rhs.values.clone()])))
+    }
+}
+
+impl<B: Backend> Add for &Matrix<B> {
+    type Output = Matrix<B>;
+
+    fn add(self, rhs: Self) -> Matrix<B> {
+        zip([self, rhs], |[lhs, rhs]| lhs + rhs)
+    }
+}
+
+impl<B: Backend> Sub for &Matrix<B> {
+    type Output = Matrix<B>;
+
+    fn sub(self, rhs: Self) -> Matrix<B> {
+        zip([self, rhs], |[lhs, rhs]| lhs - rhs)
+    }
+}

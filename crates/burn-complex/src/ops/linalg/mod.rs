@@ -1,0 +1,97 @@
+//! Linear algebra on batches of complex matrices, in f32 or f64.
+//!
+//! A portable body splits its matrix in two and calls the op on the pieces, with products between. So it
+//! is also how a GPU takes a matrix that does not fit on chip: its kernels decline the whole, and accept
+//! the pieces.
+
+mod cholesky;
+mod determinant;
+mod exponential;
+mod jacobi;
+mod least_squares;
+mod lu;
+mod matrix;
+mod native;
+mod norm;
+mod qr;
+mod reflections;
+mod solve;
+mod spectrum;
+
+use alloc::vec::Vec;
+
+use burn_backend::Backend;
+
+use crate::contract::{self, Form, Op, Run, exactly};
+use crate::plan::storage::Format;
+
+pub(crate) use cholesky::Cholesky;
+pub(crate) use determinant::Determinant;
+pub(crate) use exponential::Exponential;
+pub(crate) use least_squares::least_squares;
+pub(crate) use matrix::{Matrix, zip};
+pub(crate) use norm::norm;
+pub(crate) use qr::{completed, qr};
+
+/// Runs an op with the given bodies.
+fn call_by<B: Backend, O: Op, const N: usize>(
+    run: Run<B, O>,
+    op: &O,
+    inputs: impl IntoIterator<Item = Matrix<B>>,
+) -> [Matrix<B>; N] {
+    let outputs = run(op, inputs.into_iter().map(Matrix::into_values).collect());
+    exactly(outputs.into_iter().map(Matrix::new).collect::<Vec<_>>())
+}
+
+/// Runs an op with the best bodies that `B` has.
+pub(crate) fn call<B: Backend, O: Op, const N: usize>(
+    op: &O,
+    inputs: impl IntoIterator<Item = Matrix<B>>,
+) -> [Matrix<B>; N] {
+    call_by(contract::run::<B, O>, op, inputs)
+}
+
+/// The rows and the columns of each matrix.
+fn size(form: &Form) -> [usize; 2] {
+    *form.shape.last_chunk().expect("a matrix has two axes")
+}
+
+/// The same batch, of other matrices.
+fn resized(form: &Form, format: Format, size: [usize; 2]) -> Form {
+    let batch = &form.shape[..form.shape.rank() - 2];
+    Form { format, shape: batch.iter().copied().chain(size).collect() }
+}
+
+/// Whether `inputs` are one batch of complex matrices, whose size `suits`.
+fn is_one_batch(inputs: &[Form], suits: impl Fn([usize; 2]) -> bool) -> bool {
+    matches!(inputs, [a] if a.format != Format::Real && a.shape.rank() >= 2 && suits(size(a)))
+}
+
+fn is_square([rows, columns]: [usize; 2]) -> bool {
+    rows == columns
+}
+
+fn is_tall([rows, columns]: [usize; 2]) -> bool {
+    rows >= columns
+}
+
+/// Where a portable body splits `n` rows or columns: so that most pieces have one size.
+fn split_point(n: usize) -> usize {
+    n.next_power_of_two() / 2
+}
+
+#[cfg(feature = "std")]
+pub(crate) fn register<B: contract::NativeBackend>() {
+    use contract::route::register;
+
+    use crate::plan::linalg::{Spectrum, System};
+
+    register::<B, Cholesky>();
+    register::<B, Determinant>();
+    register::<B, Exponential>();
+    register::<B, lu::Lu>();
+    register::<B, qr::Qr>();
+    register::<B, reflections::Reflections>();
+    register::<B, Spectrum>();
+    register::<B, System>();
+}

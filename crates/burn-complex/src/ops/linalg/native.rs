@@ -1,0 +1,78 @@
+//! The glue from an op to its kernel, and to its code for the CPU.
+
+/// The native methods of an op. `$task` tells the kernel's task from the op and the forms of its inputs.
+macro_rules! native_bodies {
+    (cube: $task:expr $(, cpu: $body:expr)? $(,)?) => {
+        #[cfg(feature = "cubecl")]
+        unsafe fn cube<R: burn_cubecl::CubeRuntime>(
+            &self,
+            inputs: &[$crate::contract::cube::CubeValues<R>],
+        ) -> Option<Vec<$crate::contract::cube::CubeValues<R>>> {
+            use $crate::kernel::linalg::Task;
+            // SAFETY: the caller's promise is the same, and the task is this op's.
+            unsafe { super::native::cube(self, inputs, $task) }
+        }
+
+        $(super::native::native_bodies!(cpu: $body);)?
+    };
+    (cpu: $body:expr) => {
+        #[cfg(any(feature = "flex", feature = "ndarray"))]
+        fn cpu<B: $crate::contract::cpu::CpuBackend, F: $crate::contract::cpu::CpuFloat>(
+            &self,
+            inputs: &[Values<B>],
+        ) -> Option<Vec<Values<B>>> {
+            use $crate::cpu::linalg as cpu;
+            super::native::cpu::<B, F, _>(self, inputs, $body)
+        }
+    };
+}
+
+pub(super) use native_bodies;
+
+#[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
+use {
+    super::size,
+    crate::contract::{self, Form, Op},
+    crate::ops::bodies,
+    alloc::vec::Vec,
+};
+
+/// The axes of the matrices, and how many there are.
+#[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
+fn batch_of(op: &impl Op, inputs: &[Form]) -> ([usize; 2], usize) {
+    let shape = op.outputs(inputs).remove(0).shape;
+    let rows = shape.rank() - 2;
+    ([rows, rows + 1], shape[..rows].iter().product())
+}
+
+/// # Safety
+/// `op` must accept the inputs, and the task must be the one that gives its outputs.
+#[cfg(feature = "cubecl")]
+pub(super) unsafe fn cube<R: burn_cubecl::CubeRuntime, O: Op>(
+    op: &O,
+    inputs: &[contract::cube::CubeValues<R>],
+    task: impl FnOnce(&O, &[Form]) -> crate::kernel::linalg::Task,
+) -> Option<Vec<contract::cube::CubeValues<R>>> {
+    let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+    let ((axes, count), size, task) = (batch_of(op, &forms), size(&forms[0]), task(op, &forms));
+    let plan = |limits: &_| task.teams(count, size, limits);
+    bodies::cube::run(op, inputs, &axes, plan, |client, dtype, teams, tensors| {
+        // SAFETY: the teams were planned for these sizes, which the caller vouches for.
+        unsafe { crate::kernel::linalg::launch(client, dtype, (task, teams, size[1]), tensors) }
+    })
+}
+
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+pub(super) fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat, O: Op>(
+    op: &O,
+    inputs: &[contract::Values<B>],
+    body: impl FnOnce(crate::cpu::linalg::Batch<F>, &O) -> Vec<crate::plan::storage::Storage<Vec<F>>>,
+) -> Option<Vec<contract::Values<B>>> {
+    let forms: Vec<_> = inputs.iter().map(Form::of).collect();
+    let (axes, count) = batch_of(op, &forms);
+    bodies::cpu::run::<B, F>(op, inputs, &axes, |sources, outputs| {
+        let inputs = sources.iter().zip(forms.iter().map(size)).collect();
+        let outputs = outputs.iter().map(|output| (output.format, size(output))).collect();
+        body(crate::cpu::linalg::Batch { count, inputs, outputs }, op)
+    })
+}

@@ -1,0 +1,62 @@
+//! Norms of vectors, whose gradient is zero at zero.
+
+use burn_backend::{Backend, TensorMetadata};
+
+use crate::contract::floats::untracked;
+use crate::contract::{Form, Values};
+use crate::ops::pass::{Arithmetic, Comparison, Value, Z, map, reduce};
+use crate::plan::storage::Format;
+
+const NAME: &str = "vector_norm";
+
+/// `x` to a power, with a zero left as it is and given no slope.
+fn raised(x: Value<'_>, power: f64) -> Value<'_> {
+    let positive = x.fill(&x.is_zero(), 1.0);
+    let raised =
+        if power == 0.5 { positive.sqrt() } else { (positive.log() * x.scalar(power)).exp() };
+    raised.fill(&x.is_zero(), 0.0)
+}
+
+/// The real `(Σ|z|^order)^(1 / order)` over `dims`, or its limit, of values that are not empty.
+pub(crate) fn norm<B: Backend>(values: Values<B>, order: f64, dims: &[usize]) -> Values<B> {
+    let mut output = Form { format: Format::Real, shape: values.shape() };
+    dims.iter().for_each(|&dim| output.shape[dim] = 1);
+    if order == 2.0 {
+        return reduce::<B, 1>(NAME, [values], output, |[z]| {
+            // Any scale will do that keeps the squares in range.
+            let total = (z.re.abs() + z.im.abs()).times(1.0 / 1024.0).sum().frozen();
+            let scale = total
+                .fill(&total.is_zero(), 1.0)
+                .fill(&total.above(total.largest()), total.largest());
+            let scaled = z.map(|part| part / scale);
+            Z::from_real(raised(scaled.dot(scaled).sum(), 0.5) * scale)
+        });
+    }
+    let sizes = map::<B, 1>(NAME, [values], Format::Real, |[z]| {
+        let is_infinite = (z.re.abs().times(0.5) + z.im.abs().times(0.5)).above(z.re.largest());
+        let size = z.direction_and_magnitude().1.fill(&z.is_zero(), 0.0);
+        Z::from_real(size.replace(&is_infinite, z.re.abs() + z.im.abs()))
+    });
+    if order == 0.0 || order == 1.0 {
+        return reduce::<B, 1>(NAME, [sizes], output, |[Z { re: size, .. }]| {
+            Z::from_real(if order == 0.0 { size.fill(&size.above(0.0), 1.0) } else { size }.sum())
+        });
+    }
+    let extreme = if order > 0.0 { B::float_max_dim } else { B::float_min_dim };
+    let leader = sizes
+        .clone()
+        .map(|sizes| dims.iter().fold(untracked::<B>(sizes), |sizes, &dim| extreme(sizes, dim)));
+    reduce::<B, 2>(NAME, [sizes, leader], output, |[Z { re: size, .. }, Z { re: leader, .. }]| {
+        if order.is_infinite() {
+            // A NaN trails nothing, and so shows. Those that tie share the gradient.
+            let trails = size
+                .compare(if order > 0.0 { Comparison::Less } else { Comparison::Greater }, &leader);
+            return Z::from_real(
+                size.fill(&trails, 0.0).sum() / size.constant(1.0).fill(&trails, 0.0).sum(),
+            );
+        }
+        let is_infinite = leader.above(leader.largest());
+        let ratio = (size / leader.fill(&leader.is_zero(), 1.0)).fill(&is_infinite, 1.0);
+        Z::from_real(raised(raised(ratio, order).sum(), 1.0 / order) * leader)
+    })
+}

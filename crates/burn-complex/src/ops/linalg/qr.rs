@@ -1,0 +1,83 @@
+//! The QR factorisation.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+
+use super::native::native_bodies;
+use super::reflections::{Reflections, reflected};
+use super::{Matrix, call, zip};
+use crate::contract::{Form, Kept, Op, Run, Saved, Values, exactly, only};
+use crate::ops::pass::Arithmetic;
+use crate::plan::linalg::{System, Triangle};
+
+/// Gives the reduced `Q` and `R` of tall matrices, with no negative value on the diagonal of `R`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Qr;
+
+/// The reduced `Q` and `R` of matrices of any size.
+pub(crate) fn qr<B: Backend>(a: Matrix<B>) -> [Matrix<B>; 2] {
+    let [rows, columns] = a.size();
+    if rows >= columns {
+        return call(&Qr, [a]);
+    }
+    let [q, r] = call(&Qr, [a.columns(0..rows)]);
+    let rest = &q.h() * &a.columns(rows..columns);
+    [q, Matrix::abreast([r, rest])]
+}
+
+/// Adds to orthonormal columns those that make the matrices unitary. They are outside the autodiff graph.
+pub(crate) fn completed<B: Backend>(q: Matrix<B>) -> Matrix<B> {
+    let [rows, columns] = q.size();
+    if rows == columns {
+        return q;
+    }
+    let [whole, _] = call(&Qr, [q.frozen().columns(0..rows)]);
+    Matrix::abreast([q, whole.columns(columns..rows)])
+}
+
+impl Op for Qr {
+    fn name(&self) -> &'static str {
+        "qr"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        Reflections.accepts(inputs)
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        Reflections.outputs(inputs)
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        let [reflections, r] = call(&Reflections, [Matrix::<B>::new(only(inputs))]);
+        let (q, diagonal) = (
+            reflected(&reflections, &reflections.identity(reflections.size()), false),
+            r.diagonal(),
+        );
+        let flipped = |(matrix, diagonal): (Matrix<B>, Matrix<B>)| {
+            zip([&matrix, &diagonal], |[z, pivot]| z.replace(&pivot.re.below(0.0), -z))
+                .into_values()
+        };
+        [(q, diagonal.clone()), (r, diagonal.h())].map(flipped).into()
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        matches!(tensor, Kept::Output(_))
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        _: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let [q, r] = [0, 1].map(|output| Matrix::<B>::new(saved.get(Kept::Output(output))));
+        let [of_q, of_r] = exactly(grads).map(Matrix::new);
+        let middle = (&(&r * &of_r.triangle(Triangle::Upper).h()) - &(&of_q.h() * &q)).mirrored();
+        let times_r = &of_q + &(&q * &middle);
+        vec![Some(System::of(Triangle::Upper).solve(&r, times_r.h()).h().into_values())]
+    }
+
+    native_bodies!(cpu: |batch, _| cpu::qr(batch));
+}

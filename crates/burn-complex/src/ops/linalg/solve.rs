@@ -1,0 +1,139 @@
+//! Linear systems, triangular ones, and inverses.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+
+use super::lu::Lu;
+use super::native::native_bodies;
+use super::{Matrix, call, call_by, is_one_batch, is_square, resized, size, split_point, zip};
+use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
+use crate::ops::elementwise::broadcast_shape;
+use crate::ops::sum::broadcasts_to;
+use crate::plan::linalg::{System, Triangle};
+
+impl System {
+    pub const GENERAL: Self = Self { triangle: None, adjoint: false };
+
+    pub const fn of(triangle: Triangle) -> Self {
+        Self { triangle: Some(triangle), adjoint: false }
+    }
+
+    /// The same for the conjugate transpose.
+    pub const fn h(self) -> Self {
+        Self { adjoint: !self.adjoint, ..self }
+    }
+
+    pub fn solve<B: Backend>(self, a: &Matrix<B>, b: Matrix<B>) -> Matrix<B> {
+        let [x] = call(&self, [a.clone(), b]);
+        x
+    }
+
+    /// `a` is the matrix that multiplies `X`, and `stored` the input.
+    fn substitute<B: Backend>(
+        self,
+        [a, stored, b]: [&Matrix<B>; 3],
+        is_unit: bool,
+        run: Run<B, Self>,
+    ) -> Matrix<B> {
+        let n = a.size()[0];
+        if n == 1 {
+            return zip([b, a], |[b, a]| if is_unit { b } else { super::lu::over(b, a) });
+        }
+        let mut halves = [0..split_point(n), split_point(n)..n];
+        if !self.runs_forwards() {
+            halves.reverse();
+        }
+        let [first, second] = halves;
+        let [known] = call_by(
+            run,
+            &self,
+            [stored.block(first.clone(), first.clone()), b.rows(first.clone())],
+        );
+        let left = &b.rows(second.clone()) - &(&a.block(second.clone(), first) * &known);
+        let [rest] = call_by(run, &self, [stored.block(second.clone(), second), left]);
+        Matrix::stacked(if self.runs_forwards() { [known, rest] } else { [rest, known] })
+    }
+}
+
+impl Op for System {
+    fn name(&self) -> &'static str {
+        if self.triangle.is_some() { "solve_triangular" } else { "solve" }
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        match inputs {
+            [_] => is_one_batch(inputs, is_square) && self.triangle.is_none(),
+            [a, b] if is_one_batch(&inputs[..1], is_square) && a.shape.rank() == b.shape.rank() => {
+                let x = only(self.outputs(inputs));
+                is_one_batch(&inputs[1..], |[rows, _]| rows == size(a)[0])
+                    && broadcasts_to(&b.shape, &x.shape)
+            }
+            _ => false,
+        }
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        let b = &inputs[inputs.len() - 1];
+        let shapes = inputs.iter().map(|input| resized(input, b.format, size(b)).shape);
+        vec![Form { format: b.format, shape: broadcast_shape(shapes) }]
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+        let output = only(self.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>()));
+        let mut inputs = inputs.into_iter().map(Matrix::<B>::new);
+        let stored = inputs.next().expect("a system has a matrix");
+        let b =
+            inputs.next().unwrap_or_else(|| stored.identity(stored.size())).spread_over(&output);
+        let a = if self.adjoint { stored.h() } else { stored.clone() };
+        let x = match self.triangle {
+            Some(triangle) => self.substitute([&a, &stored, &b], triangle.is_unit(), run),
+            None => {
+                let [factors, order] = call(&Lu, [a]);
+                [Triangle::UnitLower, Triangle::Upper].into_iter().fold(
+                    b.in_order(&order),
+                    |b, triangle| {
+                        let [x] = call_by(run, &Self::of(triangle), [factors.clone(), b]);
+                        x
+                    },
+                )
+            }
+        };
+        vec![x.into_values()]
+    }
+
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
+        match tensor {
+            Kept::Input(input) => input == 0 && wanted.len() == 2,
+            Kept::Output(_) => wanted[0],
+        }
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let (grad, get) = (Matrix::<B>::new(only(grads)), |tensor| Matrix::new(saved.get(tensor)));
+        let [of_b] = match saved.forms.len() {
+            1 => [&get(Kept::Output(0)).h() * &grad],
+            _ => call_by(run, &self.h(), [get(Kept::Input(0)), grad]),
+        };
+        saved.each_wanted(|input| {
+            if input == 1 {
+                return of_b.clone().into_gradient(&saved.forms[1]);
+            }
+            let (x, negated) = (get(Kept::Output(0)), zip([&of_b], |[z]| -z));
+            let of_a = if self.adjoint { &x * &negated.h() } else { &negated * &x.h() };
+            self.triangle
+                .map_or_else(|| of_a.clone(), |triangle| of_a.triangle(triangle))
+                .into_gradient(&saved.forms[0])
+        })
+    }
+
+    native_bodies! {
+        cube: |&system, inputs| Task::Solve { system, columns: size(&inputs[inputs.len() - 1])[1] },
+        cpu: |batch, &system| cpu::solve(batch, system),
+    }
+}

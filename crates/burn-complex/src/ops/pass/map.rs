@@ -1,0 +1,53 @@
+//! Formulas of a few tensors with one result.
+
+use alloc::vec;
+
+use burn_backend::{Backend, Shape, TensorMetadata};
+
+use super::{Operand, Output, Parts, Port, Value, evaluate};
+use crate::contract::{Form, Values, only};
+use crate::ops::elementwise::broadcast_shape;
+use crate::plan::storage::Format;
+
+/// A complex number of a formula.
+pub type Z<'t> = Parts<Value<'t>>;
+
+/// Applies `formula` at each position of operands that broadcast, none of which is empty. A real
+/// operand has an imaginary part of zero, and a real result keeps the real part.
+pub fn map<B: Backend, const N: usize>(
+    name: &'static str,
+    operands: [Values<B>; N],
+    format: Format,
+    formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
+) -> Values<B> {
+    let shape = broadcast_shape(operands.iter().map(TensorMetadata::shape));
+    apply::<B, N>(name, operands, Form { format, shape }, None, formula)
+}
+
+/// As [`map`], for a formula whose result is made of sums over the axes that it has of length 1.
+pub fn reduce<B: Backend, const N: usize>(
+    name: &'static str,
+    operands: [Values<B>; N],
+    output: Form,
+    formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
+) -> Values<B> {
+    let reduced = Some(output.shape.clone());
+    apply::<B, N>(name, operands, output, reduced, formula)
+}
+
+fn apply<B: Backend, const N: usize>(
+    name: &'static str,
+    operands: [Values<B>; N],
+    output: Form,
+    reduced: Option<Shape>,
+    formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
+) -> Values<B> {
+    only(evaluate(name, operands.map(Operand::<B>::of).into(), reduced, |_, floats| {
+        let Parts { re, im } = formula(core::array::from_fn(|at| match floats[at][..] {
+            [re, im] => Parts::new(re, im),
+            _ => Parts::from_real(floats[at][0]),
+        }));
+        let floats = if output.format == Format::Real { vec![re] } else { vec![re, im] };
+        vec![Output { port: Port::of(output), floats }]
+    }))
+}
