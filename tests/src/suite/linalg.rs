@@ -203,15 +203,9 @@ pub fn norms_of_every_order<B: FftBackend, L: TestLayout<B>>() {
         assert_each("a gradient at zero", &zero.grad(&norm.backward()).unwrap(), &[0.0; 4], 0.0);
     }
     let spoiled = vector::<B, L>(&[1.0, f64::NAN, 2.0].values());
-    assert!(
-        [1.0, 2.0, 3.0, f64::INFINITY].iter().all(|&order| vector_norm(
-            spoiled.clone(),
-            order,
-            [0]
-        )
-        .values()[0]
-            .is_nan())
-    );
+    for order in [1.0, 2.0, 3.0, f64::INFINITY] {
+        assert!(vector_norm(spoiled.clone(), order, [0]).values()[0].is_nan(), "order {order}");
+    }
 }
 
 pub fn bad_arguments_are_refused<B: FftBackend, L: TestLayout<B>>() {

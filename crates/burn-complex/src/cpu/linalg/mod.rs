@@ -66,8 +66,11 @@ fn normalise<F: CpuFloat>(matrix: &mut Matrix<F>) -> Option<F> {
 /// the spread of the eigenvalues, and not by their offset.
 fn centre<F: CpuFloat>(matrix: &mut Matrix<F>) -> F {
     let mut diagonal = (0..matrix.nrows()).map(|step| matrix[(step, step)].re);
-    let mean = diagonal.clone().fold(F::zero(), |sum, entry| sum + entry) / F::from_elem(matrix.nrows() as f64);
-    if !diagonal.all(|entry| Float::abs(entry - mean) <= Float::min(Float::abs(entry), Float::abs(mean))) {
+    let mean = diagonal.clone().fold(F::zero(), |sum, entry| sum + entry)
+        / F::from_elem(matrix.nrows() as f64);
+    if !diagonal
+        .all(|entry| Float::abs(entry - mean) <= Float::min(Float::abs(entry), Float::abs(mean)))
+    {
         return F::zero();
     }
     (0..matrix.nrows()).for_each(|step| matrix[(step, step)].re -= mean);

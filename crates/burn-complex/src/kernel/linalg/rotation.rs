@@ -13,6 +13,14 @@ pub(super) struct Rotation<F: Float> {
 
 #[cube]
 impl<F: Float> Rotation<F> {
+    /// From a pair whose length is one but for rounding. A plain division would leave those that barely
+    /// turn a little long, and over thousands of rotations that adds up.
+    fn polished(sine: Value<F>, cosine: F) -> Rotation<F> {
+        let one = F::new(1.0);
+        let excess = ((cosine - one) * (cosine + one) + sine.power()) * F::new(0.5);
+        Rotation::<F> { sine: sine.minus(sine.scaled(excess)), cosine: cosine - cosine * excess }
+    }
+
     /// The row `[p, q]` times this.
     pub fn of_row(self, p: Value<F>, q: Value<F>) -> (Value<F>, Value<F>) {
         (
@@ -43,7 +51,7 @@ pub(super) fn for_hermitian<F: Float>(a: F, b: Value<F>, d: F) -> Rotation<F> {
     let reach = half_gap.abs() + (half_gap * half_gap + b.power()).sqrt() + F::new(1e-22);
     let tangent = b.scaled(select(half_gap < F::new(0.0), F::new(-1.0), F::new(1.0)) / reach);
     let cosine = F::new(1.0) / (F::new(1.0) + tangent.power()).sqrt();
-    Rotation::<F> { sine: tangent.scaled(cosine), cosine }
+    Rotation::<F>::polished(tangent.scaled(cosine), cosine)
 }
 
 /// The left and the right one for any `M = [[a, b], [c, d]]`. A unitary `W` makes `Wᴴ·M` Hermitian: it is
@@ -80,7 +88,5 @@ pub(super) fn for_general<F: Float>(
     let (upper, _) = right.of_row(first, second);
     let (lower, _) = right.of_row(third, fourth);
     let turn = lower.direction().conj();
-    let (sine, cosine) = (upper.times(turn), lower.times(turn).re);
-    let scale = F::new(1.0) / (sine.power() + cosine * cosine).sqrt();
-    (Rotation::<F> { sine: sine.scaled(scale), cosine: cosine * scale }, right)
+    (Rotation::<F>::polished(upper.times(turn), lower.times(turn).re), right)
 }

@@ -25,14 +25,17 @@ fn by_halves<B: Backend>(a: Matrix<B>, run: Run<B, Cholesky>) -> Matrix<B> {
     let half = split_point(n);
     let [first] = call_by(run, &Cholesky, [a.block(0..half, 0..half)]);
     let coupling = LOWER.solve(&first, a.block(half..n, 0..half).h());
-    let [second] = call_by(run, &Cholesky, [&a.block(half..n, half..n) - &(&coupling.h() * &coupling)]);
+    let [second] =
+        call_by(run, &Cholesky, [&a.block(half..n, half..n) - &(&coupling.h() * &coupling)]);
     Matrix::stacked([first.columns(0..n), Matrix::abreast([coupling.h(), second])])
 }
 
 /// `(x + xᴴ) / 2`, but `x / 2` on the diagonal. Its imaginary parts there never reach a Hermitian input,
 /// and are kept since PyTorch's gradient has them.
 fn halved<B: Backend>(x: &Matrix<B>) -> Matrix<B> {
-    Matrix::by_diagonals([x, &x.h()], |[z, mirror], height| (z + mirror).replace(&height.is_zero(), z).map(|part| part.times(0.5)))
+    Matrix::by_diagonals([x, &x.h()], |[z, mirror], height| {
+        (z + mirror).replace(&height.is_zero(), z).map(|part| part.times(0.5))
+    })
 }
 
 impl Op for Cholesky {

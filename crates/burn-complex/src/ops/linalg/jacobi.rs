@@ -103,21 +103,28 @@ fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool, run: Run<B, Spectrum
         Z::from_real(rest.scalar(f64::NAN).fill(&(rest - rest.scalar(bound)).below(0.0), 1.0))
     });
     let own = if is_hermitian { 0..n } else { len - n..len };
-    // Rounding may leave two equal values out of order.
-    let in_order = if is_hermitian { B::float_cummax } else { B::float_cummin };
-    let values = zip_as(Format::Real, [&matrix.diagonal().columns(own.clone())], |[z]| z);
-    let values = Matrix::new(values.into_values().map(|values| in_order(values, 2)));
-    let values = zip([&values, &scale, &soundness], |[Z { re: value, .. }, scale, soundness]| {
-        Z::from_real(
-            if is_hermitian { value } else { value.fill(&value.below(0.0), 0.0) }
-                * scale.re
-                * soundness.re,
+    // Each round stretches a vector and its value alike, by a rounding.
+    let [(u, left), (v, right)] = [0, sides.len() - 1].map(|side| {
+        let vectors = sides[side].block(own.clone(), 0..n).h();
+        let lengths = Matrix::new(norm::<B>(vectors.clone().into_values(), 2.0, &[1]));
+        (
+            zip([&vectors, &lengths, &soundness], |[z, length, soundness]| {
+                z.scale(soundness.re / length.re)
+            }),
+            lengths,
         )
     });
-    let [u, v] = [0, sides.len() - 1].map(|side| {
-        zip([&sides[side].block(own.clone(), 0..n).h(), &soundness], |[z, soundness]| {
-            z.scale(soundness.re)
-        })
+    let values = zip_as(
+        Format::Real,
+        [&matrix.diagonal().columns(own), &left, &right],
+        |[z, left, right]| z.scale((left.re * right.re).recip()),
+    );
+    // Rounding may leave two equal values out of order.
+    let in_order = if is_hermitian { B::float_cummax } else { B::float_cummin };
+    let values = Matrix::new(values.into_values().map(|values| in_order(values, 2)));
+    let values = zip([&values, &scale, &soundness], |[Z { re: value, .. }, scale, soundness]| {
+        let value = if is_hermitian { value } else { value.fill(&value.below(0.0), 0.0) };
+        Z::from_real(value * scale.re * soundness.re)
     });
     Factors { values, u, v }
 }

@@ -9,12 +9,13 @@ use crate::plan::storage::Format;
 
 const NAME: &str = "vector_norm";
 
-/// `x` to a power, with a zero left as it is and given no slope.
+/// `x` to a power, with a zero or a NaN left as it is, and given no slope.
 fn raised(x: Value<'_>, power: f64) -> Value<'_> {
     let positive = x.fill(&x.is_zero(), 1.0);
     let raised =
         if power == 0.5 { positive.sqrt() } else { (positive.log() * x.scalar(power)).exp() };
-    raised.fill(&x.is_zero(), 0.0)
+    // Some shaders' logarithms lose a NaN.
+    x.frozen().replace(&x.above(0.0), raised)
 }
 
 /// The real `(Σ|z|^order)^(1 / order)` over `dims`, or its limit, of values that are not empty.
