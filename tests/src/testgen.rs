@@ -141,10 +141,12 @@ macro_rules! testgen_all {
             ],
             linalg_errors: [
                 small_matrices,
+                tall_matrices,
             ],
             linalg_gradients: [
                 match_finite_differences,
                 at_repeated_values,
+                of_a_tiny_system,
             ],
             long_sums: [
                 sums_match_burns_in_f64,

@@ -40,7 +40,7 @@ struct Arguments {
     #[arg(long, default_value = "1000")]
     delay: NonZeroUsize,
     /// Training steps
-    #[arg(long, default_value = "1500")]
+    #[arg(long, default_value = "4000")]
     steps: NonZeroUsize,
 }
 

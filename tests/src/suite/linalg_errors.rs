@@ -22,10 +22,6 @@ impl Trial {
     #[track_caller]
     fn expect(&self, what: &str, matrix: usize, error: f64) {
         let multiple = error / ((self.n + 4) as f64 * self.epsilon());
-        if std::env::var("SHOW").is_ok() && multiple > 0.3 {
-            eprintln!("{what} {matrix} n={} {multiple:.2} {:?}", self.n, self.dtype);
-            return;
-        } // TUNE
         assert!(
             multiple <= MULTIPLE,
             "{what} of matrix {matrix} at n = {}: {multiple} times (n + 4)·ε",
@@ -175,6 +171,19 @@ pub fn small_matrices<B: FftBackend, L: TestLayout<B>>() {
 
 pub fn small_matrices_in_f64<B: FftBackend, L: TestLayout<B>>() {
     of_small_sizes::<B, L>(DType::F64);
+}
+
+/// Columns that differ by far less than `rows·ε` would suggest is noise.
+pub fn tall_matrices<B: FftBackend, L: TestLayout<B>>() {
+    let (rows, trial) = (16_000, Trial { n: 2, dtype: DType::F32 });
+    let matrix = Dense::with_spectrum([rows, 2], &[1.0, 0.005], [1, 2]);
+    let a: Z<B, 3, L> = batch(&[matrix], trial.dtype);
+    let (matrix, (q, r)) = (&each(&a)[0], qr(a.clone()));
+    trial.expect("qr", 0, (&each(&q)[0] * &each(&r)[0]).distance(matrix) / matrix.norm());
+    let (u, values, vh) = svd(a.swap_dims(1, 2));
+    let product = &each(&u)[0].weighted(&each(&values)[0].values) * &each(&vh)[0];
+    let wide = Dense::of([2, rows], |row, column| matrix.at(column, row));
+    trial.expect("svd", 0, product.distance(&wide) / matrix.norm());
 }
 
 /// Some fit one device's shared memory and not another's, and the last takes blocks on every GPU.

@@ -131,6 +131,7 @@ pub fn match_finite_differences<B: FftBackend, L: TestLayout<B>>() {
         (Qr, [4, 3]),
         (Qr, [3, 4]),
         (Pinv, [2, 4]),
+        (Pinv, [4, 2]),
         (Lstsq, [4, 2]),
     ] {
         function.check::<B, L>(of_size(size));
@@ -146,4 +147,13 @@ pub fn at_repeated_values<B: FftBackend, L: TestLayout<B>>() {
     for function in [Function::Polar, Function::Pinv, Function::Norm(MatrixNorm::Nuclear)] {
         function.check::<B, L>(unitary.clone());
     }
+}
+
+pub fn of_a_tiny_system<B: FftBackend, L: TestLayout<B>>() {
+    let scaled = |scale: f64| {
+        batch::<Autodiff<B>, L>(&[Dense::identity([2, 2]).weighted(&[scale.into(); 2])], DType::F32)
+    };
+    let x = lstsq(scaled(1e-15).require_grad(), scaled(1e15), None);
+    assert_l2("lstsq", &x, &scaled(1e30), 1e-6);
+    assert_l2("pinv", &pinv(scaled(1e-20).require_grad(), None), &scaled(1e20), 1e-6);
 }

@@ -156,7 +156,7 @@ fn expect_cutoff(name: &str, rtol: Option<f64>) {
 }
 
 /// The pseudoinverse. Singular values up to `rtol` times the largest count as zero; by default, `rtol`
-/// is the precision's ε times the longer side.
+/// is ε times the longer side. That is f32's ε for f16 and bf16 too, so give their noise a `rtol`.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

@@ -1,16 +1,16 @@
 //! Factorisations by `faer`, of one matrix after another.
 
 mod batch;
+mod reflections;
 
 use alloc::vec::Vec;
 
 use faer::dyn_stack::StackReq;
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::lu::partial_pivoting::factor as lu;
-use faer::linalg::qr::no_pivoting::factor as qr;
-use faer::linalg::{evd, householder, matmul::matmul, svd, triangular_solve as triangular};
+use faer::linalg::{evd, matmul::matmul, svd, triangular_solve as triangular};
 use faer::prelude::*;
-use faer::{Accum, Conj};
+use faer::{Accum, Auto, Conj, Spec};
 use num_complex::Complex;
 use num_traits::{Float, One, Zero};
 
@@ -20,6 +20,7 @@ use crate::plan::storage::Storage;
 
 pub(crate) use batch::Batch;
 use batch::Workspace;
+use reflections::Reflections;
 
 type Matrix<F> = Mat<Complex<F>>;
 type Results<F> = Vec<Storage<Vec<F>>>;
@@ -186,37 +187,28 @@ pub(crate) fn cholesky<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
 /// Of tall matrices.
 pub(crate) fn qr<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     let [rows, n] = batch.size();
-    let block = qr::recommended_block_size::<Complex<F>>(rows, n);
-    let scratch = |par| {
-        let factoring =
-            qr::qr_in_place_scratch::<Complex<F>>(rows, n, block, par, Default::default());
-        factoring.or(householder::apply_block_householder_sequence_on_the_left_in_place_scratch::<
-            Complex<F>,
-        >(rows, block, n))
-    };
+    let scratch = |_| Reflections::<F>::scratch([rows, n]);
     batch.run(scratch, |Workspace { inputs, outputs, stack, par, .. }| {
-        let (a, mut weights) = (&mut inputs[0], Mat::zeros(block, n));
+        let a = &mut inputs[0];
         let Some(scale) = normalise(a) else { return spoil(outputs) };
-        qr::qr_in_place(a.as_mut(), weights.as_mut(), par, stack, Default::default());
+        let reflections = Reflections::factor(a, par, stack);
         let phases: Vec<_> = (0..n).map(|step| direction(a[(step, step)])).collect();
         update(
             &mut outputs[0],
             |row, column, _| if row == column { phases[row] } else { Complex::zero() },
         );
-        householder::apply_block_householder_sequence_on_the_left_in_place_with_conj(
-            a.as_ref(),
-            weights.as_ref(),
-            Conj::No,
-            outputs[0].as_mut(),
-            par,
-            stack,
-        );
+        reflections.apply(a, &mut outputs[0], par, stack);
         update(&mut outputs[1], |row, column, _| match row.cmp(&column) {
             core::cmp::Ordering::Less => (a[(row, column)] * phases[row].conj()).scale(scale),
             core::cmp::Ordering::Equal => (a[(row, column)].norm() * scale).into(),
             core::cmp::Ordering::Greater => Complex::zero(),
         });
     })
+}
+
+/// Keeps a tall matrix from `faer`'s own QR, for the reason in [`reflections`].
+fn svd_params<F: CpuFloat>() -> Spec<svd::SvdParams, Complex<F>> {
+    Spec::new(svd::SvdParams { qr_ratio_threshold: f64::INFINITY, ..Auto::<Complex<F>>::auto() })
 }
 
 pub(crate) fn spectrum<F: CpuFloat>(
@@ -236,7 +228,7 @@ pub(crate) fn spectrum<F: CpuFloat>(
         false => {
             let vectors =
                 if has_vectors { svd::ComputeSvdVectors::Thin } else { svd::ComputeSvdVectors::No };
-            svd::svd_scratch::<Complex<F>>(rows, n, vectors, vectors, par, Default::default())
+            svd::svd_scratch::<Complex<F>>(rows, n, vectors, vectors, par, svd_params())
         }
     };
     batch.run(scratch, |Workspace { inputs, outputs, stack, par, .. }| {
@@ -266,7 +258,7 @@ pub(crate) fn spectrum<F: CpuFloat>(
             true => {
                 evd::self_adjoint_evd(a.as_ref(), values, u, par, stack, Default::default()).is_ok()
             }
-            false => svd::svd(a.as_ref(), values, u, v, par, stack, Default::default()).is_ok(),
+            false => svd::svd(a.as_ref(), values, u, v, par, stack, svd_params()).is_ok(),
         };
         update(&mut outputs[0], |_, _, value| (value + offset).scale(scale));
         outputs.iter_mut().skip(2).for_each(|vt| update(vt, |_, _, z| z.conj()));
