@@ -87,10 +87,10 @@ impl LogMel {
         );
         let (options, mel) = (
             StftOptions::new(self.n_fft).hop_length(self.hop),
-            MelOptions::new(self.sample_rate, self.mels),
+            MelOptions::new(self.sample_rate, self.mels).log(1e-10),
         );
         forward_only::<B, _>(self.calls, || {
-            mel_spectrogram::<B, 2, 3>(audio.clone(), &window, options, mel).clamp_min(1e-10).log()
+            mel_spectrogram::<B, 2, 3>(audio.clone(), &window, options, mel)
         })
     }
 }

@@ -67,12 +67,17 @@ pub fn mel_spectrograms_are_filtered_spectrograms<B: FftBackend, L: TestLayout<B
     let with_gradient = |mels: Tensor<_, 3>| {
         (mels.values(), x.grad(&(mels.clone() * random_real(mels.dims(), 2)).backward()).unwrap())
     };
-    let levels: Tensor<_, 3> = spectrogram(x.clone(), &window, options, 1.0);
     let bank = mel_filter_bank(32, mel, &device).transpose().unsqueeze();
-    let expected = with_gradient(Z::<_, 3, Split>::from_real(bank).matmul_real(levels).real());
-    let actual = with_gradient(mel_spectrogram(x.clone(), &window, options, mel));
-    assert_l2("mel_spectrogram", &actual.0, &expected.0, 1e-6);
-    assert_l2("its gradient", &actual.1, &expected.1, 2e-6);
+    let composed = || {
+        let levels: Tensor<_, 3> = spectrogram(x.clone(), &window, options, 1.0);
+        Z::<_, 3, Split>::from_real(bank.clone()).matmul_real(levels).real()
+    };
+    for (mel, expected) in [(mel, composed()), (mel.log(0.5), composed().clamp_min(0.5).log())] {
+        let expected = with_gradient(expected);
+        let actual = with_gradient(mel_spectrogram(x.clone(), &window, options, mel));
+        assert_l2(&format!("{mel:?}"), &actual.0, &expected.0, 1e-6);
+        assert_l2("its gradient", &actual.1, &expected.1, 2e-6);
+    }
 }
 
 pub fn whispers_features_follow_its_recipe<B: FftBackend, L: TestLayout<B>>() {
@@ -122,6 +127,9 @@ pub fn bad_arguments_are_refused<B: FftBackend, L: TestLayout<B>>() {
         mels(options, MelOptions::new(8000, 4).f_min(5000.0))
     });
     assert_refused(&["mel_spectrogram:", "n_mels"], || mels(options, MelOptions::new(8000, 0)));
+    assert_refused(&["mel_spectrogram:", "floor", "got 0"], || {
+        mels(options, MelOptions::new(8000, 4).log(0.0))
+    });
     assert_refused(&["mel_spectrogram:", "one-sided"], || {
         mels(options.onesided(false), MelOptions::new(8000, 4))
     });

@@ -31,6 +31,7 @@ pub struct MelOptions {
     scale: MelScale,
     equal_areas: bool,
     power: f64,
+    log_floor: Option<f64>,
 }
 
 impl MelOptions {
@@ -45,6 +46,7 @@ impl MelOptions {
             scale: MelScale::default(),
             equal_areas: false,
             power: 2.0,
+            log_floor: None,
         }
     }
 
@@ -73,8 +75,14 @@ impl MelOptions {
         Self { power, ..self }
     }
 
+    /// Gives natural logarithms, of levels raised to at least `floor`. This is `clamp_min(floor).log()`
+    /// inside the filters' kernel, which on a GPU is several times as fast as those two ops.
+    pub fn log(self, floor: f64) -> Self {
+        Self { log_floor: Some(floor), ..self }
+    }
+
     fn filters(&self, name: &str, n_fft: usize) -> Filters {
-        let Self { sample_rate, n_mels: mels, f_min, f_max, scale, equal_areas, power } = *self;
+        let Self { sample_rate, n_mels: mels, f_min, f_max, scale, equal_areas, power, .. } = *self;
         check_len(name, "n_fft", n_fft);
         check_len(name, "n_mels", mels);
         assert!(sample_rate >= 2, "{name}: sample_rate must be at least 2, got {sample_rate}");
@@ -86,6 +94,12 @@ impl MelOptions {
             power > 0.0 && power.is_finite(),
             "{name}: power must be positive and finite, got {power}"
         );
+        if let Some(floor) = self.log_floor {
+            assert!(
+                floor > 0.0 && (floor as f32).is_normal(),
+                "{name}: the logarithm's floor must be a positive f32, such as 1e-10; got {floor}"
+            );
+        }
         let (bins, range) = (n_fft / 2 + 1, [f_min, f_max].map(Exact::new));
         Filters::Mel {
             mels,
@@ -167,7 +181,7 @@ fn frames_of_mels<B: FftBackend, const D: usize, const D2: usize>(
     let levels: Tensor<B, D2> =
         analyze_by(through_backend::<B>, name, op, signal.cast(dtype), window, &options);
     loaded_real(
-        Banded { name, filters, is_adjoint: false, len: mel.n_mels }
+        Banded { name, filters, is_adjoint: false, len: mel.n_mels, log_floor: mel.log_floor }
             .apply::<B>(stored_real(levels.transpose())),
     )
 }

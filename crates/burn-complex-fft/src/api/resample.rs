@@ -91,7 +91,7 @@ pub fn resample<B: Backend, const D: usize>(
         .unwrap_or(usize::MAX);
     let filters = Filters::Sinc { rates: [from, to], crossings, rolloff: Exact::new(rolloff) };
     loaded_real(
-        Banded { name: "resample", filters, is_adjoint: false, len }
+        Banded { name: "resample", filters, is_adjoint: false, len, log_floor: None }
             .apply::<B>(stored_real(signal)),
     )
 }

@@ -29,6 +29,7 @@ pub(crate) fn filter<F: CpuFloat>(
     lines: &[F],
     count: usize,
     [len, output_len]: [usize; 2],
+    log_floor: Option<f64>,
 ) -> Vec<F> {
     let rows: Vec<(isize, Vec<F>)> = (bands.rows.iter().take(output_len))
         .map(|row| (row.start, row.weights.iter().map(|&weight| F::from_elem(weight)).collect()))
@@ -54,6 +55,11 @@ pub(crate) fn filter<F: CpuFloat>(
                         &line[from as usize..to as usize],
                     );
                 }
+            }
+            if let Some(floor) = log_floor.map(F::from_elem) {
+                results
+                    .iter_mut()
+                    .for_each(|sum| *sum = if *sum < floor { floor } else { *sum }.ln());
             }
             (first, rest) = (first + results.len(), later);
         }

@@ -37,6 +37,8 @@ fn filter<F: Float>(
     spans: &Array<u32>,
     output: &mut Array<F>,
     sizes: &Sizes,
+    floor: InputScalar,
+    #[comptime] is_logarithmic: bool,
     #[comptime] _release: Release,
     #[define(F)] _dtype: StorageType,
 ) {
@@ -49,6 +51,10 @@ fn filter<F: Float>(
         for place in max(start, sizes.lead)..end {
             sum += weights[(place - start) * sizes.rows + row]
                 * lines[line * sizes.input_len + (place - sizes.lead)];
+        }
+        if is_logarithmic {
+            let floor = floor.get::<F>();
+            sum = select(sum < floor, floor, sum).ln();
         }
         output[ABSOLUTE_POS] = sum;
     }
@@ -104,6 +110,7 @@ impl<R: Runtime> Gpu<'_, R> {
         [input, output]: [&Handle; 2],
         count: usize,
         [input_len, output_len]: [usize; 2],
+        log_floor: Option<f64>,
     ) {
         let key = (TypeId::of::<R>(), self.device, StreamId::current(), self.dtype, bank);
         let Tables { weights, spans, rows, advance, lead } =
@@ -123,6 +130,8 @@ impl<R: Runtime> Gpu<'_, R> {
                 bind(&spans, u32::as_type_native_unchecked().storage_type()),
                 self.bind(output),
                 SizesLaunch::new(outputs, input_len, output_len, rows, rows, advance, lead),
+                InputScalar::new(log_floor.unwrap_or(0.0), self.dtype),
+                log_floor.is_some(),
                 RELEASE,
                 self.dtype,
             );

@@ -7,7 +7,8 @@ use burn_backend::{Backend, Shape, TensorData, TensorMetadata};
 use burn_complex::backend::Format;
 use burn_complex::contract::dtype::in_at_least_f32;
 use burn_complex::contract::floats::{reshape_of, window_of};
-use burn_complex::contract::{self, Form, Op, Run, Saved, Values, only, zero_storage};
+use burn_complex::contract::{self, Form, Kept, Op, Run, Saved, Values, only, zero_storage};
+use burn_complex::ops::pass::{Arithmetic, Comparison, Z, map};
 use burn_complex::ops::sum::sum;
 use burn_complex::storage::{loaded_real, stored_real};
 
@@ -21,6 +22,8 @@ pub(crate) struct Banded {
     pub filters: Filters,
     pub is_adjoint: bool,
     pub len: usize,
+    /// If given, the results are logarithms, of sums raised to at least this.
+    pub log_floor: Option<f64>,
 }
 
 static BANDS: Cache<(Filters, bool), Arc<Bands>> = Cache::new();
@@ -104,8 +107,19 @@ impl Op for Banded {
                 stored_real(lines.select(1, places) * weights),
                 [count * self.len, taps],
             );
-            vec![reshape_of::<B>(sum::<B>(terms, [count * self.len, 1].into()), self.shape(shape))]
+            let sums =
+                reshape_of::<B>(sum::<B>(terms, [count * self.len, 1].into()), self.shape(shape));
+            vec![match self.log_floor {
+                Some(floor) => map::<B, 1>(self.name, [sums], Format::Real, |[sum]| {
+                    Z::from_real(sum.re.at_least(sum.re.scalar(floor)).log())
+                }),
+                None => sums,
+            }]
         })
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        self.log_floor.is_some() && matches!(tensor, Kept::Input(_))
     }
 
     fn backward<B: Backend>(
@@ -114,9 +128,17 @@ impl Op for Banded {
         grads: Vec<Values<B>>,
         run: Run<B, Self>,
     ) -> Vec<Option<Values<B>>> {
-        let adjoint =
-            Self { is_adjoint: !self.is_adjoint, len: extent(&saved.forms[0].shape)[1], ..*self };
-        vec![Some(only(run(&adjoint, grads)))]
+        let (linear, mut grad) = (Self { log_floor: None, ..*self }, only(grads));
+        if let Some(floor) = self.log_floor {
+            // The logarithms would not tell exactly which sums were raised.
+            let sums = only(run(&linear, vec![saved.get(Kept::Input(0))]));
+            grad = map::<B, 2>(self.name, [grad, sums], Format::Real, |[grad, sum]| {
+                let is_raised = sum.re.compare(Comparison::Less, &sum.re.scalar(floor));
+                Z::from_real((grad.re / sum.re).fill(&is_raised, 0.0))
+            });
+        }
+        let len = extent(&saved.forms[0].shape)[1];
+        vec![Some(only(run(&Self { is_adjoint: !self.is_adjoint, len, ..linear }, vec![grad])))]
     }
 
     #[cfg(feature = "cubecl")]
@@ -130,7 +152,14 @@ impl Op for Banded {
         let buffers = [&input.handle, &output.handle];
         // SAFETY: both tensors are packed, and have these sizes.
         unsafe {
-            super::cube::gpu(&input).filter(bank, || self.bands(), buffers, count, [len, self.len])
+            super::cube::gpu(&input).filter(
+                bank,
+                || self.bands(),
+                buffers,
+                count,
+                [len, self.len],
+                self.log_floor,
+            )
         };
         Some(vec![super::cube::Values::Real(output)])
     }
@@ -142,7 +171,13 @@ impl Op for Banded {
     ) -> Option<Vec<Values<B>>> {
         let (input, shape) = (inputs[0].first(), inputs[0].shape());
         let (lines, [count, len]) = (B::view::<F>(input).into_packed(&shape), extent(&shape));
-        let floats = crate::cpu::banded::filter(&self.bands(), &lines.data, count, [len, self.len]);
+        let floats = crate::cpu::banded::filter(
+            &self.bands(),
+            &lines.data,
+            count,
+            [len, self.len],
+            self.log_floor,
+        );
         Some(vec![Values::<B>::Real(B::from_vec(
             floats,
             self.shape(shape),

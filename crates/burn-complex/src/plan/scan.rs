@@ -62,21 +62,16 @@ const LONG_LINE: usize = 1 << 14;
 impl Tiling {
     /// `None` if the lines had better be cut into blocks first.
     pub fn new(lines: usize, steps: usize, along_steps: bool, limits: &Limits) -> Option<Self> {
-        let tuned = |name: &str, default: usize| {
-            std::env::var(name).map_or(default, |v| v.parse().unwrap())
-        }; // TUNE
         let (units, run_len) = match (limits.emulated, along_steps) {
             (true, _) => (32, 2),
             (false, true) => (256, 4),
-            (false, false) => (tuned("SCAN_UNITS", 512), tuned("SCAN_RUN", 8)),
+            (false, false) => (256, steps.next_power_of_two().clamp(4, 16)),
         };
-        let (units, filling) = (units.min(limits.units), limits.multiprocessors * 1024);
+        // A unit has its whole run in flight, so few fill the memory bus. More would need a second wave of cubes.
+        let (units, filling) = (units.min(limits.units), limits.multiprocessors * 192);
         let wanted = if along_steps { MOST_RUNS } else { filling.div_ceil(lines) };
-        let runs = wanted
-            .min(steps.div_ceil(run_len))
-            .next_power_of_two()
-            .min(MOST_RUNS.min(units / 8))
-            .min(tuned("SCAN_RUNS", 32));
+        let runs =
+            wanted.min(steps.div_ceil(run_len)).next_power_of_two().min(MOST_RUNS.min(units / 8));
         let is_sparse = steps > LONG_LINE && lines < 2 * limits.multiprocessors;
         let tiling = Self { lines: units / runs, runs, run_len, along_steps };
         (!is_sparse && steps <= MOST_TILES * runs * run_len).then_some(tiling)

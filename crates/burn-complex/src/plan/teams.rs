@@ -42,17 +42,10 @@ impl Teams {
         Work { block: [rows, columns], busy }: Work,
         limits: &Limits,
     ) -> Option<Self> {
-        let tuned = |name: &str, default: usize| {
-            std::env::var(name).map_or(default, |v| v.parse().unwrap())
-        }; // TUNE
-        let (usual_units, most_units) = if limits.emulated {
-            (32, 32)
-        } else {
-            (tuned("TEAM_UNITS", 64), limits.units.min(256))
-        };
+        let (usual_units, most_units) =
+            if limits.emulated { (32, 32) } else { (64, limits.units.min(256)) };
         // Enough units to hide their waits, when shared memory is full or the matrices are few.
-        let wanted =
-            (rows * columns / tuned("TEAM_VALUES", 32)).max(limits.multiprocessors * 512 / count);
+        let wanted = (rows * columns / 32).max(limits.multiprocessors * 512 / count);
         let across = busy[1].next_power_of_two().min(WIDEST).min(most_units / 2);
         let down = 1 << (wanted.min(most_units) / across).min(busy[0]).clamp(1, TALLEST).ilog2();
 

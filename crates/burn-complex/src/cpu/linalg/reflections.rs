@@ -59,8 +59,8 @@ fn reflect<F: CpuFloat>(panel: MatMut<Complex<F>>) -> F {
     for (head, tail) in heads.row_mut(0).iter_mut().zip(tails.col_iter_mut()) {
         let dot = *head + inner_prod(vector.rb().transpose(), Conj::Yes, tail.rb(), Conj::No);
         let share = dot.scale(Float::recip(tau));
-        *head = *head - share;
-        zip!(tail, vector.rb()).for_each(|unzip!(entry, along)| *entry = *entry - share * *along);
+        *head -= share;
+        zip!(tail, vector.rb()).for_each(|unzip!(entry, along)| *entry -= share * *along);
     }
     tau
 }
