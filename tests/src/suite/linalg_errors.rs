@@ -173,17 +173,16 @@ pub fn small_matrices_in_f64<B: FftBackend, L: TestLayout<B>>() {
     of_small_sizes::<B, L>(DType::F64);
 }
 
-/// Columns that differ by far less than `rows·ε` would suggest is noise.
+/// The second singular value is far under `16·rows·ε`, where `faer` would drop it.
 pub fn tall_matrices<B: FftBackend, L: TestLayout<B>>() {
-    let (rows, trial) = (16_000, Trial { n: 2, dtype: DType::F32 });
-    let matrix = Dense::with_spectrum([rows, 2], &[1.0, 0.005], [1, 2]);
-    let a: Z<B, 3, L> = batch(&[matrix], trial.dtype);
-    let (matrix, (q, r)) = (&each(&a)[0], qr(a.clone()));
-    trial.expect("qr", 0, (&each(&q)[0] * &each(&r)[0]).distance(matrix) / matrix.norm());
-    let (u, values, vh) = svd(a.swap_dims(1, 2));
-    let product = &each(&u)[0].weighted(&each(&values)[0].values) * &each(&vh)[0];
-    let wide = Dense::of([2, rows], |row, column| matrix.at(column, row));
-    trial.expect("svd", 0, product.distance(&wide) / matrix.norm());
+    let (size, values) = ([16_000, 2], [1.0, 0.005]);
+    let a: Z<B, 3, L> = batch(&[Dense::with_spectrum(size, &values, [1, 2])], DType::F32);
+    let (matrix, (q, r), (u, found, vh)) = (&each(&a)[0], qr(a.clone()), svd(a.adjoint()));
+    let wide = &each(&u)[0].weighted(&found.values()) * &each(&vh)[0];
+    for (what, product) in [("qr", &each(&q)[0] * &each(&r)[0]), ("svd", wide.h())] {
+        let error = product.distance(matrix);
+        assert!(error <= 0.5 * size[0] as f64 * f64::from(f32::EPSILON), "{what}: {error}");
+    }
 }
 
 /// Some fit one device's shared memory and not another's, and the last takes blocks on every GPU.

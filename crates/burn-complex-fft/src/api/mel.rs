@@ -21,6 +21,7 @@ use crate::ops::{Fourier, banded::Banded};
 /// ```
 /// # use burn_complex_fft::prelude::*;
 /// let as_librosa = MelOptions::new(22_050, 128).scale(MelScale::Slaney).equal_areas(true);
+/// let logarithms = MelOptions::new(16_000, 80).log(1e-10);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct MelOptions {
