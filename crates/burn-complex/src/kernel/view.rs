@@ -47,6 +47,7 @@ pub(super) struct View<F: Float> {
     pairs: Sequence<Array<Pair<F>>>,
     pub outer: Axes,
     pub down: usize,
+    #[cfg_attr(not(feature = "linalg"), allow(dead_code))]
     pub across: usize,
 }
 
