@@ -72,7 +72,9 @@ pub fn mel_spectrograms_are_filtered_spectrograms<B: FftBackend, L: TestLayout<B
         let levels: Tensor<_, 3> = spectrogram(x.clone(), &window, options, 1.0);
         Z::<_, 3, Split>::from_real(bank.clone()).matmul_real(levels).real()
     };
-    for (mel, expected) in [(mel, composed()), (mel.log(0.5), composed().clamp_min(0.5).log())] {
+    // On NdArray, the gradient of Burn's own logarithm is only approximate.
+    let logarithms = Z::<_, 3, Split>::from_real(composed().clamp_min(0.5)).log().real();
+    for (mel, expected) in [(mel, composed()), (mel.log(0.5), logarithms)] {
         let expected = with_gradient(expected);
         let actual = with_gradient(mel_spectrogram(x.clone(), &window, options, mel));
         assert_l2(&format!("{mel:?}"), &actual.0, &expected.0, 1e-6);
