@@ -1,5 +1,5 @@
 //! Linear algebra on complex matrices, with the results and gradients of `torch.linalg`. Needs the
-//! `linalg` feature, which is on by default.
+//! `linalg` feature.
 //!
 //! Matrices lie along the last two axes, and leading axes broadcast. Results keep their operand's rank,
 //! as Burn's reductions do: a number for each matrix is `[.., 1, 1]`, and eigenvalues are a row.
