@@ -53,7 +53,7 @@ def measure(row: Row, bench: Bench, device: torch.device, copy_rate: float) -> R
     return Result(
         group=row.group,
         label=row.label,
-        pytorch=time_torch(call, device),
+        pytorch=time_torch(call, device, row.workload.get("calls", CALLS)),
         split=ours["split"]["microseconds"],
         interleaved=ours["interleaved"]["microseconds"],
         burn=ours["burn"],
@@ -65,11 +65,11 @@ def measure(row: Row, bench: Bench, device: torch.device, copy_rate: float) -> R
 
 def describe(result: Result) -> str:
     layouts = "".join(
-        f"{getattr(result, layout):9.0f}{result.speedup(layout):6.2f}x{result.copy / getattr(result, layout):5.0%}"
+        f"{getattr(result, layout):9.1f}{result.speedup(layout):6.2f}x{result.copy / getattr(result, layout):5.0%}"
         for layout in LAYOUTS
     )
     others = "".join(f"{other:9.0f}" if other else " " * 9 for other in (result.burn, result.rustfft))
-    return f"{result.group:11}{result.label:10}{result.pytorch:8.0f}{layouts}{result.error:8.0e}{others}".rstrip()
+    return f"{result.group:11}{result.label:10}{result.pytorch:8.1f}{layouts}{result.error:8.0e}{others}".rstrip()
 
 
 def compare_forward(bench: Bench, rows: list[Row], device: torch.device, copy_rate: float, failures: Failures) -> list[Result]:

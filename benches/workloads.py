@@ -53,6 +53,7 @@ def standard_rows(elements: int, signals: int) -> list[Row]:
     for op in ("stft", "istft"):
         rows += [row(op, f"{n}/{hop}", [signals, SIGNAL_LEN], n=n, hop=hop) for n, hop in FRAMINGS]
     rows += [row("convolve", n, batched(min(256, elements // n), n)) for n in (1024, 4096, 65536)]
+    rows += [row("queued", "rfft 512", [1, 512], calls=1000)]
     return rows + [row(op, "", batched(1024)) for op in ("mul", "chain")]
 
 
@@ -72,7 +73,7 @@ def torch_call(workload: Workload, device: torch.device) -> tuple[Callable[[], t
     match op:
         case "fft":
             return lambda: torch.fft.fft(z), z.nbytes
-        case "rfft":
+        case "rfft" | "queued":
             return lambda: torch.fft.rfft(x), x.nbytes
         case "irfft":
             # cuFFT's result is undefined unless the edge bins are real.

@@ -58,7 +58,15 @@ pub fn time_calls<Input, T>(
     runs[RUNS / 2]
 }
 
-pub fn measure<B: Backend, T: Sampled>(mut call: impl FnMut() -> T) -> Measurement {
+pub fn measure<B: Backend, T: Sampled>(call: impl FnMut() -> T) -> Measurement {
+    measure_calls::<B, T>(CALLS, call)
+}
+
+pub fn measure_calls<B: Backend, T: Sampled>(
+    calls: usize,
+    mut call: impl FnMut() -> T,
+) -> Measurement {
     sync::<B>();
-    Measurement { microseconds: time(&mut call, sync::<B>), samples: call().samples() }
+    let microseconds = time_calls(calls, || (), |()| call(), sync::<B>);
+    Measurement { microseconds, samples: call().samples() }
 }

@@ -6,7 +6,7 @@ use burn_complex_fft::prelude::*;
 use serde::Deserialize;
 
 use crate::data::Pool;
-use crate::timing::{Measurement, measure};
+use crate::timing::{Measurement, measure, measure_calls};
 
 #[derive(Deserialize)]
 #[serde(tag = "op", rename_all = "lowercase")]
@@ -16,6 +16,11 @@ pub enum Workload {
     },
     Rfft {
         shape: [usize; 2],
+    },
+    /// An `rfft` so short that only the host's cost shows, with many calls to each sync.
+    Queued {
+        shape: [usize; 2],
+        calls: usize,
     },
     Irfft {
         shape: [usize; 2],
@@ -61,6 +66,10 @@ impl Workload {
             Self::Rfft { shape } => {
                 let x = pool.real::<2>(0, &shape);
                 measure::<B, _>(|| rfft_as::<L, B, 2>(x.clone(), -1))
+            }
+            Self::Queued { shape, calls } => {
+                let x = pool.real::<2>(0, &shape);
+                measure_calls::<B, _>(calls, || rfft_as::<L, B, 2>(x.clone(), -1))
             }
             Self::Irfft { shape, n } => {
                 let z = pool.complex::<2, L>(0, &shape);
