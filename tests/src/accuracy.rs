@@ -51,7 +51,16 @@ fn reference(mut signal: Vec<Complex64>, count: usize, dtype: DType) -> Vec<(usi
 /// The relative L2 error on seeded uniform input.
 pub fn error<B: FftBackend, L: Layout<B>>(kind: Kind, n: usize, dtype: DType) -> f64 {
     // Short transforms get several rows, for a steady estimate.
-    let rows = 128usize.div_ceil(n);
+    error_of_rows::<B, L>(kind, n, 128usize.div_ceil(n), dtype)
+}
+
+/// The same, for so many rows at once.
+pub fn error_of_rows<B: FftBackend, L: Layout<B>>(
+    kind: Kind,
+    n: usize,
+    rows: usize,
+    dtype: DType,
+) -> f64 {
     let (values, options) = (random_values(rows * n, n as u64), FftOptions::dim(1).n(n));
     let z = tensor::<B, 2, L>(&values, [rows, n]).cast(dtype);
     let output = match kind {

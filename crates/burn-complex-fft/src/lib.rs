@@ -15,8 +15,8 @@
 //! assert!(smooth.all_close(Tensor::from([[3.0, 3.0, 3.0]]), None, None));
 //! ```
 //!
-//! GPU backends run this crate's CubeCL kernels, Flex and NdArray run `rustfft`, and any other
-//! backend runs the [`portable`] path. f16 and bf16 tensors are transformed in f32.
+//! GPU backends run this crate's CubeCL kernels, Flex and NdArray run its vector code or `rustfft`,
+//! and any other backend runs the [`portable`] path. f16 and bf16 tensors are transformed in f32.
 
 mod api;
 mod cache;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use burn_complex::{Interleaved, Split};
 use burn_complex_fft::FftBackend;
-use burn_complex_tests::accuracy::{KINDS, bound, error};
+use burn_complex_tests::accuracy::{KINDS, bound, error_of_rows};
 use burn_complex_tests::{BackendName, Precision, on_backend};
 use clap::Parser;
 use rand::rngs::StdRng;
@@ -31,6 +31,9 @@ struct Arguments {
     /// Run one transform for each length, in turn. A GPU compiles a kernel for each
     #[arg(long)]
     alternate: bool,
+    /// Transform at least this many lines at once. A CPU has another method for more than eight
+    #[arg(long, default_value_t = 1)]
+    rows: usize,
     /// Split the lengths among this many processes
     #[arg(long, default_value = "1")]
     shards: std::num::NonZeroUsize,
@@ -70,13 +73,14 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<ExitCode> {
     let mut worst = BTreeMap::new();
     let lengths = lengths(arguments).into_iter().enumerate();
     for (index, n) in lengths.skip(arguments.shard).step_by(arguments.shards.get()) {
+        let rows = 128usize.div_ceil(n).max(arguments.rows);
         // Three is coprime to the four kinds, so each kind meets odd and even lengths alike.
         let first = index + index / 3;
         for turn in first..first + if arguments.alternate { 1 } else { KINDS.len() } {
             let kind = KINDS[turn % KINDS.len()];
             let (layout, error) = match (turn / KINDS.len()).is_multiple_of(2) {
-                true => ("Split", error::<B, Split>(kind, n, dtype)),
-                false => ("Interleaved", error::<B, Interleaved>(kind, n, dtype)),
+                true => ("Split", error_of_rows::<B, Split>(kind, n, rows, dtype)),
+                false => ("Interleaved", error_of_rows::<B, Interleaved>(kind, n, rows, dtype)),
             };
             let bound = bound(n, dtype);
             let record = worst.entry(bound.to_bits()).or_insert((error, n));

@@ -1,5 +1,6 @@
 //! Evenly spaced lines of a tensor, and gathering them into a buffer.
 
+use burn_complex::backend::Storage;
 use num_complex::Complex;
 
 use super::Sample;
@@ -19,11 +20,11 @@ pub(super) struct Plane<'a, F> {
 }
 
 impl<'a, F: Sample> Plane<'a, F> {
-    fn get(&self, line: usize, index: usize) -> F {
+    pub fn get(&self, line: usize, index: usize) -> F {
         self.data[line * self.spacing + index * self.step]
     }
 
-    fn line(&self, line: usize) -> &'a [F] {
+    pub fn line(&self, line: usize) -> &'a [F] {
         &self.data[line * self.spacing..]
     }
 }
@@ -39,6 +40,18 @@ pub(super) struct Lines<'a, F> {
 }
 
 impl<'a, F: Sample> Lines<'a, F> {
+    /// `count` lines of `len` values, one after another.
+    pub fn packed(floats: Storage<&'a [F]>, len: usize, count: usize) -> Self {
+        let step = floats.format().floats_per_value();
+        let plane = |data| Plane { data, step, spacing: step * len };
+        let (re, im) = match floats {
+            Storage::Real(re) => (re, None),
+            Storage::Split { re, im } => (re, Some(im)),
+            Storage::Interleaved(pairs) => (pairs, Some(&pairs[1..])),
+        };
+        Self { re: plane(re), im: im.map(plane), is_packed_pairs: step == 2, len, count }
+    }
+
     pub fn get(&self, line: usize, index: usize) -> Complex<F> {
         let im = self.im.map_or(F::zero(), |im| im.get(line, index));
         Complex::new(self.re.get(line, index), im)
@@ -52,6 +65,19 @@ impl<'a, F: Sample> Lines<'a, F> {
             spacing: hop * step,
         };
         Self { re: framed(self.re), im: self.im.map(framed), len, count, ..*self }
+    }
+
+    /// Up to `count` leading lines, and any others.
+    #[cfg(target_arch = "x86_64")]
+    pub fn split(self, count: usize) -> (Self, Option<Self>) {
+        let later = |plane: Plane<'a, F>| Plane { data: plane.line(count), ..plane };
+        let rest = (self.count > count).then(|| Self {
+            re: later(self.re),
+            im: self.im.map(later),
+            count: self.count - count,
+            ..self
+        });
+        (Self { count: self.count.min(count), ..self }, rest)
     }
 
     /// All values in one slice, if they lie that way.

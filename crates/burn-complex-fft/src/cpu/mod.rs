@@ -1,10 +1,13 @@
-//! Transforms of slices, through `rustfft` and `realfft`.
+//! Transforms of slices: in vector lanes where there are many short lines, and else by `rustfft`.
 //!
 //! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
 //! transform along an inner axis returns a transposed view.
 
 pub(crate) mod banded;
 mod input;
+#[cfg(target_arch = "x86_64")]
+mod lanes;
+mod library;
 mod lines;
 mod output;
 mod plan;
@@ -16,13 +19,25 @@ use burn_complex::contract::cpu::CpuFloat;
 
 use crate::spec::AxisTransform;
 use input::Input;
-use transformer::{Transformer, lines_per_block};
+use transformer::Method;
 
 pub(crate) use input::Borrowed;
 pub(crate) use output::{Filled, Output};
 
-pub(crate) trait Sample: CpuFloat + rustfft::FftNum + Default {}
-impl Sample for f32 {}
+pub(crate) trait Sample: CpuFloat + rustfft::FftNum + Default {
+    /// A method that takes one line in each lane of a vector, if that suits so many `lines`.
+    fn across_lines(_axis: &AxisTransform, _lines: usize) -> Option<Method<Self>> {
+        None
+    }
+}
+
+impl Sample for f32 {
+    #[cfg(target_arch = "x86_64")]
+    fn across_lines(axis: &AxisTransform, lines: usize) -> Option<Method<Self>> {
+        lanes::method(axis, lines)
+    }
+}
+
 impl Sample for f64 {}
 
 pub(crate) fn along_axis<F: Sample>(
@@ -36,10 +51,14 @@ pub(crate) fn along_axis<F: Sample>(
     let mut output = Output { format, shape, order };
     output.shape[axis.dim] = axis.output_len;
 
-    let block = lines_per_block(axis, input.is_strided());
-    let planes =
-        output.fill_lines(block, Transformer::factory(axis), |transformer, lines, target| {
-            transformer.transform(input.groups(lines), target);
-        });
+    let method = Method::choose(axis, output.lines(), input.is_strided());
+    let planes = output.fill_lines(
+        method.block,
+        || (method.start(), Vec::new()),
+        |(transformer, groups), lines, target| {
+            groups.splice(.., input.groups(lines));
+            transformer.transform(groups, None, target);
+        },
+    );
     Filled { planes, output }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use burn_backend::Shape;
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::cpu::{TASK_LEN, fill_runs, run_lens};
+use burn_complex::contract::cpu::{TASK_LEN, run_lens, write_runs};
 
 use super::Sample;
 
@@ -23,6 +23,20 @@ pub(super) fn chunks<F>(target: Target<'_, F>, len: usize) -> impl Iterator<Item
     (0..count).map(move |_| planes.as_mut().map(|plane| plane.next().unwrap_or_default()))
 }
 
+/// Room for `len` values at the start of `buffers`, which grow to hold them.
+pub(super) fn room<F: Sample>(buffers: &mut Storage<Vec<F>>, len: usize) -> Target<'_, F> {
+    let floats = len * buffers.format().floats_per_value();
+    buffers.as_mut().map(|buffer| leading(buffer, floats))
+}
+
+/// The first `len` values of `buffer`, which grows to hold them.
+pub(super) fn leading<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
+    if buffer.len() < len {
+        buffer.resize(len, T::default());
+    }
+    &mut buffer[..len]
+}
+
 /// A result.
 pub(crate) struct Filled<F> {
     pub planes: Storage<Vec<F>>,
@@ -38,16 +52,24 @@ pub(crate) struct Output {
 }
 
 impl Output {
-    /// Calls `fill` with the numbers and the values of up to `block` lines at a time.
+    fn line_len(&self) -> usize {
+        self.shape[self.order[self.order.len() - 1]]
+    }
+
+    pub(super) fn lines(&self) -> usize {
+        self.shape.num_elements() / self.line_len()
+    }
+
+    /// Has `fill` overwrite up to `block` lines at a time, given their numbers.
     pub(super) fn fill_lines<F: Sample, S>(
         &self,
         block: usize,
         state: impl Fn() -> S + Send + Sync,
         fill: impl Fn(&mut S, Range<usize>, Target<'_, F>) + Send + Sync,
     ) -> Storage<Vec<F>> {
-        let len = self.shape[self.order[self.order.len() - 1]];
+        let len = self.line_len();
         let lens = run_lens(self.shape.num_elements(), TASK_LEN.next_multiple_of(block * len));
-        fill_runs(self.format, lens, state, |state, start, run| {
+        write_runs(self.format, lens, state, |state, start, run| {
             for (first, target) in (start / len..).step_by(block).zip(chunks(run, block * len)) {
                 fill(state, first..first + len_of(&target) / len, target);
             }

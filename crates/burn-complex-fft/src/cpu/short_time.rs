@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use burn_complex::backend::Storage;
+use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::cpu::{TASK_LEN, fill_runs, run_lens};
+use num_complex::Complex;
 
 use super::input::Input;
 use super::lines::Lines;
-use super::output::{Output, Target, len_of};
-use super::transformer::{Rows, Transformed, Transformer, lines_per_block};
+use super::output::{Output, Target, chunks, len_of, room};
+use super::transformer::Method;
 use super::{Borrowed, Filled, Sample};
 use crate::spec::ShortTime;
 
@@ -20,60 +21,82 @@ pub(crate) fn analyze<F: Sample>(
     power: Option<f64>,
 ) -> Filled<F> {
     let (dim, shape) = (signal.shape.rank() - 1, spec.spectrum_shape(&signal.shape));
-    let input = Input::new(signal, dim);
+    let (format, input) = (signal.views.format(), Input::new(signal, dim));
     let order = (0..dim).chain([dim + 1, dim]).collect();
     let output = Output { format: spec.format, shape, order };
 
-    let (block, factory) = (lines_per_block(&spec.frame, false), Transformer::factory(&spec.frame));
+    let method = Method::choose(&spec.frame, output.lines(), false);
     let planes = output.fill_lines(
-        block,
-        || (factory(), Vec::new()),
-        |(transformer, pairs), mut frames, target| {
-            while !frames.is_empty() {
-                let (row, frame) =
-                    (input.line(frames.start / spec.frames), frames.start % spec.frames);
-                let most = frames.len().min(spec.frames - frame);
-                frames.start += push_frames(transformer, &row, frame..frame + most, spec);
+        method.block,
+        || {
+            (
+                method.start(),
+                Storage::from_fn(format, Vec::new),
+                Storage::from_fn(Format::Split, Vec::new),
+            )
+        },
+        |(transformer, padded, bins), frames, target| {
+            let groups = frames_of(&input, frames, spec, padded);
+            let Some(power) = power else {
+                return transformer.transform(&groups, Some(window), target);
+            };
+            let mut bins = room(bins, len_of(&target));
+            transformer.transform(&groups, Some(window), bins.as_mut().map(|part| &mut **part));
+            if let Storage::Split { re, im } = bins {
+                raise(re, im, power, target.into_first());
             }
-            transformer.weigh(window);
-            let Some(power) = power else { return transformer.run_into(target) };
-            pairs.resize(2 * len_of(&target), F::zero());
-            transformer.run_into(Storage::Interleaved(pairs));
-            raise(pairs.as_chunks().0, power, target.into_first());
         },
     );
     Filled { planes, output }
 }
 
-fn raise<F: Sample>(bins: &[[F; 2]], power: f64, levels: &mut [F]) {
-    let each = levels.iter_mut().zip(bins);
+fn raise<F: Sample>(re: &[F], im: &[F], power: f64, levels: &mut [F]) {
+    let each = levels.iter_mut().zip(re.iter().zip(im));
     match power {
-        1.0 => each.for_each(|(level, &[re, im])| *level = re.hypot(im)),
-        2.0 => each.for_each(|(level, &[re, im])| *level = re * re + im * im),
-        _ => each.for_each(|(level, &[re, im])| *level = re.hypot(im).powf(F::from_elem(power))),
+        1.0 => each.for_each(|(level, (&re, &im))| *level = re.hypot(im)),
+        2.0 => each.for_each(|(level, (&re, &im))| *level = re * re + im * im),
+        _ => each.for_each(|(level, (&re, &im))| *level = re.hypot(im).powf(F::from_elem(power))),
     }
 }
 
-/// Pushes the leading `frames` that lie inside `row`, or else one that is padded, and counts them.
-fn push_frames<F: Sample>(
-    transformer: &mut Transformer<F>,
-    row: &Lines<'_, F>,
-    frames: Range<usize>,
+/// The `frames`, numbered through all signals. Those that reach past an end are copied to `padded`.
+fn frames_of<'a, F: Sample>(
+    input: &'a Input<'_, F>,
+    mut frames: Range<usize>,
     spec: &ShortTime,
-) -> usize {
-    let (n, start) = (spec.frame.n, frames.start * spec.hop);
-    match start.checked_sub(spec.pad) {
-        Some(first) if first + n <= row.len => {
-            let count = frames.len().min((row.len - first - n) / spec.hop + 1);
-            transformer.push(&row.frames(first, spec.hop, n, count));
-            count
-        }
-        _ => {
-            transformer.push_with(|at| {
-                spec.sample_at(start + at).map(|sample| row.get(0, sample)).unwrap_or_default()
-            });
-            1
-        }
+    padded: &'a mut Storage<Vec<F>>,
+) -> Vec<Lines<'a, F>> {
+    let n = spec.frame.n;
+    let (mut spare, mut groups) = (room(padded, frames.len() * n), Vec::new());
+    while !frames.is_empty() {
+        let (row, frame) = (input.line(frames.start / spec.frames), frames.start % spec.frames);
+        let (start, most) = (frame * spec.hop, frames.len().min(spec.frames - frame));
+        let group = match start.checked_sub(spec.pad) {
+            Some(first) if first + n <= row.len => {
+                row.frames(first, spec.hop, n, most.min((row.len - first - n) / spec.hop + 1))
+            }
+            _ => {
+                let floats = ..n * spare.format().floats_per_value();
+                let mut copy =
+                    spare.as_mut().map(|rest| rest.split_off_mut(floats).unwrap_or_default());
+                for at in 0..n {
+                    let value = spec.sample_at(start + at).map(|sample| row.get(0, sample));
+                    put(&mut copy, at, value.unwrap_or_default());
+                }
+                Lines::packed(copy.map(|part| &*part), n, 1)
+            }
+        };
+        frames.start += group.count;
+        groups.push(group);
+    }
+    groups
+}
+
+fn put<F: Sample>(target: &mut Target<'_, F>, at: usize, value: Complex<F>) {
+    match target {
+        Storage::Real(re) => re[at] = value.re,
+        Storage::Split { re, im } => (re[at], im[at]) = (value.re, value.im),
+        Storage::Interleaved(pairs) => (pairs[2 * at], pairs[2 * at + 1]) = (value.re, value.im),
     }
 }
 
@@ -90,26 +113,30 @@ pub(crate) fn synthesize<F: Sample>(
     let run_len = TASK_LEN.max(32 * window.len());
     let rows = shape.num_elements() / spec.samples;
     let lens = (0..rows).flat_map(|_| run_lens(spec.samples, run_len));
-    let block = lines_per_block(&spec.frame, input.is_strided());
+    let method = Method::choose(&spec.frame, spec.frames, input.is_strided());
+    let (n, block) = (window.len(), method.block);
 
-    let factory = Transformer::factory(&spec.frame);
-    let planes = fill_runs(spec.format, lens, factory, |transformer, start, mut run| {
-        let (earlier, start) = (start / spec.samples * spec.frames, start % spec.samples);
-        let samples = start..start + len_of(&run);
-        let frames = frames_touching(&samples, spec);
-        for first in frames.clone().step_by(block) {
-            let end = frames.end.min(first + block);
-            input.groups(earlier + first..earlier + end).for_each(|group| transformer.push(&group));
-            let transformed = transformer.run();
-            for frame in first..end {
-                let (within, at) = overlap(frame, &samples, spec);
-                accumulate(transformed.line(frame - first), window, within, &mut run, at);
+    let state = || (method.start(), Storage::from_fn(spec.format, Vec::new));
+    let planes =
+        fill_runs(spec.format, lens, state, |(transformer, transformed), start, mut run| {
+            let (earlier, start) = (start / spec.samples * spec.frames, start % spec.samples);
+            let samples = start..start + len_of(&run);
+            let frames = frames_touching(&samples, spec);
+            for first in frames.clone().step_by(block) {
+                let end = frames.end.min(first + block);
+                let groups: Vec<_> = input.groups(earlier + first..earlier + end).collect();
+                transformer.transform(&groups, None, room(transformed, (end - first) * n));
+                for (frame, values) in
+                    (first..).zip(chunks(room(transformed, (end - first) * n), n))
+                {
+                    let (within, at) = overlap(frame, &samples, spec);
+                    accumulate(values, window, within, &mut run, at);
+                }
             }
-        }
-        if let Some(gain) = &gain {
-            apply_gain(run, &gain[start..]);
-        }
-    });
+            if let Some(gain) = &gain {
+                apply_gain(run, &gain[start..]);
+            }
+        });
     Filled { planes, output: Output { format: spec.format, shape, order: (0..=dim).collect() } }
 }
 
@@ -135,36 +162,21 @@ fn inverse_envelope<F: Sample>(window: &[F], spec: &ShortTime) -> Vec<F> {
 }
 
 fn accumulate<F: Sample>(
-    frame: Transformed<'_, F>,
+    frame: Target<'_, F>,
     window: &[F],
     within: Range<usize>,
     run: &mut Target<'_, F>,
     at: usize,
 ) {
-    let (window, scale) = (&window[within.clone()], frame.scale);
-    let values = match frame.values {
-        Rows::Real(values) => {
-            let sums = run.as_mut().into_first()[at..].iter_mut();
-            let terms = values[within].iter().zip(window);
-            return sums.zip(terms).for_each(|(sum, (&x, &w))| *sum += x * (w * scale));
+    let (width, window) = (frame.format().floats_per_value(), &window[within.clone()]);
+    run.as_mut().zip(frame).map(|(sums, terms)| {
+        let each =
+            sums[width * at..].iter_mut().zip(&terms[width * within.start..width * within.end]);
+        match width {
+            1 => each.zip(window).for_each(|((sum, &term), &weight)| *sum += term * weight),
+            _ => each.enumerate().for_each(|(at, (sum, &term))| *sum += term * window[at / 2]),
         }
-        Rows::Complex(values) => &values[within],
-    };
-    for (at, (&value, &weight)) in (at..).zip(values.iter().zip(window)) {
-        let term = value * (weight * scale);
-        let add = |sum: &mut F, term: F| *sum += term;
-        match run {
-            Storage::Real(re) => add(&mut re[at], term.re),
-            Storage::Split { re, im } => {
-                add(&mut re[at], term.re);
-                add(&mut im[at], term.im);
-            }
-            Storage::Interleaved(pairs) => {
-                add(&mut pairs[2 * at], term.re);
-                add(&mut pairs[2 * at + 1], term.im);
-            }
-        }
-    }
+    });
 }
 
 fn apply_gain<F: Sample>(run: Target<'_, F>, gain: &[F]) {

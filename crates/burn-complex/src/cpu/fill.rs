@@ -30,7 +30,7 @@ pub fn fill_runs<F: CpuFloat, S>(
 }
 
 /// As [`fill_runs`], for a `write` that overwrites all of its run and reads none of it.
-pub(super) fn write_runs<F: CpuFloat, S>(
+pub fn write_runs<F: CpuFloat, S>(
     format: Format,
     lens: impl Iterator<Item = usize>,
     state: impl Fn() -> S + Send + Sync,

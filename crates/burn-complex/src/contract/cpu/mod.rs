@@ -14,7 +14,7 @@ use super::checks::admit;
 use super::dtype::{in_at_least_f32, working_dtype};
 use super::{Op, Path, Values, expect_room, run_portable};
 
-pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens};
+pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
 pub use crate::cpu::{CpuFloat, CpuView};
 pub use crate::plan::axes::{Axis, merged_axes};
 

@@ -1,0 +1,60 @@
+//! Short forward DFTs, which the compiler unrolls into arithmetic on registers.
+
+use std::f32::consts::FRAC_1_SQRT_2;
+
+use num_complex::Complex32;
+use pulp::Simd;
+
+use super::point::Point;
+
+/// The lengths that have a codelet, in the order that a plan uses them.
+pub(super) const RADICES: [usize; 9] = [8, 4, 2, 3, 5, 7, 11, 13, 17];
+
+/// `roots` holds the powers of `exp(−2πi/R)`.
+#[inline(always)]
+pub(super) fn dft<S: Simd, const R: usize>(x: &mut [Point<S>; R], roots: &[Complex32; R]) {
+    if const { R == 2 } {
+        (x[0], x[1]) = (x[0] + x[1], x[0] - x[1]);
+    } else if const { R == 4 } {
+        [x[0], x[1], x[2], x[3]] = four([x[0], x[1], x[2], x[3]]);
+    } else if const { R == 8 } {
+        let even = four([x[0], x[2], x[4], x[6]]);
+        let odd = four([x[1], x[3], x[5], x[7]]);
+        (x[0], x[4]) = (even[0] + odd[0], even[0] - odd[0]);
+        [x[6], x[2]] = even[2].with_turned(odd[2]);
+        // The other two twiddles are (1 − i)/√2 and −(1 + i)/√2.
+        let (first, third) = (odd[1].with_turned(odd[1])[1], odd[3].with_turned(odd[3])[0]);
+        x[1] = even[1].plus_scaled(first, FRAC_1_SQRT_2);
+        x[5] = even[1].plus_scaled(first, -FRAC_1_SQRT_2);
+        x[3] = even[3].plus_scaled(third, -FRAC_1_SQRT_2);
+        x[7] = even[3].plus_scaled(third, FRAC_1_SQRT_2);
+    } else {
+        odd_prime(x, roots);
+    }
+}
+
+#[inline(always)]
+fn four<S: Simd>([a, b, c, d]: [Point<S>; 4]) -> [Point<S>; 4] {
+    let (even, odd) = (a + c, b + d);
+    let [third, first] = (a - c).with_turned(b - d);
+    [even + odd, first, even - odd, third]
+}
+
+/// Points `j` and `R − j` meet the same cosine and opposite sines, as do bins `k` and `R − k`.
+#[inline(always)]
+fn odd_prime<S: Simd, const R: usize>(x: &mut [Point<S>; R], roots: &[Complex32; R]) {
+    let mut folded = *x;
+    for j in 1..R / 2 + 1 {
+        (folded[j], folded[R - j]) = (x[j] + x[R - j], x[j] - x[R - j]);
+        x[0] = x[0] + folded[j];
+    }
+    for k in 1..R / 2 + 1 {
+        let mut even = folded[0].plus_scaled(folded[1], roots[k].re);
+        let mut odd = folded[R - 1].scaled([roots[k].im; 2]);
+        for j in 2..R / 2 + 1 {
+            even = even.plus_scaled(folded[j], roots[j * k % R].re);
+            odd = odd.plus_scaled(folded[R - j], roots[j * k % R].im);
+        }
+        [x[k], x[R - k]] = even.with_turned(odd);
+    }
+}

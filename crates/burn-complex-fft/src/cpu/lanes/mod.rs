@@ -1,0 +1,200 @@
+//! Transforms of f32 lines in bundles, with one line in each lane of the processor's vectors.
+//!
+//! All lanes do the same arithmetic, so a bundle needs no shuffles but those that load and store it,
+//! and real transforms cost no more than their share. Short lines gain the most.
+
+mod codelet;
+mod halves;
+mod moves;
+mod point;
+mod stages;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+use std::sync::Arc;
+
+use burn_complex::backend::Storage;
+use bytemuck::Zeroable;
+use num_complex::Complex32;
+use pulp::x86::{V3, V4};
+
+use super::lines::Lines;
+use super::output::{Target, chunks};
+use super::transformer::{BLOCK_LEN, Method, Transformer};
+use crate::cache::Cache;
+use crate::formula::smooth::is_smooth;
+use crate::spec::{AxisTransform, Direction, Symmetry};
+use moves::{Part, Slots};
+use point::Parts;
+use stages::{Stage, place_of, rounded_root};
+use vector::Isa;
+
+/// A larger bundle leaves the second cache, and loses to `rustfft`.
+const MOST_BYTES: usize = 512 << 10;
+
+/// The method, if it suits the processor and so many such lines.
+pub(super) fn method(axis: &AxisTransform, lines: usize) -> Option<Method<f32>> {
+    match V4::try_new() {
+        Some(simd) => method_on(simd, axis, lines),
+        None => method_on(V3::try_new()?, axis, lines),
+    }
+}
+
+fn method_on<S: Isa>(simd: S, &axis: &AxisTransform, lines: usize) -> Option<Method<f32>> {
+    let is_real = axis.symmetry != Symmetry::None;
+    let (len, lanes) = (if is_real { axis.n / 2 } else { axis.n }, S::F32_LANES);
+    let suits = (!is_real || axis.n.is_multiple_of(2))
+        && 2 * lines > lanes
+        && len * size_of::<Parts<S>>() <= MOST_BYTES
+        && is_smooth(len, codelet::RADICES[codelet::RADICES.len() - 1]);
+    suits.then(|| {
+        let plan = Plan::cached(len, &axis);
+        Method::new(BLOCK_LEN.div_ceil(len).next_multiple_of(lanes), move || {
+            let points = vec![Zeroable::zeroed(); len + 1];
+            Bundle { simd, axis, plan: plan.clone(), points }
+        })
+    })
+}
+
+struct Plan {
+    stages: Vec<Stage>,
+    /// The point of a bundle that holds each output.
+    places: Vec<u32>,
+    /// The vector that holds each real part, and each float of the pairs.
+    of_parts: Vec<u32>,
+    of_pairs: Vec<u32>,
+    /// `i·exp(2πi·k/n)`, for a real transform.
+    turns: Vec<Complex32>,
+}
+
+static PLANS: Cache<(usize, bool), Arc<Plan>> = Cache::new();
+
+impl Plan {
+    fn cached(len: usize, axis: &AxisTransform) -> Arc<Self> {
+        // The inverse is the forward transform with its bins in reverse.
+        let is_inverse = match axis.symmetry {
+            Symmetry::None => axis.direction == Direction::Inverse,
+            symmetry => symmetry == Symmetry::RealOutput,
+        };
+        PLANS.get_or_insert((len, is_inverse), || {
+            let stages = stages::plan(len);
+            let bins = (0..len).map(|bin| if is_inverse { (len - bin) % len } else { bin });
+            let places: Vec<_> =
+                bins.map(|bin| place_of(&stages, bin)).chain([len]).map(|at| at as u32).collect();
+            let of_parts = places.iter().map(|place| 2 * place).collect();
+            let of_pairs = places.iter().flat_map(|place| [2 * place, 2 * place + 1]).collect();
+            let turn = |k| Complex32::I * rounded_root(k, 2 * len).conj();
+            let turns = (0..=len / 2).map(turn).collect();
+            let plan = Self { stages, places, of_parts, of_pairs, turns };
+            (Arc::new(plan), 4 * len * size_of::<Complex32>())
+        })
+    }
+}
+
+/// One thread's bundle. Its last point is for the last bin of half a spectrum.
+struct Bundle<S: Isa> {
+    simd: S,
+    axis: AxisTransform,
+    plan: Arc<Plan>,
+    points: Vec<Parts<S>>,
+}
+
+impl<S: Isa> Transformer<f32> for Bundle<S> {
+    fn transform(
+        &mut self,
+        groups: &[Lines<'_, f32>],
+        window: Option<&[f32]>,
+        target: Target<'_, f32>,
+    ) {
+        let mut groups = groups.iter().copied();
+        let (mut waiting, mut bundled) = (groups.next(), Vec::new());
+        for target in chunks(target, S::F32_LANES * self.axis.output_len) {
+            let mut room = S::F32_LANES;
+            while let Some(group) = waiting.filter(|_| room > 0) {
+                let (taken, rest) = group.split(room);
+                room -= taken.count;
+                bundled.push(taken);
+                waiting = rest.or_else(|| groups.next());
+            }
+            self.load(&bundled);
+            bundled.clear();
+            if let Some(window) = window {
+                self.weigh(window);
+            }
+            self.run();
+            self.store(target);
+        }
+    }
+}
+
+impl<S: Isa> Bundle<S> {
+    /// The vectors that an input takes. Real samples, one after another, are the pairs to transform.
+    fn input_width(&self) -> usize {
+        if self.axis.symmetry == Symmetry::RealInput { 1 } else { 2 }
+    }
+
+    fn load(&mut self, groups: &[Lines<'_, f32>]) {
+        let (simd, width, len) = (self.simd, self.input_width(), self.axis.input_len());
+        let (count, bundle) = (groups[0].len.min(len), self.points.as_flattened_mut());
+        bundle[width * count..width * len].fill(Zeroable::zeroed());
+
+        let (re, im): (Part, Part) = (|lines| Some(lines.re), |lines| lines.im);
+        if width == 2 && groups.iter().all(|group| group.is_packed_pairs) {
+            let slots = Slots { first: 0, step: 1, count: 2 * count };
+            return moves::load(simd, groups, (re, true), bundle, slots);
+        }
+        for (first, part) in (0..width).zip([re, im]) {
+            moves::load(simd, groups, (part, false), bundle, Slots { first, step: width, count });
+        }
+    }
+
+    fn weigh(&mut self, window: &[f32]) {
+        let (simd, shift) = (self.simd, self.input_width() - 1);
+        let bundle = &mut self.points.as_flattened_mut()[..window.len() << shift];
+        simd.run(
+            #[inline(always)]
+            move || {
+                for (at, vector) in bundle.iter_mut().enumerate() {
+                    *vector = simd.mul_f32s(*vector, simd.splat_f32s(window[at >> shift]));
+                }
+            },
+        );
+    }
+
+    fn run(&mut self) {
+        let Self { simd, axis, ref plan, ref mut points } = *self;
+        // Each symmetry has a natural direction, and the other differs from it by a conjugation.
+        let weights = |natural| {
+            let weight = axis.interior_weight as f32;
+            [weight, if axis.direction == natural { weight } else { -weight }]
+        };
+        if axis.symmetry == Symmetry::RealOutput {
+            halves::tangle(simd, points, &plan.turns, weights(Direction::Inverse));
+        }
+        let len = points.len() - 1;
+        stages::run(simd, &plan.stages, &mut points[..len]);
+        if axis.symmetry == Symmetry::RealInput {
+            halves::untangle(simd, points, &plan.places, &plan.turns, weights(Direction::Forward));
+        }
+    }
+
+    fn store(&self, target: Target<'_, f32>) {
+        let (bundle, len) = (self.points.as_flattened(), self.axis.output_len);
+        let store = |bundle, places, rows| {
+            moves::store(self.simd, bundle, places, self.axis.scale as f32, rows);
+        };
+        let Plan { of_parts, of_pairs, .. } = &*self.plan;
+        match target {
+            Storage::Real(samples) if self.axis.symmetry == Symmetry::RealOutput => {
+                store(bundle, &of_pairs[..len], samples);
+            }
+            Storage::Real(re) => store(bundle, &of_parts[..len], re),
+            Storage::Split { re, im } => {
+                store(bundle, &of_parts[..len], re);
+                store(&bundle[1..], &of_parts[..len], im);
+            }
+            Storage::Interleaved(pairs) => store(bundle, &of_pairs[..2 * len], pairs),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Between lines in memory and a bundle, whose vectors each hold one float of every line.
+
+use bytemuck::{Zeroable, cast_slice_mut};
+
+use super::vector::{Isa, MOST_LANES, Square, Vector};
+use crate::cpu::lines::{Lines, Plane};
+
+/// Where the floats of a line go in a bundle.
+#[derive(Clone, Copy)]
+pub(super) struct Slots {
+    pub first: usize,
+    pub step: usize,
+    pub count: usize,
+}
+
+/// Picks the real or the imaginary parts of some lines.
+pub(super) type Part = for<'a> fn(&Lines<'a, f32>) -> Option<Plane<'a, f32>>;
+
+/// Loads one part of each line of `groups`, or its pairs if `as_pairs`. Missing parts are zeros.
+pub(super) fn load<S: Isa>(
+    simd: S,
+    groups: &[Lines<'_, f32>],
+    (part, as_pairs): (Part, bool),
+    bundle: &mut [Vector<S>],
+    slots: Slots,
+) {
+    let bundle = &mut bundle[slots.first..];
+    let is_adjacent = |group| as_pairs || part(group).is_some_and(|plane| plane.step == 1);
+    match (groups, part(&groups[0])) {
+        (_, Some(first)) if groups.iter().all(is_adjacent) => {
+            let (mut rows, mut lane) = ([first.data; MOST_LANES], 0);
+            for (group, plane) in groups.iter().filter_map(|group| Some((group, part(group)?))) {
+                (0..group.count).for_each(|line| rows[lane + line] = plane.line(line));
+                lane += group.count;
+            }
+            load_rows(simd, &rows, bundle, slots);
+        }
+        ([_], Some(plane)) if plane.spacing == 1 => load_columns(simd, plane, bundle, slots),
+        _ => gather::<S>(groups, part, bundle, slots),
+    }
+}
+
+fn load_rows<S: Isa>(simd: S, rows: &[&[f32]; MOST_LANES], bundle: &mut [Vector<S>], slots: Slots) {
+    simd.run(
+        #[inline(always)]
+        move || {
+            for start in (0..slots.count).step_by(S::F32_LANES) {
+                let mut square = Square::<S>::zeroed();
+                for lane in 0..S::F32_LANES {
+                    square[lane] = simd.load(&rows[lane][start..]);
+                }
+                simd.transpose(&mut square);
+                for offset in 0..S::F32_LANES {
+                    if start + offset < slots.count {
+                        bundle[(start + offset) * slots.step] = square[offset];
+                    }
+                }
+            }
+        },
+    );
+}
+
+/// Lines that are neighbours in memory are a bundle already.
+fn load_columns<S: Isa>(simd: S, plane: Plane<'_, f32>, bundle: &mut [Vector<S>], slots: Slots) {
+    simd.run(
+        #[inline(always)]
+        move || {
+            for index in 0..slots.count {
+                bundle[index * slots.step] = simd.load(&plane.data[index * plane.step..]);
+            }
+        },
+    );
+}
+
+fn gather<S: Isa>(groups: &[Lines<'_, f32>], part: Part, bundle: &mut [Vector<S>], slots: Slots) {
+    for (index, vector) in bundle.iter_mut().step_by(slots.step).take(slots.count).enumerate() {
+        *vector = Zeroable::zeroed();
+        let mut lanes: &mut [f32] = cast_slice_mut(std::slice::from_mut(vector));
+        for group in groups {
+            let own =
+                lanes.split_off_mut(..group.count).expect("a bundle has a lane for each line");
+            if let Some(plane) = part(group) {
+                (0..).zip(own).for_each(|(line, lane)| *lane = plane.get(line, index));
+            }
+        }
+    }
+}
+
+/// Fills rows of `places.len()` floats, one from each lane, with the vectors at those places.
+pub(super) fn store<S: Isa>(
+    simd: S,
+    bundle: &[Vector<S>],
+    places: &[u32],
+    scale: f32,
+    rows: &mut [f32],
+) {
+    let (len, lanes) = (places.len(), S::F32_LANES);
+    simd.run(
+        #[inline(always)]
+        move || {
+            let (count, scale) = (rows.len() / len, simd.splat_f32s(scale));
+            // The ragged ends go first, since they spill into the rows that follow.
+            let whole = len - len % lanes;
+            for start in (whole..len).take(1).chain((0..whole).step_by(lanes)) {
+                let mut square = Square::<S>::zeroed();
+                for offset in 0..lanes {
+                    let place = places[(start + offset).min(len - 1)];
+                    square[offset] = simd.mul_f32s(bundle[place as usize], scale);
+                }
+                simd.transpose(&mut square);
+                for lane in 0..lanes {
+                    if lane < count {
+                        simd.store(&mut rows[lane * len + start..], square[lane]);
+                    }
+                }
+            }
+        },
+    );
+}

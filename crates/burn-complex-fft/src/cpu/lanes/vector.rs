@@ -1,0 +1,79 @@
+//! What the transforms ask of an instruction set, beyond `pulp`'s arithmetic.
+
+use bytemuck::{cast, cast_slice_mut, pod_read_unaligned};
+use pulp::Simd;
+use pulp::x86::{V3, V4};
+
+/// The floats in the widest vector.
+pub(super) const MOST_LANES: usize = 16;
+
+pub(super) type Vector<S> = <S as Simd>::f32s;
+
+/// A square of floats, in its first `F32_LANES` vectors.
+pub(super) type Square<S> = [Vector<S>; MOST_LANES];
+
+pub(super) trait Isa: Simd {
+    fn transpose(self, rows: &mut Square<Self>);
+
+    /// Compiles `body` for this instruction set. It must be inlined, as must all that it calls.
+    #[inline(never)]
+    fn run(self, body: impl FnOnce()) {
+        Simd::vectorize(self, body);
+    }
+
+    /// The first floats of `floats`, and zeros past its end.
+    #[inline(always)]
+    fn load(self, floats: &[f32]) -> Vector<Self> {
+        match floats.get(..Self::F32_LANES) {
+            Some(whole) => pod_read_unaligned(bytemuck::cast_slice(whole)),
+            None => self.partial_load_f32s(floats),
+        }
+    }
+
+    /// Overwrites the first floats of `floats`, as far as it goes.
+    #[inline(always)]
+    fn store(self, floats: &mut [f32], vector: Vector<Self>) {
+        match floats.get_mut(..Self::F32_LANES) {
+            Some(whole) => whole.copy_from_slice(cast_slice_mut(&mut [vector])),
+            None => self.partial_store_f32s(floats, vector),
+        }
+    }
+}
+
+impl Isa for V3 {
+    #[inline(always)]
+    fn transpose(self, rows: &mut Square<Self>) {
+        let avx = self.avx;
+        for _ in 0..2 {
+            let before = *rows;
+            for first in [0, 1, 4, 5] {
+                let (a, b) = (cast(before[first]), cast(before[first + 2]));
+                rows[first + first % 4] = cast(avx._mm256_unpacklo_ps(a, b));
+                rows[first + first % 4 + 1] = cast(avx._mm256_unpackhi_ps(a, b));
+            }
+        }
+        // Each half of a vector is now a column of a quarter of the square.
+        for first in 0..4 {
+            let (a, b) = (cast(rows[first]), cast(rows[first + 4]));
+            rows[first] = cast(avx._mm256_permute2f128_ps::<0x20>(a, b));
+            rows[first + 4] = cast(avx._mm256_permute2f128_ps::<0x31>(a, b));
+        }
+    }
+}
+
+impl Isa for V4 {
+    #[inline(always)]
+    fn transpose(self, rows: &mut Square<Self>) {
+        const LOW: [u32; 16] = [0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23];
+        const HIGH: [u32; 16] = [8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31];
+        // A riffle turns the eight bits of a float's row and column by one place.
+        for _ in 0..4 {
+            let before = *rows;
+            for first in 0..8 {
+                let (a, b) = (cast(before[first]), cast(before[first + 8]));
+                rows[2 * first] = cast(self.avx512f._mm512_permutex2var_ps(a, cast(LOW), b));
+                rows[2 * first + 1] = cast(self.avx512f._mm512_permutex2var_ps(a, cast(HIGH), b));
+            }
+        }
+    }
+}
