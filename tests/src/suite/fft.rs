@@ -52,7 +52,8 @@ pub fn smooth_lengths<B: FftBackend, L: TestLayout<B>>() {
 }
 
 pub fn lengths_with_large_primes<B: FftBackend, L: TestLayout<B>>() {
-    for n in [37, 2 * 211] {
+    // On a GPU, Rader's algorithm serves the first and the real half of the second, and Bluestein's the rest.
+    for n in [37, 2 * 211, 2 * 83] {
         check_family::<B, L, 2>([3, n], 1, n);
     }
 }
@@ -90,9 +91,9 @@ pub fn long_lengths<B: FftBackend, L: TestLayout<B>>() {
 }
 
 /// Real transforms whose passes have odd and even numbers of columns, and lengths in which one or two
-/// factors need Bluestein's algorithm.
+/// factors need Rader's or Bluestein's algorithm.
 pub fn long_lengths_in_every_bin<B: FftBackend, L: TestLayout<B>>() {
-    for n in [2 * 19_683, 40_960, 2 * 101 * 125, 67 * 71] {
+    for n in [2 * 19_683, 40_960, 2 * 101 * 125, 83 * 107, 67 * 71] {
         let z = random::<B, 2, L>([2, n], 1);
         let transformed = |values: Vec<Complex64>| {
             let mut bins = values;

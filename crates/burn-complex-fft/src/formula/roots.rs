@@ -37,7 +37,11 @@ pub(crate) fn chirp_spectrum(n: usize, len: usize) -> Vec<Complex64> {
         circle[k] = value.conj() / len as f64;
         circle[(len - k) % len] = circle[k];
     }
+    spectrum(circle)
+}
+
+pub(crate) fn spectrum(mut values: Vec<Complex64>) -> Vec<Complex64> {
     // The vectorised planner would add most of a minute to every build, for a table that is made once.
-    rustfft::FftPlannerScalar::new().plan_fft_forward(len).process(&mut circle);
-    circle
+    rustfft::FftPlannerScalar::new().plan_fft_forward(values.len()).process(&mut values);
+    values
 }

@@ -8,6 +8,7 @@ pub(crate) mod launch;
 mod load;
 mod overlap;
 mod overlap_launch;
+mod rader;
 mod staging;
 mod stockham;
 mod store;

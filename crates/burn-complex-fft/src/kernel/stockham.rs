@@ -8,6 +8,7 @@ use super::codelet::dft;
 use super::complex::{Pair, Value, lookup};
 use super::grid::{Item, Lines};
 use super::load::Constants;
+use super::rader::with_first_value;
 use crate::plan::{Exchange, Pass, Spectrum, Stage, Then};
 
 /// Runs the stages from `first` on, and returns the results of the last.
@@ -39,7 +40,7 @@ pub(super) fn run_stages<F: Float>(
             run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
         }
         Then::Multiply(spectrum) => {
-            let inputs = multiply::<F>(outputs, constants, lines, stage, spectrum, pass);
+            let inputs = multiply::<F>(outputs, shared, constants, lines, stage, spectrum, pass);
             run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
         }
     }
@@ -164,6 +165,7 @@ fn gather<F: Float>(
 #[cube]
 fn multiply<F: Float>(
     bins: Sequence<Value<F>>,
+    shared: &mut SharedMemory<Pair<F>>,
     constants: &Constants<F>,
     lines: Lines,
     #[comptime] stage: Stage,
@@ -192,7 +194,13 @@ fn multiply<F: Float>(
                     line.filter + first,
                 ),
             };
-            products.push(bins[comptime![round * stage.radix + slot]].times(factor).conj());
+            let bin = bins[comptime![round * stage.radix + slot]];
+            let product = if comptime![pass.tile.rader.is_some() && round == 0 && slot == 0] {
+                with_first_value::<F>(bin.times(factor), bin, shared, pass)
+            } else {
+                bin.times(factor)
+            };
+            products.push(product.conj());
         }
     }
     products

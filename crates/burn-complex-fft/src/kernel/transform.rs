@@ -7,6 +7,7 @@ use super::complex::{Pair, Value, lookup};
 use super::grid::{Grid, Item, Line, Lines};
 use super::load::{Constants, Source, read};
 use super::overlap::overlap_tile;
+use super::rader::{put_back, reordered, set_aside};
 use super::staging::{stage_inputs, unstage_outputs};
 use super::stockham::{free_shared, run_stages};
 use super::store::{Target, is_output, unchirp, write};
@@ -40,11 +41,17 @@ pub(super) fn transform<F: Float>(
             pass,
         );
     }
+    if comptime![pass.tile.rader.is_some()] {
+        set_aside::<F>(&mut shared, pass);
+    }
     let inputs = load_tile::<F>(source, constants, &shared, lines, pass);
     let outputs = run_stages::<F>(inputs, &mut shared, constants, lines, 0usize, pass);
 
     if comptime![pass.tile.staged_store.is_some()] {
         free_shared(comptime![pass.tile.stages.len() - 1], pass);
+    }
+    if comptime![pass.tile.rader.is_some()] {
+        put_back::<F>(&mut shared, pass);
     }
     store_tile::<F>(outputs, target, &mut shared, &constants.table, lines, pass);
     if comptime![pass.tile.staged_store.is_some()] {
@@ -93,6 +100,22 @@ fn load_tile<F: Float>(
     inputs
 }
 
+/// Which input or output of its line an item has, `offset` values after its first.
+#[cube]
+fn index_of<F: Float>(
+    table: &Array<Pair<F>>,
+    item: Item,
+    #[comptime] offset: usize,
+    #[comptime] is_output: bool,
+    #[comptime] pass: &Pass,
+) -> usize {
+    if comptime![pass.tile.rader.is_some()] {
+        reordered::<F>(table, item, offset, is_output, comptime![pass.tile.rader.unwrap()])
+    } else {
+        item.index + offset
+    }
+}
+
 #[cube]
 fn load_slot<F: Float>(
     source: &Source<F>,
@@ -105,7 +128,7 @@ fn load_slot<F: Float>(
 ) -> Value<F> {
     let width = comptime![pass.tile.stages[0].sweep.width];
     let meets_padding = comptime![(slot + 1) * width > pass.tile.points];
-    let index = item.index + comptime![slot * width];
+    let index = index_of::<F>(&constants.table, item, comptime![slot * width], false, pass);
     let inside = if meets_padding { min(index, comptime![pass.tile.points - 1]) } else { index };
 
     let value = if comptime![pass.tile.staged_load.is_some()] {
@@ -188,12 +211,14 @@ fn store_slot<F: Float>(
 ) {
     let width = comptime![pass.tile.stages[pass.tile.stages.len() - 1].sweep.width];
     let meets_padding = comptime![pass.is_padding((slot + 1) * width - 1, usize::MAX)];
-    let index = item.index + comptime![slot * width];
+    let index = index_of::<F>(table, item, comptime![slot * width], true, pass);
     let is_inside = if meets_padding { index < pass.tile.points } else { true.runtime() };
     if is_inside {
         let position = line.output_index(index, pass);
         let finished = if comptime![pass.tile.chirp.is_some()] {
             value.conj().times(lookup::<F>(table, comptime![pass.tile.chirp.unwrap()], index))
+        } else if comptime![pass.tile.rader.is_some()] {
+            value.conj()
         } else {
             unchirp::<F>(value, table, position, pass.store)
         };

@@ -1,6 +1,7 @@
 //! Splits a length into as few, and as even, factors as a bound allows.
 
 use super::Limits;
+use crate::formula::rader::is_prime;
 use crate::formula::smooth::is_smooth;
 
 /// The largest prime with a codelet of its own.
@@ -53,7 +54,6 @@ impl Limits {
 
     /// The same, with no composite radix above `largest`.
     pub(super) fn radices_up_to(&self, len: usize, largest: usize) -> Vec<usize> {
-        let is_prime = |radix: usize| (2..radix).all(|factor| !radix.is_multiple_of(factor));
         balanced(len, largest.max(LARGEST_PRIME), |radix| radix <= largest || is_prime(radix))
     }
 }

@@ -149,6 +149,7 @@ fn plan_pass(
         _ if factor.is_bluestein() => {
             Some(Spectrum::OfTile(tables.chirp_spectrum(factor.points, factor.len)))
         }
+        _ if factor.is_rader() => Some(Spectrum::OfTile(tables.rader_spectrum(factor.points))),
         _ if !convolves => None,
         Task::Convolution => Some(Spectrum::Filter),
         _ => Some(Spectrum::OfLine(tables.chirp_spectrum(recipe.len, recipe.padded_len))),

@@ -35,6 +35,8 @@ pub(crate) struct Tile {
     pub points: usize,
     /// Set if that transform is Bluestein's convolution, which is longer and stays on chip.
     pub chirp: Option<usize>,
+    /// Set if it is Rader's convolution, which is one point shorter.
+    pub rader: Option<Rader>,
     /// Above one, each line is a whole plane of this many rows, transformed along both axes.
     pub rows: usize,
     pub lines: usize,
@@ -57,6 +59,18 @@ impl Tile {
             |stage: &Stage| matches!(stage.then, Then::Exchange(_) | Then::Transpose(_));
         self.staged_load.is_some() || self.stages[..stage].iter().any(exchanges)
     }
+}
+
+/// How a tile reorders lines of a prime length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Rader {
+    pub prime: usize,
+    /// Their powers are the order of the inputs, and of the outputs.
+    pub generators: [usize; 2],
+    /// A table of both powers, as the parts of its values.
+    pub powers: usize,
+    /// Where in shared memory value 0 of each line waits.
+    pub aside: usize,
 }
 
 /// A copy between global memory and lines of shared memory that lie `pitch` apart.

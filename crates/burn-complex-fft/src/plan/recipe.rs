@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::factors::{LARGEST_PRIME, balanced, has_codelets};
 use super::{Limits, Overlap, RealSide};
 use crate::cache::Cache;
+use crate::formula::rader::is_prime;
 use crate::formula::roots::min_bluestein_len;
 use crate::formula::smooth::next_smooth;
 
@@ -34,7 +35,7 @@ pub(crate) struct Recipe {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Factor {
     pub points: usize,
-    /// `points`, or the length of the convolution that Bluestein's algorithm turns them into.
+    /// `points`, or the length of the convolution that Bluestein's or Rader's algorithm turns them into.
     pub len: usize,
 }
 
@@ -44,8 +45,27 @@ impl Factor {
         Self { points, len: if is_direct { points } else { bluestein_len(points, limits) } }
     }
 
+    /// For the first pass, whose inputs have no twiddles to keep them in order. A line may take `room`
+    /// values of a tile.
+    fn first(points: usize, room: usize, limits: &Limits) -> Self {
+        let rader = Self { points, len: points - 1 };
+        match points > LARGEST_PRIME && is_prime(points) && has_codelets(rader.len) {
+            true if rader.room() <= room => rader,
+            _ => Self::new(points, limits),
+        }
+    }
+
     pub fn is_bluestein(&self) -> bool {
-        self.len != self.points
+        self.len > self.points
+    }
+
+    pub fn is_rader(&self) -> bool {
+        self.len < self.points
+    }
+
+    /// The values of shared memory that a line takes. Rader's algorithm holds the first one twice.
+    pub(super) fn room(&self) -> usize {
+        if self.is_rader() { self.points + 1 } else { self.len }
     }
 
     /// Tiles that are wide, or that transform twice, are heavy: they need many units more than they
@@ -60,7 +80,8 @@ impl Factor {
 
     /// The stages that each point goes through, padding included.
     fn work(&self, limits: &Limits) -> f64 {
-        let stages = limits.radices(self.len).len() * (1 + usize::from(self.is_bluestein()));
+        let transforms = 1 + usize::from(self.len != self.points);
+        let stages = limits.radices(self.len).len() * transforms + usize::from(self.is_rader());
         (stages * self.len) as f64 / self.points as f64
     }
 }
@@ -95,7 +116,8 @@ impl Recipe {
     }
 
     fn complex(len: usize, limits: &Limits) -> Self {
-        let (whole, capacity) = (Factor::new(len, limits), limits.tile_capacity());
+        let capacity = limits.tile_capacity();
+        let whole = Factor::first(len, capacity, limits);
         let factors = match whole.is_bluestein() && whole.len > BRISK_TILE.min(capacity) {
             true => awkward_factors(len, limits),
             false => None,
@@ -137,7 +159,7 @@ impl Recipe {
         overlap.lead() < LONGEST_UNROLLED_SUM
             && overlap.hop <= overlap.n
             && self.factors.len() == 1
-            && 2 * (overlap.lead() + 1) * self.factors[0].len <= limits.tile_capacity()
+            && 2 * (overlap.lead() + 1) * self.factors[0].room() <= limits.tile_capacity()
     }
 
     /// The passes of a transform, or of a convolution if `convolves`.
@@ -164,7 +186,7 @@ fn column_factors(len: usize, limits: &Limits) -> Vec<Factor> {
     lens.into_iter().map(|len| Factor { points: len, len }).collect()
 }
 
-/// Splits a length so that only its one or two awkward factors pay for Bluestein's algorithm.
+/// Splits a length so that only its one or two awkward factors pay for a convolution.
 fn awkward_factors(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
     let longest = limits.tile_capacity() / MIN_COLUMNS;
     let firsts = (LARGEST_PRIME..=longest.min(len / MIN_COLUMNS))
@@ -174,7 +196,7 @@ fn awkward_factors(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
             true => column_factors(len / first, limits),
             false => vec![Factor::new(len / first, limits)],
         };
-        [vec![Factor::new(first, limits)], rest].concat()
+        [vec![Factor::first(first, longest, limits)], rest].concat()
     });
     let cost = |factors: &Vec<Factor>| -> f64 {
         factors.iter().map(|factor| factor.work(limits).max(STAGES_PER_PASS as f64)).sum()

@@ -12,7 +12,8 @@ impl TileRequest<'_> {
         if self.rows > 1 {
             radices.extend(self.limits.radices(self.rows));
         }
-        let most_lines = (self.limits.tile_capacity() / self.line_len()).clamp(1, MAX_LINES);
+        let most_lines =
+            (self.limits.tile_capacity() / (self.factor.room() * self.rows)).clamp(1, MAX_LINES);
         let fewest_lines = if self.mirrors_columns() { 2 } else { self.store.lead() + 1 };
         // Where rows of columns do not start on sectors, no number of lines can end on them.
         let fills_sectors = |&lines: &usize| match self.is_unaligned() {
@@ -23,6 +24,7 @@ impl TileRequest<'_> {
             (PLANE..=self.limits.units).step_by(PLANE).map(move |units| (lines, units))
         });
         candidates
+            .filter(|(lines, units)| !self.factor.is_rader() || lines <= units)
             .map(|(lines, units)| (self.cost(&radices, lines, units), (lines, units)))
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .expect("a cube has at least one plane of units")

@@ -2,7 +2,8 @@
 
 use num_complex::Complex64;
 
-use super::{Rotation, Stage};
+use super::{Rader, Rotation, Stage};
+use crate::formula::rader::{filter_spectrum, generators, powers};
 use crate::formula::roots::{chirp, chirp_spectrum, root};
 
 #[derive(Default)]
@@ -49,6 +50,18 @@ impl Tables {
 
     pub fn chirp_spectrum(&mut self, n: usize, len: usize) -> usize {
         self.append(chirp_spectrum(n, len))
+    }
+
+    pub fn rader(&mut self, prime: usize, aside: usize) -> Rader {
+        let generators = generators(prime);
+        let [inputs, outputs] =
+            generators.map(|base| powers(base, prime).map(|power| power as f64));
+        let powers = self.append(inputs.zip(outputs).map(|(re, im)| Complex64::new(re, im)));
+        Rader { prime, generators, powers, aside }
+    }
+
+    pub fn rader_spectrum(&mut self, prime: usize) -> usize {
+        self.append(filter_spectrum(prime))
     }
 
     pub fn into_values(self) -> Vec<Complex64> {

@@ -59,7 +59,16 @@ fn only_large_primes_need_bluestein() {
         recipe.is_padded() || recipe.factors[0].is_bluestein()
     };
     assert!(![1, 17, 31 * 29, 44100].into_iter().any(is_bluestein));
-    assert!([37, 2 * 97, 65537].into_iter().all(is_bluestein));
+    assert!([83, 2 * 97, 65537].into_iter().all(is_bluestein));
+}
+
+#[test]
+fn a_prime_after_a_smooth_length_needs_no_padding() {
+    let first = |n, limits| Recipe::new(n, RealSide::Neither, &limits).factors[0];
+    for (n, prime) in [(37, 37), (1301, 1301), (12289, 12289), (101 * 125, 101)] {
+        assert_eq!((first(n, LARGE).points, first(n, LARGE).len), (prime, prime - 1));
+    }
+    assert!(!first(12289, SMALL).is_rader());
 }
 
 #[test]
@@ -88,7 +97,7 @@ fn radices_are_few_and_even() {
 #[test]
 fn every_tile_fits_its_device() {
     let double = Limits { value_bytes: 16, emulated: true, ..SMALL };
-    for n in (1..70).chain([400, 961, 1009, 2048, 4099, 12625, 16384, 29791, 44100]) {
+    for n in (1..70).chain([127, 400, 961, 1009, 2017, 2048, 4099, 12625, 16384, 29791, 44100]) {
         for (limits, real_side, across) in [
             (LARGE, RealSide::Neither, false),
             (SMALL, RealSide::Input, true),

@@ -7,6 +7,7 @@ use super::{
     Limits, Load, Planes, Spectrum, Stage, Staging, Store, Sweep, Then, Tile, Writing,
     mirrors_columns,
 };
+use crate::formula::rader::{generators, powers};
 
 /// Units run in groups of this many, or of a multiple.
 pub(super) const PLANE: usize = 32;
@@ -34,6 +35,15 @@ fn shortest_run(planes: Planes) -> usize {
 impl TileRequest<'_> {
     pub fn plan(&self, tables: &mut Tables) -> Tile {
         let (lines, units) = self.shape();
+        let aside = if self.factor.is_rader() { lines } else { 0 };
+        let shared_bytes = self.limits.shared_bytes - aside * self.limits.value_bytes;
+        let request = TileRequest { limits: &Limits { shared_bytes, ..*self.limits }, ..*self };
+        let tile = request.lay_out(lines, units, tables);
+        let rader = (aside > 0).then(|| tables.rader(self.factor.points, tile.shared_len));
+        Tile { rader, shared_len: tile.shared_len + aside, ..tile }
+    }
+
+    fn lay_out(&self, lines: usize, units: usize, tables: &mut Tables) -> Tile {
         let mut stages = self.stages(lines, units, tables);
         let (first, last) = (stages[0].sweep, stages[stages.len() - 1].sweep);
         let (staged_load, staged_store) = (self.staged_load(first), self.staged_store(last));
@@ -58,6 +68,7 @@ impl TileRequest<'_> {
         Tile {
             points: self.factor.points,
             chirp: self.factor.is_bluestein().then(|| tables.chirp(self.factor.points)),
+            rader: None,
             rows: self.rows,
             lines,
             units,
@@ -98,7 +109,9 @@ impl TileRequest<'_> {
             stages.collect()
         };
         let mut radices = self.radices();
-        let mut stages = chain(&radices, lines * self.rows, self.load_across);
+        // The same scattered place of neighbouring lines lies in different banks.
+        let across = self.load_across || self.factor.is_rader();
+        let mut stages = chain(&radices, lines * self.rows, across);
         if self.rows > 1 {
             stages.extend(chain(&self.limits.radices(self.rows), lines * self.factor.len, true));
             return stages;
@@ -106,11 +119,11 @@ impl TileRequest<'_> {
         if let Some(spectrum) = self.spectrum {
             stages[radices.len() - 1].then = Then::Multiply(spectrum);
             radices.reverse();
-            stages.extend(chain(&radices, lines, self.load_across));
+            stages.extend(chain(&radices, lines, across));
         }
         // An exchange lets the last stage deal its work in the order that suits the store.
         if let (true, Some(last)) = (radices.len() > 1, stages.last_mut()) {
-            last.sweep.across = self.store_across;
+            last.sweep.across = self.store_across || self.factor.is_rader();
         }
         stages
     }
@@ -129,15 +142,13 @@ impl TileRequest<'_> {
 
     /// Set if the load needs values of other units, or would read short runs.
     fn staged_load(&self, first: Sweep) -> Option<Staging> {
+        let is_direct = self.load_across
+            || self.factor.len == 1
+            || first.width >= shortest_run(self.load.planes);
         let copy = match self.load.paired_bins() {
             Some(_) => self.pairs_of_bins(first, self.load_across),
-            None if self.load_across
-                || self.factor.len == 1
-                || first.width >= shortest_run(self.load.planes) =>
-            {
-                return None;
-            }
-            None => Sweep { width: self.factor.points, ..first },
+            None if is_direct && !self.factor.is_rader() => return None,
+            None => Sweep { width: self.factor.points, across: self.load_across, ..first },
         };
         Some(self.staging(copy, first))
     }
@@ -147,6 +158,7 @@ impl TileRequest<'_> {
         let is_ragged =
             last.width < PLANE && !last.width.is_multiple_of(shortest_run(self.store.planes));
         let is_needed = matches!(self.store.writing, Writing::Overlapped { .. })
+            || self.factor.is_rader()
             || (!self.store_across && self.rows == 1 && self.factor.len > 1 && is_ragged);
         let copy = match self.store.paired_bins() {
             Some(_) => self.pairs_of_bins(last, self.store_across),
@@ -165,7 +177,13 @@ impl TileRequest<'_> {
     }
 
     fn staging(&self, copy: Sweep, stage: Sweep) -> Staging {
-        let (points, accesses) = (self.factor.points, [copy, stage].map(Access::in_order));
+        let points = self.factor.points;
+        let order: Vec<_> = match self.factor.is_rader() {
+            true => powers(generators(points)[0], points).collect(),
+            false => (0..stage.width).collect(),
+        };
+        let of_stage = Access { sweep: stage, place: &|line, j| (line, order[j]) };
+        let accesses = [Access::in_order(copy), of_stage];
         Staging { sweep: copy, pitch: layout(points, points, accesses, self.limits).pitch }
     }
 }

@@ -1,0 +1,66 @@
+//! What [Rader's algorithm](crate::formula::rader) adds to a tile that convolves.
+//!
+//! Lines come and go through shared memory, where the first stage and the last can reach their values
+//! in any order. Value 0 of a line takes no part in the convolution, and waits beside the exchanges. Every
+//! stage is dealt across lines, so unit `u` has the first butterfly of line `u`, and looks after it alone.
+
+use cubecl::prelude::*;
+
+use super::complex::{Pair, Value};
+use super::grid::Item;
+use crate::formula::rader::powers;
+use crate::plan::{Pass, Rader};
+
+/// Where value `item.index + offset` of the convolution lies in its line: among the inputs, or else among the outputs.
+#[cube]
+pub(super) fn reordered<F: Float>(
+    table: &Array<Pair<F>>,
+    item: Item,
+    #[comptime] offset: usize,
+    #[comptime] is_output: bool,
+    #[comptime] rader: Rader,
+) -> usize {
+    let side = comptime![usize::from(is_output)];
+    let of_offset = comptime![powers(rader.generators[side], rader.prime).nth(offset).unwrap()];
+    let pair = table[item.index + rader.powers];
+    usize::cast_from(pair[side]) * of_offset % rader.prime
+}
+
+/// Moves value 0 of each line out of the way of the exchanges.
+#[cube]
+pub(super) fn set_aside<F: Float>(shared: &mut SharedMemory<Pair<F>>, #[comptime] pass: &Pass) {
+    let line = UNIT_POS_X as usize;
+    if line < pass.tile.lines {
+        shared[line + comptime![pass.tile.rader.unwrap().aside]] =
+            shared[line * comptime![pass.tile.staged_load.unwrap().pitch]];
+    }
+}
+
+/// Adds value 0 to every output, by way of a unit's first `product`. Bin 0, the sum of that value and of
+/// the `others`, takes its place.
+#[cube]
+pub(super) fn with_first_value<F: Float>(
+    product: Value<F>,
+    others: Value<F>,
+    shared: &mut SharedMemory<Pair<F>>,
+    #[comptime] pass: &Pass,
+) -> Value<F> {
+    let line = UNIT_POS_X as usize;
+    let place = line + comptime![pass.tile.rader.unwrap().aside];
+    let mut first = Value::<F>::zero().pair();
+    if line < pass.tile.lines {
+        first = shared[place];
+        shared[place] = Value::<F>::from_pair(first).plus(others).pair();
+    }
+    product.plus(Value::<F>::from_pair(first))
+}
+
+/// Puts bin 0 of each line before the other outputs.
+#[cube]
+pub(super) fn put_back<F: Float>(shared: &mut SharedMemory<Pair<F>>, #[comptime] pass: &Pass) {
+    let line = UNIT_POS_X as usize;
+    if line < pass.tile.lines {
+        shared[line * comptime![pass.tile.staged_store.unwrap().pitch]] =
+            shared[line + comptime![pass.tile.rader.unwrap().aside]];
+    }
+}
