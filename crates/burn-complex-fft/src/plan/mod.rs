@@ -4,6 +4,21 @@
 //! tile of lines through a few stages of butterflies held in registers, and exchanges them through
 //! shared memory between stages. Everything else (layout, padding, windows, scaling, real packing,
 //! chirps) is a choice of how the first pass loads and how the last one stores.
+//!
+//! | Term | Meaning |
+//! |---|---|
+//! | line | the values of one transform, along its axis |
+//! | cube, unit | CubeCL's words for a block of threads, and for one thread |
+//! | tile | the lines that one cube holds |
+//! | factor | the share of a line's length that one pass transforms |
+//! | stage, radix | one layer of short DFTs (butterflies), and their length |
+//! | codelet | a butterfly as straight-line code |
+//! | twiddle | the root of unity that multiplies a value between stages or passes |
+//! | sweep | how a tile's items are dealt to its units: along each line, or across the lines |
+//! | staging | a copy through shared memory, where a stage cannot load or store by itself |
+//! | pitch | the distance between lines in shared memory, padded to spread them over its banks |
+//! | chirp | the factors by which Bluestein's algorithm turns a DFT into a convolution |
+//! | recipe | the factors and steps of a length, before any tile is shaped |
 
 mod banks;
 mod ends;
