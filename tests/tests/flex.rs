@@ -15,7 +15,8 @@ use burn_complex_tests::check::{
     Values, Z, assert_each, assert_l2, assert_refused, random, vector,
 };
 use burn_complex_tests::oracle;
-use burn_complex_tests::suite::{linalg_errors::large_matrices, linalg_gradients};
+use burn_complex_tests::suite::linalg_errors::{self, large_matrices};
+use burn_complex_tests::suite::linalg_gradients;
 
 burn_complex_tests::testgen_all!(Flex);
 burn_complex_tests::testgen_f64!(Flex);
@@ -184,6 +185,11 @@ fn a_backward_pass_on_another_thread_takes_no_gradient_from_cat() {
 fn large_matrices_have_small_backward_errors() {
     large_matrices::<Flex>(DType::F32);
     large_matrices::<Flex>(DType::F64);
+}
+
+#[test]
+fn awkward_spectra_keep_their_digits() {
+    linalg_errors::awkward_spectra::<Flex>();
 }
 
 /// No route is listed for two layers of Autodiff.

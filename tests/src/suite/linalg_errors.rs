@@ -1,5 +1,7 @@
 //! Backward errors of the factorisations, on seeded matrices of chosen spectra.
 
+use std::f64::consts::TAU;
+
 use burn_complex::backend::{Path, path};
 use burn_complex::linalg::*;
 
@@ -190,4 +192,32 @@ pub fn large_matrices<B: FftBackend>(dtype: DType) {
     Trial { n: 65, dtype }.run::<B, Interleaved>();
     Trial { n: 130, dtype }.run::<B, Split>();
     Trial { n: 190, dtype }.systems::<B, Split>();
+}
+
+/// Matrices on which `faer`'s default methods lose digits.
+pub fn awkward_spectra<B: FftBackend>() {
+    let epsilon = f64::from(f32::EPSILON);
+    let upload = |matrix| batch::<B, Split>(&[matrix], DType::F32);
+
+    // A circulant of half rank, whose singular values come in clusters.
+    let n = 136;
+    let wave = |shift: usize, k: usize| {
+        Complex64::cis(TAU * (k * shift) as f64 / n as f64) * ((6 * k * k) as f64).sin()
+    };
+    let first: Vec<Complex64> =
+        (0..n).map(|shift| (0..n / 2).map(|k| wave(shift, k)).sum()).collect();
+    let a = Dense::of([n, n], |row, column| first[(n + row - column) % n]);
+    let (u, values, vh) = svd(upload(a.clone()));
+    let error = (&each(&u)[0].weighted(&values.values()) * &each(&vh)[0]).distance(&a) / a.norm();
+    assert!(error <= n as f64 * epsilon, "svd: {error}");
+
+    // Wilkinson's matrix, whose eigenvalues come in close pairs.
+    let a = Dense::of([100, 100], |row, column| match row.abs_diff(column) {
+        0 => (row.abs_diff(50) as f64).into(),
+        apart => f64::from(apart == 1).into(),
+    });
+    let (values, vectors) = eigh(upload(a.clone()));
+    let vectors = &each(&vectors)[0];
+    let error = (&a * vectors).distance(&vectors.weighted(&values.values())) / a.norm();
+    assert!(error <= 12.0 * epsilon, "eigh: {error}");
 }

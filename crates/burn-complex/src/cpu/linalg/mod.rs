@@ -206,9 +206,19 @@ pub(crate) fn qr<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     })
 }
 
-/// Keeps a tall matrix from `faer`'s own QR, for the reason in [`reflections`].
 fn svd_params<F: CpuFloat>() -> Spec<svd::SvdParams, Complex<F>> {
-    Spec::new(svd::SvdParams { qr_ratio_threshold: f64::INFINITY, ..Auto::<Complex<F>>::auto() })
+    Spec::new(svd::SvdParams {
+        // Keeps a tall matrix from `faer`'s own QR, for the reason in `reflections`.
+        qr_ratio_threshold: f64::INFINITY,
+        // Its divide and conquer errs by up to 10⁴·ε where the rank is deficient.
+        recursion_threshold: usize::MAX,
+        ..Auto::<Complex<F>>::auto()
+    })
+}
+
+/// The error of QR sweeps grows with the size, so they get small blocks, which takes no longer.
+fn eigh_params<F: CpuFloat>() -> Spec<evd::SelfAdjointEvdParams, Complex<F>> {
+    Spec::new(evd::SelfAdjointEvdParams { recursion_threshold: 8, ..Auto::<Complex<F>>::auto() })
 }
 
 pub(crate) fn spectrum<F: CpuFloat>(
@@ -223,7 +233,7 @@ pub(crate) fn spectrum<F: CpuFloat>(
             } else {
                 evd::ComputeEigenvectors::No
             };
-            evd::self_adjoint_evd_scratch::<Complex<F>>(n, vectors, par, Default::default())
+            evd::self_adjoint_evd_scratch::<Complex<F>>(n, vectors, par, eigh_params())
         }
         false => {
             let vectors =
@@ -255,9 +265,7 @@ pub(crate) fn spectrum<F: CpuFloat>(
             .as_diagonal_mut();
         let (u, v) = (results.next(), results.next().map(MatMut::transpose_mut));
         let converged = match is_hermitian {
-            true => {
-                evd::self_adjoint_evd(a.as_ref(), values, u, par, stack, Default::default()).is_ok()
-            }
+            true => evd::self_adjoint_evd(a.as_ref(), values, u, par, stack, eigh_params()).is_ok(),
             false => svd::svd(a.as_ref(), values, u, v, par, stack, svd_params()).is_ok(),
         };
         update(&mut outputs[0], |_, _, value| (value + offset).scale(scale));
