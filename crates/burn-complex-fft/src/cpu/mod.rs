@@ -1,4 +1,4 @@
-//! Transforms of slices: in vector lanes where there are many short lines, and else by `rustfft`.
+//! Transforms of slices: in vector lanes where there are many short real lines, and else by `rustfft`.
 //!
 //! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
 //! transform along an inner axis returns a transposed view.

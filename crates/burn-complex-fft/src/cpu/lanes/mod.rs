@@ -1,7 +1,7 @@
-//! Transforms of f32 lines in bundles, with one line in each lane of the processor's vectors.
+//! Real transforms of f32 lines in bundles, with one line in each lane of the processor's vectors.
 //!
-//! All lanes do the same arithmetic, so a bundle needs no shuffles but those that load and store it,
-//! and real transforms cost no more than their share. Short lines gain the most.
+//! All lanes do the same arithmetic, so a bundle needs no shuffles but those that load and store it.
+//! Those cost more than `rustfft` takes over a complex line, but less than `realfft` over a real one.
 
 mod codelet;
 mod halves;
@@ -30,8 +30,8 @@ use point::Parts;
 use stages::{Stage, place_of, rounded_root};
 use vector::Isa;
 
-/// A larger bundle leaves the second cache, and loses to `rustfft`.
-const MOST_BYTES: usize = 512 << 10;
+/// A larger bundle leaves the second cache, and loses to `realfft`.
+const MOST_BYTES: usize = 256 << 10;
 
 /// The method, if it suits the processor and so many such lines.
 pub(super) fn method(axis: &AxisTransform, lines: usize) -> Option<Method<f32>> {
@@ -42,14 +42,14 @@ pub(super) fn method(axis: &AxisTransform, lines: usize) -> Option<Method<f32>> 
 }
 
 fn method_on<S: Isa>(simd: S, &axis: &AxisTransform, lines: usize) -> Option<Method<f32>> {
-    let is_real = axis.symmetry != Symmetry::None;
-    let (len, lanes) = (if is_real { axis.n / 2 } else { axis.n }, S::F32_LANES);
-    let suits = (!is_real || axis.n.is_multiple_of(2))
+    let (len, lanes) = (axis.n / 2, S::F32_LANES);
+    let suits = axis.symmetry != Symmetry::None
+        && axis.n.is_multiple_of(2)
         && 2 * lines > lanes
         && len * size_of::<Parts<S>>() <= MOST_BYTES
         && is_smooth(len, codelet::RADICES[codelet::RADICES.len() - 1]);
     suits.then(|| {
-        let plan = Plan::cached(len, &axis);
+        let plan = Plan::cached(len, axis.symmetry == Symmetry::RealOutput);
         Method::new(BLOCK_LEN.div_ceil(len).next_multiple_of(lanes), move || {
             let points = vec![Zeroable::zeroed(); len + 1];
             Bundle { simd, axis, plan: plan.clone(), points }
@@ -64,21 +64,17 @@ struct Plan {
     /// The vector that holds each real part, and each float of the pairs.
     of_parts: Vec<u32>,
     of_pairs: Vec<u32>,
-    /// `i·exp(2πi·k/n)`, for a real transform.
+    /// `i·exp(2πi·k/n)`
     turns: Vec<Complex32>,
 }
 
 static PLANS: Cache<(usize, bool), Arc<Plan>> = Cache::new();
 
 impl Plan {
-    fn cached(len: usize, axis: &AxisTransform) -> Arc<Self> {
-        // The inverse is the forward transform with its bins in reverse.
-        let is_inverse = match axis.symmetry {
-            Symmetry::None => axis.direction == Direction::Inverse,
-            symmetry => symmetry == Symmetry::RealOutput,
-        };
+    fn cached(len: usize, is_inverse: bool) -> Arc<Self> {
         PLANS.get_or_insert((len, is_inverse), || {
             let stages = stages::plan(len);
+            // The inverse is the forward transform with its bins in reverse.
             let bins = (0..len).map(|bin| if is_inverse { (len - bin) % len } else { bin });
             let places: Vec<_> =
                 bins.map(|bin| place_of(&stages, bin)).chain([len]).map(|at| at as u32).collect();
@@ -149,14 +145,14 @@ impl<S: Isa> Bundle<S> {
         }
     }
 
+    /// Only real samples come with a window.
     fn weigh(&mut self, window: &[f32]) {
-        let (simd, shift) = (self.simd, self.input_width() - 1);
-        let bundle = &mut self.points.as_flattened_mut()[..window.len() << shift];
+        let (simd, bundle) = (self.simd, self.points.as_flattened_mut());
         simd.run(
             #[inline(always)]
             move || {
-                for (at, vector) in bundle.iter_mut().enumerate() {
-                    *vector = simd.mul_f32s(*vector, simd.splat_f32s(window[at >> shift]));
+                for (vector, &weight) in bundle.iter_mut().zip(window) {
+                    *vector = simd.mul_f32s(*vector, simd.splat_f32s(weight));
                 }
             },
         );

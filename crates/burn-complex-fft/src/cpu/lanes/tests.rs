@@ -9,7 +9,7 @@ use crate::cpu::{Sample, library};
 
 /// A whole bundle of the widest vectors, and part of another.
 const LINES: usize = 19;
-const SYMMETRIES: [Symmetry; 3] = [Symmetry::None, Symmetry::RealInput, Symmetry::RealOutput];
+const SYMMETRIES: [Symmetry; 2] = [Symmetry::RealInput, Symmetry::RealOutput];
 const FORMATS: [Format; 3] = [Format::Real, Format::Split, Format::Interleaved];
 
 #[derive(Clone, Copy, Debug)]
@@ -90,8 +90,7 @@ fn every_radix_direction_and_symmetry() {
         for (direction, symmetry) in SYMMETRIES.into_iter().flat_map(|symmetry| {
             [Direction::Forward, Direction::Inverse].map(|direction| (direction, symmetry))
         }) {
-            let n = if symmetry == Symmetry::None { len } else { 2 * len };
-            let mut case = Case::plain(n, direction, symmetry);
+            let mut case = Case::plain(2 * len, direction, symmetry);
             case.axis.interior_weight = if len % 3 == 0 { 2.0 } else { 1.0 };
             case.check();
         }
@@ -121,9 +120,10 @@ fn every_format_and_arrangement() {
 #[test]
 fn other_lines_are_left_to_the_library() {
     for (n, symmetry, lines) in [
-        (19, Symmetry::None, 100),
+        (64, Symmetry::None, 100),
+        (2 * 19, Symmetry::RealInput, 100),
         (15, Symmetry::RealInput, 100),
-        (1 << 16, Symmetry::None, 100),
+        (1 << 16, Symmetry::RealOutput, 100),
         (512, Symmetry::RealInput, 1),
     ] {
         let axis = AxisTransform::new(0, n, Direction::Forward, symmetry, 1.0);
