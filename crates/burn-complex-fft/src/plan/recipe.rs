@@ -8,7 +8,7 @@ use super::{Limits, Overlap, RealSide};
 use crate::cache::Cache;
 use crate::formula::rader::is_prime;
 use crate::formula::roots::min_bluestein_len;
-use crate::formula::smooth::next_smooth;
+use crate::formula::smooth::{is_smooth, next_smooth};
 
 /// The fewest neighbouring columns that a tile takes, so that it moves whole memory sectors.
 pub(super) const MIN_COLUMNS: usize = 8;
@@ -18,6 +18,9 @@ const STAGES_PER_PASS: usize = 4;
 
 /// A longer tile leaves a GPU too few cubes to hide their waits for memory.
 const BRISK_TILE: usize = 4096;
+
+/// The largest prime in a length that Rader's algorithm convolves. With 13, it took twice Bluestein's time.
+const RADER_PRIME: usize = 7;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Recipe {
@@ -49,7 +52,7 @@ impl Factor {
     /// values of a tile.
     fn first(points: usize, room: usize, limits: &Limits) -> Self {
         let rader = Self { points, len: points - 1 };
-        match points > LARGEST_PRIME && is_prime(points) && has_codelets(rader.len) {
+        match points > LARGEST_PRIME && is_prime(points) && is_smooth(rader.len, RADER_PRIME) {
             true if rader.room() <= room => rader,
             _ => Self::new(points, limits),
         }

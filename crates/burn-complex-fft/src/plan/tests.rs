@@ -65,10 +65,10 @@ fn only_large_primes_need_bluestein() {
 #[test]
 fn a_prime_after_a_smooth_length_needs_no_padding() {
     let first = |n, limits| Recipe::new(n, RealSide::Neither, &limits).factors[0];
-    for (n, prime) in [(37, 37), (1301, 1301), (12289, 12289), (101 * 125, 101)] {
+    for (n, prime) in [(37, 37), (3001, 3001), (12289, 12289), (101 * 125, 101)] {
         assert_eq!((first(n, LARGE).points, first(n, LARGE).len), (prime, prime - 1));
     }
-    assert!(!first(12289, SMALL).is_rader());
+    assert!(!first(12289, SMALL).is_rader() && !first(1301, LARGE).is_rader());
 }
 
 #[test]
