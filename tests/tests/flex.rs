@@ -15,7 +15,7 @@ use burn_complex_tests::check::{
     Values, Z, assert_each, assert_l2, assert_refused, random, vector,
 };
 use burn_complex_tests::oracle;
-use burn_complex_tests::suite::linalg_errors::{self, large_matrices};
+use burn_complex_tests::suite::linalg_errors::{awkward_spectra, large_matrices};
 use burn_complex_tests::suite::linalg_gradients;
 
 burn_complex_tests::testgen_all!(Flex);
@@ -189,7 +189,7 @@ fn large_matrices_have_small_backward_errors() {
 
 #[test]
 fn awkward_spectra_keep_their_digits() {
-    linalg_errors::awkward_spectra::<Flex>();
+    awkward_spectra::<Flex>();
 }
 
 /// No route is listed for two layers of Autodiff.

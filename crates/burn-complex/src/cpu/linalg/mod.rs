@@ -216,7 +216,7 @@ fn svd_params<F: CpuFloat>() -> Spec<svd::SvdParams, Complex<F>> {
     })
 }
 
-/// The error of QR sweeps grows with the size, so they get small blocks, which takes no longer.
+/// The error of QR sweeps grows with the size, so they get small blocks, at a small cost in time.
 fn eigh_params<F: CpuFloat>() -> Spec<evd::SelfAdjointEvdParams, Complex<F>> {
     Spec::new(evd::SelfAdjointEvdParams { recursion_threshold: 8, ..Auto::<Complex<F>>::auto() })
 }
