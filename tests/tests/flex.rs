@@ -182,6 +182,12 @@ fn a_backward_pass_on_another_thread_takes_no_gradient_from_cat() {
 }
 
 #[test]
+fn columns_of_wide_matrices() {
+    burn_complex_tests::suite::fft::columns_of_wide_matrices::<Flex, Split>();
+    burn_complex_tests::suite::fft::columns_of_wide_matrices::<Flex, Interleaved>();
+}
+
+#[test]
 fn large_matrices_have_small_backward_errors() {
     large_matrices::<Flex>(DType::F32);
     large_matrices::<Flex>(DType::F64);

@@ -64,6 +64,21 @@ pub fn any_axis_cropped_or_padded<B: FftBackend, L: TestLayout<B>>() {
     check_family::<B, L, 2>([300, 5], 1, 24);
 }
 
+/// A CPU takes these in vectors, which reach past the last column of a matrix.
+pub fn columns_of_wide_matrices<B: FftBackend, L: TestLayout<B>>() {
+    check_family::<B, L, 3>([2, 128, 70], 1, 128);
+    check_family::<B, L, 2>([100, 67], 0, 135);
+
+    let mut values = random_values(2 * 128 * 72, 1);
+    values.iter_mut().step_by(72).for_each(|outside| *outside = c64(f64::NAN, f64::NAN));
+    let view = tensor::<B, 3, L>(&values, [2, 128, 72]).narrow(2, 1, 71);
+    let mixed = Tensor::from_parts(view.clone().real(), random::<B, 3, L>(view.dims(), 2).imag());
+    for view in [view.clone(), view.flip([1]), mixed] {
+        let expected = oracle::along(&view.values(), &view.dims(), 1, |x| oracle::dft(x, 128));
+        assert_l2("a view", &fft(view, 1), &expected, accuracy::bound(128, DType::F32));
+    }
+}
+
 /// Long enough to need several passes on a GPU. The oracle checks a few bins, and the inverse the rest.
 pub fn long_lengths<B: FftBackend, L: TestLayout<B>>() {
     for n in [44_100, 10_007] {

@@ -9,6 +9,7 @@ use burn_complex::contract::cpu::{Axis, CpuView, merged_axes};
 
 use super::Sample;
 use super::lines::{Lines, Plane};
+use super::transformer::Batch;
 
 /// A tensor's floats, where they lie.
 pub(crate) struct Borrowed<'a, F: Sample> {
@@ -55,9 +56,14 @@ impl<'a, F: Sample> Input<'a, F> {
         Self { views, shape, dim, others, merged }
     }
 
-    /// Whether the values of a line lie apart.
-    pub fn is_strided(&self) -> bool {
-        self.views.first().strides[self.dim] > self.views.format().floats_per_value()
+    /// How so many of these lines lie.
+    pub fn batch(&self, lines: usize) -> Batch {
+        let (width, inner) = (self.views.format().floats_per_value(), &self.merged[0]);
+        Batch {
+            lines,
+            is_strided: self.views.first().strides[self.dim] > width,
+            columns: if inner.strides[0] == width { inner.len } else { 1 },
+        }
     }
 
     pub fn line(&self, index: usize) -> Lines<'_, F> {

@@ -80,6 +80,14 @@ impl<'a, F: Sample> Lines<'a, F> {
         (Self { count: self.count.min(count), ..self }, rest)
     }
 
+    /// The real parts, if each is followed by its imaginary part and then by the next line's pair.
+    #[cfg(target_arch = "x86_64")]
+    pub fn neighbouring_pairs(&self) -> Option<Plane<'a, F>> {
+        let (re, im) = (self.re, self.im?);
+        let follows = std::ptr::eq(re.data.get(1..)?, im.data);
+        (follows && [re.spacing, im.spacing] == [2; 2] && re.step == im.step).then_some(re)
+    }
+
     /// All values in one slice, if they lie that way.
     pub fn as_slice(&self) -> Option<&'a [Complex<F>]> {
         (self.is_packed_pairs && self.are_joined())

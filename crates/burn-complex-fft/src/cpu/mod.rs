@@ -1,4 +1,4 @@
-//! Transforms of slices: in vector lanes where there are many short real lines, and else by `rustfft`.
+//! Transforms of slices: in vector lanes where there are many short real lines or columns, and else by `rustfft`.
 //!
 //! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
 //! transform along an inner axis returns a transposed view.
@@ -19,22 +19,22 @@ use burn_complex::contract::cpu::CpuFloat;
 
 use crate::spec::AxisTransform;
 use input::Input;
-use transformer::Method;
+use transformer::{Batch, Method};
 
 pub(crate) use input::Borrowed;
 pub(crate) use output::{Filled, Output};
 
 pub(crate) trait Sample: CpuFloat + rustfft::FftNum + Default {
-    /// A method that takes one line in each lane of a vector, if that suits so many `lines`.
-    fn across_lines(_axis: &AxisTransform, _lines: usize) -> Option<Method<Self>> {
+    /// A method that takes one line in each lane of a vector, if that suits the batch.
+    fn across_lines(_axis: &AxisTransform, _batch: Batch) -> Option<Method<Self>> {
         None
     }
 }
 
 impl Sample for f32 {
     #[cfg(target_arch = "x86_64")]
-    fn across_lines(axis: &AxisTransform, lines: usize) -> Option<Method<Self>> {
-        lanes::method(axis, lines)
+    fn across_lines(axis: &AxisTransform, batch: Batch) -> Option<Method<Self>> {
+        lanes::method(axis, batch)
     }
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn along_axis<F: Sample>(
     let mut output = Output { format, shape, order };
     output.shape[axis.dim] = axis.output_len;
 
-    let method = Method::choose(axis, output.lines(), input.is_strided());
+    let method = Method::choose(axis, input.batch(output.lines()));
     let planes = output.fill_lines(
         method.block,
         || (method.start(), Vec::new()),

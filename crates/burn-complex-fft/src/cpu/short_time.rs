@@ -9,7 +9,7 @@ use num_complex::Complex;
 use super::input::Input;
 use super::lines::Lines;
 use super::output::{Output, Target, chunks, len_of, room};
-use super::transformer::Method;
+use super::transformer::{Batch, Method};
 use super::{Borrowed, Filled, Sample};
 use crate::spec::ShortTime;
 
@@ -25,7 +25,7 @@ pub(crate) fn analyze<F: Sample>(
     let order = (0..dim).chain([dim + 1, dim]).collect();
     let output = Output { format: spec.format, shape, order };
 
-    let method = Method::choose(&spec.frame, output.lines(), false);
+    let method = Method::choose(&spec.frame, Batch::of_rows(output.lines()));
     let planes = output.fill_lines(
         method.block,
         || {
@@ -113,7 +113,7 @@ pub(crate) fn synthesize<F: Sample>(
     let run_len = TASK_LEN.max(32 * window.len());
     let rows = shape.num_elements() / spec.samples;
     let lens = (0..rows).flat_map(|_| run_lens(spec.samples, run_len));
-    let method = Method::choose(&spec.frame, spec.frames, input.is_strided());
+    let method = Method::choose(&spec.frame, input.batch(spec.frames));
     let (n, block) = (window.len(), method.block);
 
     let state = || (method.start(), Storage::from_fn(spec.format, Vec::new));

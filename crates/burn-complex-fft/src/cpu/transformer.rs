@@ -14,6 +14,24 @@ pub(super) trait Transformer<F> {
     fn transform(&mut self, groups: &[Lines<'_, F>], window: Option<&[F]>, target: Target<'_, F>);
 }
 
+/// The lines of a transform, as far as they decide its method.
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the lanes count lines"))]
+pub(crate) struct Batch {
+    pub lines: usize,
+    /// Whether the values of a line lie apart.
+    pub is_strided: bool,
+    /// How many lines lie side by side, as the columns of a matrix do.
+    pub columns: usize,
+}
+
+impl Batch {
+    /// Lines that are each one run of values.
+    pub(super) fn of_rows(lines: usize) -> Self {
+        Self { lines, is_strided: false, columns: 1 }
+    }
+}
+
 /// A planned transform.
 pub(crate) struct Method<F> {
     /// How many lines to transform at once.
@@ -22,9 +40,9 @@ pub(crate) struct Method<F> {
 }
 
 impl<F: Sample> Method<F> {
-    /// The fastest for so many `lines`, whose values may lie apart.
-    pub(super) fn choose(axis: &AxisTransform, lines: usize, is_strided: bool) -> Self {
-        F::across_lines(axis, lines).unwrap_or_else(|| library::method(axis, is_strided))
+    /// The fastest for the batch.
+    pub(super) fn choose(axis: &AxisTransform, batch: Batch) -> Self {
+        F::across_lines(axis, batch).unwrap_or_else(|| library::method(axis, batch.is_strided))
     }
 
     pub(super) fn new<T: Transformer<F> + 'static>(

@@ -1,7 +1,8 @@
-//! Real transforms of f32 lines in bundles, with one line in each lane of the processor's vectors.
+//! Transforms of f32 lines in bundles, with one line in each lane of the processor's vectors.
 //!
 //! All lanes do the same arithmetic, so a bundle needs no shuffles but those that load and store it.
-//! Those cost more than `rustfft` takes over a complex line, but less than `realfft` over a real one.
+//! Those cost less than `realfft` takes over a real line, but more than `rustfft` over a complex one. So
+//! complex lines come here only as the columns of a matrix, which load with next to none.
 
 mod codelet;
 mod halves;
@@ -21,7 +22,7 @@ use pulp::x86::{V3, V4};
 
 use super::lines::Lines;
 use super::output::{Target, chunks};
-use super::transformer::{BLOCK_LEN, Method, Transformer};
+use super::transformer::{BLOCK_LEN, Batch, Method, Transformer};
 use crate::cache::Cache;
 use crate::formula::smooth::is_smooth;
 use crate::spec::{AxisTransform, Direction, Symmetry};
@@ -30,26 +31,37 @@ use point::Parts;
 use stages::{Stage, place_of, rounded_root};
 use vector::Isa;
 
-/// A larger bundle leaves the second cache, and loses to `realfft`.
+/// A larger bundle leaves the second cache, and loses to the libraries.
 const MOST_BYTES: usize = 256 << 10;
+/// The fewest bundles that complex columns must fill. One that spans two matrices is loaded float by float.
+const FEWEST_BUNDLES: usize = 4;
 
-/// The method, if it suits the processor and so many such lines.
-pub(super) fn method(axis: &AxisTransform, lines: usize) -> Option<Method<f32>> {
+/// The method, if it suits the processor and the batch.
+pub(super) fn method(axis: &AxisTransform, batch: Batch) -> Option<Method<f32>> {
     match V4::try_new() {
-        Some(simd) => method_on(simd, axis, lines),
-        None => method_on(V3::try_new()?, axis, lines),
+        Some(simd) => gains::<V4>(axis, batch).then(|| method_on(simd, axis))?,
+        None => gains::<V3>(axis, batch).then(|| method_on(V3::try_new()?, axis))?,
     }
 }
 
-fn method_on<S: Isa>(simd: S, &axis: &AxisTransform, lines: usize) -> Option<Method<f32>> {
-    let (len, lanes) = (axis.n / 2, S::F32_LANES);
-    let suits = axis.symmetry != Symmetry::None
-        && axis.n.is_multiple_of(2)
-        && 2 * lines > lanes
+/// Whether bundles would outrun the libraries.
+fn gains<S: Isa>(axis: &AxisTransform, batch: Batch) -> bool {
+    let lanes = S::F32_LANES;
+    match axis.symmetry {
+        Symmetry::None => batch.columns >= FEWEST_BUNDLES * lanes && axis.n * lanes >= BLOCK_LEN,
+        _ => 2 * batch.lines > lanes,
+    }
+}
+
+/// The method, if the length has stages and fits a bundle.
+fn method_on<S: Isa>(simd: S, &axis: &AxisTransform) -> Option<Method<f32>> {
+    let is_real = axis.symmetry != Symmetry::None;
+    let (len, lanes) = (if is_real { axis.n / 2 } else { axis.n }, S::F32_LANES);
+    let suits = (!is_real || axis.n.is_multiple_of(2))
         && len * size_of::<Parts<S>>() <= MOST_BYTES
         && is_smooth(len, codelet::RADICES[codelet::RADICES.len() - 1]);
     suits.then(|| {
-        let plan = Plan::cached(len, axis.symmetry == Symmetry::RealOutput);
+        let plan = Plan::cached(len, &axis);
         Method::new(BLOCK_LEN.div_ceil(len).next_multiple_of(lanes), move || {
             let points = vec![Zeroable::zeroed(); len + 1];
             Bundle { simd, axis, plan: plan.clone(), points }
@@ -64,17 +76,21 @@ struct Plan {
     /// The vector that holds each real part, and each float of the pairs.
     of_parts: Vec<u32>,
     of_pairs: Vec<u32>,
-    /// `i·exp(2πi·k/n)`
+    /// `i·exp(2πi·k/n)`, for a real transform.
     turns: Vec<Complex32>,
 }
 
 static PLANS: Cache<(usize, bool), Arc<Plan>> = Cache::new();
 
 impl Plan {
-    fn cached(len: usize, is_inverse: bool) -> Arc<Self> {
+    fn cached(len: usize, axis: &AxisTransform) -> Arc<Self> {
+        // The inverse is the forward transform with its bins in reverse.
+        let is_inverse = match axis.symmetry {
+            Symmetry::None => axis.direction == Direction::Inverse,
+            symmetry => symmetry == Symmetry::RealOutput,
+        };
         PLANS.get_or_insert((len, is_inverse), || {
             let stages = stages::plan(len);
-            // The inverse is the forward transform with its bins in reverse.
             let bins = (0..len).map(|bin| if is_inverse { (len - bin) % len } else { bin });
             let places: Vec<_> =
                 bins.map(|bin| place_of(&stages, bin)).chain([len]).map(|at| at as u32).collect();
@@ -140,19 +156,24 @@ impl<S: Isa> Bundle<S> {
             let slots = Slots { first: 0, step: 1, count: 2 * count };
             return moves::load(simd, groups, (re, true), bundle, slots);
         }
+        if let ([group], 2) = (groups, width)
+            && let Some(pairs) = group.neighbouring_pairs()
+        {
+            return moves::load_columns_of_pairs(simd, pairs, &mut self.points[..count]);
+        }
         for (first, part) in (0..width).zip([re, im]) {
             moves::load(simd, groups, (part, false), bundle, Slots { first, step: width, count });
         }
     }
 
-    /// Only real samples come with a window.
     fn weigh(&mut self, window: &[f32]) {
-        let (simd, bundle) = (self.simd, self.points.as_flattened_mut());
+        let (simd, shift) = (self.simd, self.input_width() - 1);
+        let bundle = &mut self.points.as_flattened_mut()[..window.len() << shift];
         simd.run(
             #[inline(always)]
             move || {
-                for (vector, &weight) in bundle.iter_mut().zip(window) {
-                    *vector = simd.mul_f32s(*vector, simd.splat_f32s(weight));
+                for (at, vector) in bundle.iter_mut().enumerate() {
+                    *vector = simd.mul_f32s(*vector, simd.splat_f32s(window[at >> shift]));
                 }
             },
         );

@@ -2,6 +2,7 @@
 
 use bytemuck::{Zeroable, cast_slice_mut};
 
+use super::point::Parts;
 use super::vector::{Isa, MOST_LANES, Square, Vector};
 use crate::cpu::lines::{Lines, Plane};
 
@@ -67,6 +68,24 @@ fn load_columns<S: Isa>(simd: S, plane: Plane<'_, f32>, bundle: &mut [Vector<S>]
         move || {
             for index in 0..slots.count {
                 bundle[index * slots.step] = simd.load(&plane.data[index * plane.step..]);
+            }
+        },
+    );
+}
+
+/// As [`load_columns`], where each line's real part is followed by its imaginary one.
+pub(super) fn load_columns_of_pairs<S: Isa>(
+    simd: S,
+    pairs: Plane<'_, f32>,
+    points: &mut [Parts<S>],
+) {
+    simd.run(
+        #[inline(always)]
+        move || {
+            for (index, point) in points.iter_mut().enumerate() {
+                let floats = &pairs.data[index * pairs.step..];
+                let later = floats.get(S::F32_LANES..).unwrap_or_default();
+                *point = simd.unzip(simd.load(floats), simd.load(later));
             }
         },
     );

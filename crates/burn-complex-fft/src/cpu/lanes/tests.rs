@@ -9,7 +9,7 @@ use crate::cpu::{Sample, library};
 
 /// A whole bundle of the widest vectors, and part of another.
 const LINES: usize = 19;
-const SYMMETRIES: [Symmetry; 2] = [Symmetry::RealInput, Symmetry::RealOutput];
+const SYMMETRIES: [Symmetry; 3] = [Symmetry::None, Symmetry::RealInput, Symmetry::RealOutput];
 const FORMATS: [Format; 3] = [Format::Real, Format::Split, Format::Interleaved];
 
 #[derive(Clone, Copy, Debug)]
@@ -72,8 +72,8 @@ impl Case {
     fn check(&self) {
         let expected = self.run::<f64>(&library::method(&self.axis, false));
         let methods = [
-            V3::try_new().map(|simd| method_on(simd, &self.axis, LINES)),
-            V4::try_new().map(|simd| method_on(simd, &self.axis, LINES)),
+            V3::try_new().map(|simd| method_on(simd, &self.axis)),
+            V4::try_new().map(|simd| method_on(simd, &self.axis)),
         ];
         for method in methods.into_iter().flatten() {
             let actual = self.run(&method.unwrap_or_else(|| panic!("no lanes for {self:?}")));
@@ -90,7 +90,8 @@ fn every_radix_direction_and_symmetry() {
         for (direction, symmetry) in SYMMETRIES.into_iter().flat_map(|symmetry| {
             [Direction::Forward, Direction::Inverse].map(|direction| (direction, symmetry))
         }) {
-            let mut case = Case::plain(2 * len, direction, symmetry);
+            let n = if symmetry == Symmetry::None { len } else { 2 * len };
+            let mut case = Case::plain(n, direction, symmetry);
             case.axis.interior_weight = if len % 3 == 0 { 2.0 } else { 1.0 };
             case.check();
         }
@@ -119,14 +120,19 @@ fn every_format_and_arrangement() {
 
 #[test]
 fn other_lines_are_left_to_the_library() {
-    for (n, symmetry, lines) in [
-        (64, Symmetry::None, 100),
-        (2 * 19, Symmetry::RealInput, 100),
-        (15, Symmetry::RealInput, 100),
-        (1 << 16, Symmetry::RealOutput, 100),
-        (512, Symmetry::RealInput, 1),
+    let (rows, columns) =
+        (Batch::of_rows, |columns| Batch { lines: 1000, is_strided: true, columns });
+    for (n, symmetry, batch) in [
+        (256, Symmetry::None, rows(100)),
+        (256, Symmetry::None, columns(20)),
+        (16, Symmetry::None, columns(100)),
+        (19 * 8, Symmetry::None, columns(100)),
+        (2 * 19, Symmetry::RealInput, rows(100)),
+        (15, Symmetry::RealInput, rows(100)),
+        (1 << 16, Symmetry::RealOutput, rows(100)),
+        (512, Symmetry::RealInput, rows(1)),
     ] {
         let axis = AxisTransform::new(0, n, Direction::Forward, symmetry, 1.0);
-        assert!(method(&axis, lines).is_none(), "{lines} lines of {axis:?}");
+        assert!(method(&axis, batch).is_none(), "{batch:?} of {axis:?}");
     }
 }

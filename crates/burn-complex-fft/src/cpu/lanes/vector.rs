@@ -15,6 +15,9 @@ pub(super) type Square<S> = [Vector<S>; MOST_LANES];
 pub(super) trait Isa: Simd {
     fn transpose(self, rows: &mut Square<Self>);
 
+    /// The floats of `first` and then `second` at even places, and those at odd ones.
+    fn unzip(self, first: Vector<Self>, second: Vector<Self>) -> [Vector<Self>; 2];
+
     /// Compiles `body` for this instruction set. It must be inlined, as must all that it calls.
     #[inline(never)]
     fn run(self, body: impl FnOnce()) {
@@ -42,6 +45,15 @@ pub(super) trait Isa: Simd {
 
 impl Isa for V3 {
     #[inline(always)]
+    fn unzip(self, first: Vector<Self>, second: Vector<Self>) -> [Vector<Self>; 2] {
+        let (avx, a, b) = (self.avx, cast(first), cast(second));
+        // A shuffle stays within the halves of its vectors.
+        let low = avx._mm256_permute2f128_ps::<0x20>(a, b);
+        let high = avx._mm256_permute2f128_ps::<0x31>(a, b);
+        cast([avx._mm256_shuffle_ps::<0x88>(low, high), avx._mm256_shuffle_ps::<0xdd>(low, high)])
+    }
+
+    #[inline(always)]
     fn transpose(self, rows: &mut Square<Self>) {
         let avx = self.avx;
         for _ in 0..2 {
@@ -62,6 +74,17 @@ impl Isa for V3 {
 }
 
 impl Isa for V4 {
+    #[inline(always)]
+    fn unzip(self, first: Vector<Self>, second: Vector<Self>) -> [Vector<Self>; 2] {
+        const EVEN: [u32; 16] = [0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30];
+        const ODD: [u32; 16] = [1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31];
+        let (avx, a, b) = (self.avx512f, cast(first), cast(second));
+        cast([
+            avx._mm512_permutex2var_ps(a, cast(EVEN), b),
+            avx._mm512_permutex2var_ps(a, cast(ODD), b),
+        ])
+    }
+
     #[inline(always)]
     fn transpose(self, rows: &mut Square<Self>) {
         const LOW: [u32; 16] = [0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23];
