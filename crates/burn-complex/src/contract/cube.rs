@@ -13,7 +13,9 @@ use super::dtype::in_at_least_f32;
 use super::{Form, NativeBackend, Op, Path, is_large, run_portable};
 use crate::plan::storage::Storage;
 
-pub use crate::kernel::{RELEASE, Release, bind, complex, has_shared_memory, is_emulated};
+pub use crate::kernel::{
+    RELEASE, Release, address, at_most, bind, complex, has_shared_memory, is_emulated,
+};
 
 /// A real or complex tensor of any CubeCL backend on the runtime `R`.
 pub type CubeValues<R> = Storage<CubeTensor<R>>;

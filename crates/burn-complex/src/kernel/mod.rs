@@ -1,5 +1,6 @@
 //! Device code, which knows CubeCL and nothing of Burn.
 
+mod addresses;
 pub mod complex;
 pub(crate) mod contraction;
 #[cfg(feature = "linalg")]
@@ -16,6 +17,8 @@ use cubecl::prelude::*;
 use cubecl::server::Handle;
 
 use crate::plan::limits::Limits;
+
+pub use addresses::{address, at_most};
 
 /// The type of [`RELEASE`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,6 +2,7 @@
 
 use cubecl::prelude::*;
 
+use crate::kernel::at_most;
 use crate::plan::lstm::{GATES, QUAD, Sharing};
 
 type Quad<F> = Vector<F, Const<4>>;
@@ -40,14 +41,14 @@ impl Share {
         let row = self.first_row(sharing) + row;
         let mut stored = row;
         if is_ragged {
-            stored = min(row, comptime![sharing.depth - 1]);
+            stored = at_most(row, comptime![sharing.depth - 1]);
         }
         let mut quad = Quad::<F>::empty();
         #[unroll]
         for at in 0..QUAD {
             let mut column = self.lane + comptime![at * sharing.column_stride];
             if comptime![sharing.depth > sharing.cells && QUAD * sharing.lanes > sharing.cells] {
-                column = min(column, comptime![sharing.cells - 1]);
+                column = at_most(column, comptime![sharing.cells - 1]);
             }
             let mut weight = weights[self.origin + stored * sharing.cells + column];
             if is_ragged {
@@ -67,7 +68,7 @@ impl<F: Float> Matrix<F> {
         let share = Share {
             origin: lstm * comptime![GATES * sharing.cells * sharing.cells],
             lane: unit % sharing.lanes,
-            way: min(unit / sharing.lanes, comptime![sharing.ways - 1]),
+            way: at_most(unit / sharing.lanes, comptime![sharing.ways - 1]),
         };
         let mut in_registers = Sequence::<Quad<F>>::new();
         #[unroll]

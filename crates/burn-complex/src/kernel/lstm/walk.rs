@@ -2,6 +2,7 @@
 
 use cubecl::prelude::*;
 
+use crate::kernel::at_most;
 use crate::plan::lstm::{GATES, TRACED};
 
 /// A launch takes the steps `start..end`.
@@ -29,7 +30,7 @@ pub(super) struct Walk {
 impl Walk {
     /// Cubes count the batch, then the parts, and then the LSTMs. Units with no cell take the last.
     pub fn of_unit(span: &Span, #[comptime] cells: usize) -> Walk {
-        let cell = min(UNIT_POS_X as usize, comptime![cells - 1]);
+        let cell = at_most(UNIT_POS_X as usize, comptime![cells - 1]);
         let lstm = CUBE_POS / (2 * span.batch);
         let part = CUBE_POS / span.batch % 2;
         Walk {
