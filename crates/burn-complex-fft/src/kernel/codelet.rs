@@ -107,18 +107,27 @@ fn composite<F: Float>(x: Sequence<Value<F>>, #[comptime] n: usize) -> Sequence<
     bins
 }
 
-/// Multiplies by `exp(−2πi·k/n)`.
+/// Multiplies by `exp(−2πi·k/n)`. The root's larger part is factored out, so that a compiler can fuse it
+/// into the sums that follow.
 #[cube]
-fn rotate<F: Float>(z: Value<F>, #[comptime] k: usize, #[comptime] n: usize) -> Value<F> {
-    if comptime![k == 0] {
+pub(super) fn rotate<F: Float>(
+    z: Value<F>,
+    #[comptime] k: usize,
+    #[comptime] n: usize,
+) -> Value<F> {
+    let w = comptime![root(k, n)];
+    if comptime![k.is_multiple_of(n)] {
         z
     } else if comptime![4 * k == n] {
         Value::<F>::new(z.im, -z.re)
+    } else if comptime![w.re.abs() >= w.im.abs()] {
+        let slope = constant::<F>(comptime![w.im / w.re]);
+        Value::<F>::new(z.re - slope * z.im, z.im + slope * z.re)
+            .scaled(constant::<F>(comptime![w.re]))
     } else {
-        z.times(Value::<F>::new(
-            constant::<F>(comptime![root(k, n).re]),
-            constant::<F>(comptime![root(k, n).im]),
-        ))
+        let slope = constant::<F>(comptime![w.re / w.im]);
+        Value::<F>::new(slope * z.re - z.im, slope * z.im + z.re)
+            .scaled(constant::<F>(comptime![w.im]))
     }
 }
 
@@ -168,5 +177,60 @@ fn weighted_sum<F: Float>(
         term
     } else {
         weighted_sum::<F>(terms, comptime![count - 1], k, n, imaginary).plus(term)
+    }
+}
+
+#[cfg(all(test, feature = "wgpu"))]
+mod tests {
+    use cubecl::wgpu::WgpuRuntime;
+    use num_complex::Complex64;
+
+    use super::*;
+
+    #[cube(launch)]
+    fn in_place(floats: &mut Array<f32>, #[comptime] n: usize) {
+        let mut points = Sequence::<Value<f32>>::new();
+        #[unroll]
+        for point in 0..n {
+            points.push(Value::<f32>::new(floats[2 * point], floats[2 * point + 1]));
+        }
+        let bins = dft::<f32>(points, n);
+        #[unroll]
+        for bin in 0..n {
+            floats[2 * bin] = bins[bin].re;
+            floats[2 * bin + 1] = bins[bin].im;
+        }
+    }
+
+    /// A small device is given none of the composite ones above 16.
+    #[test]
+    fn every_radix_matches_the_direct_sum() {
+        let client = WgpuRuntime::client(&Default::default());
+        for n in 2..=32 {
+            let floats: Vec<_> = (0..2 * n).map(|at| (at * at % 17) as f32 - 8.0).collect();
+            let buffer = client.create_from_slice(bytemuck::cast_slice(&floats));
+            let array =
+                burn_complex::contract::cube::bind(&buffer, burn_backend::DType::F32.into());
+            in_place::launch::<WgpuRuntime>(
+                &client,
+                CubeCount::new_single(),
+                CubeDim::new_single(),
+                array,
+                n,
+            );
+
+            let value = |floats: &[f32], at: usize| {
+                Complex64::new(floats[2 * at].into(), floats[2 * at + 1].into())
+            };
+            let bins = client.read_one(buffer).expect("it can be read");
+            let (mut error, mut size) = (0.0, 0.0);
+            for bin in 0..n {
+                let expected: Complex64 =
+                    (0..n).map(|at| value(&floats, at) * root(at * bin, n)).sum();
+                error += (value(bytemuck::cast_slice(&bins), bin) - expected).norm_sqr();
+                size += expected.norm_sqr();
+            }
+            assert!((error / size).sqrt() < 1.5e-7, "{n}: {}", (error / size).sqrt());
+        }
     }
 }

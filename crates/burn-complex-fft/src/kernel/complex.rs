@@ -3,6 +3,8 @@
 pub(super) use burn_complex::contract::cube::complex::{Pair, Value, constant};
 use cubecl::prelude::*;
 
+use super::codelet::rotate;
+
 /// A bin of half a spectrum: an edge is made real, and any other is multiplied by `weight`.
 #[cube]
 pub(super) fn as_bin<F: Float>(value: Value<F>, is_edge: bool, weight: F) -> Value<F> {
@@ -33,4 +35,14 @@ pub(super) fn lookup<F: Float>(
     index: usize,
 ) -> Value<F> {
     Value::<F>::from_pair(table[index + offset])
+}
+
+/// The twist of a slot, from that of its butterfly's `first`. A whole line turns by a quarter.
+#[cube]
+pub(super) fn twist<F: Float>(
+    first: Value<F>,
+    #[comptime] slot: usize,
+    #[comptime] radix: usize,
+) -> Value<F> {
+    rotate::<F>(first, comptime![4 * radix - slot], comptime![4 * radix])
 }

@@ -1,5 +1,6 @@
 //! Which lines a cube owns, and which of its items each unit takes.
 
+use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
 
 use crate::plan::{Pass, Sweep};
@@ -22,6 +23,8 @@ pub(super) struct Grid {
     pub cubes: usize,
     /// The number of tiles along `inner`.
     pub tiles: usize,
+    /// One if cubes take the tiles from the last to the first.
+    pub backwards: usize,
     pub inner: Axis,
     pub outer: Sequence<Axis>,
     /// Where lines are planes, the distance between rows in the source.
@@ -46,10 +49,21 @@ pub(super) struct Line {
 
 #[cube]
 impl Line {
-    fn moved(self, source: usize, target: usize) -> Line {
+    pub fn moved(self, source: usize, target: usize) -> Line {
         Line {
             source: self.source + source,
             target: self.target + target,
+            shift: self.shift,
+            filter: self.filter,
+            number: self.number,
+            exists: self.exists,
+        }
+    }
+
+    pub fn with_target(self, target: usize) -> Line {
+        Line {
+            source: self.source,
+            target,
             shift: self.shift,
             filter: self.filter,
             number: self.number,
@@ -88,7 +102,8 @@ pub(super) struct Lines {
 impl Lines {
     pub fn of_cube(grid: &Grid, #[comptime] pass: &Pass) -> Lines {
         let axes = comptime![grid.outer.len()];
-        let mut rest = CUBE_POS / grid.tiles;
+        let cube = select(grid.backwards == 1, grid.cubes - 1 - CUBE_POS, CUBE_POS);
+        let mut rest = cube / grid.tiles;
         let mut source = 0usize;
         let mut target = 0usize;
         let mut shift = 0usize;
@@ -103,13 +118,19 @@ impl Lines {
             filter += position * axis.filter;
             rest /= axis.len;
         }
-        let number = CUBE_POS % grid.tiles * comptime![pass.advance()];
+        let tile = if comptime![axes == 0] { cube } else { cube % grid.tiles };
+        let number = tile * comptime![pass.advance()];
         Lines {
             origin: Line { source, target, shift, filter, number, exists: true },
             inner: grid.inner,
             row_stride: grid.row_stride,
             column_stride: grid.column_stride,
         }
+    }
+
+    /// How many of the tile's lines exist.
+    pub fn count(self, #[comptime] pass: &Pass) -> usize {
+        at_most(self.inner.len - self.origin.number, pass.tile.lines)
     }
 
     /// Line `index` of the tile. One that lies outside the axis is clamped to it, so that loads
@@ -120,21 +141,22 @@ impl Lines {
             let half = comptime![pass.advance()];
             let columns = pass.columns;
             let wanted = self.origin.number + index % half;
-            let low = min(wanted, comptime![columns / 2]);
+            let low = at_most(wanted, comptime![columns / 2]);
             let is_low = index < half;
             // A column that is its own mirror image is held twice, and exists once.
             let exists = wanted == low && (is_low || (low > 0 && 2 * low < columns));
             self.column(select(is_low || low == 0, low, columns - low), exists)
         } else {
             let wanted = if comptime![lead > 0] {
-                max(self.origin.number + index, lead) - lead
+                self.origin.number + index - at_most(self.origin.number + index, lead)
             } else {
                 self.origin.number + index
             };
-            let number = min(wanted, self.inner.len - 1);
             if comptime![pass.columns > 1] {
+                let number = at_most(wanted, comptime![pass.columns - 1]);
                 self.column(number, wanted == number)
             } else {
+                let number = min(wanted, self.inner.len - 1);
                 Line {
                     source: self.origin.source + number * self.inner.source,
                     target: self.origin.target + number * self.inner.target,
@@ -192,11 +214,12 @@ pub(super) struct Item {
 #[cube]
 impl Item {
     pub fn of_round(round: usize, #[comptime] sweep: Sweep) -> Item {
-        let unit = UNIT_POS_X as usize;
-        let units = sweep.units;
-        let period = comptime![if sweep.across { sweep.lines } else { sweep.width }];
-        let last_round = comptime![sweep.rounds() - 1];
-        let spare = comptime![sweep.rounds() * units - sweep.items()];
+        // Divisions are cheaper in 32 bits, whatever the width of an address.
+        let (unit, round) = (UNIT_POS_X, round as u32);
+        let units = comptime![sweep.units as u32];
+        let period = comptime![(if sweep.across { sweep.lines } else { sweep.width }) as u32];
+        let last_round = comptime![sweep.rounds() as u32 - 1];
+        let spare = comptime![(sweep.rounds() * sweep.units - sweep.items()) as u32];
         let live = if comptime![spare == 0] {
             true.runtime()
         } else {
@@ -214,9 +237,9 @@ impl Item {
             ((unit + round * units) / period, (unit + round * units) % period)
         };
         if comptime![sweep.across] {
-            Item { line: fast, index: slow, live }
+            Item { line: fast as usize, index: slow as usize, live }
         } else {
-            Item { line: slow, index: fast, live }
+            Item { line: slow as usize, index: fast as usize, live }
         }
     }
 }

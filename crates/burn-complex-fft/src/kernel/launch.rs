@@ -9,19 +9,20 @@ use cubecl::device::DeviceId;
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
 
+use super::blueprint::Blueprint;
 use super::grid::{AxisLaunch, GridLaunch};
 use super::load::{ConstantsLaunch, SourceLaunch};
 use super::store::TargetLaunch;
 use super::transform::transform;
 use crate::cache::Cache;
-use crate::plan::{Limits, Pass, Plan, Planes, Problem};
+use crate::plan::{Limits, Plan, Planes, Problem};
 
 /// A device, and the float type to compute in.
 pub(crate) struct Gpu<'a, R: Runtime> {
     pub client: &'a ComputeClient<R>,
     pub device: DeviceId,
     pub dtype: StorageType,
-    /// What plans are made for. Tests put those of another device here.
+    /// What plans are made for.
     pub limits: Limits,
 }
 
@@ -67,11 +68,14 @@ pub(crate) struct Job {
     pub scale: f64,
     pub interior_weight: f64,
     pub power: f64,
+    /// Whether the first pass starts at the last line. Each pass starts where the one before it ended, since
+    /// what that wrote last is still in the cache.
+    pub backwards: bool,
 }
 
 #[derive(Clone)]
 struct Prepared {
-    passes: Arc<[Arc<Pass>]>,
+    passes: Arc<[Blueprint]>,
     table: Handle,
 }
 
@@ -86,7 +90,8 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         // A browser does not say what it runs on.
         let may_be_metal = cfg!(any(target_vendor = "apple", target_family = "wasm"));
         let limits = Limits {
-            emulated: is_emulated(client),
+            // The tests of this crate are for the kernels that a real GPU is given.
+            emulated: is_emulated(client) && !cfg!(test),
             ..Limits::new(hardware.max_shared_memory_size, units, dtype.size(), may_be_metal)
         };
         Self { client, device, dtype, limits }
@@ -97,7 +102,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
             let Plan { passes, table } = Plan::new(problem);
             let table = self.upload(table.iter().flat_map(|value| [value.re, value.im]));
             let bytes = table.size() as usize;
-            (Prepared { passes: passes.into_iter().map(Arc::new).collect(), table }, bytes)
+            (Prepared { passes: passes.into_iter().map(Blueprint::new).collect(), table }, bytes)
         })
     }
 
@@ -125,6 +130,15 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         bind(buffer, self.dtype)
     }
 
+    /// Binds the buffers if they are `wanted`, and otherwise none.
+    fn arrays<'b, Arrays: FromIterator<ArrayArg<R>>>(
+        &self,
+        buffers: impl IntoIterator<Item = &'b Handle>,
+        wanted: bool,
+    ) -> Arrays {
+        buffers.into_iter().filter(|_| wanted).map(|buffer| self.bind(buffer)).collect()
+    }
+
     pub(super) fn address_type<'b>(
         &self,
         buffers: impl IntoIterator<Item = &'b Handle>,
@@ -140,7 +154,8 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         let Prepared { passes, table } = self.prepare(problem);
         let lines: usize = job.axes.iter().map(|axis| axis.len).product();
         let (mut source, mut axes) = (job.source.clone(), job.axes.clone());
-        for (index, pass) in passes.iter().enumerate() {
+        for (index, blueprint) in passes.iter().enumerate() {
+            let pass = blueprint.pass();
             let is_last = index + 1 == passes.len();
             let len = pass.columns * pass.tile.points;
             let target = match is_last {
@@ -158,8 +173,10 @@ impl<'a, R: Runtime> Gpu<'a, R> {
 
             let scale = if is_last { job.scale } else { 1.0 };
             let [window, gains, filter] = [&job.window, &job.gains, &job.filter].map(Clone::clone);
-            let step = Job { source, target, axes, window, gains, filter, scale, ..*job };
-            self.pass(pass, &table, &step);
+            let backwards = job.backwards ^ (index % 2 == 1);
+            let step =
+                Job { source, target, axes, window, gains, filter, scale, backwards, ..*job };
+            self.pass(blueprint, &table, &step);
             source = step.target;
             axes = step
                 .axes
@@ -169,14 +186,17 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         }
     }
 
-    fn pass(&self, pass: &Arc<Pass>, table: &Handle, job: &Job) {
-        let Job { source, target, .. } = job;
+    fn pass(&self, blueprint: &Blueprint, table: &Handle, job: &Job) {
+        let (pass, Job { source, target, .. }) = (blueprint.pass(), job);
+        let target = &match pass.store.pairs_samples() {
+            true => End { step: 2, len: target.len / 2, pad: target.pad / 2, ..target.clone() },
+            false => target.clone(),
+        };
+        // Untangling doubles each bin.
+        let scale = if pass.store.paired_bins().is_some() { job.scale / 2.0 } else { job.scale };
         let floats_in = |planes: Planes| if planes == Planes::Paired { 2 } else { 1 };
         let (source_floats, target_floats) =
             (floats_in(pass.load.planes), floats_in(pass.store.planes));
-        let arrays = |end: &End, wanted: bool| -> Vec<_> {
-            end.buffers.iter().filter(|_| wanted).map(|buffer| self.bind(buffer)).collect()
-        };
         let axis = |axis: &LineAxis| {
             AxisLaunch::new(
                 axis.len,
@@ -195,13 +215,18 @@ impl<'a, R: Runtime> Gpu<'a, R> {
             _ => (&columns, &job.axes[..]),
         };
         let pads = 1 + usize::from(pass.keeps_margins());
-        let tiles = pass.tiles(inner.len, pads * target.pad + target.len);
         let rows: usize = outer.iter().map(|axis| axis.len).product();
+        let tiles = pass.tiles(inner.len, pads * target.pad + target.len);
         let cubes = tiles * rows;
         let count =
             u32::try_from(cubes).expect("a cube handles at least 32 values of a bound buffer");
-        let window = job.window.iter().chain(&job.gains).filter(|_| pass.uses_window());
-        let filter = job.filter.iter().filter(|_| pass.uses_filter());
+        let pairs_samples = pass.load.pairs_samples() || pass.store.pairs_samples();
+        let addresses = match pass.likes_wide_addresses() && R::name(self.client) == "cuda" {
+            true => AddressType::U64,
+            false => {
+                self.address_type(source.buffers.iter().chain(&target.buffers).chain(&job.filter))
+            }
+        };
 
         // SAFETY: surplus cubes stop at once, and a line past the end of its axis is clamped to it
         // on load and skipped on store. Indices within a line are clamped to `source.len` or guarded
@@ -211,10 +236,10 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 self.client,
                 CubeCountSelection::new(self.client, count).cube_count(),
                 CubeDim::new_1d(pass.tile.units as u32),
-                self.address_type(source.buffers.iter().chain(&target.buffers).chain(&job.filter)),
+                addresses,
                 SourceLaunch::new(
-                    arrays(source, source_floats == 1).into_iter().collect(),
-                    arrays(source, source_floats == 2).into_iter().collect(),
+                    self.arrays(&source.buffers, source_floats == 1),
+                    self.arrays(&source.buffers, source_floats == 2),
                     source.step / source_floats,
                     source.len,
                     source.pad,
@@ -223,12 +248,15 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 ),
                 ConstantsLaunch::new(
                     self.bind(table),
-                    window.map(|window| self.bind(window)).collect(),
-                    filter.map(|filter| self.bind(filter)).collect(),
+                    self.arrays(&job.window, pass.uses_window() && !pairs_samples),
+                    self.arrays(&job.window, pairs_samples),
+                    self.arrays(&job.gains, pass.load.has_gains),
+                    self.arrays(&job.filter, pass.uses_filter()),
+                    0,
                 ),
                 TargetLaunch::new(
-                    arrays(target, target_floats == 1).into_iter().collect(),
-                    arrays(target, target_floats == 2).into_iter().collect(),
+                    self.arrays(&target.buffers, target_floats == 1),
+                    self.arrays(&target.buffers, target_floats == 2),
                     target.step / target_floats,
                     target.len,
                     target.pad,
@@ -237,20 +265,21 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                     } else {
                         0
                     },
-                    scalar(job.scale),
-                    scalar(job.scale * sign(target)),
+                    scalar(scale),
+                    scalar(scale * sign(target)),
                     scalar(job.interior_weight),
                     scalar(job.power),
                 ),
                 GridLaunch::new(
                     cubes,
                     tiles,
+                    job.backwards.into(),
                     axis(inner),
                     outer.iter().map(axis).collect(),
                     job.within_plane.source / source_floats,
                     job.within_plane.target / target_floats,
                 ),
-                pass.clone(),
+                blueprint.clone(),
                 RELEASE,
                 self.dtype,
             );

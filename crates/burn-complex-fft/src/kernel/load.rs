@@ -1,6 +1,7 @@
 //! All reads of the input. Padding, framing, windows, conjugation, real packing and Bluestein's
 //! chirp happen here, on the way to the registers.
 
+use burn_complex::contract::cube::{address, at_most};
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, as_bin, lookup, tangled};
@@ -28,10 +29,24 @@ pub(super) struct Source<F: Float> {
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Constants<F: Float> {
     pub table: Array<Pair<F>>,
-    /// For a short-time transform, its window and any gains.
+    /// For a short-time transform, its window: in one or the other, as the signal's samples are.
     pub window: Sequence<Array<F>>,
+    pub paired_window: Sequence<Array<Pair<F>>>,
+    /// Any weights of the padded signal.
+    pub gains: Sequence<Array<F>>,
     /// One array of spectra, for a convolution.
     pub filter: Sequence<Array<Pair<F>>>,
+    /// See [`again`](Self::again).
+    pub zero: usize,
+}
+
+#[cube]
+impl<F: Float> Constants<F> {
+    /// The index of an entry that a unit has read before, in a form that no compiler can recognise. It would
+    /// keep the entry in registers all the while, and leave room for far fewer cubes.
+    pub fn again(&self, index: usize) -> usize {
+        index + self.zero
+    }
 }
 
 /// Input `index` of the complex transform, which is zero in Bluestein's padding.
@@ -41,12 +56,14 @@ pub(super) fn read<F: Float>(
     constants: &Constants<F>,
     line: Line,
     index: usize,
+    #[comptime] may_be_padding: bool,
     #[comptime] load: Load,
 ) -> Value<F> {
     if comptime![load.chirp.is_some()] {
-        let inside = min(index, comptime![load.len - 1]);
+        let inside = if may_be_padding { at_most(index, comptime![load.len - 1]) } else { index };
         let chirp = lookup::<F>(&constants.table, comptime![load.chirp.unwrap_or(0)], inside);
-        unchirped::<F>(source, constants, line, inside, load).times(chirp).kept_if(index < load.len)
+        let value = unchirped::<F>(source, constants, line, inside, load).times(chirp);
+        if may_be_padding { value.kept_if(index == inside) } else { value }
     } else {
         unchirped::<F>(source, constants, line, index, load)
     }
@@ -62,10 +79,16 @@ fn unchirped<F: Float>(
 ) -> Value<F> {
     match comptime![load.reading] {
         Reading::Plain => sample::<F>(source, constants, line, index, load),
-        Reading::Packed => Value::<F>::new(
-            sample::<F>(source, constants, line, 2 * index, load).re,
-            sample::<F>(source, constants, line, 2 * index + 1, load).re,
-        ),
+        Reading::Packed => {
+            if comptime![load.pairs_samples()] {
+                pair_of_frame::<F>(source, constants, line, index, load)
+            } else {
+                Value::<F>::new(
+                    sample::<F>(source, constants, line, 2 * index, load).re,
+                    sample::<F>(source, constants, line, 2 * index + 1, load).re,
+                )
+            }
+        }
         Reading::Folded => Value::<F>::new(
             sample::<F>(source, constants, line, index, load).re,
             sample::<F>(source, constants, line, index + load.len, load).re,
@@ -76,7 +99,7 @@ fn unchirped<F: Float>(
             value
         }
         Reading::Mirrored => {
-            let mirror = load.len - index;
+            let mirror = address(load.len) - index;
             let bin = sample::<F>(source, constants, line, min(index, mirror), load);
             let bin = as_bin::<F>(bin, index == 0, source.weight.get::<F>());
             Value::<F>::new(bin.re, select(index < mirror, bin.im, -bin.im))
@@ -96,12 +119,55 @@ pub(super) fn read_tangled<F: Float>(
 ) -> (Value<F>, Value<F>) {
     let weight = source.weight.get::<F>();
     let bin = sample::<F>(source, constants, line, index, load);
-    let mirror = sample::<F>(source, constants, line, load.len - index, load);
+    let mirror = sample::<F>(source, constants, line, address(load.len) - index, load);
     tangled::<F>(
         as_bin::<F>(bin, index == 0, weight),
         as_bin::<F>(mirror, index == 0, weight),
         turn,
     )
+}
+
+/// Samples `2·index` and the next of a real frame, under its window.
+#[cube]
+fn pair_of_frame<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    line: Line,
+    index: usize,
+    #[comptime] load: Load,
+) -> Value<F> {
+    let position = line.shift + 2 * index;
+    let samples = if comptime![load.boundary == Boundary::Unreached] {
+        let start = line.source + (line.shift - source.pad) / 2;
+        Value::<F>::from_pair(source.pairs.index(0usize)[start + index])
+    } else {
+        Value::<F>::new(
+            padded::<F>(source, line, position, load).re,
+            padded::<F>(source, line, position + 1, load).re,
+        )
+    };
+    let weights = constants.paired_window.index(0usize)[index];
+    if load.has_gains {
+        let gains = constants.gains.index(0usize);
+        Value::<F>::new(
+            samples.re * (weights[0] * gains[position]),
+            samples.im * (weights[1] * gains[position + 1]),
+        )
+    } else {
+        Value::<F>::new(samples.re * weights[0], samples.im * weights[1])
+    }
+}
+
+/// Whether the frames from `first` to `last` need no padding.
+#[cube]
+pub(super) fn are_interior<F: Float>(
+    source: &Source<F>,
+    first: Line,
+    last: Line,
+    #[comptime] load: Load,
+) -> bool {
+    let n = comptime![load.len << u32::from(load.reading == Reading::Packed)];
+    first.shift >= source.pad && last.shift + n <= source.pad + source.len
 }
 
 /// Value `index` of a line, as the tensor and its padding have it, under any window.
@@ -116,9 +182,15 @@ fn sample<F: Float>(
     if comptime![load.framed] {
         let mut weight = constants.window.index(0usize)[index];
         if load.has_gains {
-            weight *= constants.window.index(1usize)[line.shift + index];
+            weight *= constants.gains.index(0usize)[line.shift + index];
         }
-        padded::<F>(source, line, line.shift + index, load).scaled(weight)
+        let value = if comptime![load.boundary == Boundary::Unreached] {
+            let frame = line.moved((line.shift - source.pad) * source.step, 0usize);
+            fetch::<F>(source, frame, index, load)
+        } else {
+            padded::<F>(source, line, line.shift + index, load)
+        };
+        value.scaled(weight)
     } else {
         padded::<F>(source, line, index, load)
     }
@@ -173,8 +245,13 @@ fn fetch<F: Float>(
             source.planes.index(1usize)[at] * source.sign.get::<F>(),
         ),
         Planes::Paired => {
-            let pair = source.pairs.index(0usize)[at];
-            Value::<F>::new(pair[0], pair[1] * source.sign.get::<F>())
+            if comptime![load.pairs_samples()] {
+                let pair = source.pairs.index(0usize)[line.source + index / 2];
+                Value::<F>::real(select(index % 2 == 0, pair[0], pair[1]))
+            } else {
+                let pair = source.pairs.index(0usize)[at];
+                Value::<F>::new(pair[0], pair[1] * source.sign.get::<F>())
+            }
         }
     }
 }

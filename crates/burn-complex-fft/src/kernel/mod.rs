@@ -1,14 +1,18 @@
 //! The CubeCL kernels. They know nothing of Burn, and `launch` holds every launch.
 
 pub(crate) mod banded;
+mod blueprint;
 mod codelet;
 mod complex;
+mod first_stage;
 mod grid;
+mod last_stage;
 pub(crate) mod launch;
 mod load;
 mod overlap;
 mod overlap_launch;
 mod rader;
+mod runs;
 mod staging;
 mod stockham;
 mod store;

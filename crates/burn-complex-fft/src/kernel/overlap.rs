@@ -1,6 +1,6 @@
 //! Overlap-add. Each sample gathers from the frames that cover it, so nothing is atomic.
 
-use burn_complex::contract::cube::Release;
+use burn_complex::contract::cube::{Release, at_most};
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value};
@@ -17,62 +17,101 @@ fn gain<F: Float>(envelope: F) -> F {
 
 /// Sums a tile of frames in shared memory into the hops that begin with each of its own frames.
 #[cube]
-#[allow(clippy::too_many_arguments)]
 pub(super) fn overlap_tile<F: Float>(
     frames: &SharedMemory<Pair<F>>,
     constants: &Constants<F>,
     target: &mut Target<F>,
     lines: Lines,
     #[comptime] overlap: Overlap,
-    #[comptime] packed: bool,
-    #[comptime] pitch: usize,
     #[comptime] pass: &Pass,
 ) {
-    let lead = comptime![overlap.lead()];
-    let sweep = comptime![Sweep {
-        lines: pass.advance(),
-        width: overlap.hop,
-        units: pass.tile.units,
-        across: false
-    }];
-    #[unroll(pass.tile.unrolls_copies)]
-    for round in 0..comptime![sweep.rounds()] {
-        let item = Item::of_round(round, sweep);
-        let latest = lines.origin.number + item.line;
-        let mut re = F::new(0.0);
-        let mut im = F::new(0.0);
-        let mut envelope = F::new(0.0);
+    let (hops, units) = (comptime![pass.advance()], pass.tile.units);
+    let sweep = comptime![Sweep { lines: hops, width: overlap.hop, units, across: false }];
+    let (first, end) = (lines.origin.number, lines.origin.number + hops);
+    // Most tiles have all their frames, and no sample to drop.
+    let is_interior = pass.tile.unrolls_copies.runtime()
+        && first >= comptime![overlap.lead()]
+        && end <= lines.inner.len
+        && first * overlap.hop >= target.pad
+        && end * overlap.hop <= target.pad + target.len;
+    if is_interior {
         #[unroll]
-        for age in 0..comptime![lead + 1] {
-            let reach = item.index + comptime![age * overlap.hop];
-            let index = if comptime![(age + 1) * overlap.hop > overlap.n] {
-                min(reach, comptime![overlap.n - 1])
-            } else {
-                reach
-            };
-            let covers = latest >= age && latest < lines.inner.len + age && reach == index;
-            let start = (item.line + comptime![lead - age]) * pitch;
-            let value = if packed {
-                let pair = frames[start + index / 2];
-                Value::<F>::new(select(index % 2 == 0, pair[0], pair[1]), F::new(0.0))
-            } else {
-                Value::<F>::from_pair(frames[start + index])
-            };
+        for round in 0..comptime![if pass.tile.unrolls_copies { sweep.rounds() } else { 0 }] {
+            let item = Item::of_round(round, sweep);
+            let value = sample::<F>(frames, constants, lines, item, true, overlap, pass);
+            let index = (first + item.line) * overlap.hop + item.index - target.pad;
+            if item.live {
+                let store = comptime![Store { cropped: false, ..pass.store }];
+                put::<F>(target, lines.origin, index, value, store);
+            }
+        }
+    } else {
+        for round in 0..comptime![sweep.rounds()] {
+            let item = Item::of_round(round, sweep);
+            let value = sample::<F>(frames, constants, lines, item, false, overlap, pass);
+            let position = (first + item.line) * overlap.hop + item.index;
+            if item.live && position >= target.pad {
+                put::<F>(target, lines.origin, position - target.pad, value, pass.store);
+            }
+            if comptime![overlap.keeps_margins] {
+                put_in_margin::<F>(target, lines.origin, position, item.live, value, pass.store);
+            }
+        }
+    }
+}
+
+/// The sum of the windowed frames that cover an item. Where a value is two samples, its parts have
+/// weights and envelopes of their own.
+#[cube]
+#[allow(clippy::too_many_arguments)]
+fn sample<F: Float>(
+    frames: &SharedMemory<Pair<F>>,
+    constants: &Constants<F>,
+    lines: Lines,
+    item: Item,
+    #[comptime] has_all_frames: bool,
+    #[comptime] overlap: Overlap,
+    #[comptime] pass: &Pass,
+) -> Value<F> {
+    let (lead, pairs_samples) = (comptime![overlap.lead()], comptime![pass.store.pairs_samples()]);
+    let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
+    let mut re = F::new(0.0);
+    let mut im = F::new(0.0);
+    let mut re_envelope = F::new(0.0);
+    let mut im_envelope = F::new(0.0);
+    #[unroll]
+    for age in 0..comptime![lead + 1] {
+        let reach = item.index + comptime![age * overlap.hop];
+        let may_overshoot = comptime![(age + 1) * overlap.hop > overlap.n];
+        let index = if may_overshoot { at_most(reach, comptime![overlap.n - 1]) } else { reach };
+        let covers = if has_all_frames {
+            reach == index
+        } else {
+            let latest = lines.origin.number + item.line;
+            reach == index && latest >= age && latest < lines.inner.len + age
+        };
+        let start = (item.line + comptime![lead - age]) * pitch;
+        let value = if comptime![pass.store.unpacks_frames()] {
+            let pair = frames[start + index / 2];
+            Value::<F>::real(select(index % 2 == 0, pair[0], pair[1]))
+        } else {
+            Value::<F>::from_pair(frames[start + index])
+        };
+        let weight = if pairs_samples {
+            Value::<F>::from_pair(constants.paired_window.index(0usize)[index])
+        } else {
             let weight = constants.window.index(0usize)[index];
-            re += select(covers, value.re * weight, F::new(0.0));
-            im += select(covers, value.im * weight, F::new(0.0));
-            envelope += select(covers, weight * weight, F::new(0.0));
-        }
-        let sum = Value::<F>::new(re, im);
-        let value =
-            if comptime![overlap.normalize] { sum.scaled(gain::<F>(envelope)) } else { sum };
-        let position = latest * overlap.hop + item.index;
-        if item.live && position >= target.pad {
-            put::<F>(target, lines.origin, position - target.pad, value, pass.store);
-        }
-        if comptime![overlap.keeps_margins] {
-            put_in_margin::<F>(target, lines.origin, position, item.live, value, pass.store);
-        }
+            Value::<F>::new(weight, weight)
+        };
+        re = select(covers, re + value.re * weight.re, re);
+        im = select(covers, im + value.im * weight.im, im);
+        re_envelope = select(covers, re_envelope + weight.re * weight.re, re_envelope);
+        im_envelope = select(covers, im_envelope + weight.im * weight.im, im_envelope);
+    }
+    if comptime![overlap.normalize] {
+        Value::<F>::new(re * gain::<F>(re_envelope), im * gain::<F>(im_envelope))
+    } else {
+        Value::<F>::new(re, im)
     }
 }
 

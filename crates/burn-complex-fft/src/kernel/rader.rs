@@ -11,9 +11,25 @@ use super::grid::Item;
 use crate::formula::rader::powers;
 use crate::plan::{Pass, Rader};
 
+/// Which input or output of its line an item has, `offset` values after its first.
+#[cube]
+pub(super) fn index_of<F: Float>(
+    table: &Array<Pair<F>>,
+    item: Item,
+    #[comptime] offset: usize,
+    #[comptime] is_output: bool,
+    #[comptime] pass: &Pass,
+) -> usize {
+    if comptime![pass.tile.rader.is_some()] {
+        reordered::<F>(table, item, offset, is_output, comptime![pass.tile.rader.unwrap()])
+    } else {
+        item.index + offset
+    }
+}
+
 /// Where value `item.index + offset` of the convolution lies in its line: among the inputs, or else among the outputs.
 #[cube]
-pub(super) fn reordered<F: Float>(
+fn reordered<F: Float>(
     table: &Array<Pair<F>>,
     item: Item,
     #[comptime] offset: usize,

@@ -1,13 +1,15 @@
 //! Copies between global and shared memory, for loads and stores that a stage cannot do alone:
 //! runs too short to fill a memory sector, and the bins of real transforms, which go in pairs.
 
+use burn_complex::contract::cube::address;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, lookup, tangled};
 use super::grid::{Item, Line, Lines};
 use super::load::{Constants, Source, read, read_tangled};
+use super::runs::{read_run, write_run};
 use super::store::{Target, write};
-use crate::plan::{Pass, Staging};
+use crate::plan::{Pass, Sweep};
 
 /// Where in shared memory the mirror image of an item's bin lies. Bin 0 stands for its own.
 #[cube]
@@ -56,40 +58,75 @@ fn owns_mirror(item: Item, line: Line, #[comptime] pass: &Pass) -> bool {
     }
 }
 
+/// Deals out the middle bin of each line, which is its own mirror image. Without it, a sweep of the others
+/// keeps the round width that lets a unit use one twiddle for all its lines.
+fn middles(paired_bins: Option<usize>, pass: &Pass) -> Sweep {
+    let is_left_out =
+        paired_bins.is_some() && pass.columns == 1 && pass.tile.points.is_multiple_of(2);
+    let lines = if is_left_out { pass.tile.lines } else { 0 };
+    Sweep { lines, width: 1, units: pass.tile.units, across: false }
+}
+
+#[cube]
+fn middle(round: usize, #[comptime] middles: Sweep, #[comptime] pass: &Pass) -> Item {
+    let item = Item::of_round(round, middles);
+    Item { line: item.line, index: item.index + comptime![pass.tile.points / 2], live: item.live }
+}
+
 #[cube]
 pub(super) fn stage_inputs<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
     shared: &mut SharedMemory<Pair<F>>,
     lines: Lines,
-    #[comptime] staging: Staging,
     #[comptime] pass: &Pass,
 ) {
-    #[unroll(pass.tile.unrolls_copies)]
-    for round in 0..comptime![staging.sweep.rounds()] {
-        let item = Item::of_round(round, staging.sweep);
-        let line = lines.input(item.line, pass);
-        let (index, place) =
-            (line.input_index(item.index, pass), item.line * staging.pitch + item.index);
-        if comptime![pass.load.paired_bins().is_some()] {
-            let twiddles = comptime![pass.load.paired_bins().unwrap()];
-            let turn = turn::<F>(&constants.table, twiddles, item, line, pass);
-            let (value, mirror) =
-                read_tangled::<F>(source, constants, line, index, turn, pass.load);
-            if item.live {
-                shared[place] = value.pair();
-            }
-            if item.live && owns_mirror(item, line, pass) {
-                shared[mirror_place(item, line, staging.pitch, pass)] = mirror.pair();
-            }
-        } else {
-            let value = read::<F>(source, constants, line, index, pass.load);
-            if item.live {
-                shared[place] = value.pair();
-            }
+    let staging = comptime![pass.tile.staged_load.unwrap()];
+    if staging.is_run {
+        read_run::<F>(source, constants, shared, lines, pass);
+    } else {
+        // These come first, so that they are on their way from memory with the rest.
+        let middles = comptime![middles(pass.load.paired_bins(), &pass)];
+        #[unroll]
+        for round in 0..comptime![middles.rounds()] {
+            stage_item::<F>(source, constants, shared, lines, middle(round, middles, pass), pass);
+        }
+        #[unroll(pass.tile.unrolls_copies)]
+        for round in 0..comptime![staging.sweep.rounds()] {
+            let item = Item::of_round(round, staging.sweep);
+            stage_item::<F>(source, constants, shared, lines, item, pass);
         }
     }
-    sync_cube();
+}
+
+#[cube]
+fn stage_item<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    shared: &mut SharedMemory<Pair<F>>,
+    lines: Lines,
+    item: Item,
+    #[comptime] pass: &Pass,
+) {
+    let pitch = comptime![pass.tile.staged_load.unwrap().pitch];
+    let line = lines.input(item.line, pass);
+    let (index, place) = (line.input_index(item.index, pass), item.line * pitch + item.index);
+    if comptime![pass.load.paired_bins().is_some()] {
+        let twiddles = comptime![pass.load.paired_bins().unwrap()];
+        let turn = turn::<F>(&constants.table, twiddles, item, line, pass);
+        let (value, mirror) = read_tangled::<F>(source, constants, line, index, turn, pass.load);
+        if item.live {
+            shared[place] = value.pair();
+        }
+        if item.live && owns_mirror(item, line, pass) {
+            shared[mirror_place(item, line, pitch, pass)] = mirror.pair();
+        }
+    } else {
+        let value = read::<F>(source, constants, line, index, true, pass.load);
+        if item.live {
+            shared[place] = value.pair();
+        }
+    }
 }
 
 #[cube]
@@ -98,32 +135,51 @@ pub(super) fn unstage_outputs<F: Float>(
     target: &mut Target<F>,
     table: &Array<Pair<F>>,
     lines: Lines,
-    #[comptime] staging: Staging,
     #[comptime] pass: &Pass,
 ) {
-    #[unroll(pass.tile.unrolls_copies)]
-    for round in 0..comptime![staging.sweep.rounds()] {
-        let item = Item::of_round(round, staging.sweep);
-        let line = lines.get(item.line, pass);
-        let index = line.output_index(item.index, pass);
-        let value = Value::<F>::from_pair(shared[item.line * staging.pitch + item.index]);
-        let wanted = item.live && line.exists;
-        if comptime![pass.store.paired_bins().is_some()] {
-            let other =
-                Value::<F>::from_pair(shared[mirror_place(item, line, staging.pitch, pass)]);
-            let turn =
-                turn::<F>(table, comptime![pass.store.paired_bins().unwrap()], item, line, pass);
-            let (bin, mirror) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
-            if wanted {
-                write::<F>(target, line, index, bin.scaled(F::new(0.5)), pass.store);
-            }
-            // The last bin of half a spectrum is the mirror image of the first.
-            if wanted && (index == 0 || owns_mirror(item, line, pass)) {
-                let index = pass.store.len - index;
-                write::<F>(target, line, index, mirror.scaled(F::new(0.5)), pass.store);
-            }
-        } else if wanted {
-            write::<F>(target, line, index, value, pass.store);
+    let staging = comptime![pass.tile.staged_store.unwrap()];
+    if staging.is_run {
+        write_run::<F>(shared, target, table, lines, pass);
+    } else {
+        #[unroll(pass.tile.unrolls_copies)]
+        for round in 0..comptime![staging.sweep.rounds()] {
+            let item = Item::of_round(round, staging.sweep);
+            unstage_item::<F>(shared, target, table, lines, item, pass);
         }
+        let middles = comptime![middles(pass.store.paired_bins(), &pass)];
+        #[unroll]
+        for round in 0..comptime![middles.rounds()] {
+            unstage_item::<F>(shared, target, table, lines, middle(round, middles, pass), pass);
+        }
+    }
+}
+
+#[cube]
+fn unstage_item<F: Float>(
+    shared: &SharedMemory<Pair<F>>,
+    target: &mut Target<F>,
+    table: &Array<Pair<F>>,
+    lines: Lines,
+    item: Item,
+    #[comptime] pass: &Pass,
+) {
+    let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
+    let line = lines.get(item.line, pass);
+    let index = line.output_index(item.index, pass);
+    let value = Value::<F>::from_pair(shared[item.line * pitch + item.index]);
+    let wanted = item.live && line.exists;
+    if comptime![pass.store.paired_bins().is_some()] {
+        let other = Value::<F>::from_pair(shared[mirror_place(item, line, pitch, pass)]);
+        let turn = turn::<F>(table, comptime![pass.store.paired_bins().unwrap()], item, line, pass);
+        let (bin, mirror) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
+        if wanted {
+            write::<F>(target, line, index, bin, pass.store);
+            // The last bin of half a spectrum is the mirror image of the first.
+            if index == 0 || owns_mirror(item, line, pass) {
+                write::<F>(target, line, address(pass.store.len) - index, mirror, pass.store);
+            }
+        }
+    } else if wanted {
+        write::<F>(target, line, index, value, pass.store);
     }
 }

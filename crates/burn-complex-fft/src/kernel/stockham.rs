@@ -22,7 +22,7 @@ pub(super) fn run_stages<F: Float>(
     #[comptime] pass: &Pass,
 ) -> Sequence<Value<F>> {
     let stage = comptime![pass.tile.stages[first]];
-    let outputs = butterflies::<F>(inputs, &constants.table, stage);
+    let outputs = butterflies::<F>(inputs, constants, first, pass);
     match comptime![stage.then] {
         Then::Store => outputs,
         Then::Exchange(layout) => {
@@ -57,13 +57,20 @@ pub(super) fn free_shared(#[comptime] stage: usize, #[comptime] pass: &Pass) {
 #[cube]
 fn butterflies<F: Float>(
     inputs: Sequence<Value<F>>,
-    table: &Array<Pair<F>>,
-    #[comptime] stage: Stage,
+    constants: &Constants<F>,
+    #[comptime] index: usize,
+    #[comptime] pass: &Pass,
 ) -> Sequence<Value<F>> {
+    let (stage, table) = (comptime![pass.tile.stages[index]], &constants.table);
     let mut outputs = Sequence::<Value<F>>::new();
     #[unroll]
     for round in 0..comptime![stage.sweep.rounds()] {
         let offset = Item::of_round(round, stage.sweep).index % stage.span;
+        let offset = if comptime![pass.tile.has_multiplied(index)] {
+            constants.again(offset)
+        } else {
+            offset
+        };
         let mut twiddles = Sequence::<Value<F>>::new();
         let mut points = Sequence::<Value<F>>::new();
         #[unroll]
@@ -184,6 +191,15 @@ fn multiply<F: Float>(
             let factor = match comptime![spectrum] {
                 Spectrum::OfTile(table) => {
                     lookup::<F>(&constants.table, comptime![table + offset], item.index)
+                }
+                Spectrum::Even(table) => {
+                    let width = stage.sweep.width;
+                    if comptime![2 * slot < stage.radix] {
+                        lookup::<F>(&constants.table, comptime![table + offset], item.index)
+                    } else {
+                        let start = comptime![table + (stage.radix - 1 - slot) * width];
+                        lookup::<F>(&constants.table, start, width - item.index)
+                    }
                 }
                 Spectrum::OfLine(table) => {
                     lookup::<F>(&constants.table, comptime![table + offset * pass.columns], first)

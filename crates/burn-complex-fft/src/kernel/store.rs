@@ -1,5 +1,6 @@
 //! All writes of the output. Cropping, scaling, conjugation and real unpacking happen here.
 
+use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, as_bin, lookup};
@@ -27,26 +28,21 @@ pub(super) struct Target<F: Float> {
     pub power: InputScalar,
 }
 
-/// Finishes a convolution that began with a chirp or a twist.
+/// Finishes a convolution that began with a chirp.
 #[cube]
 pub(super) fn unchirp<F: Float>(
     value: Value<F>,
     table: &Array<Pair<F>>,
     index: usize,
+    #[comptime] may_be_padding: bool,
     #[comptime] store: Store,
 ) -> Value<F> {
     if comptime![store.chirp.is_some()] {
-        let inside = min(index, comptime![store.len - 1]);
+        let inside = if may_be_padding { at_most(index, comptime![store.len - 1]) } else { index };
         value.conj().times(lookup::<F>(table, comptime![store.chirp.unwrap_or(0)], inside))
     } else {
         value
     }
-}
-
-/// Whether `index` lies before Bluestein's padding.
-#[cube]
-pub(super) fn is_output(index: usize, #[comptime] store: Store) -> bool {
-    if comptime![store.chirp.is_some()] { index < store.len } else { true.runtime() }
 }
 
 /// Writes output `index` of the complex transform, or bin `index` of an untangled spectrum.

@@ -12,32 +12,40 @@ pub(crate) fn has_codelets(n: usize) -> bool {
     is_smooth(n, LARGEST_PRIME)
 }
 
-/// The fewest factors of `n` that `allowed` accepts, largest first, with the largest as small as
-/// it can be. No allowed factor exceeds `bound`.
-pub(super) fn balanced(n: usize, bound: usize, allowed: impl Fn(usize) -> bool) -> Vec<usize> {
-    let divisors: Vec<_> =
-        (2..=bound.min(n)).filter(|&d| n.is_multiple_of(d) && allowed(d)).collect();
-    (1..=n.ilog2()).find_map(|count| split(n, count, &divisors)).unwrap_or_else(|| vec![n])
+/// The divisors of `n` from 2 to `bound` that `allowed` accepts, in order.
+pub(super) fn divisors(n: usize, bound: usize, allowed: impl Fn(usize) -> bool) -> Vec<usize> {
+    (2..=bound.min(n)).filter(|&divisor| n.is_multiple_of(divisor) && allowed(divisor)).collect()
 }
 
-fn split(n: usize, count: u32, divisors: &[usize]) -> Option<Vec<usize>> {
+/// The first of the [`splits`] of `n` into as few of its `divisors` as will do.
+pub(super) fn fewest(n: usize, divisors: &[usize]) -> Option<Vec<usize>> {
+    (1..=n.ilog2()).find_map(|count| splits(n, count, divisors).next())
+}
+
+/// The ways to write `n` as a product of `count` of its `divisors`, largest first. The more even ways
+/// come first.
+fn splits(n: usize, count: u32, divisors: &[usize]) -> Box<dyn Iterator<Item = Vec<usize>> + '_> {
     if count == 1 {
-        return divisors.contains(&n).then(|| vec![n]);
+        return Box::new(divisors.contains(&n).then(|| vec![n]).into_iter());
     }
-    divisors.iter().enumerate().find_map(|(index, &largest)| {
-        if !n.is_multiple_of(largest) || largest.saturating_pow(count) < n {
-            return None;
-        }
-        let mut factors = split(n / largest, count - 1, &divisors[..=index])?;
-        factors.insert(0, largest);
-        Some(factors)
-    })
+    let largest = (divisors.iter().enumerate()).filter(move |(_, largest)| {
+        n.is_multiple_of(**largest) && largest.saturating_pow(count) >= n
+    });
+    Box::new(largest.flat_map(move |(index, &largest)| {
+        splits(n / largest, count - 1, &divisors[..=index])
+            .map(move |rest| [vec![largest], rest].concat())
+    }))
 }
 
 impl Limits {
     /// How many values a tile may hold: half of a typical register file, if shared memory allows.
     pub(super) fn tile_capacity(&self) -> usize {
         (self.shared_bytes.min(128 << 10) / self.value_bytes).min(self.units * self.values_per_unit)
+    }
+
+    /// Whether a line of `n` points, which [has codelets](has_codelets), takes a single pass.
+    pub fn holds_line(&self, n: usize) -> bool {
+        n <= self.tile_capacity()
     }
 
     /// Whether a plane of `rows` by `columns` points can be transformed in one tile.
@@ -47,13 +55,23 @@ impl Limits {
             && has_codelets(rows * columns)
     }
 
-    /// The radices of an on-chip transform of `len` points.
+    /// The fewest and most even radices of an on-chip transform of `len` points.
     pub fn radices(&self, len: usize) -> Vec<usize> {
-        self.radices_up_to(len, self.values_per_unit)
+        self.radix_choices(len).swap_remove(0)
     }
 
-    /// The same, with no composite radix above `largest`.
-    pub(super) fn radices_up_to(&self, len: usize, largest: usize) -> Vec<usize> {
-        balanced(len, largest.max(LARGEST_PRIME), |radix| radix <= largest || is_prime(radix))
+    /// The most even ways to take `len` points through the fewest stages, and through one more.
+    pub(super) fn radix_choices(&self, len: usize) -> Vec<Vec<usize>> {
+        const WAYS: usize = 3;
+        let largest = self.values_per_unit;
+        let radices =
+            divisors(len, largest.max(LARGEST_PRIME), |radix| radix <= largest || is_prime(radix));
+        let fewest = fewest(len, &radices).unwrap_or_else(|| vec![len]);
+        let count = fewest.len();
+        let others = [count, count + 1]
+            .into_iter()
+            .flat_map(|count| splits(len, count as u32, &radices).take(WAYS));
+        let others = others.skip(1).filter(|radices| radices[radices.len() - 1] > 2);
+        [fewest].into_iter().chain(others).collect()
     }
 }

@@ -16,11 +16,17 @@
 //! | twiddle | the root of unity that multiplies a value between stages or passes |
 //! | sweep | how a tile's items are dealt to its units: along each line, or across the lines |
 //! | staging | a copy through shared memory, where a stage cannot load or store by itself |
+//! | sector | the 32 bytes that global memory moves at once; a write to part of one is slow |
+//! | run | a tile whose lines lie back to back, and that is staged as one stretch of memory |
 //! | pitch | the distance between lines in shared memory, padded to spread them over its banks |
 //! | chirp | the factors by which Bluestein's algorithm turns a DFT into a convolution |
+//! | twist | the factors that turn a real convolution into a complex one of half its length |
 //! | recipe | the factors and steps of a length, before any tile is shaped |
+//! | shape | a tile's radices, and its numbers of lines and units |
 
 mod banks;
+mod choice;
+mod cost;
 mod ends;
 mod factors;
 mod pass;
@@ -38,6 +44,9 @@ use num_complex::Complex64;
 use recipe::Step;
 use tables::Tables;
 use tile::TileRequest;
+
+/// Global memory moves in sectors of this many floats, in f32.
+pub(crate) const SECTOR: usize = 8;
 
 /// What the device allows one cube.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -82,6 +91,8 @@ pub(crate) struct Buffer {
     pub unit_step: bool,
     /// Whether neighbouring lines are closer together than a line's values.
     pub across: bool,
+    /// Whether each line starts where the one before it ends, and the transform has all of it.
+    pub dense: bool,
     /// Whether real data can be moved as aligned pairs of samples.
     pub pairable: bool,
     /// Whether the real lines of a convolution are longer than its complex transform.
@@ -134,7 +145,7 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub fn new(problem: &Problem) -> Self {
-        let recipe = Recipe::new(problem.n, problem.real_side, &problem.limits);
+        let recipe = Recipe::cached(problem.n, problem.real_side, &problem.limits);
         let mut tables = Tables::default();
         let (first_load, last_store) = ends::ends(problem, &recipe, &mut tables);
 
@@ -159,28 +170,26 @@ fn plan_pass(
     tables: &mut Tables,
 ) -> Pass {
     let Step { factor, load_span, store_span, convolves } = *step;
-    let columns = recipe.padded_len / factor.points;
     let spectrum = match problem.task {
         _ if factor.is_bluestein() => {
-            Some(Spectrum::OfTile(tables.chirp_spectrum(factor.points, factor.len)))
+            Some(Spectrum::Even(tables.chirp_spectrum(factor.points, factor.len)))
         }
         _ if factor.is_rader() => Some(Spectrum::OfTile(tables.rader_spectrum(factor.points))),
         _ if !convolves => None,
         Task::Convolution => Some(Spectrum::Filter),
         _ => Some(Spectrum::OfLine(tables.chirp_spectrum(recipe.len, recipe.padded_len))),
     };
-    let request = TileRequest {
-        factor,
-        rows: if let Task::Plane { rows } = problem.task { rows } else { 1 },
-        columns,
-        load_across: columns > 1 || problem.input.across,
-        store_across: if columns > 1 { store_span > 1 } else { problem.output.across },
-        spectrum,
-        load: &load,
-        store: &store,
-        limits: &problem.limits,
-    };
-    let tile = request.plan(tables);
+    let mut request = TileRequest::new(recipe, step, (load, store), &problem.limits);
+    let columns = request.columns;
+    if let Task::Plane { rows } = problem.task {
+        request.rows = rows;
+    } else if columns == 1 {
+        (request.load_across, request.store_across) = (problem.input.across, problem.output.across);
+        // Tiles of frames to be summed reach past both ends of their axis.
+        request.load_dense = problem.input.dense && load.is_verbatim() && problem.overlap.is_none();
+        request.store_dense = problem.output.dense && store.is_verbatim();
+    }
+    let tile = request.plan(spectrum, tables);
     let rotation =
         (load_span > 1).then(|| tables.rotation(load_span, factor.points, &tile.stages[0]));
     Pass { tile, columns, rotation, store_span, load, store }

@@ -53,6 +53,11 @@ pub(crate) struct Tile {
 }
 
 impl Tile {
+    /// Whether stage `stage` belongs to a convolution's transform back.
+    pub fn has_multiplied(&self, stage: usize) -> bool {
+        self.stages[..stage].iter().any(|stage| matches!(stage.then, Then::Multiply(_)))
+    }
+
     /// Whether anything passes through shared memory before the results of stage `stage` do.
     pub fn uses_shared_before(&self, stage: usize) -> bool {
         let exchanges =
@@ -78,6 +83,8 @@ pub(crate) struct Rader {
 pub(crate) struct Staging {
     pub sweep: Sweep,
     pub pitch: usize,
+    /// Whether the lines lie back to back in global memory, and are copied as one run.
+    pub is_run: bool,
 }
 
 /// Deals `lines × width` items of work to the units, in rounds.
@@ -131,6 +138,8 @@ pub(crate) enum Then {
 pub(crate) enum Spectrum {
     /// A table that serves each line of the tile.
     OfTile(usize),
+    /// The same, for a spectrum that is its own mirror image. Only its first half is read.
+    Even(usize),
     /// A table that spans all columns.
     OfLine(usize),
     /// A buffer that holds a spectrum for each line.
@@ -197,6 +206,8 @@ pub(crate) struct Load {
     pub len: usize,
     /// A table that multiplies the input.
     pub chirp: Option<usize>,
+    /// A table of the twist of a real convolution.
+    pub twist: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -225,6 +236,8 @@ pub(crate) struct Store {
     pub len: usize,
     /// A table that multiplies the conjugate of the output.
     pub chirp: Option<usize>,
+    /// A table of the twist of a real convolution, which is undone here.
+    pub twist: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -276,7 +289,18 @@ impl Load {
             has_gains: false,
             len,
             chirp: None,
+            twist: None,
         }
+    }
+
+    /// Whether input `index` is just value `index` of the line.
+    pub fn is_verbatim(&self) -> bool {
+        self.reading == Reading::Plain && self.boundary == Boundary::Unreached && !self.framed
+    }
+
+    /// Whether real frames are read, and windowed, two samples at a time.
+    pub fn pairs_samples(&self) -> bool {
+        self.reading == Reading::Packed && self.planes == Planes::Paired
     }
 
     /// The twiddles, if each bin is read together with its mirror image.
@@ -299,7 +323,24 @@ impl Store {
             finish: Finish::Plain,
             len,
             chirp: None,
+            twist: None,
         }
+    }
+
+    /// Whether real frames are windowed and summed one sample at a time, from values that hold two.
+    pub fn unpacks_frames(&self) -> bool {
+        matches!(self.writing, Writing::Overlapped { packed: true, .. }) && !self.pairs_samples()
+    }
+
+    /// Whether each output, or each bin, goes to its own place in the line.
+    pub fn is_verbatim(&self) -> bool {
+        matches!(self.writing, Writing::Plain | Writing::Untangled { .. }) && !self.cropped
+    }
+
+    /// Whether real frames are windowed, summed and written two samples at a time.
+    pub fn pairs_samples(&self) -> bool {
+        matches!(self.writing, Writing::Overlapped { packed: true, .. })
+            && self.planes == Planes::Paired
     }
 
     /// The twiddles, if each bin is written together with its mirror image.
@@ -348,6 +389,13 @@ impl Pass {
         }
     }
 
+    /// For frames that can reach past their signal, the pass of a tile whose own do not.
+    pub fn interior(&self) -> Option<Self> {
+        let load = Load { boundary: Boundary::Unreached, ..self.load };
+        (load.framed && load != self.load && self.columns == 1 && self.tile.unrolls_copies)
+            .then(|| Self { load, ..self.clone() })
+    }
+
     pub fn keeps_margins(&self) -> bool {
         matches!(self.store.writing, Writing::Overlapped { overlap, .. } if overlap.keeps_margins)
     }
@@ -356,8 +404,22 @@ impl Pass {
         self.load.framed || matches!(self.store.writing, Writing::Overlapped { .. })
     }
 
+    /// Whether the kernel is faster with addresses of 64 bits. Only those let CUDA's compiler reach all the
+    /// values of a butterfly from one, which spares the registers that a convolution is short of. They make
+    /// the arithmetic of staged copies and of frames dearer.
+    pub fn likes_wide_addresses(&self) -> bool {
+        self.tile.has_multiplied(self.tile.stages.len())
+            && self.tile.staged_load.or(self.tile.staged_store).is_none()
+            && !self.load.framed
+    }
+
     pub fn uses_filter(&self) -> bool {
         self.tile.stages.iter().any(|stage| stage.then == Then::Multiply(Spectrum::Filter))
+    }
+
+    /// Whether the first `count` values of some column reach past `len` in the whole transform.
+    pub fn reaches(&self, count: usize, len: usize) -> bool {
+        count * self.columns > len
     }
 
     /// Whether output or input `index` of a line lies in Bluestein's padding, in every column.

@@ -1,26 +1,9 @@
-//! Which algorithm a length gets.
+//! The algorithm of a length: its factors, and the passes that they take.
 
-use std::iter::successors;
 use std::sync::Arc;
 
-use super::factors::{LARGEST_PRIME, balanced, has_codelets};
-use super::{Limits, Overlap, RealSide};
+use super::{Limits, Overlap, RealSide, choice};
 use crate::cache::Cache;
-use crate::formula::rader::is_prime;
-use crate::formula::roots::min_bluestein_len;
-use crate::formula::smooth::{is_smooth, next_smooth};
-
-/// The fewest neighbouring columns that a tile takes, so that it moves whole memory sectors.
-pub(super) const MIN_COLUMNS: usize = 8;
-
-/// A trip through global memory takes about as long as this many stages.
-const STAGES_PER_PASS: usize = 4;
-
-/// A longer tile leaves a GPU too few cubes to hide their waits for memory.
-const BRISK_TILE: usize = 4096;
-
-/// The largest prime in a length that Rader's algorithm convolves. With 13, it took twice Bluestein's time.
-const RADER_PRIME: usize = 7;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Recipe {
@@ -43,21 +26,6 @@ pub(crate) struct Factor {
 }
 
 impl Factor {
-    fn new(points: usize, limits: &Limits) -> Self {
-        let is_direct = has_codelets(points);
-        Self { points, len: if is_direct { points } else { bluestein_len(points, limits) } }
-    }
-
-    /// For the first pass, whose inputs have no twiddles to keep them in order. A line may take `room`
-    /// values of a tile.
-    fn first(points: usize, room: usize, limits: &Limits) -> Self {
-        let rader = Self { points, len: points - 1 };
-        match points > LARGEST_PRIME && is_prime(points) && is_smooth(rader.len, RADER_PRIME) {
-            true if rader.room() <= room => rader,
-            _ => Self::new(points, limits),
-        }
-    }
-
     pub fn is_bluestein(&self) -> bool {
         self.len > self.points
     }
@@ -69,23 +37,6 @@ impl Factor {
     /// The values of shared memory that a line takes. Rader's algorithm holds the first one twice.
     pub(super) fn room(&self) -> usize {
         if self.is_rader() { self.points + 1 } else { self.len }
-    }
-
-    /// Tiles that are wide, or that transform twice, are heavy: they need many units more than they
-    /// need few stages, unless they are too long to get any more.
-    pub(super) fn radices(&self, is_heavy: bool, limits: &Limits) -> Vec<usize> {
-        const NARROW_RADIX: usize = 16;
-        match is_heavy && self.len <= BRISK_TILE {
-            true => limits.radices_up_to(self.len, NARROW_RADIX),
-            false => limits.radices(self.len),
-        }
-    }
-
-    /// The stages that each point goes through, padding included.
-    fn work(&self, limits: &Limits) -> f64 {
-        let transforms = 1 + usize::from(self.len != self.points);
-        let stages = limits.radices(self.len).len() * transforms + usize::from(self.is_rader());
-        (stages * self.len) as f64 / self.points as f64
     }
 }
 
@@ -109,28 +60,13 @@ impl Recipe {
 
     pub fn new(n: usize, real_side: RealSide, limits: &Limits) -> Self {
         if real_side != RealSide::Neither && n.is_multiple_of(2) {
-            let half = Self { packed: true, ..Self::complex(n / 2, limits) };
+            let half = choice::cheapest(n / 2, real_side, limits);
             // Padding moves a bin's mirror image out of reach of the tile that stores the bin.
             if real_side == RealSide::Output || !half.is_padded() {
                 return half;
             }
         }
-        Self::complex(n, limits)
-    }
-
-    fn complex(len: usize, limits: &Limits) -> Self {
-        let capacity = limits.tile_capacity();
-        let whole = Factor::first(len, capacity, limits);
-        let factors = match whole.is_bluestein() && whole.len > BRISK_TILE.min(capacity) {
-            true => awkward_factors(len, limits),
-            false => None,
-        };
-        let factors = factors.unwrap_or_else(|| match whole.len <= capacity {
-            true => vec![whole],
-            false => column_factors(whole.len, limits),
-        });
-        let padded_len = factors.iter().map(|factor| factor.points).product();
-        Self { packed: false, len, padded_len, factors }
+        choice::cheapest(n, RealSide::Neither, limits)
     }
 
     /// Whether Bluestein's convolution spans several passes.
@@ -147,8 +83,9 @@ impl Recipe {
     pub fn table_bound(&self, convolves: bool, limits: &Limits) -> usize {
         const TABLES_PER_TILE: usize = 6;
         let of_step = |Step { factor, load_span, .. }: Step| {
-            let radix = if load_span > 1 { factor.radices(true, limits)[0] } else { 1 };
-            TABLES_PER_TILE * factor.len + load_span * (factor.len / radix + radix)
+            let radices = limits.radix_choices(factor.len).concat();
+            let rows = radices.iter().map(|radix| factor.len / radix + radix).max().unwrap_or(0);
+            TABLES_PER_TILE * factor.len + load_span * rows
         };
         let chirps = if self.is_padded() { self.len + self.padded_len } else { 0 };
         let turns = usize::from(self.packed) * (1 + usize::from(convolves)) * (self.len + 1);
@@ -181,49 +118,4 @@ impl Recipe {
         }
         steps
     }
-}
-
-/// Splits a smooth length into tiles that have room for neighbouring columns.
-fn column_factors(len: usize, limits: &Limits) -> Vec<Factor> {
-    let lens = balanced(len, limits.tile_capacity() / MIN_COLUMNS, |_| true);
-    lens.into_iter().map(|len| Factor { points: len, len }).collect()
-}
-
-/// Splits a length so that only its one or two awkward factors pay for a convolution.
-fn awkward_factors(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
-    let longest = limits.tile_capacity() / MIN_COLUMNS;
-    let firsts = (LARGEST_PRIME..=longest.min(len / MIN_COLUMNS))
-        .filter(|&first| len.is_multiple_of(first) && !has_codelets(first));
-    let splits = firsts.map(|first| {
-        let rest = match has_codelets(len / first) {
-            true => column_factors(len / first, limits),
-            false => vec![Factor::new(len / first, limits)],
-        };
-        [vec![Factor::first(first, longest, limits)], rest].concat()
-    });
-    let cost = |factors: &Vec<Factor>| -> f64 {
-        factors.iter().map(|factor| factor.work(limits).max(STAGES_PER_PASS as f64)).sum()
-    };
-    splits
-        .filter(|factors| factors.iter().all(|factor| factor.len <= longest))
-        .min_by(|a, b| cost(a).total_cmp(&cost(b)))
-}
-
-/// The cheapest of the shortest smooth lengths and the next power of two.
-fn bluestein_len(len: usize, limits: &Limits) -> usize {
-    const CANDIDATES: usize = 16;
-    let shortest = next_smooth(min_bluestein_len(len));
-    let cost = |&padded: &usize| {
-        let passes = match padded <= limits.tile_capacity() {
-            true => vec![Factor { points: padded, len: padded }],
-            false => column_factors(padded, limits),
-        };
-        let stages: usize = passes.iter().map(|pass| limits.radices(pass.len).len()).sum();
-        // Odd radices idle some units.
-        let unevenness = if padded.is_power_of_two() { 4 } else { 5 };
-        padded as u64 * (unevenness * (stages + STAGES_PER_PASS * (passes.len() - 1))) as u64
-    };
-    let smooth =
-        successors(Some(shortest), |&padded| Some(next_smooth(padded + 1))).take(CANDIDATES);
-    smooth.chain([shortest.next_power_of_two()]).min_by_key(cost).unwrap_or(shortest)
 }

@@ -1,95 +1,87 @@
-//! Chooses how many lines and how many units a cube gets.
+//! Chooses the radices of a tile, and how many lines and units its cube gets.
 
-use super::Planes;
-use super::recipe::MIN_COLUMNS;
+use super::SECTOR;
 use super::tile::{PLANE, TileRequest};
 
+#[derive(Clone, Debug)]
+pub(super) struct Shape {
+    /// Those of one transform along a line.
+    pub radices: Vec<usize>,
+    pub lines: usize,
+    pub units: usize,
+}
+
 impl TileRequest<'_> {
-    /// The numbers of lines and of units that cost the least.
-    pub(super) fn shape(&self) -> (usize, usize) {
-        const MAX_LINES: usize = 256;
-        let mut radices = self.radices();
-        if self.rows > 1 {
-            radices.extend(self.limits.radices(self.rows));
-        }
-        let most_lines =
-            (self.limits.tile_capacity() / (self.factor.room() * self.rows)).clamp(1, MAX_LINES);
-        let fewest_lines = if self.mirrors_columns() { 2 } else { self.store.lead() + 1 };
-        // Where rows of columns do not start on sectors, no number of lines can end on them.
-        let fills_sectors = |&lines: &usize| match self.is_unaligned() {
-            true => lines.is_multiple_of(2),
-            false => !self.is_across() || self.store.lead() > 0 || lines.is_power_of_two(),
-        };
-        let candidates = (fewest_lines..=most_lines).filter(fills_sectors).flat_map(|lines| {
-            (PLANE..=self.limits.units).step_by(PLANE).map(move |units| (lines, units))
-        });
-        candidates
-            .filter(|(lines, units)| !self.factor.is_rader() || lines <= units)
-            .map(|(lines, units)| (self.cost(&radices, lines, units), (lines, units)))
-            .min_by(|a, b| a.0.total_cmp(&b.0))
-            .expect("a cube has at least one plane of units")
-            .1
+    pub fn shape(&self) -> Shape {
+        // A CPU's driver spends its time compiling, in proportion to what a unit holds.
+        let weight = |held: usize| if self.limits.emulated { held as f64 } else { 1.0 };
+        let costs =
+            self.shapes().into_iter().map(|(cost, held, shape)| (cost * weight(held), shape));
+        costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a recipe's factors fit their tiles").1
     }
 
-    fn line_len(&self) -> usize {
-        self.factor.len * self.rows
+    /// The cost of its best shape, or infinity if it has none.
+    pub fn least_cost(&self) -> f64 {
+        self.shapes().iter().map(|(cost, ..)| *cost).fold(f64::INFINITY, f64::min)
     }
 
-    fn is_across(&self) -> bool {
-        self.load_across || self.store_across
-    }
-
-    fn is_unaligned(&self) -> bool {
-        self.columns > 1 && !self.columns.is_multiple_of(MIN_COLUMNS)
-    }
-
-    /// How many adjacent columns move at full speed. A store into part of a sector is slow, so runs
-    /// of single floats that start anywhere must be long.
-    fn wide_columns(&self) -> usize {
-        let splits_sectors = self.store_across
-            && self.store.planes != Planes::Paired
-            && (self.mirrors_columns() || self.is_unaligned());
-        MIN_COLUMNS * if splits_sectors { 8 } else { 2 }
-    }
-
-    /// An estimate of the time for each value, where one is ideal.
-    fn cost(&self, radices: &[usize], lines: usize, units: usize) -> f64 {
-        const BEST_UNITS: f64 = 128.0;
-        const BYTES_IN_FLIGHT: usize = 128;
-        let values = lines * self.line_len();
-        let held = radices.iter().map(|radix| (values / radix).div_ceil(units) * radix);
-        let most_held = held.clone().max().unwrap_or(1);
-        let slots = (held.sum::<usize>() * units) as f64 / (values * radices.len()) as f64;
-        let distance = |value: f64, best: f64| (value / best).log2().abs();
-
-        // Lines are transformed in vain where tiles overlap, and past the last column.
-        let redone = match self.columns {
-            1 => lines as f64 / (lines - self.store.lead()) as f64,
-            columns => {
-                let needed = columns + usize::from(self.mirrors_columns());
-                needed.next_multiple_of(lines) as f64 / columns as f64
+    /// The shapes worth considering, with their costs and the most values that a unit holds.
+    fn shapes(&self) -> Vec<(f64, usize, Shape)> {
+        let mut shapes = Vec::new();
+        for radices in self.limits.radix_choices(self.factor.len) {
+            let radices = self.ordered(radices);
+            let estimate = self.estimate(&radices);
+            for lines in self.line_counts() {
+                for units in self.unit_counts(&radices, lines) {
+                    let (cost, held) = estimate.of(lines, units);
+                    shapes.push((cost, held, Shape { radices: radices.clone(), lines, units }));
+                }
             }
-        };
+        }
+        shapes
+    }
 
-        // A cube shares 64 Ki registers, and a value that finds none goes to slow memory.
-        let registers = most_held * self.limits.value_bytes / 4 + 24;
-        let spilled = registers as f64 / ((64 << 10) / units).min(160) as f64;
-        let adjacent = if self.mirrors_columns() { lines / 2 } else { lines };
-        let narrow = match self.is_across() {
-            true => (self.wide_columns() as f64 / adjacent as f64).max(1.0) - 1.0,
-            false => 0.0,
-        };
+    /// If it can, puts last a radix whose stage stores whole sectors.
+    fn ordered(&self, mut radices: Vec<usize>) -> Vec<usize> {
+        let fills_sectors = |radix: &usize| (self.factor.len / radix).is_multiple_of(SECTOR);
+        if let (false, Some(index)) =
+            (self.convolves || self.store_across, radices.iter().rposition(fills_sectors))
+        {
+            radices[index..].rotate_left(1);
+        }
+        radices
+    }
 
-        // A unit should have this many values on their way from memory at once.
-        let (in_flight, held_weight) = match self.limits.emulated {
-            true => (1, 1.0),
-            false => (BYTES_IN_FLIGHT / self.limits.value_bytes, 0.12),
-        };
+    fn line_counts(&self) -> impl Iterator<Item = usize> {
+        const MOST: usize = 1024;
+        let most = (self.limits.tile_capacity() / (self.factor.room() * self.rows)).min(MOST);
+        let fewest = if self.mirrors_columns() { 2 } else { self.store.lead() + 1 };
+        // Where rows of columns do not start on sectors, no number of lines can end on them.
+        let is_aligned = (self.load_across || self.store_across)
+            && self.store.lead() == 0
+            && (self.columns == 1 || self.columns.is_multiple_of(SECTOR));
+        let is_mirrored = self.mirrors_columns();
+        (fewest..=most).filter(move |&lines| match is_aligned {
+            true => lines.is_power_of_two(),
+            // Among many lines, one more makes little difference.
+            false => lines
+                .is_multiple_of((lines.next_power_of_two() / 32).max(1 + usize::from(is_mirrored))),
+        })
+    }
 
-        slots * redone
-            + 0.08 * distance(units as f64, BEST_UNITS)
-            + held_weight * distance(most_held as f64, radices[0].max(in_flight) as f64)
-            + 0.15 * narrow
-            + 4.0 * (spilled - 1.0).max(0.0)
+    /// The fewest that take some stage in one round, or in a few.
+    fn unit_counts(&self, radices: &[usize], lines: usize) -> Vec<usize> {
+        const FEWEST: usize = 2 * PLANE;
+        let values = lines * self.factor.len * self.rows;
+        let counts = radices
+            .iter()
+            .flat_map(|radix| [1, 2, 3, 4, 8].map(|rounds| values.div_ceil(radix * rounds)));
+        let mut counts: Vec<_> = counts
+            .map(|units| units.next_multiple_of(PLANE).max(FEWEST).min(self.limits.units))
+            .filter(|&units| !self.factor.is_rader() || lines <= units)
+            .collect();
+        counts.sort_unstable();
+        counts.dedup();
+        counts
     }
 }

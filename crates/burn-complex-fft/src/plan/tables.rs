@@ -1,5 +1,7 @@
 //! The constants of a plan, in one array. Each method appends a table and returns its offset.
 
+use std::collections::HashMap;
+
 use num_complex::Complex64;
 
 use super::{Rader, Rotation, Stage};
@@ -7,12 +9,16 @@ use crate::formula::rader::{filter_spectrum, generators, powers};
 use crate::formula::roots::{chirp, chirp_spectrum, root};
 
 #[derive(Default)]
-pub(super) struct Tables(Vec<Complex64>);
+pub(super) struct Tables {
+    values: Vec<Complex64>,
+    /// By radix and span. Stages that share a table share its place in the cache.
+    of_stages: HashMap<(usize, usize), usize>,
+}
 
 impl Tables {
     fn append(&mut self, values: impl IntoIterator<Item = Complex64>) -> usize {
-        let offset = self.0.len();
-        self.0.extend(values);
+        let offset = self.values.len();
+        self.values.extend(values);
         offset
     }
 
@@ -25,7 +31,12 @@ impl Tables {
     }
 
     pub fn stage(&mut self, radix: usize, span: usize) -> usize {
-        self.powers(radix, 1, span, radix * span)
+        if let Some(&offset) = self.of_stages.get(&(radix, span)) {
+            return offset;
+        }
+        let offset = self.powers(radix, 1, span, radix * span);
+        self.of_stages.insert((radix, span), offset);
+        offset
     }
 
     pub fn rotation(&mut self, span: usize, points: usize, first: &Stage) -> Rotation {
@@ -39,9 +50,9 @@ impl Tables {
         self.append((0..=n / 2).map(|k| Complex64::I * root(k, n)))
     }
 
-    /// The first `n` powers of the `n`-th root of `i`, or of its inverse.
-    pub fn twist(&mut self, n: usize, inverse: bool) -> usize {
-        self.append((0..n).map(|k| root(if inverse { k } else { 4 * n - k }, 4 * n)))
+    /// The first `n` powers of the `n`-th root of `i`.
+    pub fn twist(&mut self, n: usize) -> usize {
+        self.append((0..n).map(|k| root(4 * n - k, 4 * n)))
     }
 
     pub fn chirp(&mut self, n: usize) -> usize {
@@ -65,6 +76,6 @@ impl Tables {
     }
 
     pub fn into_values(self) -> Vec<Complex64> {
-        self.0
+        self.values
     }
 }

@@ -21,6 +21,7 @@ pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Limit
         planes: Planes::Split,
         unit_step: !across,
         across,
+        dense: !across,
         pairable: false,
         folded: false,
     };
@@ -65,15 +66,15 @@ fn only_large_primes_need_bluestein() {
 #[test]
 fn a_prime_after_a_smooth_length_needs_no_padding() {
     let first = |n, limits| Recipe::new(n, RealSide::Neither, &limits).factors[0];
-    for (n, prime) in [(37, 37), (3001, 3001), (12289, 12289), (101 * 125, 101)] {
+    for (n, prime) in [(37, 37), (1301, 1301), (3001, 3001), (12289, 12289), (101 * 125, 101)] {
         assert_eq!((first(n, LARGE).points, first(n, LARGE).len), (prime, prime - 1));
     }
-    assert!(!first(12289, SMALL).is_rader() && !first(1301, LARGE).is_rader());
+    assert!(!first(12289, SMALL).is_rader());
 }
 
 #[test]
 fn an_awkward_factor_is_padded_alone() {
-    for n in [101 * 125, 101 * 103, 37 * 4096] {
+    for n in [101 * 125, 101 * 103, 37 * 4096, 10 * 1327, 2 * 5867] {
         let recipe = Recipe::new(n, RealSide::Neither, &LARGE);
         assert_eq!((recipe.factors.len(), recipe.is_padded()), (2, false), "{n}: {recipe:?}");
     }
@@ -92,6 +93,19 @@ fn radices_are_few_and_even() {
     assert_eq!(SMALL.radices(1024), [16, 8, 8]);
     assert_eq!(SMALL.radices(1001), [13, 11, 7]);
     assert_eq!(SMALL.radices(1), [1]);
+}
+
+#[test]
+fn stores_fill_whole_sectors() {
+    let tile = |n| Plan::new(&problem(n, RealSide::Neither, false, LARGE)).passes.remove(0).tile;
+    for n in [1000, 3000, 6000] {
+        let Tile { stages, staged_store, .. } = tile(n);
+        assert!(stages[stages.len() - 1].sweep.width.is_multiple_of(SECTOR), "{n}: {stages:?}");
+        assert_eq!(staged_store, None, "{n}");
+    }
+    for n in [17, 1001, 2187] {
+        assert!(tile(n).staged_store.is_some_and(|staging| staging.is_run), "{n}");
+    }
 }
 
 #[test]

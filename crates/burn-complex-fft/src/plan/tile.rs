@@ -1,10 +1,11 @@
 //! Lays out the work of one cube: its stages, and how they pass values through shared memory.
 
 use super::banks::{Access, layout};
-use super::recipe::{Factor, MIN_COLUMNS};
+use super::recipe::{Factor, Recipe, Step};
+use super::shape::Shape;
 use super::tables::Tables;
 use super::{
-    Limits, Load, Planes, Spectrum, Stage, Staging, Store, Sweep, Then, Tile, Writing,
+    Limits, Load, Planes, SECTOR, Spectrum, Stage, Staging, Store, Sweep, Then, Tile, Writing,
     mirrors_columns,
 };
 use crate::formula::rader::{generators, powers};
@@ -12,6 +13,7 @@ use crate::formula::rader::{generators, powers};
 /// Units run in groups of this many, or of a multiple.
 pub(super) const PLANE: usize = 32;
 
+#[derive(Clone, Copy)]
 pub(super) struct TileRequest<'a> {
     pub factor: Factor,
     /// Above one, each line is a plane of this many rows.
@@ -20,39 +22,70 @@ pub(super) struct TileRequest<'a> {
     pub columns: usize,
     pub load_across: bool,
     pub store_across: bool,
-    /// Set if the tile multiplies by this and transforms again.
-    pub spectrum: Option<Spectrum>,
-    pub load: &'a Load,
-    pub store: &'a Store,
+    /// Whether the tile's inputs are one run of memory, and whether its outputs are.
+    pub load_dense: bool,
+    pub store_dense: bool,
+    /// Whether its inputs have twiddles, from the passes before.
+    pub rotates: bool,
+    /// Whether it multiplies by a spectrum, and transforms again.
+    pub convolves: bool,
+    pub load: Load,
+    pub store: Store,
     pub limits: &'a Limits,
 }
 
 /// The fewest adjacent values that move at full speed: 64 bytes of each buffer, in f32.
 fn shortest_run(planes: Planes) -> usize {
-    if planes == Planes::Paired { MIN_COLUMNS } else { 2 * MIN_COLUMNS }
+    if planes == Planes::Paired { SECTOR } else { 2 * SECTOR }
 }
 
-impl TileRequest<'_> {
-    pub fn plan(&self, tables: &mut Tables) -> Tile {
-        let (lines, units) = self.shape();
-        let aside = if self.factor.is_rader() { lines } else { 0 };
+impl<'a> TileRequest<'a> {
+    /// For lines whose values are adjacent, and that lie anywhere.
+    pub fn new(
+        recipe: &Recipe,
+        step: &Step,
+        (load, store): (Load, Store),
+        limits: &'a Limits,
+    ) -> Self {
+        let columns = recipe.padded_len / step.factor.points;
+        Self {
+            factor: step.factor,
+            rows: 1,
+            columns,
+            load_across: columns > 1,
+            store_across: step.store_span > 1,
+            load_dense: false,
+            store_dense: false,
+            rotates: step.load_span > 1,
+            convolves: step.convolves || step.factor.len != step.factor.points,
+            load,
+            store,
+            limits,
+        }
+    }
+
+    /// `spectrum` is what it multiplies by, if it convolves.
+    pub fn plan(&self, spectrum: Option<Spectrum>, tables: &mut Tables) -> Tile {
+        let shape = self.shape();
+        let aside = if self.factor.is_rader() { shape.lines } else { 0 };
         let shared_bytes = self.limits.shared_bytes - aside * self.limits.value_bytes;
         let request = TileRequest { limits: &Limits { shared_bytes, ..*self.limits }, ..*self };
-        let tile = request.lay_out(lines, units, tables);
+        let tile = request.lay_out(&shape, spectrum, tables);
         let rader = (aside > 0).then(|| tables.rader(self.factor.points, tile.shared_len));
         Tile { rader, shared_len: tile.shared_len + aside, ..tile }
     }
 
-    fn lay_out(&self, lines: usize, units: usize, tables: &mut Tables) -> Tile {
-        let mut stages = self.stages(lines, units, tables);
+    fn lay_out(&self, shape: &Shape, spectrum: Option<Spectrum>, tables: &mut Tables) -> Tile {
+        let mut stages = self.stages(shape, spectrum, tables);
         let (first, last) = (stages[0].sweep, stages[stages.len() - 1].sweep);
-        let (staged_load, staged_store) = (self.staged_load(first), self.staged_store(last));
+        let staged_load = self.stages_load(first.width).then(|| self.staged_load(first));
+        let staged_store = self.stages_store(last.width).then(|| self.staged_store(last));
 
         let mut shared_len = 1;
         for staging in [staged_load, staged_store].into_iter().flatten() {
             shared_len = shared_len.max(first.lines * staging.pitch);
         }
-        let row_stages = self.radices().len();
+        let row_stages = shape.radices.len();
         for index in 1..stages.len() {
             let (stage, next) = (stages[index - 1], stages[index]);
             let then = match stage.then {
@@ -70,8 +103,8 @@ impl TileRequest<'_> {
             chirp: self.factor.is_bluestein().then(|| tables.chirp(self.factor.points)),
             rader: None,
             rows: self.rows,
-            lines,
-            units,
+            lines: shape.lines,
+            units: shape.units,
             shared_len,
             staged_load,
             stages,
@@ -81,17 +114,20 @@ impl TileRequest<'_> {
     }
 
     pub fn mirrors_columns(&self) -> bool {
-        mirrors_columns(self.columns, self.load, self.store)
+        mirrors_columns(self.columns, &self.load, &self.store)
     }
 
-    pub fn radices(&self) -> Vec<usize> {
-        self.factor.radices(self.columns > 1 || self.spectrum.is_some(), self.limits)
+    /// Whether neighbouring units take neighbouring lines. Rader's algorithm wants that too, since the
+    /// same scattered place of each lies in a different bank.
+    pub fn deals_across(&self) -> bool {
+        self.load_across || self.factor.is_rader()
     }
 
     /// The stages, with no exchanges between them yet.
-    fn stages(&self, lines: usize, units: usize, tables: &mut Tables) -> Vec<Stage> {
+    fn stages(&self, shape: &Shape, spectrum: Option<Spectrum>, tables: &mut Tables) -> Vec<Stage> {
+        let (lines, units, mut radices) = (shape.lines, shape.units, shape.radices.clone());
         // A spectrum takes its share of the cache.
-        let cached_twiddles = if self.spectrum.is_some() { 128 } else { 2048 };
+        let cached_twiddles = if self.convolves { 128 } else { 2048 };
         let mut chain = |radices: &[usize], lines: usize, across: bool| -> Vec<Stage> {
             let (len, mut span) = (radices.iter().product::<usize>(), 1);
             let stages = radices.iter().map(|&radix| {
@@ -108,15 +144,13 @@ impl TileRequest<'_> {
             });
             stages.collect()
         };
-        let mut radices = self.radices();
-        // The same scattered place of neighbouring lines lies in different banks.
-        let across = self.load_across || self.factor.is_rader();
+        let across = self.deals_across();
         let mut stages = chain(&radices, lines * self.rows, across);
         if self.rows > 1 {
             stages.extend(chain(&self.limits.radices(self.rows), lines * self.factor.len, true));
             return stages;
         }
-        if let Some(spectrum) = self.spectrum {
+        if let Some(spectrum) = spectrum {
             stages[radices.len() - 1].then = Then::Multiply(spectrum);
             radices.reverse();
             stages.extend(chain(&radices, lines, across));
@@ -140,43 +174,59 @@ impl TileRequest<'_> {
         Then::Transpose(layout(rows, rows, [write, Access::in_order(next.sweep)], self.limits))
     }
 
-    /// Set if the load needs values of other units, or would read short runs.
-    fn staged_load(&self, first: Sweep) -> Option<Staging> {
-        let is_direct = self.load_across
-            || self.factor.len == 1
-            || first.width >= shortest_run(self.load.planes);
+    /// Whether a first stage of this width needs values of other units, or would read short runs.
+    pub fn stages_load(&self, width: usize) -> bool {
+        let is_short =
+            !self.load_across && self.factor.len > 1 && width < shortest_run(self.load.planes);
+        is_short || self.load.paired_bins().is_some() || self.factor.is_rader()
+    }
+
+    /// Whether a last stage of this width needs values of other units, or would write parts of sectors.
+    pub fn stages_store(&self, width: usize) -> bool {
+        let is_ragged = match width < PLANE {
+            true => !width.is_multiple_of(shortest_run(self.store.planes)),
+            // Only a run can mend these, and a tile that convolves has other limits.
+            false => {
+                self.store_dense
+                    && !self.convolves
+                    && self.store.planes == Planes::Split
+                    && !width.is_multiple_of(SECTOR)
+            }
+        };
+        (is_ragged && !self.store_across && self.rows == 1 && self.factor.len > 1)
+            || matches!(self.store.writing, Writing::Overlapped { .. })
+            || self.store.paired_bins().is_some()
+            || self.factor.is_rader()
+    }
+
+    fn staged_load(&self, first: Sweep) -> Staging {
         let copy = match self.load.paired_bins() {
             Some(_) => self.pairs_of_bins(first, self.load_across),
-            None if is_direct && !self.factor.is_rader() => return None,
             None => Sweep { width: self.factor.points, across: self.load_across, ..first },
         };
-        Some(self.staging(copy, first))
+        self.staging(copy, first, self.load_dense)
     }
 
-    /// Set if the store needs values of other units, or would write short runs.
-    fn staged_store(&self, last: Sweep) -> Option<Staging> {
-        let is_ragged =
-            last.width < PLANE && !last.width.is_multiple_of(shortest_run(self.store.planes));
-        let is_needed = matches!(self.store.writing, Writing::Overlapped { .. })
-            || self.factor.is_rader()
-            || (!self.store_across && self.rows == 1 && self.factor.len > 1 && is_ragged);
+    fn staged_store(&self, last: Sweep) -> Staging {
         let copy = match self.store.paired_bins() {
+            Some(_) if self.store_dense => {
+                Sweep { width: self.factor.points + 1, across: false, ..last }
+            }
             Some(_) => self.pairs_of_bins(last, self.store_across),
-            None if !is_needed => return None,
             None => Sweep { width: self.factor.points, across: self.store_across, ..last },
         };
-        Some(self.staging(copy, last))
+        self.staging(copy, last, self.store_dense)
     }
 
-    /// A sweep whose items are each a bin and its mirror image.
+    /// A sweep whose items are each a bin and its mirror image. Within a line, it leaves out the middle bin.
     fn pairs_of_bins(&self, stage: Sweep, across: bool) -> Sweep {
         match self.mirrors_columns() {
             true => Sweep { lines: stage.lines / 2, width: self.factor.points, across, ..stage },
-            false => Sweep { width: self.factor.points / 2 + 1, across, ..stage },
+            false => Sweep { width: self.factor.points.div_ceil(2), across, ..stage },
         }
     }
 
-    fn staging(&self, copy: Sweep, stage: Sweep) -> Staging {
+    fn staging(&self, copy: Sweep, stage: Sweep, is_run: bool) -> Staging {
         let points = self.factor.points;
         let order: Vec<_> = match self.factor.is_rader() {
             true => powers(generators(points)[0], points).collect(),
@@ -184,6 +234,6 @@ impl TileRequest<'_> {
         };
         let of_stage = Access { sweep: stage, place: &|line, j| (line, order[j]) };
         let accesses = [Access::in_order(copy), of_stage];
-        Staging { sweep: copy, pitch: layout(points, points, accesses, self.limits).pitch }
+        Staging { sweep: copy, pitch: layout(points, points, accesses, self.limits).pitch, is_run }
     }
 }

@@ -11,7 +11,7 @@ use crate::plan::Task;
 use crate::spec::{AxisTransform, Symmetry, Transform};
 
 pub(super) fn transform<R: CubeRuntime>(mut values: Values<R>, spec: &Transform) -> Values<R> {
-    let mut axes = &spec.axes[..];
+    let (mut axes, mut backwards) = (&spec.axes[..], false);
     while let [first, rest @ ..] = axes {
         let plane = rest.first().and_then(|second| as_plane(&values, [first, second]));
         axes = &rest[usize::from(plane.is_some())..];
@@ -20,11 +20,13 @@ pub(super) fn transform<R: CubeRuntime>(mut values: Values<R>, spec: &Transform)
         shape[first.dim] = first.output_len;
         let format = if axes.is_empty() { spec.format } else { Format::Interleaved };
         let output = allocate_like(&values, format, shape);
-        match plane {
-            Some(plane) => along_plane(values, &output, plane),
-            None => along_axis(values, &output, first),
-        }
-        values = output;
+        let (source, target) = (View::new(values), View::new(output.clone()));
+        let request = match plane {
+            Some(plane) => along_plane(plane, &source, &target),
+            None => Request::along(first, &source, &target),
+        };
+        Request { backwards, ..request }.launch(&gpu(output.first()));
+        (values, backwards) = (output, !backwards);
     }
     values
 }
@@ -57,23 +59,17 @@ fn as_plane<'a, R: CubeRuntime>(
     is_plane.then_some(axes)
 }
 
-fn along_plane<R: CubeRuntime>(
-    input: Values<R>,
-    output: &Values<R>,
-    [inner, outer]: [&AxisTransform; 2],
-) {
-    let (source, target) = (View::new(input), View::new(output.clone()));
+fn along_plane([inner, outer]: [&AxisTransform; 2], source: &View, target: &View) -> Request {
     let both = AxisTransform { scale: inner.scale * outer.scale, ..*inner };
     let others = (0..source.shape.rank()).filter(|dim| ![inner.dim, outer.dim].contains(dim));
-    let request = Request {
+    Request {
         task: Task::Plane { rows: outer.n },
-        axes: others.map(|dim| source.line_axis(&target, dim)).collect(),
+        axes: others.map(|dim| source.line_axis(target, dim)).collect(),
         within_plane: LineAxis {
             source: source.strides[outer.dim],
             target: target.strides[inner.dim],
             ..LineAxis::default()
         },
-        ..Request::new(&both, (&source, inner.dim), (&target, outer.dim))
-    };
-    request.launch(&gpu(output.first()));
+        ..Request::new(&both, (source, inner.dim), (target, outer.dim))
+    }
 }

@@ -8,8 +8,11 @@ use cubecl::server::Handle;
 
 use super::Values;
 use crate::kernel::launch::{End, Gpu, Job, LineAxis};
-use crate::plan::{Boundary, Buffer, Finish, Overlap, Planes, Problem, RealSide, Task};
+use crate::plan::{Boundary, Buffer, Finish, Limits, Overlap, Planes, Problem, RealSide, Task};
 use crate::spec::{AxisTransform, Direction, Symmetry};
+
+/// So many lines fill a tile well enough.
+const ENOUGH_LINES: usize = 8;
 
 pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
     match axis.symmetry {
@@ -89,6 +92,8 @@ pub(super) struct Request {
     pub power: Option<f64>,
     pub filter: Option<Handle>,
     pub overlap: Option<Overlap>,
+    /// See [`Job`].
+    pub backwards: bool,
 }
 
 impl Request {
@@ -118,6 +123,7 @@ impl Request {
             power: None,
             filter: None,
             overlap: None,
+            backwards: false,
         }
     }
 
@@ -134,7 +140,10 @@ impl Request {
         let Self {
             task, transform, mut source, mut target, boundary, window, overlap, power, ..
         } = self;
-        let axes = tile_order(self.frames, &self.axes);
+        let mut axes = tile_order(self.frames, &self.axes);
+        if task == Task::Convolution && source.step <= 2 {
+            share_filters(&mut axes, transform.n, &gpu.limits);
+        }
         let framed = window.is_some() && overlap.is_none();
         let folds = |planes: Planes, end: &End| {
             matches!(task, Task::FilterSpectrum | Task::Convolution)
@@ -154,7 +163,11 @@ impl Request {
         source.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealInput;
         target.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealOutput;
 
-        let buffer = |planes: Planes, end: &End, stride: fn(&LineAxis) -> usize, is_whole: bool| {
+        let buffer = |planes: Planes,
+                      end: &End,
+                      stride: fn(&LineAxis) -> usize,
+                      len: usize,
+                      is_whole: bool| {
             let unit_step = end.step == if planes == Planes::Paired { 2 } else { 1 };
             Buffer {
                 planes,
@@ -163,12 +176,23 @@ impl Request {
                     && !matches!(task, Task::Plane { .. })
                     && axes[0].len > 1
                     && (1..end.step).contains(&stride(&axes[0])),
+                dense: unit_step
+                    && end.len == len
+                    && (axes[0].len == 1 || stride(&axes[0]) == len * end.step),
                 folded: folds(planes, end),
                 pairable: is_whole
                     && unit_step
                     && axes.iter().all(|axis| stride(axis).is_multiple_of(2)),
             }
         };
+        // Frames hold whole pairs of a signal's samples if they all start on one.
+        let frames_pair =
+            |end: &End, hop: usize| [end.len, end.pad, hop].iter().all(|len| len % 2 == 0);
+        let reads_pairs = match framed {
+            true => frames_pair(&source, axes[0].shift),
+            false => boundary == Boundary::Unreached,
+        };
+        let writes_pairs = overlap.map_or(!cropped, |overlap| frames_pair(&target, overlap.hop));
         let problem = Problem {
             task,
             n: transform.n,
@@ -177,9 +201,16 @@ impl Request {
                 self.planes.0,
                 &source,
                 |axis| axis.source,
-                !framed && boundary == Boundary::Unreached,
+                transform.input_len(),
+                reads_pairs,
             ),
-            output: buffer(self.planes.1, &target, |axis| axis.target, !cropped),
+            output: buffer(
+                self.planes.1,
+                &target,
+                |axis| axis.target,
+                full_output_len,
+                writes_pairs,
+            ),
             boundary,
             framed,
             has_gains: self.gains.is_some(),
@@ -195,7 +226,7 @@ impl Request {
             limits: gpu.limits,
         };
         let (scale, interior_weight) = (transform.scale, transform.interior_weight);
-        let Self { within_plane, filter, gains, .. } = self;
+        let Self { within_plane, filter, gains, backwards, .. } = self;
         let power = power.unwrap_or(1.0);
         let job = Job {
             source,
@@ -208,15 +239,26 @@ impl Request {
             scale,
             interior_weight,
             power,
+            backwards,
         };
         gpu.transform(&problem, &job);
+    }
+}
+
+/// Makes neighbours of long lines that have one filter, so that its spectrum is read from the cache.
+fn share_filters(axes: &mut [LineAxis], n: usize, limits: &Limits) {
+    const LONG: usize = 256;
+    // Only the lines of a single pass share tiles, and have to fill them.
+    let fewest = if limits.holds_line(n) { ENOUGH_LINES } else { 2 };
+    let shared = axes.iter().position(|axis| axis.filter == 0 && axis.len >= fewest);
+    if let Some(shared) = shared.filter(|_| n >= LONG) {
+        axes[..=shared].rotate_right(1);
     }
 }
 
 /// Merges the axes that can be walked as one, and puts first the one whose lines share a tile: the
 /// most tightly packed of those that can fill one.
 fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
-    const ENOUGH_LINES: usize = 8;
     let mut merged: Vec<LineAxis> = Vec::new();
     for axis in axes.iter().rev().filter(|axis| axis.len > 1) {
         match merged.last_mut() {

@@ -3,7 +3,7 @@
 mod axes;
 mod convolve;
 mod lines;
-#[cfg(all(test, feature = "wgpu"))]
+#[cfg(all(test, feature = "wgpu", feature = "flex"))]
 mod tests;
 
 use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
@@ -12,6 +12,7 @@ use burn_complex::contract::cube::{allocate, has_shared_memory};
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
+use cubecl::server::{MemoryLayoutDescriptor, MemoryLayoutStrategy};
 
 use super::Fourier;
 use crate::kernel::launch::{End, Gpu, LineAxis};
@@ -27,8 +28,23 @@ pub(super) fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
 }
 
 fn allocate_like<R: CubeRuntime>(like: &Values<R>, format: Format, shape: Shape) -> Values<R> {
-    let shape = format.storage_shape(shape);
-    Storage::from_fn(format, || allocate("Fourier transform", like.first(), shape.clone()))
+    /// Up to this many floats, the host takes longer to find a part its buffer than the GPU to fill it.
+    const SMALL: usize = 1 << 14;
+    let (like, shape) = (like.first(), format.storage_shape(shape));
+    if format != Format::Split || shape.num_elements() > SMALL {
+        return Storage::from_fn(format, || allocate("Fourier transform", like, shape.clone()));
+    }
+    // CubeCL's pool visits every live buffer for each new one, so the parts share theirs.
+    let part = MemoryLayoutDescriptor::new(
+        MemoryLayoutStrategy::Contiguous,
+        shape.clone(),
+        like.dtype.size(),
+    );
+    let mut parts = like.client.empty_tensors(vec![part.clone(), part]).into_iter().map(|part| {
+        let (client, device) = (like.client.clone(), like.device.clone());
+        CubeTensor::new_contiguous(client, device, shape.clone(), part.memory, like.dtype)
+    });
+    Storage::from_tensors(format, &mut parts)
 }
 
 fn swapped<R: CubeRuntime>(values: Values<R>, dim1: usize, dim2: usize) -> Values<R> {

@@ -1,61 +1,131 @@
-//! The plans of a GPU with many registers, whichever device runs the test.
+//! The kernels that a real GPU is given, whichever device runs the test, against the CPU's results.
 
-use burn::tensor::Tensor;
-use burn_complex::backend::{ComplexTensorBackend, Format, SplitBackend};
-use burn_complex::prelude::*;
+use burn_backend::{Backend, Shape, TensorData, read_sync};
+use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::{NativeBackend, Values, only};
 use burn_cubecl::CubeBackend;
+use burn_flex::Flex;
 use cubecl::wgpu::WgpuRuntime;
 
-use super::lines::{Request, View};
-use super::{allocate_like, gpu};
-use crate::formula::roots::root;
-use crate::kernel::launch::Gpu;
-use crate::plan::{Limits, RealSide, Recipe};
-use crate::spec::{AxisTransform, Direction, Symmetry};
+use crate::ops::Fourier;
+use crate::spec::{AxisTransform, Convolution, Direction, PadMode, ShortTime, Symmetry, Transform};
 
-type B = CubeBackend<WgpuRuntime, f32, i32, u32>;
+type Wgpu = CubeBackend<WgpuRuntime, f32, i32, u32>;
+type Input<'a> = (Format, &'a [usize]);
 
-/// Transforms three lines, as planned for a GPU that is not emulated.
-fn assert_matches_direct_sum(n: usize, check_plan: impl Fn(&Limits)) {
-    let lines: Vec<_> =
-        (0..3 * n).map(|at| c64((at * at % 17) as f64 - 8.0, (at % 7) as f64)).collect();
-    let input = Tensor::<B, 2, Complex>::from_complex(&lines, [3, n], &Default::default());
-    let input = SplitBackend::into_storage(input.into_primitive());
-    let output = allocate_like(&input, Format::Split, [3, n].into());
-
-    let own = gpu(output.first());
-    let limits = Limits { values_per_unit: 32, emulated: false, ..own.limits };
-    check_plan(&limits);
-    let axis = AxisTransform::new(1, n, Direction::Forward, Symmetry::None, 1.0);
-    Request::along(&axis, &View::new(input), &View::new(output.clone()))
-        .launch(&Gpu { limits, ..own });
-
-    let output = Tensor::<B, 2, Complex>::from_primitive(SplitBackend::<B>::from_storage(output));
-    let roots: Vec<_> = (0..n).map(|k| root(k, n)).collect();
-    let (mut error, mut size) = (0.0, 0.0);
-    for (at, actual) in output.to_complex_vec::<f64>().into_iter().enumerate() {
-        let expected: Complex64 = (0..n).map(|j| lines[at / n * n + j] * roots[j * at % n]).sum();
-        (error, size) = (error + (actual - expected).norm_sqr(), size + expected.norm_sqr());
-    }
-    assert!((error / size).sqrt() < 3e-7, "{n}: {}", (error / size).sqrt());
+/// The floats of the result, from inputs that are the same on any backend.
+fn result<B: Backend>(inputs: &[Input], run: impl FnOnce(Vec<Values<B>>) -> Values<B>) -> Vec<f32> {
+    let mut floats = (1u32..).map(|at| 0.25 + (at.wrapping_mul(at) % 1009) as f32 / 1009.0);
+    let inputs = inputs.iter().map(|&(format, shape)| {
+        let shape = format.storage_shape(Shape::from(shape));
+        Storage::from_fn(format, || {
+            let floats = floats.by_ref().take(shape.num_elements()).collect();
+            B::float_from_data(TensorData::new(floats, shape.clone()), &Default::default())
+        })
+    });
+    let parts = run(inputs.collect()).into_vec().into_iter();
+    let data = parts.map(|part| read_sync(B::float_into_data(part)).expect("it can be read"));
+    data.flat_map(|data| data.into_vec::<f32>().expect("it is in f32")).collect()
 }
 
-/// Each composite radix from 18 to 32, as a whole transform or as a stage of one.
-#[test]
-fn large_radices_match_the_direct_sum() {
-    for n in [18 * 20, 21, 22, 24 * 25, 26, 27, 28, 30, 32 * 32] {
-        assert_matches_direct_sum(n, |limits| {
-            assert!(limits.radices(n).iter().all(|&radix| radix >= 18), "{n}");
-        });
+fn assert_matches_cpu(op: Fourier, inputs: &[Input]) {
+    let actual = result::<Wgpu>(inputs, |inputs| super::run(&op, &inputs).expect("it has kernels"));
+    let expected = result::<Flex>(inputs, |inputs| only(Flex::run(&op, inputs)));
+    assert_eq!(actual.len(), expected.len(), "{op:?}");
+    // Against the largest, so that one wrong value among many shows.
+    let size = expected.iter().fold(0.0, |size: f32, float| size.max(float.abs()));
+    for (at, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
+        assert!(
+            (actual - expected).abs() < 2e-6 * size,
+            "{op:?}: {actual} at {at}, not {expected}"
+        );
     }
 }
 
-/// With two stages and with three, and as the first of two passes.
+fn axis(dim: usize, n: usize, symmetry: Symmetry) -> AxisTransform {
+    let is_inverse = symmetry == Symmetry::RealOutput;
+    let direction = if is_inverse { Direction::Inverse } else { Direction::Forward };
+    AxisTransform::new(dim, n, direction, symmetry, 1.0)
+}
+
+fn assert_lines_match(lines: usize, axis: AxisTransform, [from, format]: [Format; 2]) {
+    let op = Fourier::Transform(Transform { axes: vec![axis], format });
+    assert_matches_cpu(op, &[(from, &[lines, axis.input_len()])]);
+}
+
+/// Several full tiles that start off a sector, and then part of one.
 #[test]
-fn raders_algorithm_matches_the_direct_sum() {
-    for n in [97, 421, 41 * 54] {
-        assert_matches_direct_sum(n, |limits| {
-            assert!(Recipe::new(n, RealSide::Neither, limits).factors[0].is_rader(), "{n}");
-        });
+fn runs_of_lines() {
+    for (lines, n) in [(301, 17), (23, 243)] {
+        assert_lines_match(lines, axis(1, n, Symmetry::None), [Format::Split; 2]);
+    }
+    for (lines, n, format) in [(301, 20, Format::Split), (3, 1024, Format::Interleaved)] {
+        let weighted = AxisTransform { interior_weight: 2.0, ..axis(1, n, Symmetry::RealInput) };
+        assert_lines_match(lines, weighted, [Format::Real, format]);
+    }
+}
+
+/// Rader's algorithm and Bluestein's, alone and as a first pass that is narrower than a sector.
+#[test]
+fn large_prime_factors() {
+    for n in [97, 421, 179, 2 * 1327] {
+        assert_lines_match(3, axis(1, n, Symmetry::None), [Format::Split; 2]);
+    }
+}
+
+/// Signals so long that some tiles of frames meet neither end, read in pairs and one by one.
+fn framings() -> [ShortTime; 3] {
+    [(64, 16, 4000, Format::Real), (20, 7, 3001, Format::Real), (16, 16, 4000, Format::Split)].map(
+        |(n, hop, samples, signal)| ShortTime {
+            frame: axis(
+                0,
+                n,
+                if signal == Format::Real { Symmetry::RealInput } else { Symmetry::None },
+            ),
+            frames: samples / hop + 1,
+            hop,
+            samples,
+            pad: n / 2,
+            pad_mode: PadMode::Reflect,
+            normalize: false,
+            format: signal,
+        },
+    )
+}
+
+#[test]
+fn frames_inside_a_signal_and_at_its_ends() {
+    for signal in framings() {
+        let inputs: [Input; 2] =
+            [(signal.format, &[2, signal.samples]), (Format::Real, &[signal.frame.n])];
+        let spec = ShortTime { format: Format::Split, ..signal };
+        assert_matches_cpu(Fourier::Analysis(spec), &inputs);
+        let spec = ShortTime { pad_mode: PadMode::Constant, normalize: true, ..spec };
+        assert_matches_cpu(Fourier::Dividing(spec), &inputs);
+    }
+}
+
+#[test]
+fn sums_of_frames_inside_a_signal_and_at_its_ends() {
+    for analysis in framings() {
+        let spec = ShortTime { frame: analysis.frame.adjoint(analysis.frame.n), ..analysis };
+        let inputs: [Input; 2] = [
+            (Format::Split, &[2, spec.frame.input_len(), spec.frames]),
+            (Format::Real, &[spec.frame.n]),
+        ];
+        assert_matches_cpu(Fourier::Folding(spec), &inputs);
+        let spec = ShortTime { pad_mode: PadMode::Constant, normalize: true, ..spec };
+        assert_matches_cpu(Fourier::Synthesis(spec), &inputs);
+    }
+}
+
+/// In one pass, and in three.
+#[test]
+fn lines_that_share_a_filter() {
+    for (batch, n) in [(9, 256), (2, 8192)] {
+        let spec =
+            Convolution { dim: 2, n: 2 * n, output_len: n, is_circular: false, correlates: false };
+        let inputs: [Input; 2] = [(Format::Real, &[batch, 3, n]), (Format::Real, &[1, 3, n])];
+        assert_matches_cpu(Fourier::Convolution(spec), &inputs);
     }
 }

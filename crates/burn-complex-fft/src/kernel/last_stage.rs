@@ -1,0 +1,85 @@
+//! How the results of a tile's last stage leave its registers, rid of any twist or chirp.
+
+use cubecl::prelude::*;
+
+use super::complex::{Pair, Value, lookup, twist};
+use super::grid::{Item, Line, Lines};
+use super::load::Constants;
+use super::rader::index_of;
+use super::store::{Target, unchirp, write};
+use crate::plan::Pass;
+
+/// Sends the results of the last stage to the target, or to shared memory if the store is staged.
+#[cube]
+pub(super) fn store_tile<F: Float>(
+    outputs: Sequence<Value<F>>,
+    target: &mut Target<F>,
+    shared: &mut SharedMemory<Pair<F>>,
+    constants: &Constants<F>,
+    lines: Lines,
+    #[comptime] pass: &Pass,
+) {
+    let stage = comptime![pass.tile.stages[pass.tile.stages.len() - 1]];
+    let is_staged = comptime![pass.tile.staged_store.is_some()];
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let line = lines.output(item.line, pass);
+        let wanted = if is_staged { item.live } else { item.live && line.exists };
+        if wanted {
+            #[unroll]
+            for slot in 0..stage.radix {
+                if comptime![!pass.is_padding(slot * stage.sweep.width, pass.store.len)] {
+                    let value = outputs[comptime![round * stage.radix + slot]];
+                    store_slot::<F>(value, target, shared, constants, line, item, slot, pass);
+                }
+            }
+        }
+    }
+}
+
+#[cube]
+#[allow(clippy::too_many_arguments)]
+fn store_slot<F: Float>(
+    value: Value<F>,
+    target: &mut Target<F>,
+    shared: &mut SharedMemory<Pair<F>>,
+    constants: &Constants<F>,
+    line: Line,
+    item: Item,
+    #[comptime] slot: usize,
+    #[comptime] pass: &Pass,
+) {
+    let stage = comptime![pass.tile.stages[pass.tile.stages.len() - 1]];
+    let (table, width) = (&constants.table, stage.sweep.width);
+    let meets_padding = comptime![pass.is_padding((slot + 1) * width - 1, usize::MAX)];
+    let meets_end =
+        comptime![pass.store.chirp.is_some() && pass.reaches((slot + 1) * width, pass.store.len)];
+    let index = index_of::<F>(table, item, comptime![slot * width], true, pass);
+    let is_inside = if meets_padding { index < pass.tile.points } else { true.runtime() };
+    if is_inside {
+        let position = line.output_index(index, pass);
+        let finished = if comptime![pass.tile.chirp.is_some()] {
+            let chirps = comptime![pass.tile.chirp.unwrap() + slot * width];
+            value.conj().times(lookup::<F>(table, chirps, constants.again(item.index)))
+        } else if comptime![pass.tile.rader.is_some()] {
+            value.conj()
+        } else if comptime![pass.store.twist.is_some()] {
+            let twists = comptime![pass.store.twist.unwrap()];
+            let first = lookup::<F>(table, twists, line.output_index(item.index, pass));
+            value.times(twist::<F>(first, slot, stage.radix)).conj()
+        } else {
+            unchirp::<F>(value, table, position, meets_end, pass.store)
+        };
+        if comptime![pass.tile.staged_store.is_some()] {
+            let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
+            shared[item.line * pitch + index] = finished.pair();
+        } else if meets_end {
+            if position < pass.store.len {
+                write::<F>(target, line, position, finished, pass.store);
+            }
+        } else {
+            write::<F>(target, line, position, finished, pass.store);
+        }
+    }
+}

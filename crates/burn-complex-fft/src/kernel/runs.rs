@@ -1,0 +1,110 @@
+//! Staged copies of lines that lie back to back. The whole tile is one run of global memory, so a value's
+//! address needs no arithmetic, and stores can start on a sector wherever the lines do.
+
+use cubecl::prelude::*;
+
+use super::complex::{Pair, Value, as_bin, lookup, tangled};
+use super::grid::Lines;
+use super::load::{Constants, Source, read};
+use super::store::{Target, put};
+use crate::plan::{Pass, SECTOR, Staging};
+
+/// Where value `place` of the run lies in shared memory.
+#[cube]
+fn padded_place(place: usize, #[comptime] staging: Staging) -> usize {
+    if comptime![staging.sweep.lines == 1] {
+        place
+    } else {
+        place + place / staging.sweep.width * comptime![staging.pitch - staging.sweep.width]
+    }
+}
+
+#[cube]
+pub(super) fn read_run<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    shared: &mut SharedMemory<Pair<F>>,
+    lines: Lines,
+    #[comptime] pass: &Pass,
+) {
+    let staging = comptime![pass.tile.staged_load.unwrap()];
+    let sweep = staging.sweep;
+    let (first, last) = (lines.get(0usize, pass), lines.count(pass) * sweep.width - 1);
+    #[unroll(pass.tile.unrolls_copies)]
+    for round in 0..comptime![sweep.rounds()] {
+        let place = UNIT_POS_X as usize + round * sweep.units;
+        let value = read::<F>(source, constants, first, min(place, last), false, pass.load);
+        if (round + 1) * sweep.units <= comptime![sweep.items()] || place < comptime![sweep.items()]
+        {
+            shared[padded_place(place, staging)] = value.pair();
+        }
+    }
+}
+
+/// Units lag behind their places, by as much as the run starts past the start of a sector.
+#[cube]
+pub(super) fn write_run<F: Float>(
+    shared: &SharedMemory<Pair<F>>,
+    target: &mut Target<F>,
+    table: &Array<Pair<F>>,
+    lines: Lines,
+    #[comptime] pass: &Pass,
+) {
+    let staging = comptime![pass.tile.staged_store.unwrap()];
+    let (units, items) = (staging.sweep.units, comptime![staging.sweep.items()]);
+    let first = lines.get(0usize, pass);
+    let lag = first.target % SECTOR;
+    let start = first.with_target(first.target - lag);
+    let count = lines.count(pass) * staging.sweep.width;
+    let rounds = comptime![(items + SECTOR - 1).div_ceil(units)];
+    // In a full tile only the first round and the last can miss the run.
+    let is_full = if pass.tile.unrolls_copies { count == items } else { false.runtime() };
+    if is_full {
+        #[unroll(pass.tile.unrolls_copies)]
+        for round in 0..rounds {
+            let own = UNIT_POS_X as usize + round * units;
+            if (round > 0 && (round + 1) * units <= items) || own - lag < items {
+                let value = output::<F>(shared, target.weight.get::<F>(), table, own - lag, pass);
+                put::<F>(target, start, own, value, pass.store);
+            }
+        }
+    } else {
+        for round in 0..rounds {
+            let own = UNIT_POS_X as usize + round * units;
+            if own - lag < count {
+                let value = output::<F>(shared, target.weight.get::<F>(), table, own - lag, pass);
+                put::<F>(target, start, own, value, pass.store);
+            }
+        }
+    }
+}
+
+/// Value `place` of the run. A bin is untangled by itself, although its mirror image is nearly the same work.
+#[cube]
+fn output<F: Float>(
+    shared: &SharedMemory<Pair<F>>,
+    weight: F,
+    table: &Array<Pair<F>>,
+    place: usize,
+    #[comptime] pass: &Pass,
+) -> Value<F> {
+    let staging = comptime![pass.tile.staged_store.unwrap()];
+    if comptime![pass.store.paired_bins().is_some()] {
+        let points = pass.tile.points;
+        let line = if comptime![staging.sweep.lines == 1] {
+            0usize.runtime()
+        } else {
+            place / staging.sweep.width
+        };
+        let bin = place - line * staging.sweep.width;
+        let is_edge = bin - 1 >= comptime![points - 1];
+        let value = Value::<F>::from_pair(shared[line * staging.pitch + select(is_edge, 0, bin)]);
+        let other =
+            Value::<F>::from_pair(shared[line * staging.pitch + select(is_edge, 0, points - bin)]);
+        let turn = lookup::<F>(table, comptime![pass.store.paired_bins().unwrap()], bin);
+        let (value, _) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
+        as_bin::<F>(value, is_edge, weight)
+    } else {
+        Value::<F>::from_pair(shared[padded_place(place, staging)])
+    }
+}

@@ -1,0 +1,114 @@
+//! Lists the recipes that could serve a length, and takes the one that should be fastest.
+
+use std::iter::successors;
+
+use super::factors::{LARGEST_PRIME, divisors, fewest, has_codelets};
+use super::recipe::{Factor, Recipe};
+use super::tile::TileRequest;
+use super::{Limits, Load, Planes, Reading, RealSide, SECTOR, Store, Writing};
+use crate::formula::rader::is_prime;
+use crate::formula::roots::min_bluestein_len;
+use crate::formula::smooth::next_smooth;
+
+/// For a complex transform of `len` points, which are real samples in pairs on the `packed` side.
+pub(super) fn cheapest(len: usize, packed: RealSide, limits: &Limits) -> Recipe {
+    let cheapest_of = |candidates: Vec<Vec<Factor>>| {
+        let costs = candidates.into_iter().map(|factors| {
+            let padded_len = factors.iter().map(|factor| factor.points).product();
+            let recipe = Recipe { packed: packed != RealSide::Neither, len, padded_len, factors };
+            (cost(&recipe, packed, limits), recipe)
+        });
+        costs.filter(|(cost, _)| cost.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    // Bluestein's convolution over the whole length always serves, but in three passes or more.
+    cheapest_of(unpadded(len, limits))
+        .or_else(|| cheapest_of(padded_lens(len).flat_map(|len| smooth(len, limits)).collect()))
+        .expect("a power of two splits into tiles")
+        .1
+}
+
+/// The time for each point of lines in the split layout.
+fn cost(recipe: &Recipe, packed: RealSide, limits: &Limits) -> f64 {
+    let (load, store) = (Load::scratch(recipe.padded_len), Store::scratch(recipe.padded_len));
+    let (len, planes) = (recipe.len, Planes::Split);
+    let ends = match packed {
+        RealSide::Neither => (Load { planes, len, ..load }, Store { planes, len, ..store }),
+        RealSide::Input => {
+            (load, Store { planes, writing: Writing::Untangled { twiddles: 0 }, ..store })
+        }
+        RealSide::Output => {
+            (Load { planes, reading: Reading::Tangled { twiddles: 0 }, ..load }, store)
+        }
+    };
+    let steps = recipe.steps(false);
+    let of_steps = steps.iter().enumerate().map(|(index, step)| {
+        let load = if index == 0 { ends.0 } else { load };
+        let store = if index + 1 == steps.len() { ends.1 } else { store };
+        TileRequest::new(recipe, step, (load, store), limits).least_cost()
+    });
+    of_steps.sum::<f64>() * recipe.padded_len as f64 / recipe.len as f64
+}
+
+/// The ways in which only one or two awkward factors pay for a convolution, which stays on chip.
+fn unpadded(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
+    if has_codelets(len) {
+        return smooth(len, limits);
+    }
+    let capacity = limits.tile_capacity();
+    let mut ways = Vec::new();
+    for points in divisors(len, capacity, |points| !has_codelets(points)) {
+        let rests = match len / points {
+            1 => vec![Vec::new()],
+            rest if has_codelets(rest) => columns(rest, limits).into_iter().collect(),
+            rest => bluestein(rest, capacity).take(2).map(|factor| vec![factor]).collect(),
+        };
+        // Only the first pass can use Rader's algorithm, as its inputs have no twiddles to keep in order.
+        let rader = Factor { points, len: points - 1 };
+        let rader = (is_prime(points) && has_codelets(rader.len)).then_some(rader);
+        for first in bluestein(points, capacity).chain(rader) {
+            ways.extend(rests.iter().map(|rest| [&[first], &rest[..]].concat()));
+        }
+    }
+    ways
+}
+
+/// The ways to split a length that has codelets into the fewest passes.
+fn smooth(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
+    const MOST_UNEVEN: usize = 32;
+    /// A tile of longer columns has room for few of them, and memory is slow to serve so few.
+    const LONGEST: usize = 1024;
+    let direct = |points| Factor { points, len: points };
+    if limits.holds_line(len) {
+        return vec![vec![direct(len)]];
+    }
+    let longest = (2 * limits.tile_capacity() / SECTOR).min(LONGEST);
+    let is_first = |first: usize| {
+        (first.div_ceil(MOST_UNEVEN)..=longest.min(4 * first)).contains(&(len / first))
+    };
+    let pairs = divisors(len, longest, is_first)
+        .into_iter()
+        .map(|first| vec![direct(first), direct(len / first)]);
+    pairs.chain(columns(len, limits)).collect()
+}
+
+/// The fewest and most even factors whose tiles have room for a sector of columns.
+fn columns(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
+    let longest = (limits.tile_capacity() / SECTOR).max(LARGEST_PRIME);
+    let lens = fewest(len, &divisors(len, longest, |_| true))?;
+    Some(lens.into_iter().map(|len| Factor { points: len, len }).collect())
+}
+
+fn bluestein(points: usize, capacity: usize) -> impl Iterator<Item = Factor> {
+    padded_lens(points).filter(move |&len| len <= capacity).map(move |len| Factor { points, len })
+}
+
+/// Lengths for Bluestein's convolution. Factors of two are the cheapest, so these are the shortest with
+/// more and more of them.
+fn padded_lens(points: usize) -> impl Iterator<Item = usize> {
+    let least = min_bluestein_len(points);
+    let shortest = move |step: usize| step * next_smooth(least.div_ceil(step));
+    let first = shortest((least / 256).next_power_of_two().max(8));
+    successors(Some(first), move |&len| {
+        (!len.is_power_of_two()).then(|| shortest(2 << len.trailing_zeros()))
+    })
+}
