@@ -247,7 +247,7 @@ fn fetch<F: Float>(
         Planes::Paired => {
             if comptime![load.pairs_samples()] {
                 let pair = source.pairs.index(0usize)[line.source + index / 2];
-                Value::<F>::real(select(index % 2 == 0, pair[0], pair[1]))
+                Value::<F>::real(select(index % 2 == 1, pair[1], pair[0]))
             } else {
                 let pair = source.pairs.index(0usize)[at];
                 Value::<F>::new(pair[0], pair[1] * source.sign.get::<F>())

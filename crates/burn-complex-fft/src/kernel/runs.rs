@@ -97,7 +97,7 @@ fn output<F: Float>(
             place / staging.sweep.width
         };
         let bin = place - line * staging.sweep.width;
-        let is_edge = bin - 1 >= comptime![points - 1];
+        let is_edge = bin == 0 || bin == points;
         let value = Value::<F>::from_pair(shared[line * staging.pitch + select(is_edge, 0, bin)]);
         let other =
             Value::<F>::from_pair(shared[line * staging.pitch + select(is_edge, 0, points - bin)]);

@@ -58,15 +58,6 @@ fn owns_mirror(item: Item, line: Line, #[comptime] pass: &Pass) -> bool {
     }
 }
 
-/// Deals out the middle bin of each line, which is its own mirror image. Without it, a sweep of the others
-/// keeps the round width that lets a unit use one twiddle for all its lines.
-fn middles(paired_bins: Option<usize>, pass: &Pass) -> Sweep {
-    let is_left_out =
-        paired_bins.is_some() && pass.columns == 1 && pass.tile.points.is_multiple_of(2);
-    let lines = if is_left_out { pass.tile.lines } else { 0 };
-    Sweep { lines, width: 1, units: pass.tile.units, across: false }
-}
-
 #[cube]
 fn middle(round: usize, #[comptime] middles: Sweep, #[comptime] pass: &Pass) -> Item {
     let item = Item::of_round(round, middles);
@@ -86,7 +77,7 @@ pub(super) fn stage_inputs<F: Float>(
         read_run::<F>(source, constants, shared, lines, pass);
     } else {
         // These come first, so that they are on their way from memory with the rest.
-        let middles = comptime![middles(pass.load.paired_bins(), &pass)];
+        let middles = comptime![pass.middles(pass.load.paired_bins())];
         #[unroll]
         for round in 0..comptime![middles.rounds()] {
             stage_item::<F>(source, constants, shared, lines, middle(round, middles, pass), pass);
@@ -146,7 +137,7 @@ pub(super) fn unstage_outputs<F: Float>(
             let item = Item::of_round(round, staging.sweep);
             unstage_item::<F>(shared, target, table, lines, item, pass);
         }
-        let middles = comptime![middles(pass.store.paired_bins(), &pass)];
+        let middles = comptime![pass.middles(pass.store.paired_bins())];
         #[unroll]
         for round in 0..comptime![middles.rounds()] {
             unstage_item::<F>(shared, target, table, lines, middle(round, middles, pass), pass);

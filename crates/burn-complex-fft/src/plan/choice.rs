@@ -60,7 +60,8 @@ fn unpadded(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
         let rests = match len / points {
             1 => vec![Vec::new()],
             rest if has_codelets(rest) => columns(rest, limits).into_iter().collect(),
-            rest => bluestein(rest, capacity).take(2).map(|factor| vec![factor]).collect(),
+            // The last pass stores across columns, which is slow unless they fill sectors.
+            rest => bluestein(rest, capacity / SECTOR).take(2).map(|factor| vec![factor]).collect(),
         };
         // Only the first pass can use Rader's algorithm, as its inputs have no twiddles to keep in order.
         let rader = Factor { points, len: points - 1 };

@@ -1,8 +1,9 @@
 //! Estimates the time of a pass, from what it moves, what it computes, and how many cubes hide each
 //! other's waits.
 //!
-//! Time is counted in instructions for each point. The weights are a least-squares fit to timings of
-//! random shapes and lengths on an H100, whose best shape they find to within a few percent.
+//! Time is counted in instructions for each point. The weights were fitted on an H100, to the times
+//! of 1500 passes of many lengths and shapes. Among those, the shape with the least estimate is 3% slower
+//! than the best in the mean.
 
 use super::tile::{PLANE, TileRequest};
 use super::{Planes, SECTOR};
@@ -18,9 +19,13 @@ const EXTRAS: [f64; 4] = [6.4, 5.7, 23.0, 21.0];
 
 /// What the cubes on one multiprocessor share.
 const REGISTERS: f64 = 65536.0;
-const SPARE_REGISTERS: f64 = 24.0;
 const RESIDENT_UNITS: f64 = 2048.0;
+/// Shared memory, where a device allows one cube less than this.
 const LEAST_RESIDENT_BYTES: usize = 96 << 10;
+
+/// What a unit needs besides its values, and the most that it should need with them.
+const SPARE_REGISTERS: f64 = 24.0;
+const MOST_REGISTERS: f64 = 104.0;
 
 /// What all shapes with the same radices have in common.
 pub(super) struct Estimate<'a> {
@@ -114,8 +119,9 @@ impl Estimate<'_> {
     /// tends to take too many, or to find too few.
     fn risks(&self, floats: usize, units: usize) -> f64 {
         let excess = |value: f64, limit: f64| (value / limit - 1.0).max(0.0);
+        // A first stage that has twiddles loads them all at once.
         let twiddles = if self.request.rotates { self.stages[0].0 as f64 } else { 0.0 };
-        let registers = (REGISTERS / units as f64).min(104.0);
+        let registers = (REGISTERS / units as f64).min(MOST_REGISTERS);
         1.0 + 0.21 * excess(twiddles, 16.0).powi(2)
             + 0.14 * (1.0 - units as f64 / 128.0).max(0.0)
             + 0.1 * (units as f64 / 256.0).log2().max(0.0)

@@ -34,10 +34,12 @@ mod recipe;
 mod shape;
 mod tables;
 mod tile;
+mod transfer;
 
 pub(crate) use factors::has_codelets;
 pub(crate) use pass::*;
 pub(crate) use recipe::Recipe;
+pub(crate) use transfer::*;
 
 use num_complex::Complex64;
 

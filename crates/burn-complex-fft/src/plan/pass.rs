@@ -1,5 +1,7 @@
 //! The blueprint of one kernel. Every value here is fixed when the kernel is compiled.
 
+use super::{Boundary, Finish, Load, Store, Writing};
+
 /// One read and one write of the data.
 ///
 /// A transform of `N` points that does not fit on chip is a Stockham FFT whose radices are whole
@@ -160,206 +162,6 @@ impl Exchange {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Planes {
-    Real,
-    Split,
-    /// One array of two-float vectors.
-    Paired,
-}
-
-/// What is read past the ends of the input.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Boundary {
-    /// Nothing is.
-    Unreached,
-    Zeros,
-    Reflect,
-    Replicate,
-    Circular,
-    /// Zeros, around a band of frequencies that starts with the negative ones.
-    Band,
-}
-
-/// What becomes of an output on its way to memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Finish {
-    Plain,
-    /// It moves, so that the negative frequencies come first.
-    Band,
-    Magnitude,
-    /// Of the magnitude, as is the next.
-    Square,
-    Power,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Load {
-    pub planes: Planes,
-    pub reading: Reading,
-    pub unit_step: bool,
-    pub boundary: Boundary,
-    pub framed: bool,
-    /// Whether each position of the padded signal has a weight too.
-    pub has_gains: bool,
-    /// The length of the complex transform, before any padding that spans passes.
-    pub len: usize,
-    /// A table that multiplies the input.
-    pub chirp: Option<usize>,
-    /// A table of the twist of a real convolution.
-    pub twist: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Reading {
-    Plain,
-    /// The second half of a real line becomes the imaginary part of the first.
-    Folded,
-    /// Two real samples make one complex value.
-    Packed,
-    /// Half a spectrum becomes the input whose transform is two real samples in each value.
-    Tangled {
-        twiddles: usize,
-    },
-    /// Half a spectrum is completed by its conjugate.
-    Mirrored,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Store {
-    pub planes: Planes,
-    pub writing: Writing,
-    pub unit_step: bool,
-    pub cropped: bool,
-    pub finish: Finish,
-    /// The length of the complex transform, before any padding that spans passes.
-    pub len: usize,
-    /// A table that multiplies the conjugate of the output.
-    pub chirp: Option<usize>,
-    /// A table of the twist of a real convolution, which is undone here.
-    pub twist: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Writing {
-    Plain,
-    /// The imaginary parts are the second half of a real line.
-    Unfolded,
-    /// Each complex value is two real samples.
-    Unpacked,
-    /// The first half of a real signal's spectrum.
-    Half,
-    /// The same, recovered from the transform of packed samples.
-    Untangled {
-        twiddles: usize,
-    },
-    /// The lines are frames, which are windowed and summed.
-    Overlapped {
-        overlap: Overlap,
-        packed: bool,
-    },
-}
-
-/// Frames of `n` samples that start `hop` apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Overlap {
-    pub n: usize,
-    pub hop: usize,
-    pub normalize: bool,
-    /// Whether what falls in the padding is stored too, as `[rows, 2, pad]` after all the signals.
-    pub keeps_margins: bool,
-}
-
-impl Overlap {
-    /// How many earlier frames reach into the first hop of a frame.
-    pub fn lead(&self) -> usize {
-        self.n.div_ceil(self.hop) - 1
-    }
-}
-
-impl Load {
-    pub(super) fn scratch(len: usize) -> Self {
-        let (planes, reading, boundary) = (Planes::Paired, Reading::Plain, Boundary::Unreached);
-        Self {
-            planes,
-            reading,
-            unit_step: true,
-            boundary,
-            framed: false,
-            has_gains: false,
-            len,
-            chirp: None,
-            twist: None,
-        }
-    }
-
-    /// Whether input `index` is just value `index` of the line.
-    pub fn is_verbatim(&self) -> bool {
-        self.reading == Reading::Plain && self.boundary == Boundary::Unreached && !self.framed
-    }
-
-    /// Whether real frames are read, and windowed, two samples at a time.
-    pub fn pairs_samples(&self) -> bool {
-        self.reading == Reading::Packed && self.planes == Planes::Paired
-    }
-
-    /// The twiddles, if each bin is read together with its mirror image.
-    pub fn paired_bins(&self) -> Option<usize> {
-        match self.reading {
-            Reading::Tangled { twiddles } if self.chirp.is_none() => Some(twiddles),
-            _ => None,
-        }
-    }
-}
-
-impl Store {
-    pub(super) fn scratch(len: usize) -> Self {
-        let (planes, writing) = (Planes::Paired, Writing::Plain);
-        Self {
-            planes,
-            writing,
-            unit_step: true,
-            cropped: false,
-            finish: Finish::Plain,
-            len,
-            chirp: None,
-            twist: None,
-        }
-    }
-
-    /// Whether real frames are windowed and summed one sample at a time, from values that hold two.
-    pub fn unpacks_frames(&self) -> bool {
-        matches!(self.writing, Writing::Overlapped { packed: true, .. }) && !self.pairs_samples()
-    }
-
-    /// Whether each output, or each bin, goes to its own place in the line.
-    pub fn is_verbatim(&self) -> bool {
-        matches!(self.writing, Writing::Plain | Writing::Untangled { .. }) && !self.cropped
-    }
-
-    /// Whether real frames are windowed, summed and written two samples at a time.
-    pub fn pairs_samples(&self) -> bool {
-        matches!(self.writing, Writing::Overlapped { packed: true, .. })
-            && self.planes == Planes::Paired
-    }
-
-    /// The twiddles, if each bin is written together with its mirror image.
-    pub fn paired_bins(&self) -> Option<usize> {
-        match self.writing {
-            Writing::Untangled { twiddles } => Some(twiddles),
-            _ => None,
-        }
-    }
-
-    /// How many of a tile's first lines belong to the tile before it, and are transformed again.
-    pub fn lead(&self) -> usize {
-        match self.writing {
-            Writing::Overlapped { overlap, .. } => overlap.lead(),
-            _ => 0,
-        }
-    }
-}
-
 /// Whether the second half of a tile's columns mirror the first, so that each bin of a real
 /// transform meets its mirror image on chip.
 pub(super) fn mirrors_columns(columns: usize, load: &Load, store: &Store) -> bool {
@@ -369,6 +171,15 @@ pub(super) fn mirrors_columns(columns: usize, load: &Load, store: &Store) -> boo
 impl Pass {
     pub fn mirrors_columns(&self) -> bool {
         mirrors_columns(self.columns, &self.load, &self.store)
+    }
+
+    /// Deals out the middle one of each line's paired bins, which is its own mirror image. Without it, a
+    /// sweep of the others has the round width that lets a unit use one twiddle for all its lines.
+    pub fn middles(&self, paired_bins: Option<usize>) -> Sweep {
+        let is_left_out =
+            paired_bins.is_some() && self.columns == 1 && self.tile.points.is_multiple_of(2);
+        let lines = if is_left_out { self.tile.lines } else { 0 };
+        Sweep { lines, width: 1, units: self.tile.units, across: false }
     }
 
     /// The distance between the first lines of neighbouring tiles.
@@ -405,12 +216,17 @@ impl Pass {
     }
 
     /// Whether the kernel is faster with addresses of 64 bits. Only those let CUDA's compiler reach all the
-    /// values of a butterfly from one, which spares the registers that a convolution is short of. They make
-    /// the arithmetic of staged copies and of frames dearer.
+    /// values of a butterfly from one address, which spares instructions and registers. They make any
+    /// other arithmetic on addresses dearer.
     pub fn likes_wide_addresses(&self) -> bool {
-        self.tile.has_multiplied(self.tile.stages.len())
-            && self.tile.staged_load.or(self.tile.staged_store).is_none()
-            && !self.load.framed
+        let Self { tile, load, store, .. } = self;
+        tile.staged_load.or(tile.staged_store).is_none()
+            && tile.rows == 1
+            && load.unit_step
+            && store.unit_step
+            && !load.framed
+            && matches!(load.boundary, Boundary::Unreached | Boundary::Zeros)
+            && store.finish == Finish::Plain
     }
 
     pub fn uses_filter(&self) -> bool {
