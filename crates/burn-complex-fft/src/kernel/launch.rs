@@ -68,8 +68,8 @@ pub(crate) struct Job {
     pub scale: f64,
     pub interior_weight: f64,
     pub power: f64,
-    /// Whether the first pass starts at the last line. Each pass starts where the one before it ended, since
-    /// what that wrote last is still in the cache.
+    /// Whether the first pass starts at the last line. Passes alternate, since what one wrote last is
+    /// still in the cache.
     pub backwards: bool,
 }
 

@@ -83,8 +83,8 @@ impl Recipe {
     pub fn table_bound(&self, convolves: bool, limits: &Limits) -> usize {
         const TABLES_PER_TILE: usize = 6;
         let of_step = |Step { factor, load_span, .. }: Step| {
-            let radices = limits.radix_choices(factor.len).concat();
-            let rows = radices.iter().map(|radix| factor.len / radix + radix).max().unwrap_or(0);
+            let firsts = limits.radix_choices(factor.len).into_iter().map(|radices| radices[0]);
+            let rows = firsts.map(|radix| factor.len / radix + radix).max().unwrap_or(0);
             TABLES_PER_TILE * factor.len + load_span * rows
         };
         let chirps = if self.is_padded() { self.len + self.padded_len } else { 0 };

@@ -158,6 +158,8 @@ fn tables_keep_to_their_bound() {
     assert!(Plan::new(&real).table.len() <= bound);
 
     // The least that WebGPU promises to bind.
-    let bound = Recipe::new(1 << 24, RealSide::Input, &SMALL).table_bound(false, &SMALL);
-    assert!(bound * SMALL.value_bytes <= 128 << 20);
+    for (n, real_side) in [(1 << 24, RealSide::Input), (4_194_301, RealSide::Neither)] {
+        let bound = Recipe::new(n, real_side, &SMALL).table_bound(false, &SMALL);
+        assert!(bound * SMALL.value_bytes <= 128 << 20, "{n}");
+    }
 }
