@@ -22,7 +22,7 @@ pub(crate) struct Gpu<'a, R: Runtime> {
     pub client: &'a ComputeClient<R>,
     pub device: DeviceId,
     pub dtype: StorageType,
-    /// What plans are made for.
+    /// What plans are made for. Tests put those of another device here.
     pub limits: Limits,
 }
 

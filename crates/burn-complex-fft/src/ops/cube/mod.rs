@@ -2,6 +2,8 @@
 
 mod axes;
 mod convolve;
+#[cfg(all(test, feature = "wgpu"))]
+mod direct_sum_tests;
 mod lines;
 #[cfg(all(test, feature = "wgpu", feature = "flex"))]
 mod tests;
