@@ -128,14 +128,7 @@ fn put_in_margin<F: Float>(
     let is_after = position >= target.pad + target.len;
     if is_live && (position < target.pad || is_after) && position < target.len + 2 * target.pad {
         let row = line.target / (target.len * target.step);
-        let margins = Line {
-            source: line.source,
-            target: target.end + row * 2 * target.pad * target.step,
-            shift: line.shift,
-            filter: line.filter,
-            number: line.number,
-            exists: line.exists,
-        };
+        let margins = line.with_target(target.end + row * 2 * target.pad * target.step);
         let index = select(is_after, position - target.len, position);
         put::<F>(target, margins, index, value, comptime![Store { cropped: false, ..store }]);
     }

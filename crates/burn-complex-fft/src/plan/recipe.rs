@@ -83,9 +83,10 @@ impl Recipe {
     pub fn table_bound(&self, convolves: bool, limits: &Limits) -> usize {
         const TABLES_PER_TILE: usize = 6;
         let of_step = |Step { factor, load_span, .. }: Step| {
-            let firsts = limits.radix_choices(factor.len).into_iter().map(|radices| radices[0]);
-            let rows = firsts.map(|radix| factor.len / radix + radix).max().unwrap_or(0);
-            TABLES_PER_TILE * factor.len + load_span * rows
+            // Every call is checked against this, and only a pass that rotates needs its radices.
+            let choices = if load_span > 1 { limits.radix_choices(factor.len) } else { vec![] };
+            let rows = choices.iter().map(|radices| factor.len / radices[0] + radices[0]).max();
+            TABLES_PER_TILE * factor.len + load_span * rows.unwrap_or(factor.len + 1)
         };
         let chirps = if self.is_padded() { self.len + self.padded_len } else { 0 };
         let turns = usize::from(self.packed) * (1 + usize::from(convolves)) * (self.len + 1);
