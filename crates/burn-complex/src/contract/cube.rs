@@ -10,6 +10,7 @@ use cubecl::client::ComputeClient;
 
 use super::checks::{admit, byte_len};
 use super::dtype::in_at_least_f32;
+use super::submission::submit_if_due;
 use super::{Form, NativeBackend, Op, Path, is_large, run_portable};
 use crate::plan::storage::Storage;
 
@@ -43,6 +44,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
             };
             let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());
             if is_large(parts.map(|part| part.meta.num_elements())) {
+                submit_if_due(outputs[0].first());
                 Self::start_queued(&inputs[0].first().device);
             }
             outputs

@@ -16,6 +16,8 @@ mod native;
 mod op;
 pub(crate) mod route;
 mod storage;
+#[cfg(feature = "cubecl")]
+mod submission;
 
 pub use checks::{expect_one_device, expect_room, expect_same_device, resolve_dims};
 pub use native::{NativeBackend, Path};
