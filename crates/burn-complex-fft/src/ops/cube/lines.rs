@@ -8,7 +8,7 @@ use cubecl::server::Handle;
 
 use super::Values;
 use crate::kernel::launch::{End, Gpu, Job, LineAxis};
-use crate::plan::{Boundary, Buffer, Finish, Limits, Overlap, Planes, Problem, RealSide, Task};
+use crate::plan::{Boundary, Buffer, Finish, Overlap, Planes, Problem, RealSide, Task};
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
 /// So many lines fill a tile well enough.
@@ -141,8 +141,8 @@ impl Request {
             task, transform, mut source, mut target, boundary, window, overlap, power, ..
         } = self;
         let mut axes = tile_order(self.frames, &self.axes);
-        if task == Task::Convolution && source.step <= 2 {
-            share_filters(&mut axes, transform.n, &gpu.limits);
+        if task == Task::Convolution && source.step <= 2 && !gpu.limits.holds_line(transform.n) {
+            share_filters(&mut axes);
         }
         let framed = window.is_some() && overlap.is_none();
         let folds = |planes: Planes, end: &End| {
@@ -246,12 +246,9 @@ impl Request {
 }
 
 /// Makes neighbours of long lines that have one filter, so that its spectrum is read from the cache.
-fn share_filters(axes: &mut [LineAxis], n: usize, limits: &Limits) {
-    const LONG: usize = 256;
-    // Only the lines of a single pass share tiles, and have to fill them.
-    let fewest = if limits.holds_line(n) { ENOUGH_LINES } else { 2 };
-    let shared = axes.iter().position(|axis| axis.filter == 0 && axis.len >= fewest);
-    if let Some(shared) = shared.filter(|_| n >= LONG) {
+/// Shorter lines gain more from being read in the order of memory.
+fn share_filters(axes: &mut [LineAxis]) {
+    if let Some(shared) = axes.iter().position(|axis| axis.filter == 0 && axis.len > 1) {
         axes[..=shared].rotate_right(1);
     }
 }
