@@ -7,15 +7,34 @@ use super::complex::{Pair, Value, lookup, twist};
 use super::grid::{Item, Line, Lines};
 use super::load::{Constants, Source, are_interior, read};
 use super::rader::{index_of, set_aside};
+use super::shared::Shared;
 use super::staging::stage_inputs;
 use crate::plan::{Pass, Reading, Rotation};
 
-/// The inputs of the first stage. Most tiles of frames lie inside their signal, and skip the search for its ends.
+/// The inputs of the first stage.
 #[cube]
 pub(super) fn first_inputs<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
+    lines: Lines,
+    #[comptime] pass: &Pass,
+) -> Sequence<Value<F>> {
+    if comptime![pass.tile.staged_load.is_some() && pass.tile.takes_turns()] {
+        let first_turn = comptime![pass.first_turn()];
+        let first_turn = comptime![&first_turn];
+        load_turn::<F>(source, constants, shared, lines, first_turn);
+        sync_cube();
+    }
+    load_turn::<F>(source, constants, shared, lines, pass)
+}
+
+/// Most tiles of frames lie inside their signal, and skip the search for its ends.
+#[cube]
+fn load_turn<F: Float>(
+    source: &Source<F>,
+    constants: &Constants<F>,
+    shared: &mut Shared<F>,
     lines: Lines,
     #[comptime] pass: &Pass,
 ) -> Sequence<Value<F>> {
@@ -39,7 +58,7 @@ pub(super) fn first_inputs<F: Float>(
         load_tile::<F>(source, constants, shared, lines, pass)
     } else if has_edges {
         let stage = comptime![pass.tile.stages[0]];
-        let count = comptime![stage.sweep.rounds() * stage.radix];
+        let count = comptime![stage.held()];
         let mut held = Array::<Pair<F>>::new(count);
         if is_interior {
             hold::<F>(&mut held, load_tile::<F>(source, constants, shared, lines, interior), count);
@@ -70,7 +89,7 @@ fn hold<F: Float>(held: &mut Array<Pair<F>>, values: Sequence<Value<F>>, #[compt
 fn load_tile<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
-    shared: &SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     lines: Lines,
     #[comptime] pass: &Pass,
 ) -> Sequence<Value<F>> {
@@ -85,7 +104,8 @@ fn load_tile<F: Float>(
             if comptime![pass.is_padding(slot * stage.sweep.width, pass.load.len)] {
                 inputs.push(Value::<F>::zero());
             } else {
-                inputs.push(load_slot::<F>(source, constants, shared, line, item, slot, pass));
+                inputs
+                    .push(load_slot::<F>(source, constants, shared, line, item, round, slot, pass));
             }
         }
     }
@@ -93,12 +113,14 @@ fn load_tile<F: Float>(
 }
 
 #[cube]
+#[allow(clippy::too_many_arguments)]
 fn load_slot<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
-    shared: &SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     line: Line,
     item: Item,
+    round: usize,
     #[comptime] slot: usize,
     #[comptime] pass: &Pass,
 ) -> Value<F> {
@@ -110,7 +132,8 @@ fn load_slot<F: Float>(
 
     let value = if comptime![pass.tile.staged_load.is_some()] {
         let pitch = comptime![pass.tile.staged_load.unwrap().pitch];
-        Value::<F>::from_pair(shared[item.line * pitch + inside])
+        let radix = comptime![pass.tile.stages[0].radix];
+        shared.get(item.line * pitch + inside, round * radix + slot, pass)
     } else {
         let meets_end = comptime![pass.reaches((slot + 1) * width, pass.load.len)];
         read::<F>(source, constants, line, line.input_index(inside, pass), meets_end, pass.load)

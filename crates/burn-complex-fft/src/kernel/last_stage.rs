@@ -2,19 +2,68 @@
 
 use cubecl::prelude::*;
 
-use super::complex::{Pair, Value, lookup, twist};
+use super::complex::{Value, lookup, twist};
 use super::grid::{Item, Line, Lines};
 use super::load::Constants;
-use super::rader::index_of;
+use super::overlap::overlap_tile;
+use super::rader::{index_of, put_back};
+use super::shared::{Shared, free_shared};
+use super::staging::unstage_outputs;
 use super::store::{Target, unchirp, write};
-use crate::plan::Pass;
+use crate::plan::{Pass, Writing};
+
+/// Stores the results of the last stage.
+#[cube]
+pub(super) fn last_outputs<F: Float>(
+    outputs: &Sequence<Value<F>>,
+    target: &mut Target<F>,
+    shared: &mut Shared<F>,
+    constants: &Constants<F>,
+    lines: Lines,
+    #[comptime] pass: &Pass,
+) {
+    if comptime![pass.tile.staged_store.is_none()] {
+        store_tile::<F>(outputs, target, shared, constants, lines, pass);
+    } else {
+        free_shared(comptime![pass.tile.stages.len() - 1], pass);
+        if comptime![pass.tile.takes_turns()] {
+            let first_turn = comptime![pass.first_turn()];
+            let first_turn = comptime![&first_turn];
+            store_turn::<F>(outputs, target, shared, constants, lines, first_turn);
+            sync_cube();
+        }
+        store_turn::<F>(outputs, target, shared, constants, lines, pass);
+    }
+}
+
+#[cube]
+fn store_turn<F: Float>(
+    outputs: &Sequence<Value<F>>,
+    target: &mut Target<F>,
+    shared: &mut Shared<F>,
+    constants: &Constants<F>,
+    lines: Lines,
+    #[comptime] pass: &Pass,
+) {
+    if comptime![pass.tile.rader.is_some()] {
+        put_back::<F>(shared, pass);
+    }
+    store_tile::<F>(outputs, target, shared, constants, lines, pass);
+    sync_cube();
+    match comptime![pass.store.writing] {
+        Writing::Overlapped { overlap, .. } => {
+            overlap_tile::<F>(shared, constants, target, lines, overlap, pass)
+        }
+        _ => unstage_outputs::<F>(shared, target, &constants.table, lines, pass),
+    }
+}
 
 /// Sends the results of the last stage to the target, or to shared memory if the store is staged.
 #[cube]
-pub(super) fn store_tile<F: Float>(
-    outputs: Sequence<Value<F>>,
+fn store_tile<F: Float>(
+    outputs: &Sequence<Value<F>>,
     target: &mut Target<F>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     constants: &Constants<F>,
     lines: Lines,
     #[comptime] pass: &Pass,
@@ -43,7 +92,7 @@ pub(super) fn store_tile<F: Float>(
 fn store_slot<F: Float>(
     value: Value<F>,
     target: &mut Target<F>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     constants: &Constants<F>,
     line: Line,
     item: Item,
@@ -73,7 +122,7 @@ fn store_slot<F: Float>(
         };
         if comptime![pass.tile.staged_store.is_some()] {
             let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
-            shared[item.line * pitch + index] = finished.pair();
+            shared.put(item.line * pitch + index, finished, pass);
         } else if meets_end {
             if position < pass.store.len {
                 write::<F>(target, line, position, finished, pass.store);

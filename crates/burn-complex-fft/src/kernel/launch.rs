@@ -83,17 +83,26 @@ struct Prepared {
 /// it, while a kernel of another could still be waiting to read it.
 static PLANS: Cache<(TypeId, DeviceId, StreamId, Problem), Prepared> = Cache::new();
 
+// Lets a test say whether tiles take turns.
+#[cfg(test)]
+thread_local!(pub(crate) static TAKES_TURNS: std::cell::Cell<Option<bool>> = Default::default());
+
 impl<'a, R: Runtime> Gpu<'a, R> {
     pub fn new(client: &'a ComputeClient<R>, device: DeviceId, dtype: StorageType) -> Self {
         let hardware = &client.properties().hardware;
         let units = hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize;
         // A browser does not say what it runs on.
         let may_be_metal = cfg!(any(target_vendor = "apple", target_family = "wasm"));
+        let emulated = is_emulated(client);
         let limits = Limits {
-            // The tests of this crate are for the kernels that a real GPU is given.
-            emulated: is_emulated(client) && !cfg!(test),
+            emulated,
+            // Turns would only slow a CPU down.
+            takes_turns: emulated.then_some(false),
             ..Limits::new(hardware.max_shared_memory_size, units, dtype.size(), may_be_metal)
         };
+        // The tests of this crate are for the kernels that a real GPU is given.
+        #[cfg(test)]
+        let limits = Limits { emulated: false, takes_turns: TAKES_TURNS.get(), ..limits };
         Self { client, device, dtype, limits }
     }
 

@@ -3,11 +3,12 @@
 use burn_complex::contract::cube::{Release, at_most};
 use cubecl::prelude::*;
 
-use super::complex::{Pair, Value};
+use super::complex::Value;
 use super::grid::{Item, Line, Lines};
 use super::load::Constants;
+use super::shared::Shared;
 use super::store::{Target, put};
-use crate::plan::{Overlap, Pass, Store, Sweep};
+use crate::plan::{Overlap, Pass, Store};
 
 /// `1 / envelope`, or zero where no window reaches.
 #[cube]
@@ -18,16 +19,15 @@ fn gain<F: Float>(envelope: F) -> F {
 /// Sums a tile of frames in shared memory into the hops that begin with each of its own frames.
 #[cube]
 pub(super) fn overlap_tile<F: Float>(
-    frames: &SharedMemory<Pair<F>>,
+    frames: &mut Shared<F>,
     constants: &Constants<F>,
     target: &mut Target<F>,
     lines: Lines,
     #[comptime] overlap: Overlap,
     #[comptime] pass: &Pass,
 ) {
-    let (hops, units) = (comptime![pass.advance()], pass.tile.units);
-    let sweep = comptime![Sweep { lines: hops, width: overlap.hop, units, across: false }];
-    let (first, end) = (lines.origin.number, lines.origin.number + hops);
+    let sweep = comptime![pass.hops(&overlap)];
+    let (first, end) = (lines.origin.number, lines.origin.number + sweep.lines);
     // Most tiles have all their frames, and no sample to drop.
     let is_interior = pass.tile.unrolls_copies.runtime()
         && first >= comptime![overlap.lead()]
@@ -38,7 +38,7 @@ pub(super) fn overlap_tile<F: Float>(
         #[unroll]
         for round in 0..comptime![if pass.tile.unrolls_copies { sweep.rounds() } else { 0 }] {
             let item = Item::of_round(round, sweep);
-            let value = sample::<F>(frames, constants, lines, item, true, overlap, pass);
+            let value = sample::<F>(frames, constants, lines, item, round, true, overlap, pass);
             let index = (first + item.line) * overlap.hop + item.index - target.pad;
             if item.live {
                 let store = comptime![Store { cropped: false, ..pass.store }];
@@ -46,9 +46,10 @@ pub(super) fn overlap_tile<F: Float>(
             }
         }
     } else {
+        #[unroll(pass.tile.takes_turns())]
         for round in 0..comptime![sweep.rounds()] {
             let item = Item::of_round(round, sweep);
-            let value = sample::<F>(frames, constants, lines, item, false, overlap, pass);
+            let value = sample::<F>(frames, constants, lines, item, round, false, overlap, pass);
             let position = (first + item.line) * overlap.hop + item.index;
             if item.live && position >= target.pad {
                 put::<F>(target, lines.origin, position - target.pad, value, pass.store);
@@ -65,17 +66,18 @@ pub(super) fn overlap_tile<F: Float>(
 #[cube]
 #[allow(clippy::too_many_arguments)]
 fn sample<F: Float>(
-    frames: &SharedMemory<Pair<F>>,
+    frames: &mut Shared<F>,
     constants: &Constants<F>,
     lines: Lines,
     item: Item,
+    round: usize,
     #[comptime] has_all_frames: bool,
     #[comptime] overlap: Overlap,
     #[comptime] pass: &Pass,
 ) -> Value<F> {
     let (lead, pairs_samples) = (comptime![overlap.lead()], comptime![pass.store.pairs_samples()]);
     let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
-    let mut re = F::new(0.0);
+    let mut re = frames.kept(round, pass);
     let mut im = F::new(0.0);
     let mut re_envelope = F::new(0.0);
     let mut im_envelope = F::new(0.0);
@@ -92,10 +94,10 @@ fn sample<F: Float>(
         };
         let start = (item.line + comptime![lead - age]) * pitch;
         let value = if comptime![pass.store.unpacks_frames()] {
-            let pair = frames[start + index / 2];
-            Value::<F>::real(select(index % 2 == 0, pair[0], pair[1]))
+            let pair = frames.peek(start + index / 2, pass);
+            Value::<F>::real(select(index % 2 == 0, pair.re, pair.im))
         } else {
-            Value::<F>::from_pair(frames[start + index])
+            frames.peek(start + index, pass)
         };
         let weight = if pairs_samples {
             Value::<F>::from_pair(constants.paired_window.index(0usize)[index])
@@ -108,6 +110,7 @@ fn sample<F: Float>(
         re_envelope = select(covers, re_envelope + weight.re * weight.re, re_envelope);
         im_envelope = select(covers, im_envelope + weight.im * weight.im, im_envelope);
     }
+    frames.keep(re, round, pass);
     if comptime![overlap.normalize] {
         Value::<F>::new(re * gain::<F>(re_envelope), im * gain::<F>(im_envelope))
     } else {

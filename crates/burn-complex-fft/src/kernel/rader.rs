@@ -1,13 +1,15 @@
 //! What [Rader's algorithm](crate::formula::rader) adds to a tile that convolves.
 //!
 //! Lines come and go through shared memory, where the first stage and the last can reach their values
-//! in any order. Value 0 of a line takes no part in the convolution, and waits beside the exchanges. Every
+//! in any order. Value 0 of a line takes no part in the convolution, and waits in registers. Every
 //! stage is dealt across lines, so unit `u` has the first butterfly of line `u`, and looks after it alone.
 
+use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value};
 use super::grid::Item;
+use super::shared::Shared;
 use crate::formula::rader::powers;
 use crate::plan::{Pass, Rader};
 
@@ -42,14 +44,14 @@ fn reordered<F: Float>(
     usize::cast_from(pair[side]) * of_offset % rader.prime
 }
 
-/// Moves value 0 of each line out of the way of the exchanges.
+/// Moves value 0 of each line out of the way of the exchanges. Units without a line keep a zero.
 #[cube]
-pub(super) fn set_aside<F: Float>(shared: &mut SharedMemory<Pair<F>>, #[comptime] pass: &Pass) {
+pub(super) fn set_aside<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pass) {
     let line = UNIT_POS_X as usize;
-    if line < pass.tile.lines {
-        shared[line + comptime![pass.tile.rader.unwrap().aside]] =
-            shared[line * comptime![pass.tile.staged_load.unwrap().pitch]];
-    }
+    let start = at_most(line, comptime![pass.tile.lines - 1])
+        * comptime![pass.tile.staged_load.unwrap().pitch];
+    let first = shared.get(start, comptime![pass.tile.stages[0].held()].runtime(), pass);
+    shared.aside[0] = first.kept_if(line < pass.tile.lines).pair();
 }
 
 /// Adds value 0 to every output, by way of a unit's first `product`. Bin 0, the sum of that value and of
@@ -58,25 +60,19 @@ pub(super) fn set_aside<F: Float>(shared: &mut SharedMemory<Pair<F>>, #[comptime
 pub(super) fn with_first_value<F: Float>(
     product: Value<F>,
     others: Value<F>,
-    shared: &mut SharedMemory<Pair<F>>,
-    #[comptime] pass: &Pass,
+    shared: &mut Shared<F>,
 ) -> Value<F> {
-    let line = UNIT_POS_X as usize;
-    let place = line + comptime![pass.tile.rader.unwrap().aside];
-    let mut first = Value::<F>::zero().pair();
-    if line < pass.tile.lines {
-        first = shared[place];
-        shared[place] = Value::<F>::from_pair(first).plus(others).pair();
-    }
-    product.plus(Value::<F>::from_pair(first))
+    let first = Value::<F>::from_pair(shared.aside[0]);
+    shared.aside[0] = first.plus(others).pair();
+    product.plus(first)
 }
 
 /// Puts bin 0 of each line before the other outputs.
 #[cube]
-pub(super) fn put_back<F: Float>(shared: &mut SharedMemory<Pair<F>>, #[comptime] pass: &Pass) {
+pub(super) fn put_back<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pass) {
     let line = UNIT_POS_X as usize;
     if line < pass.tile.lines {
-        shared[line * comptime![pass.tile.staged_store.unwrap().pitch]] =
-            shared[line + comptime![pass.tile.rader.unwrap().aside]];
+        let bin = Value::<F>::from_pair(shared.aside[0]);
+        shared.put(line * comptime![pass.tile.staged_store.unwrap().pitch], bin, pass);
     }
 }

@@ -6,6 +6,7 @@ use cubecl::prelude::*;
 use super::complex::{Pair, Value, as_bin, lookup, tangled};
 use super::grid::Lines;
 use super::load::{Constants, Source, read};
+use super::shared::Shared;
 use super::store::{Target, put};
 use crate::plan::{Pass, SECTOR, Staging};
 
@@ -23,7 +24,7 @@ fn padded_place(place: usize, #[comptime] staging: Staging) -> usize {
 pub(super) fn read_run<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     lines: Lines,
     #[comptime] pass: &Pass,
 ) {
@@ -34,9 +35,10 @@ pub(super) fn read_run<F: Float>(
     for round in 0..comptime![sweep.rounds()] {
         let place = UNIT_POS_X as usize + round * sweep.units;
         let value = read::<F>(source, constants, first, min(place, last), false, pass.load);
+        let value = shared.once(value, round, pass);
         if (round + 1) * sweep.units <= comptime![sweep.items()] || place < comptime![sweep.items()]
         {
-            shared[padded_place(place, staging)] = value.pair();
+            shared.put(padded_place(place, staging), value, pass);
         }
     }
 }
@@ -44,7 +46,7 @@ pub(super) fn read_run<F: Float>(
 /// Units lag behind their places, by as much as the run starts past the start of a sector.
 #[cube]
 pub(super) fn write_run<F: Float>(
-    shared: &SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     target: &mut Target<F>,
     table: &Array<Pair<F>>,
     lines: Lines,
@@ -56,7 +58,8 @@ pub(super) fn write_run<F: Float>(
     let lag = first.target % SECTOR;
     let start = first.with_target(first.target - lag);
     let count = lines.count(pass) * staging.sweep.width;
-    let rounds = comptime![(items + SECTOR - 1).div_ceil(units)];
+    let (rounds, weight) =
+        (comptime![(items + SECTOR - 1).div_ceil(units)], target.weight.get::<F>());
     // In a full tile only the first round and the last can miss the run.
     let is_full = if pass.tile.unrolls_copies { count == items } else { false.runtime() };
     if is_full {
@@ -64,15 +67,16 @@ pub(super) fn write_run<F: Float>(
         for round in 0..rounds {
             let own = UNIT_POS_X as usize + round * units;
             if (round > 0 && (round + 1) * units <= items) || own - lag < items {
-                let value = output::<F>(shared, target.weight.get::<F>(), table, own - lag, pass);
+                let value = output::<F>(shared, weight, table, own - lag, round, pass);
                 put::<F>(target, start, own, value, pass.store);
             }
         }
     } else {
+        #[unroll(pass.tile.takes_turns())]
         for round in 0..rounds {
             let own = UNIT_POS_X as usize + round * units;
             if own - lag < count {
-                let value = output::<F>(shared, target.weight.get::<F>(), table, own - lag, pass);
+                let value = output::<F>(shared, weight, table, own - lag, round, pass);
                 put::<F>(target, start, own, value, pass.store);
             }
         }
@@ -82,10 +86,11 @@ pub(super) fn write_run<F: Float>(
 /// Value `place` of the run. A bin is untangled by itself, although its mirror image is nearly the same work.
 #[cube]
 fn output<F: Float>(
-    shared: &SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     weight: F,
     table: &Array<Pair<F>>,
     place: usize,
+    round: usize,
     #[comptime] pass: &Pass,
 ) -> Value<F> {
     let staging = comptime![pass.tile.staged_store.unwrap()];
@@ -98,13 +103,13 @@ fn output<F: Float>(
         };
         let bin = place - line * staging.sweep.width;
         let is_edge = bin == 0 || bin == points;
-        let value = Value::<F>::from_pair(shared[line * staging.pitch + select(is_edge, 0, bin)]);
-        let other =
-            Value::<F>::from_pair(shared[line * staging.pitch + select(is_edge, 0, points - bin)]);
+        let start = line * staging.pitch;
+        let value = shared.get(start + select(is_edge, 0, bin), 2 * round, pass);
+        let other = shared.get(start + select(is_edge, 0, points - bin), 2 * round + 1, pass);
         let turn = lookup::<F>(table, comptime![pass.store.paired_bins().unwrap()], bin);
         let (value, _) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
         as_bin::<F>(value, is_edge, weight)
     } else {
-        Value::<F>::from_pair(shared[padded_place(place, staging)])
+        shared.get(padded_place(place, staging), round, pass)
     }
 }

@@ -8,6 +8,7 @@ use super::complex::{Pair, Value, lookup, tangled};
 use super::grid::{Item, Line, Lines};
 use super::load::{Constants, Source, read, read_tangled};
 use super::runs::{read_run, write_run};
+use super::shared::Shared;
 use super::store::{Target, write};
 use crate::plan::{Pass, Sweep};
 
@@ -68,7 +69,7 @@ fn middle(round: usize, #[comptime] middles: Sweep, #[comptime] pass: &Pass) -> 
 pub(super) fn stage_inputs<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     lines: Lines,
     #[comptime] pass: &Pass,
 ) {
@@ -80,12 +81,14 @@ pub(super) fn stage_inputs<F: Float>(
         let middles = comptime![pass.middles(pass.load.paired_bins())];
         #[unroll]
         for round in 0..comptime![middles.rounds()] {
-            stage_item::<F>(source, constants, shared, lines, middle(round, middles, pass), pass);
+            let (item, round) =
+                (middle(round, middles, pass), round + comptime![staging.sweep.rounds()]);
+            stage_item::<F>(source, constants, shared, lines, item, round, pass);
         }
         #[unroll(pass.tile.unrolls_copies)]
         for round in 0..comptime![staging.sweep.rounds()] {
             let item = Item::of_round(round, staging.sweep);
-            stage_item::<F>(source, constants, shared, lines, item, pass);
+            stage_item::<F>(source, constants, shared, lines, item, round, pass);
         }
     }
 }
@@ -94,9 +97,10 @@ pub(super) fn stage_inputs<F: Float>(
 fn stage_item<F: Float>(
     source: &Source<F>,
     constants: &Constants<F>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     lines: Lines,
     item: Item,
+    round: usize,
     #[comptime] pass: &Pass,
 ) {
     let pitch = comptime![pass.tile.staged_load.unwrap().pitch];
@@ -106,23 +110,26 @@ fn stage_item<F: Float>(
         let twiddles = comptime![pass.load.paired_bins().unwrap()];
         let turn = turn::<F>(&constants.table, twiddles, item, line, pass);
         let (value, mirror) = read_tangled::<F>(source, constants, line, index, turn, pass.load);
+        let value = shared.once(value, 2 * round, pass);
+        let mirror = shared.once(mirror, 2 * round + 1, pass);
         if item.live {
-            shared[place] = value.pair();
+            shared.put(place, value, pass);
         }
         if item.live && owns_mirror(item, line, pass) {
-            shared[mirror_place(item, line, pitch, pass)] = mirror.pair();
+            shared.put(mirror_place(item, line, pitch, pass), mirror, pass);
         }
     } else {
         let value = read::<F>(source, constants, line, index, true, pass.load);
+        let value = shared.once(value, round, pass);
         if item.live {
-            shared[place] = value.pair();
+            shared.put(place, value, pass);
         }
     }
 }
 
 #[cube]
 pub(super) fn unstage_outputs<F: Float>(
-    shared: &SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     target: &mut Target<F>,
     table: &Array<Pair<F>>,
     lines: Lines,
@@ -135,32 +142,35 @@ pub(super) fn unstage_outputs<F: Float>(
         #[unroll(pass.tile.unrolls_copies)]
         for round in 0..comptime![staging.sweep.rounds()] {
             let item = Item::of_round(round, staging.sweep);
-            unstage_item::<F>(shared, target, table, lines, item, pass);
+            unstage_item::<F>(shared, target, table, lines, item, round, pass);
         }
         let middles = comptime![pass.middles(pass.store.paired_bins())];
         #[unroll]
         for round in 0..comptime![middles.rounds()] {
-            unstage_item::<F>(shared, target, table, lines, middle(round, middles, pass), pass);
+            let (item, round) =
+                (middle(round, middles, pass), round + comptime![staging.sweep.rounds()]);
+            unstage_item::<F>(shared, target, table, lines, item, round, pass);
         }
     }
 }
 
 #[cube]
 fn unstage_item<F: Float>(
-    shared: &SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     target: &mut Target<F>,
     table: &Array<Pair<F>>,
     lines: Lines,
     item: Item,
+    round: usize,
     #[comptime] pass: &Pass,
 ) {
     let pitch = comptime![pass.tile.staged_store.unwrap().pitch];
     let line = lines.get(item.line, pass);
     let index = line.output_index(item.index, pass);
-    let value = Value::<F>::from_pair(shared[item.line * pitch + item.index]);
+    let value = shared.get(item.line * pitch + item.index, 2 * round, pass);
     let wanted = item.live && line.exists;
     if comptime![pass.store.paired_bins().is_some()] {
-        let other = Value::<F>::from_pair(shared[mirror_place(item, line, pitch, pass)]);
+        let other = shared.get(mirror_place(item, line, pitch, pass), 2 * round + 1, pass);
         let turn = turn::<F>(table, comptime![pass.store.paired_bins().unwrap()], item, line, pass);
         let (bin, mirror) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
         if wanted {

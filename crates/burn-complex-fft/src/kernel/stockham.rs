@@ -5,17 +5,19 @@
 use cubecl::prelude::*;
 
 use super::codelet::dft;
-use super::complex::{Pair, Value, lookup};
+use super::complex::{Value, lookup};
+use super::exchange::exchange;
 use super::grid::{Item, Lines};
 use super::load::Constants;
 use super::rader::with_first_value;
-use crate::plan::{Exchange, Pass, Spectrum, Stage, Then};
+use super::shared::Shared;
+use crate::plan::{Pass, Spectrum, Stage, Then};
 
 /// Runs the stages from `first` on, and returns the results of the last.
 #[cube]
 pub(super) fn run_stages<F: Float>(
     inputs: Sequence<Value<F>>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     constants: &Constants<F>,
     lines: Lines,
     #[comptime] first: usize,
@@ -23,34 +25,16 @@ pub(super) fn run_stages<F: Float>(
 ) -> Sequence<Value<F>> {
     let stage = comptime![pass.tile.stages[first]];
     let outputs = butterflies::<F>(inputs, constants, first, pass);
-    match comptime![stage.then] {
-        Then::Store => outputs,
-        Then::Exchange(layout) => {
-            free_shared(comptime![first], pass);
-            scatter::<F>(outputs, shared, stage, layout);
-            sync_cube();
-            let inputs = gather::<F>(shared, comptime![pass.tile.stages[first + 1]], layout);
-            run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
-        }
-        Then::Transpose(layout) => {
-            free_shared(comptime![first], pass);
-            scatter_to_columns::<F>(outputs, shared, stage, layout.pitch, pass);
-            sync_cube();
-            let inputs = gather::<F>(shared, comptime![pass.tile.stages[first + 1]], layout);
-            run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
-        }
-        Then::Multiply(spectrum) => {
-            let inputs = multiply::<F>(outputs, shared, constants, lines, stage, spectrum, pass);
-            run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
-        }
-    }
-}
-
-/// Waits until every unit has read shared memory, if anything before stage `stage` used it.
-#[cube]
-pub(super) fn free_shared(#[comptime] stage: usize, #[comptime] pass: &Pass) {
-    if comptime![pass.tile.uses_shared_before(stage)] {
-        sync_cube();
+    if comptime![stage.then == Then::Store] {
+        outputs
+    } else {
+        let inputs = match comptime![stage.then] {
+            Then::Multiply(spectrum) => {
+                multiply::<F>(outputs, shared, constants, lines, stage, spectrum, pass)
+            }
+            _ => exchange::<F>(outputs, shared, first, pass),
+        };
+        run_stages::<F>(inputs, shared, constants, lines, comptime![first + 1], pass)
     }
 }
 
@@ -99,80 +83,11 @@ fn butterflies<F: Float>(
     outputs
 }
 
-/// Writes each butterfly's results `span` apart, into the block of the transform they belong to.
-#[cube]
-fn scatter<F: Float>(
-    outputs: Sequence<Value<F>>,
-    shared: &mut SharedMemory<Pair<F>>,
-    #[comptime] stage: Stage,
-    #[comptime] layout: Exchange,
-) {
-    #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
-        let block = item.index / stage.span * comptime![layout.block + layout.gap];
-        let start = item.line * layout.pitch + block + item.index % stage.span;
-        if item.live {
-            #[unroll]
-            for slot in 0..stage.radix {
-                shared[start + comptime![slot * stage.span]] =
-                    outputs[comptime![round * stage.radix + slot]].pair();
-            }
-        }
-    }
-}
-
-/// Writes the finished rows of each plane so that its columns are lines.
-#[cube]
-fn scatter_to_columns<F: Float>(
-    outputs: Sequence<Value<F>>,
-    shared: &mut SharedMemory<Pair<F>>,
-    #[comptime] stage: Stage,
-    #[comptime] pitch: usize,
-    #[comptime] pass: &Pass,
-) {
-    #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
-        let column = item.line / pass.tile.rows * pass.tile.points + item.index;
-        let start = column * pitch + item.line % pass.tile.rows;
-        if item.live {
-            #[unroll]
-            for slot in 0..stage.radix {
-                shared[start + comptime![slot * stage.span * pitch]] =
-                    outputs[comptime![round * stage.radix + slot]].pair();
-            }
-        }
-    }
-}
-
-/// Reads the inputs of `stage`. Its width is a whole number of blocks, so slots lie evenly apart.
-#[cube]
-fn gather<F: Float>(
-    shared: &SharedMemory<Pair<F>>,
-    #[comptime] stage: Stage,
-    #[comptime] layout: Exchange,
-) -> Sequence<Value<F>> {
-    let mut inputs = Sequence::<Value<F>>::new();
-    #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
-        let start = item.line * layout.pitch + item.index + item.index / layout.block * layout.gap;
-        #[unroll]
-        for slot in 0..stage.radix {
-            inputs.push(Value::<F>::from_pair(
-                shared[start + comptime![layout.place(slot * stage.sweep.width)]],
-            ));
-        }
-    }
-    inputs
-}
-
 /// The middle of a convolution. Conjugating here and at the end makes the second transform inverse.
 #[cube]
 fn multiply<F: Float>(
     bins: Sequence<Value<F>>,
-    shared: &mut SharedMemory<Pair<F>>,
+    shared: &mut Shared<F>,
     constants: &Constants<F>,
     lines: Lines,
     #[comptime] stage: Stage,
@@ -212,7 +127,7 @@ fn multiply<F: Float>(
             };
             let bin = bins[comptime![round * stage.radix + slot]];
             let product = if comptime![pass.tile.rader.is_some() && round == 0 && slot == 0] {
-                with_first_value::<F>(bin.times(factor), bin, shared, pass)
+                with_first_value::<F>(bin.times(factor), bin, shared)
             } else {
                 bin.times(factor)
             };

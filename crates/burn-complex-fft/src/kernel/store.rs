@@ -81,7 +81,8 @@ pub(super) fn put<F: Float>(
     let is_band = comptime![store.finish == Finish::Band];
     let index = if is_band { (index + target.pad) % store.len } else { index };
     let wanted = if comptime![store.cropped] { index < target.len } else { true.runtime() };
-    if wanted {
+    if comptime![store.finish == Finish::Nothing] {
+    } else if wanted {
         let at = if comptime![store.unit_step] {
             line.target + index
         } else {

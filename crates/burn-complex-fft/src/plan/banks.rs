@@ -1,6 +1,6 @@
 //! Lays values out in shared memory so that neighbouring units use different banks.
 
-use super::{Exchange, Limits, Sweep};
+use super::{Exchange, Sweep};
 
 /// Shared memory serves this many bytes at once, if they all lie in different banks.
 const ROW_BYTES: usize = 128;
@@ -37,22 +37,29 @@ impl Access<'_> {
     }
 }
 
+/// The shared memory that a tile may use, counted in places.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub place_bytes: usize,
+    pub most: usize,
+    /// With more than this, fewer cubes run at once.
+    pub share: usize,
+}
+
 /// The layout of lines of `len` values with the fewest conflicts, and then the least memory. Gaps
 /// may follow each `block` of a line. The second access takes every line.
-pub(super) fn layout(
-    len: usize,
-    block: usize,
-    accesses: [Access<'_>; 2],
-    limits: &Limits,
-) -> Exchange {
-    let (banks, lines) = (ROW_BYTES / limits.value_bytes, accesses[1].sweep.lines);
+pub(super) fn layout(len: usize, block: usize, accesses: [Access<'_>; 2], room: Room) -> Exchange {
+    let (banks, lines) = (ROW_BYTES / room.place_bytes, accesses[1].sweep.lines);
     let gaps = (0..banks).take_while(|gap| *gap == 0 || (block < len && 4 * gap <= block));
     gaps.flat_map(|gap| {
         (0..banks).map(move |extra| Exchange { pitch: len + len / block * gap + extra, block, gap })
     })
-    .filter(|layout| lines * layout.pitch * limits.value_bytes <= limits.shared_bytes)
+    .filter(|layout| lines * layout.pitch <= room.most)
     .min_by_key(|layout| {
-        (accesses.iter().map(|access| access.cycles(layout, banks)).sum::<usize>(), layout.pitch)
+        let cycles: usize = accesses.iter().map(|access| access.cycles(layout, banks)).sum();
+        // Losing a cube is at least as bad as a conflict in every access.
+        let places = lines * layout.pitch;
+        (cycles * (room.share + if places > room.share { places } else { 0 }), layout.pitch)
     })
     .expect("a tile fits shared memory without gaps")
 }

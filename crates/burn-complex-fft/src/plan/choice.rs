@@ -61,7 +61,10 @@ fn unpadded(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
             1 => vec![Vec::new()],
             rest if has_codelets(rest) => columns(rest, limits).into_iter().collect(),
             // The last pass stores across columns, which is slow unless they fill sectors.
-            rest => bluestein(rest, capacity / SECTOR).take(2).map(|factor| vec![factor]).collect(),
+            rest => bluestein(rest, limits.capacity(false) / SECTOR)
+                .take(2)
+                .map(|factor| vec![factor])
+                .collect(),
         };
         // Only the first pass can use Rader's algorithm, as its inputs have no twiddles to keep in order.
         let rader = Factor { points, len: points - 1 };
@@ -82,7 +85,7 @@ fn smooth(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
     if limits.holds_line(len) {
         return vec![vec![direct(len)]];
     }
-    let longest = (2 * limits.tile_capacity() / SECTOR).min(LONGEST);
+    let longest = (2 * limits.capacity(false) / SECTOR).min(LONGEST);
     let is_first = |first: usize| {
         (first.div_ceil(MOST_UNEVEN)..=longest.min(4 * first)).contains(&(len / first))
     };
@@ -94,7 +97,7 @@ fn smooth(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
 
 /// The fewest and most even factors whose tiles have room for a sector of columns.
 fn columns(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
-    let longest = (limits.tile_capacity() / SECTOR).max(LARGEST_PRIME);
+    let longest = (limits.capacity(false) / SECTOR).max(LARGEST_PRIME);
     let lens = fewest(len, &divisors(len, longest, |_| true))?;
     Some(lens.into_iter().map(|len| Factor { points: len, len }).collect())
 }

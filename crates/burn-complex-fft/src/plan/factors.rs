@@ -39,8 +39,14 @@ fn splits(n: usize, count: u32, divisors: &[usize]) -> Box<dyn Iterator<Item = V
 
 impl Limits {
     /// How many values a tile may hold: half of a typical register file, if shared memory allows.
+    pub(super) fn capacity(&self, takes_turns: bool) -> usize {
+        let bytes = (self.shared_bytes << u32::from(takes_turns)).min(128 << 10);
+        (bytes / self.value_bytes).min(self.units * self.values_per_unit)
+    }
+
+    /// The most that any tile holds.
     pub(super) fn tile_capacity(&self) -> usize {
-        (self.shared_bytes.min(128 << 10) / self.value_bytes).min(self.units * self.values_per_unit)
+        self.capacity(self.takes_turns != Some(false))
     }
 
     /// Whether a line of `n` points, which [has codelets](has_codelets), takes a single pass.

@@ -16,6 +16,7 @@
 //! | twiddle | the root of unity that multiplies a value between stages or passes |
 //! | sweep | how a tile's items are dealt to its units: along each line, or across the lines |
 //! | staging | a copy through shared memory, where a stage cannot load or store by itself |
+//! | turn | a trip through shared memory; a tile that takes turns sends each part alone, in half the room |
 //! | sector | the 32 bytes that global memory moves at once; a write to part of one is slow |
 //! | run | a tile whose lines lie back to back, and that is staged as one stretch of memory |
 //! | pitch | the distance between lines in shared memory, padded to spread them over its banks |
@@ -29,6 +30,7 @@ mod choice;
 mod cost;
 mod ends;
 mod factors;
+mod occupancy;
 mod pass;
 mod recipe;
 mod shape;
@@ -61,6 +63,8 @@ pub(crate) struct Limits {
     pub values_per_unit: usize,
     /// Whether a CPU stands in for the GPU. Such drivers take seconds over a long kernel.
     pub emulated: bool,
+    /// Set if the planner is not to choose whether tiles take turns.
+    pub takes_turns: Option<bool>,
 }
 
 impl Limits {
@@ -72,8 +76,9 @@ impl Limits {
             units: units.min(if may_be_metal { 256 } else { 1024 }),
             value_bytes: 2 * float_bytes,
             // Devices with little shared memory, and f64, have fewer registers to spare.
-            values_per_unit: if float_bytes <= 4 && shared_bytes >= 64 << 10 { 32 } else { 16 },
+            values_per_unit: if float_bytes <= 4 && shared_bytes >= 48 << 10 { 32 } else { 16 },
             emulated: false,
+            takes_turns: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The blueprint of one kernel. Every value here is fixed when the kernel is compiled.
 
-use super::{Boundary, Finish, Load, Store, Writing};
+use super::{Boundary, Finish, Load, Overlap, Store, Writing};
 
 /// One read and one write of the data.
 ///
@@ -43,7 +43,9 @@ pub(crate) struct Tile {
     pub rows: usize,
     pub lines: usize,
     pub units: usize,
-    /// Complex values of shared memory.
+    /// What the last turn of each hand-over moves.
+    pub part: Part,
+    /// Places in shared memory, each for one [`Part`].
     pub shared_len: usize,
     /// Set if the input is first copied to shared memory, so that global reads are adjacent.
     pub staged_load: Option<Staging>,
@@ -54,7 +56,19 @@ pub(crate) struct Tile {
     pub unrolls_copies: bool,
 }
 
+/// What of a complex value passes through shared memory in one turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    Both,
+    Real,
+    Imaginary,
+}
+
 impl Tile {
+    pub fn takes_turns(&self) -> bool {
+        self.part != Part::Both
+    }
+
     /// Whether stage `stage` belongs to a convolution's transform back.
     pub fn has_multiplied(&self, stage: usize) -> bool {
         self.stages[..stage].iter().any(|stage| matches!(stage.then, Then::Multiply(_)))
@@ -62,8 +76,7 @@ impl Tile {
 
     /// Whether anything passes through shared memory before the results of stage `stage` do.
     pub fn uses_shared_before(&self, stage: usize) -> bool {
-        let exchanges =
-            |stage: &Stage| matches!(stage.then, Then::Exchange(_) | Then::Transpose(_));
+        let exchanges = |stage: &Stage| stage.then.layout().is_some();
         self.staged_load.is_some() || self.stages[..stage].iter().any(exchanges)
     }
 }
@@ -76,8 +89,6 @@ pub(crate) struct Rader {
     pub generators: [usize; 2],
     /// A table of both powers, as the parts of its values.
     pub powers: usize,
-    /// Where in shared memory value 0 of each line waits.
-    pub aside: usize,
 }
 
 /// A copy between global memory and lines of shared memory that lie `pitch` apart.
@@ -123,6 +134,13 @@ pub(crate) struct Stage {
     pub then: Then,
 }
 
+impl Stage {
+    /// How many values a unit holds.
+    pub fn held(&self) -> usize {
+        self.sweep.rounds() * self.radix
+    }
+}
+
 /// What becomes of a stage's results.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Then {
@@ -133,6 +151,16 @@ pub(crate) enum Then {
     /// finds them in the right registers to begin the transform back.
     Multiply(Spectrum),
     Store,
+}
+
+impl Then {
+    /// Set if the results pass through shared memory.
+    pub fn layout(&self) -> Option<Exchange> {
+        match *self {
+            Self::Exchange(layout) | Self::Transpose(layout) => Some(layout),
+            Self::Multiply(_) | Self::Store => None,
+        }
+    }
 }
 
 /// What a convolution multiplies by.
@@ -205,6 +233,32 @@ impl Pass {
         let load = Load { boundary: Boundary::Unreached, ..self.load };
         (load.framed && load != self.load && self.columns == 1 && self.tile.unrolls_copies)
             .then(|| Self { load, ..self.clone() })
+    }
+
+    /// For a tile that takes turns, the pass of the real parts. It stores nothing.
+    pub fn first_turn(&self) -> Self {
+        let tile = Tile { part: Part::Real, ..self.tile.clone() };
+        Self { tile, store: Store { finish: Finish::Nothing, ..self.store }, ..*self }
+    }
+
+    /// Deals out the samples that a tile of frames sums.
+    pub fn hops(&self, overlap: &Overlap) -> Sweep {
+        Sweep { lines: self.advance(), width: overlap.hop, units: self.tile.units, across: false }
+    }
+
+    /// At least as many floats as a unit keeps between two turns.
+    pub fn slots(&self) -> usize {
+        let Tile { staged_load, staged_store, ref stages, .. } = self.tile;
+        // An item of a copy has a mirror image, and a run that lags has a round more.
+        let middles = self.middles(self.load.paired_bins().or(self.store.paired_bins())).rounds();
+        let copies = [staged_load, staged_store].into_iter().flatten();
+        let copies = copies.map(|copy| 2 * (copy.sweep.rounds() + middles + 1));
+        let sums = match self.store.writing {
+            Writing::Overlapped { overlap, .. } => self.hops(&overlap).rounds(),
+            _ => 0,
+        };
+        // Rader's algorithm reads one value more.
+        stages.iter().map(|stage| stage.held() + 1).chain(copies).fold(sums, usize::max)
     }
 
     pub fn keeps_margins(&self) -> bool {

@@ -34,9 +34,9 @@ impl Factor {
         self.len < self.points
     }
 
-    /// The values of shared memory that a line takes. Rader's algorithm holds the first one twice.
+    /// The places in shared memory that a line takes.
     pub(super) fn room(&self) -> usize {
-        if self.is_rader() { self.points + 1 } else { self.len }
+        self.len.max(self.points)
     }
 }
 
@@ -97,10 +97,10 @@ impl Recipe {
     /// every frame out and reading it back.
     pub fn overlaps_on_chip(&self, overlap: &Overlap, limits: &Limits) -> bool {
         const LONGEST_UNROLLED_SUM: usize = 16;
+        let [factor] = self.factors[..] else { return false };
         overlap.lead() < LONGEST_UNROLLED_SUM
             && overlap.hop <= overlap.n
-            && self.factors.len() == 1
-            && 2 * (overlap.lead() + 1) * self.factors[0].room() <= limits.tile_capacity()
+            && 2 * (overlap.lead() + 1) * factor.room() <= limits.tile_capacity()
     }
 
     /// The passes of a transform, or of a convolution if `convolves`.

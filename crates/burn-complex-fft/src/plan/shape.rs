@@ -1,6 +1,7 @@
 //! Chooses the radices of a tile, and how many lines and units its cube gets.
 
 use super::SECTOR;
+use super::occupancy::Occupancy;
 use super::tile::{PLANE, TileRequest};
 
 #[derive(Clone, Debug)]
@@ -9,14 +10,15 @@ pub(super) struct Shape {
     pub radices: Vec<usize>,
     pub lines: usize,
     pub units: usize,
+    pub takes_turns: bool,
 }
 
 impl TileRequest<'_> {
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> (Shape, Occupancy) {
         // A CPU's driver spends its time compiling, in proportion to what a unit holds.
-        let weight = |held: usize| if self.limits.emulated { held as f64 } else { 1.0 };
-        let costs =
-            self.shapes().into_iter().map(|(cost, held, shape)| (cost * weight(held), shape));
+        let weight = |floats: usize| if self.limits.emulated { floats as f64 } else { 1.0 };
+        let costs = (self.shapes().into_iter())
+            .map(|(cost, occupancy, shape)| (cost * weight(occupancy.floats), (shape, occupancy)));
         costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a recipe's factors fit their tiles").1
     }
 
@@ -25,16 +27,20 @@ impl TileRequest<'_> {
         self.shapes().iter().map(|(cost, ..)| *cost).fold(f64::INFINITY, f64::min)
     }
 
-    /// The shapes worth considering, with their costs and the most values that a unit holds.
-    fn shapes(&self) -> Vec<(f64, usize, Shape)> {
+    /// The shapes worth considering, with their costs.
+    fn shapes(&self) -> Vec<(f64, Occupancy, Shape)> {
+        let turns = self.limits.takes_turns.map_or(vec![false, true], |turns| vec![turns]);
         let mut shapes = Vec::new();
         for radices in self.limits.radix_choices(self.factor.len) {
             let radices = self.ordered(radices);
             let estimate = self.estimate(&radices);
-            for lines in self.line_counts() {
-                for units in self.unit_counts(&radices, lines) {
-                    let (cost, held) = estimate.of(lines, units);
-                    shapes.push((cost, held, Shape { radices: radices.clone(), lines, units }));
+            for takes_turns in turns.clone() {
+                for lines in self.line_counts(takes_turns) {
+                    for units in self.unit_counts(&radices, lines) {
+                        let shape = Shape { radices: radices.clone(), lines, units, takes_turns };
+                        let (cost, occupancy) = estimate.of(&shape);
+                        shapes.push((cost, occupancy, shape));
+                    }
                 }
             }
         }
@@ -52,9 +58,9 @@ impl TileRequest<'_> {
         radices
     }
 
-    fn line_counts(&self) -> impl Iterator<Item = usize> {
+    fn line_counts(&self, takes_turns: bool) -> impl Iterator<Item = usize> {
         const MOST: usize = 1024;
-        let most = (self.limits.tile_capacity() / (self.factor.room() * self.rows)).min(MOST);
+        let most = (self.limits.capacity(takes_turns) / (self.factor.room() * self.rows)).min(MOST);
         let fewest = if self.mirrors_columns() { 2 } else { self.store.lead() + 1 };
         // Where rows of columns do not start on sectors, no number of lines can end on them.
         let is_aligned = (self.load_across || self.store_across)

@@ -63,12 +63,12 @@ impl Tables {
         self.append(chirp_spectrum(n, len))
     }
 
-    pub fn rader(&mut self, prime: usize, aside: usize) -> Rader {
+    pub fn rader(&mut self, prime: usize) -> Rader {
         let generators = generators(prime);
         let [inputs, outputs] =
             generators.map(|base| powers(base, prime).map(|power| power as f64));
         let powers = self.append(inputs.zip(outputs).map(|(re, im)| Complex64::new(re, im)));
-        Rader { prime, generators, powers, aside }
+        Rader { prime, generators, powers }
     }
 
     pub fn rader_spectrum(&mut self, prime: usize) -> usize {

@@ -6,6 +6,7 @@ const LARGE: Limits = Limits {
     value_bytes: 8,
     values_per_unit: 32,
     emulated: false,
+    takes_turns: None,
 };
 /// The least that WebGPU promises.
 const SMALL: Limits = Limits {
@@ -14,6 +15,7 @@ const SMALL: Limits = Limits {
     value_bytes: 8,
     values_per_unit: 16,
     emulated: false,
+    takes_turns: None,
 };
 
 pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
@@ -45,12 +47,18 @@ fn passes(n: usize, limits: Limits) -> usize {
     Recipe::new(n, RealSide::Neither, &limits).steps(false).len()
 }
 
+fn shared_bytes(tile: &Tile, limits: &Limits) -> usize {
+    (tile.shared_len * limits.value_bytes) >> u32::from(tile.takes_turns())
+}
+
 #[test]
 fn lengths_get_the_fewest_passes() {
     assert_eq!([4096, 16384, 1001, 4099].map(|n| passes(n, LARGE)), [1; 4]);
     assert_eq!([65536, 44100, 1 << 22].map(|n| passes(n, LARGE)), [2; 3]);
     assert_eq!([1 << 24, 65537].map(|n| passes(n, LARGE)), [3; 2]);
-    assert_eq!([2048, 4096].map(|n| passes(n, SMALL)), [1, 2]);
+    assert_eq!([4096, 8192].map(|n| passes(n, SMALL)), [1, 2]);
+    let whole = Limits { takes_turns: Some(false), ..SMALL };
+    assert_eq!([2048, 4096].map(|n| passes(n, whole)), [1, 2]);
 }
 
 #[test]
@@ -110,21 +118,31 @@ fn stores_fill_whole_sectors() {
 
 #[test]
 fn every_tile_fits_its_device() {
-    let double = Limits { value_bytes: 16, emulated: true, ..SMALL };
+    let double = Limits { value_bytes: 16, emulated: true, takes_turns: Some(false), ..SMALL };
     for n in (1..70).chain([127, 400, 961, 1009, 2017, 2048, 4099, 12625, 16384, 29791, 44100]) {
         for (limits, real_side, across) in [
             (LARGE, RealSide::Neither, false),
             (SMALL, RealSide::Input, true),
+            (Limits { takes_turns: Some(true), ..SMALL }, RealSide::Output, false),
             (double, RealSide::Output, false),
         ] {
             for Pass { tile, .. } in Plan::new(&problem(n, real_side, across, limits)).passes {
-                assert!(
-                    tile.shared_len * limits.value_bytes <= limits.shared_bytes,
-                    "{n}: {tile:?}"
-                );
+                assert!(shared_bytes(&tile, &limits) <= limits.shared_bytes, "{n}: {tile:?}");
                 assert!(tile.units <= limits.units, "{n}: {tile:?}");
             }
         }
+    }
+}
+
+#[test]
+fn little_shared_memory_is_shared_by_several_cubes() {
+    let limits = Limits::new(48 << 10, 1024, 4, false);
+    for (n, real_side) in
+        [(3000, RealSide::Neither), (4096, RealSide::Neither), (4096, RealSide::Input)]
+    {
+        let tile = Plan::new(&problem(n, real_side, false, limits)).passes.remove(0).tile;
+        assert!(tile.takes_turns(), "{n}: {tile:?}");
+        assert!(2 * shared_bytes(&tile, &limits) <= limits.shared_bytes, "{n}: {tile:?}");
     }
 }
 

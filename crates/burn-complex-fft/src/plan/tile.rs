@@ -1,12 +1,12 @@
 //! Lays out the work of one cube: its stages, and how they pass values through shared memory.
 
-use super::banks::{Access, layout};
+use super::banks::{Access, Room, layout};
 use super::recipe::{Factor, Recipe, Step};
 use super::shape::Shape;
 use super::tables::Tables;
 use super::{
-    Limits, Load, Planes, SECTOR, Spectrum, Stage, Staging, Store, Sweep, Then, Tile, Writing,
-    mirrors_columns,
+    Limits, Load, Part, Planes, SECTOR, Spectrum, Stage, Staging, Store, Sweep, Then, Tile,
+    Writing, mirrors_columns,
 };
 use crate::formula::rader::{generators, powers};
 
@@ -66,20 +66,16 @@ impl<'a> TileRequest<'a> {
 
     /// `spectrum` is what it multiplies by, if it convolves.
     pub fn plan(&self, spectrum: Option<Spectrum>, tables: &mut Tables) -> Tile {
-        let shape = self.shape();
-        let aside = if self.factor.is_rader() { shape.lines } else { 0 };
-        let shared_bytes = self.limits.shared_bytes - aside * self.limits.value_bytes;
-        let request = TileRequest { limits: &Limits { shared_bytes, ..*self.limits }, ..*self };
-        let tile = request.lay_out(&shape, spectrum, tables);
-        let rader = (aside > 0).then(|| tables.rader(self.factor.points, tile.shared_len));
-        Tile { rader, shared_len: tile.shared_len + aside, ..tile }
-    }
+        let (shape, occupancy) = self.shape();
+        let place_bytes = self.limits.value_bytes >> u32::from(shape.takes_turns);
+        let [most, share] =
+            [self.limits.shared_bytes, occupancy.share].map(|bytes| bytes / place_bytes);
+        let room = Room { place_bytes, most, share };
 
-    fn lay_out(&self, shape: &Shape, spectrum: Option<Spectrum>, tables: &mut Tables) -> Tile {
-        let mut stages = self.stages(shape, spectrum, tables);
+        let mut stages = self.stages(&shape, spectrum, tables);
         let (first, last) = (stages[0].sweep, stages[stages.len() - 1].sweep);
-        let staged_load = self.stages_load(first.width).then(|| self.staged_load(first));
-        let staged_store = self.stages_store(last.width).then(|| self.staged_store(last));
+        let staged_load = self.stages_load(first.width).then(|| self.staged_load(first, room));
+        let staged_store = self.stages_store(last.width).then(|| self.staged_store(last, room));
 
         let mut shared_len = 1;
         for staging in [staged_load, staged_store].into_iter().flatten() {
@@ -89,11 +85,13 @@ impl<'a> TileRequest<'a> {
         for index in 1..stages.len() {
             let (stage, next) = (stages[index - 1], stages[index]);
             let then = match stage.then {
-                Then::Store if self.rows > 1 && index == row_stages => self.transpose(stage, next),
-                Then::Store => self.exchange(stage, next),
+                Then::Store if self.rows > 1 && index == row_stages => {
+                    self.transpose(stage, next, room)
+                }
+                Then::Store => exchange(stage, next, room),
                 multiply => multiply,
             };
-            if let Then::Exchange(layout) | Then::Transpose(layout) = then {
+            if let Some(layout) = then.layout() {
                 shared_len = shared_len.max(next.sweep.lines * layout.pitch);
             }
             stages[index - 1].then = then;
@@ -101,10 +99,11 @@ impl<'a> TileRequest<'a> {
         Tile {
             points: self.factor.points,
             chirp: self.factor.is_bluestein().then(|| tables.chirp(self.factor.points)),
-            rader: None,
+            rader: self.factor.is_rader().then(|| tables.rader(self.factor.points)),
             rows: self.rows,
             lines: shape.lines,
             units: shape.units,
+            part: if shape.takes_turns { Part::Imaginary } else { Part::Both },
             shared_len,
             staged_load,
             stages,
@@ -162,16 +161,10 @@ impl<'a> TileRequest<'a> {
         stages
     }
 
-    fn exchange(&self, Stage { radix, span, sweep, .. }: Stage, next: Stage) -> Then {
-        let write = Access { sweep, place: &|line, j| (line, j / span * span * radix + j % span) };
-        let accesses = [write, Access::in_order(next.sweep)];
-        Then::Exchange(layout(sweep.width * radix, span * radix, accesses, self.limits))
-    }
-
-    fn transpose(&self, Stage { sweep, .. }: Stage, next: Stage) -> Then {
+    fn transpose(&self, Stage { sweep, .. }: Stage, next: Stage, room: Room) -> Then {
         let (rows, len) = (self.rows, self.factor.len);
         let write = Access { sweep, place: &|row, j| (row / rows * len + j, row % rows) };
-        Then::Transpose(layout(rows, rows, [write, Access::in_order(next.sweep)], self.limits))
+        Then::Transpose(layout(rows, rows, [write, Access::in_order(next.sweep)], room))
     }
 
     /// Whether a first stage of this width needs values of other units, or would read short runs.
@@ -181,17 +174,17 @@ impl<'a> TileRequest<'a> {
         is_short || self.load.paired_bins().is_some() || self.factor.is_rader()
     }
 
+    /// Whether a wide last stage would write parts of sectors. A tile that convolves has other limits.
+    pub fn splits_sectors(&self, width: usize) -> bool {
+        !self.convolves && self.store.planes == Planes::Split && !width.is_multiple_of(SECTOR)
+    }
+
     /// Whether a last stage of this width needs values of other units, or would write parts of sectors.
     pub fn stages_store(&self, width: usize) -> bool {
         let is_ragged = match width < PLANE {
             true => !width.is_multiple_of(shortest_run(self.store.planes)),
-            // Only a run can mend these, and a tile that convolves has other limits.
-            false => {
-                self.store_dense
-                    && !self.convolves
-                    && self.store.planes == Planes::Split
-                    && !width.is_multiple_of(SECTOR)
-            }
+            // Only a run can mend these.
+            false => self.store_dense && self.splits_sectors(width),
         };
         (is_ragged && !self.store_across && self.rows == 1 && self.factor.len > 1)
             || matches!(self.store.writing, Writing::Overlapped { .. })
@@ -199,15 +192,15 @@ impl<'a> TileRequest<'a> {
             || self.factor.is_rader()
     }
 
-    fn staged_load(&self, first: Sweep) -> Staging {
+    fn staged_load(&self, first: Sweep, room: Room) -> Staging {
         let copy = match self.load.paired_bins() {
             Some(_) => self.pairs_of_bins(first, self.load_across),
             None => Sweep { width: self.factor.points, across: self.load_across, ..first },
         };
-        self.staging(copy, first, self.load_dense)
+        self.staging(copy, first, self.load_dense, room)
     }
 
-    fn staged_store(&self, last: Sweep) -> Staging {
+    fn staged_store(&self, last: Sweep, room: Room) -> Staging {
         let copy = match self.store.paired_bins() {
             Some(_) if self.store_dense => {
                 Sweep { width: self.factor.points + 1, across: false, ..last }
@@ -215,7 +208,7 @@ impl<'a> TileRequest<'a> {
             Some(_) => self.pairs_of_bins(last, self.store_across),
             None => Sweep { width: self.factor.points, across: self.store_across, ..last },
         };
-        self.staging(copy, last, self.store_dense)
+        self.staging(copy, last, self.store_dense, room)
     }
 
     /// A sweep whose items are each a bin and its mirror image. Within a line, it leaves out the middle bin.
@@ -226,7 +219,7 @@ impl<'a> TileRequest<'a> {
         }
     }
 
-    fn staging(&self, copy: Sweep, stage: Sweep, is_run: bool) -> Staging {
+    fn staging(&self, copy: Sweep, stage: Sweep, is_run: bool, room: Room) -> Staging {
         let points = self.factor.points;
         let order: Vec<_> = match self.factor.is_rader() {
             true => powers(generators(points)[0], points).collect(),
@@ -234,6 +227,12 @@ impl<'a> TileRequest<'a> {
         };
         let of_stage = Access { sweep: stage, place: &|line, j| (line, order[j]) };
         let accesses = [Access::in_order(copy), of_stage];
-        Staging { sweep: copy, pitch: layout(points, points, accesses, self.limits).pitch, is_run }
+        Staging { sweep: copy, pitch: layout(points, points, accesses, room).pitch, is_run }
     }
+}
+
+fn exchange(Stage { radix, span, sweep, .. }: Stage, next: Stage, room: Room) -> Then {
+    let write = Access { sweep, place: &|line, j| (line, j / span * span * radix + j % span) };
+    let accesses = [write, Access::in_order(next.sweep)];
+    Then::Exchange(layout(sweep.width * radix, span * radix, accesses, room))
 }

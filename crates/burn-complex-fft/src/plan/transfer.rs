@@ -31,6 +31,8 @@ pub(crate) enum Finish {
     /// Of the magnitude, as is the next.
     Square,
     Power,
+    /// It is dropped, since only its real part has arrived.
+    Nothing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

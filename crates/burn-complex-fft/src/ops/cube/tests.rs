@@ -7,6 +7,7 @@ use burn_cubecl::CubeBackend;
 use burn_flex::Flex;
 use cubecl::wgpu::WgpuRuntime;
 
+use crate::kernel::launch::TAKES_TURNS;
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Convolution, Direction, PadMode, ShortTime, Symmetry, Transform};
 
@@ -28,17 +29,23 @@ fn result<B: Backend>(inputs: &[Input], run: impl FnOnce(Vec<Values<B>>) -> Valu
     data.flat_map(|data| data.into_vec::<f32>().expect("it is in f32")).collect()
 }
 
+/// With tiles that hand over whole values, and with ones that take turns.
 fn assert_matches_cpu(op: Fourier, inputs: &[Input]) {
-    let actual = result::<Wgpu>(inputs, |inputs| super::run(&op, &inputs).expect("it has kernels"));
     let expected = result::<Flex>(inputs, |inputs| only(Flex::run(&op, inputs)));
-    assert_eq!(actual.len(), expected.len(), "{op:?}");
     // Against the largest, so that one wrong value among many shows.
     let size = expected.iter().fold(0.0, |size: f32, float| size.max(float.abs()));
-    for (at, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
-        assert!(
-            (actual - expected).abs() < 2e-6 * size,
-            "{op:?}: {actual} at {at}, not {expected}"
-        );
+    for takes_turns in [false, true] {
+        TAKES_TURNS.set(Some(takes_turns));
+        let actual =
+            result::<Wgpu>(inputs, |inputs| super::run(&op, &inputs).expect("it has kernels"));
+        TAKES_TURNS.set(None);
+        assert_eq!(actual.len(), expected.len(), "{op:?}");
+        for (at, (actual, expected)) in actual.iter().zip(&expected).enumerate() {
+            assert!(
+                (actual - expected).abs() < 2e-6 * size,
+                "{op:?}, turns {takes_turns}: {actual} at {at}, not {expected}"
+            );
+        }
     }
 }
 
@@ -62,6 +69,25 @@ fn runs_of_lines() {
     for (lines, n, format) in [(301, 20, Format::Split), (3, 1024, Format::Interleaved)] {
         let weighted = AxisTransform { interior_weight: 2.0, ..axis(1, n, Symmetry::RealInput) };
         assert_lines_match(lines, weighted, [Format::Real, format]);
+    }
+}
+
+/// Bins that meet their mirror images: within a line, with and without a middle one, and across columns.
+#[test]
+fn halves_of_spectra() {
+    for (lines, n) in [(37, 96), (37, 90), (2, 1 << 15)] {
+        assert_lines_match(lines, axis(1, n, Symmetry::RealOutput), [Format::Split, Format::Real]);
+        let cropped = AxisTransform { output_len: n / 2 - 1, ..axis(1, n, Symmetry::RealInput) };
+        assert_lines_match(lines, cropped, [Format::Real, Format::Split]);
+    }
+}
+
+#[test]
+fn planes_and_strided_lines() {
+    let axes = [2, 1].map(|dim| axis(dim, [0, 12, 20][dim], Symmetry::None));
+    for axes in [&axes[..], &axes[1..]] {
+        let op = Fourier::Transform(Transform { axes: axes.to_vec(), format: Format::Split });
+        assert_matches_cpu(op, &[(Format::Split, &[7, 12, 20])]);
     }
 }
 
@@ -119,10 +145,10 @@ fn sums_of_frames_inside_a_signal_and_at_its_ends() {
     }
 }
 
-/// In one pass, and in three.
+/// In one pass, in one that only turns have room for, and in three.
 #[test]
 fn lines_that_share_a_filter() {
-    for (batch, n) in [(9, 256), (2, 8192)] {
+    for (batch, n) in [(9, 256), (2, 8192), (2, 16384)] {
         let spec =
             Convolution { dim: 2, n: 2 * n, output_len: n, is_circular: false, correlates: false };
         let inputs: [Input; 2] = [(Format::Real, &[batch, 3, n]), (Format::Real, &[1, 3, n])];

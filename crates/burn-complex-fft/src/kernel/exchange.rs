@@ -1,0 +1,114 @@
+//! Between two stages, units hand their values to one another through shared memory.
+
+use cubecl::prelude::*;
+
+use super::complex::Value;
+use super::grid::Item;
+use super::shared::{Shared, free_shared};
+use crate::plan::{Exchange, Pass, Stage, Then};
+
+/// Turns the results of stage `index` into the inputs of the next.
+#[cube]
+pub(super) fn exchange<F: Float>(
+    outputs: Sequence<Value<F>>,
+    shared: &mut Shared<F>,
+    #[comptime] index: usize,
+    #[comptime] pass: &Pass,
+) -> Sequence<Value<F>> {
+    free_shared(index, pass);
+    if comptime![pass.tile.takes_turns()] {
+        let first_turn = comptime![pass.first_turn()];
+        let first_turn = comptime![&first_turn];
+        hand_over::<F>(&outputs, shared, index, first_turn);
+        sync_cube();
+    }
+    hand_over::<F>(&outputs, shared, index, pass)
+}
+
+#[cube]
+fn hand_over<F: Float>(
+    outputs: &Sequence<Value<F>>,
+    shared: &mut Shared<F>,
+    #[comptime] index: usize,
+    #[comptime] pass: &Pass,
+) -> Sequence<Value<F>> {
+    let stage = comptime![pass.tile.stages[index]];
+    let layout = comptime![stage.then.layout().unwrap()];
+    if comptime![matches!(stage.then, Then::Transpose(_))] {
+        scatter_to_columns::<F>(outputs, shared, stage, layout.pitch, pass);
+    } else {
+        scatter::<F>(outputs, shared, stage, layout, pass);
+    }
+    sync_cube();
+    gather::<F>(shared, comptime![pass.tile.stages[index + 1]], layout, pass)
+}
+
+/// Writes each butterfly's results `span` apart, into the block of the transform they belong to.
+#[cube]
+fn scatter<F: Float>(
+    outputs: &Sequence<Value<F>>,
+    shared: &mut Shared<F>,
+    #[comptime] stage: Stage,
+    #[comptime] layout: Exchange,
+    #[comptime] pass: &Pass,
+) {
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let block = item.index / stage.span * comptime![layout.block + layout.gap];
+        let start = item.line * layout.pitch + block + item.index % stage.span;
+        if item.live {
+            #[unroll]
+            for slot in 0..stage.radix {
+                let value = outputs[comptime![round * stage.radix + slot]];
+                shared.put(start + comptime![slot * stage.span], value, pass);
+            }
+        }
+    }
+}
+
+/// Writes the finished rows of each plane so that its columns are lines.
+#[cube]
+fn scatter_to_columns<F: Float>(
+    outputs: &Sequence<Value<F>>,
+    shared: &mut Shared<F>,
+    #[comptime] stage: Stage,
+    #[comptime] pitch: usize,
+    #[comptime] pass: &Pass,
+) {
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let column = item.line / pass.tile.rows * pass.tile.points + item.index;
+        let start = column * pitch + item.line % pass.tile.rows;
+        if item.live {
+            #[unroll]
+            for slot in 0..stage.radix {
+                let value = outputs[comptime![round * stage.radix + slot]];
+                shared.put(start + comptime![slot * stage.span * pitch], value, pass);
+            }
+        }
+    }
+}
+
+/// Reads the inputs of `stage`. Its width is a whole number of blocks, so slots lie evenly apart.
+#[cube]
+fn gather<F: Float>(
+    shared: &mut Shared<F>,
+    #[comptime] stage: Stage,
+    #[comptime] layout: Exchange,
+    #[comptime] pass: &Pass,
+) -> Sequence<Value<F>> {
+    let mut inputs = Sequence::<Value<F>>::new();
+    #[unroll]
+    for round in 0..comptime![stage.sweep.rounds()] {
+        let item = Item::of_round(round, stage.sweep);
+        let start = item.line * layout.pitch + item.index + item.index / layout.block * layout.gap;
+        #[unroll]
+        for slot in 0..stage.radix {
+            let place = start + comptime![layout.place(slot * stage.sweep.width)];
+            inputs.push(shared.get(place, round * stage.radix + slot, pass));
+        }
+    }
+    inputs
+}
