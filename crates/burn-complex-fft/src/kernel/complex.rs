@@ -20,10 +20,10 @@ pub(super) fn as_bin<F: Float>(value: Value<F>, is_edge: bool, weight: F) -> Val
 pub(super) fn tangled<F: Float>(
     value: Value<F>,
     mirror: Value<F>,
-    turn: Value<F>,
+    twiddle: Value<F>,
 ) -> (Value<F>, Value<F>) {
     let even = value.plus(mirror.conj());
-    let odd = turn.times(value.minus(mirror.conj()));
+    let odd = twiddle.times(value.minus(mirror.conj()));
     (even.plus(odd), even.minus(odd).conj())
 }
 

@@ -94,8 +94,8 @@ fn unchirped<F: Float>(
             sample::<F>(source, constants, line, index + load.len, load).re,
         ),
         Reading::Tangled { twiddles } => {
-            let turn = lookup::<F>(&constants.table, twiddles, index);
-            let (value, _) = read_tangled::<F>(source, constants, line, index, turn, load);
+            let twiddle = lookup::<F>(&constants.table, twiddles, index);
+            let (value, _) = read_tangled::<F>(source, constants, line, index, twiddle, load);
             value
         }
         Reading::Mirrored => {
@@ -114,7 +114,7 @@ pub(super) fn read_tangled<F: Float>(
     constants: &Constants<F>,
     line: Line,
     index: usize,
-    turn: Value<F>,
+    twiddle: Value<F>,
     #[comptime] load: Load,
 ) -> (Value<F>, Value<F>) {
     let weight = source.weight.get::<F>();
@@ -123,7 +123,7 @@ pub(super) fn read_tangled<F: Float>(
     tangled::<F>(
         as_bin::<F>(bin, index == 0, weight),
         as_bin::<F>(mirror, index == 0, weight),
-        turn,
+        twiddle,
     )
 }
 

@@ -58,8 +58,7 @@ pub(super) fn write_run<F: Float>(
     let lag = first.target % SECTOR;
     let start = first.with_target(first.target - lag);
     let count = lines.count(pass) * staging.sweep.width;
-    let (rounds, weight) =
-        (comptime![(items + SECTOR - 1).div_ceil(units)], target.weight.get::<F>());
+    let (rounds, weight) = (comptime![staging.lagging_rounds()], target.weight.get::<F>());
     // In a full tile only the first round and the last can miss the run.
     let is_full = if pass.tile.unrolls_copies { count == items } else { false.runtime() };
     if is_full {
@@ -106,8 +105,8 @@ fn output<F: Float>(
         let start = line * staging.pitch;
         let value = shared.get(start + select(is_edge, 0, bin), 2 * round, pass);
         let other = shared.get(start + select(is_edge, 0, points - bin), 2 * round + 1, pass);
-        let turn = lookup::<F>(table, comptime![pass.store.paired_bins().unwrap()], bin);
-        let (value, _) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
+        let twiddle = lookup::<F>(table, comptime![pass.store.paired_bins().unwrap()], bin);
+        let (value, _) = tangled::<F>(value, other, Value::<F>::new(-twiddle.re, -twiddle.im));
         as_bin::<F>(value, is_edge, weight)
     } else {
         shared.get(padded_place(place, staging), round, pass)

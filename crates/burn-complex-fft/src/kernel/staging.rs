@@ -32,7 +32,7 @@ fn mirror_place(
 
 /// The twiddle of an item's bin. Across columns it is a product of two entries that stay in the cache.
 #[cube]
-fn turn<F: Float>(
+fn twiddle<F: Float>(
     table: &Array<Pair<F>>,
     #[comptime] twiddles: usize,
     item: Item,
@@ -108,8 +108,8 @@ fn stage_item<F: Float>(
     let (index, place) = (line.input_index(item.index, pass), item.line * pitch + item.index);
     if comptime![pass.load.paired_bins().is_some()] {
         let twiddles = comptime![pass.load.paired_bins().unwrap()];
-        let turn = turn::<F>(&constants.table, twiddles, item, line, pass);
-        let (value, mirror) = read_tangled::<F>(source, constants, line, index, turn, pass.load);
+        let twiddle = twiddle::<F>(&constants.table, twiddles, item, line, pass);
+        let (value, mirror) = read_tangled::<F>(source, constants, line, index, twiddle, pass.load);
         let value = shared.once(value, 2 * round, pass);
         let mirror = shared.once(mirror, 2 * round + 1, pass);
         if item.live {
@@ -171,8 +171,9 @@ fn unstage_item<F: Float>(
     let wanted = item.live && line.exists;
     if comptime![pass.store.paired_bins().is_some()] {
         let other = shared.get(mirror_place(item, line, pitch, pass), 2 * round + 1, pass);
-        let turn = turn::<F>(table, comptime![pass.store.paired_bins().unwrap()], item, line, pass);
-        let (bin, mirror) = tangled::<F>(value, other, Value::<F>::new(-turn.re, -turn.im));
+        let twiddle =
+            twiddle::<F>(table, comptime![pass.store.paired_bins().unwrap()], item, line, pass);
+        let (bin, mirror) = tangled::<F>(value, other, Value::<F>::new(-twiddle.re, -twiddle.im));
         if wanted {
             write::<F>(target, line, index, bin, pass.store);
             // The last bin of half a spectrum is the mirror image of the first.

@@ -126,7 +126,7 @@ impl Estimate<'_> {
                 Some(block) => factor.len / block.max(8),
                 None => usize::from(shape.lines > 1),
             };
-        (shape.lines * rows * pitch * limits.value_bytes) >> u32::from(shape.takes_turns)
+        shape.lines * rows * pitch * limits.place_bytes(shape.takes_turns)
     }
 
     fn turns(&self, shape: &Shape) -> f64 {

@@ -40,8 +40,13 @@ fn splits(n: usize, count: u32, divisors: &[usize]) -> Box<dyn Iterator<Item = V
 impl Limits {
     /// How many values a tile may hold: half of a typical register file, if shared memory allows.
     pub(super) fn capacity(&self, takes_turns: bool) -> usize {
-        let bytes = (self.shared_bytes << u32::from(takes_turns)).min(128 << 10);
-        (bytes / self.value_bytes).min(self.units * self.values_per_unit)
+        let places = self.shared_bytes / self.place_bytes(takes_turns);
+        places.min((128 << 10) / self.value_bytes).min(self.units * self.values_per_unit)
+    }
+
+    /// The shared memory that one value takes.
+    pub(super) fn place_bytes(&self, takes_turns: bool) -> usize {
+        self.value_bytes >> u32::from(takes_turns)
     }
 
     /// The most that any tile holds.

@@ -23,7 +23,7 @@
 //! | chirp | the factors by which Bluestein's algorithm turns a DFT into a convolution |
 //! | twist | the factors that turn a real convolution into a complex one of half its length |
 //! | recipe | the factors and steps of a length, before any tile is shaped |
-//! | shape | a tile's radices, and its numbers of lines and units |
+//! | shape | a tile's radices, its numbers of lines and units, and whether it takes turns |
 
 mod banks;
 mod choice;

@@ -1,6 +1,6 @@
 //! The blueprint of one kernel. Every value here is fixed when the kernel is compiled.
 
-use super::{Boundary, Finish, Load, Overlap, Store, Writing};
+use super::{Boundary, Finish, Load, Overlap, SECTOR, Store, Writing};
 
 /// One read and one write of the data.
 ///
@@ -98,6 +98,13 @@ pub(crate) struct Staging {
     pub pitch: usize,
     /// Whether the lines lie back to back in global memory, and are copied as one run.
     pub is_run: bool,
+}
+
+impl Staging {
+    /// The rounds that store a run, whose units lag by up to a sector.
+    pub fn lagging_rounds(&self) -> usize {
+        (self.sweep.items() + SECTOR - 1).div_ceil(self.sweep.units)
+    }
 }
 
 /// Deals `lines × width` items of work to the units, in rounds.
@@ -249,10 +256,10 @@ impl Pass {
     /// At least as many floats as a unit keeps between two turns.
     pub fn slots(&self) -> usize {
         let Tile { staged_load, staged_store, ref stages, .. } = self.tile;
-        // An item of a copy has a mirror image, and a run that lags has a round more.
+        // An item of a copy has a mirror image.
         let middles = self.middles(self.load.paired_bins().or(self.store.paired_bins())).rounds();
         let copies = [staged_load, staged_store].into_iter().flatten();
-        let copies = copies.map(|copy| 2 * (copy.sweep.rounds() + middles + 1));
+        let copies = copies.map(|copy| 2 * (copy.lagging_rounds() + middles));
         let sums = match self.store.writing {
             Writing::Overlapped { overlap, .. } => self.hops(&overlap).rounds(),
             _ => 0,

@@ -89,8 +89,8 @@ impl Recipe {
             TABLES_PER_TILE * factor.len + load_span * rows.unwrap_or(factor.len + 1)
         };
         let chirps = if self.is_padded() { self.len + self.padded_len } else { 0 };
-        let turns = usize::from(self.packed) * (1 + usize::from(convolves)) * (self.len + 1);
-        chirps + turns + self.steps(convolves).into_iter().map(of_step).sum::<usize>()
+        let twiddles = usize::from(self.packed) * (1 + usize::from(convolves)) * (self.len + 1);
+        chirps + twiddles + self.steps(convolves).into_iter().map(of_step).sum::<usize>()
     }
 
     /// Whether a tile holds enough frames that redoing the shared ones costs less than writing

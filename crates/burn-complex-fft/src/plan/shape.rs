@@ -1,4 +1,4 @@
-//! Chooses the radices of a tile, and how many lines and units its cube gets.
+//! Chooses the radices of a tile, how many lines and units its cube gets, and whether it takes turns.
 
 use super::SECTOR;
 use super::occupancy::Occupancy;

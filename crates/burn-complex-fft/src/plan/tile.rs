@@ -67,7 +67,7 @@ impl<'a> TileRequest<'a> {
     /// `spectrum` is what it multiplies by, if it convolves.
     pub fn plan(&self, spectrum: Option<Spectrum>, tables: &mut Tables) -> Tile {
         let (shape, occupancy) = self.shape();
-        let place_bytes = self.limits.value_bytes >> u32::from(shape.takes_turns);
+        let place_bytes = self.limits.place_bytes(shape.takes_turns);
         let [most, share] =
             [self.limits.shared_bytes, occupancy.share].map(|bytes| bytes / place_bytes);
         let room = Room { place_bytes, most, share };

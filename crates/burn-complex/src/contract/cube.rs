@@ -44,7 +44,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
             };
             let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());
             if is_large(parts.map(|part| part.meta.num_elements())) {
-                submit_if_due(outputs[0].first());
+                submit_if_due(inputs[0].first());
                 Self::start_queued(&inputs[0].first().device);
             }
             outputs

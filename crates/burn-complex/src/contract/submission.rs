@@ -34,19 +34,19 @@ impl Burst {
     }
 }
 
-/// For each large op, once it has launched the kernels that write `output`.
-pub(super) fn submit_if_due<R: CubeRuntime>(output: &CubeTensor<R>) {
+/// For each large op, with one of its tensors, once it has launched its kernels.
+pub(super) fn submit_if_due<R: CubeRuntime>(tensor: &CubeTensor<R>) {
     std::thread_local!(static BURST: Cell<Option<Burst>> = const { Cell::new(None) });
-    if !R::name(&output.client).starts_with("wgpu") {
+    if !R::name(&tensor.client).starts_with("wgpu") {
         return;
     }
     let burst = Burst::after(BURST.get(), Instant::now());
     BURST.set(Some(burst));
     if burst.submits() {
-        let (binding, stream) = (output.handle.clone().binding(), StreamId::current());
-        // Asking for a buffer submits what writes it. `flush` would also take the stream's errors, which
+        let (binding, stream) = (tensor.handle.clone().binding(), StreamId::current());
+        // Asking for a buffer submits all that the stream holds. `flush` would also take the stream's errors, which
         // belong to the next read or sync.
-        DeviceHandle::<R::Server>::new(output.device.id())
+        DeviceHandle::<R::Server>::new(tensor.device.id())
             .submit(move |server| drop(server.get_resource(binding, stream)));
     }
 }
