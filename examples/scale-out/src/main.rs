@@ -1,6 +1,7 @@
 //! Trains a complex model here, on a `burn-remote` server, or across processes with `burn-collective`.
 
 mod collective;
+mod listen;
 mod train;
 
 use std::path::PathBuf;
@@ -15,11 +16,13 @@ use scale_out::{BATCH, Filter, ModelFile};
 use tracing_subscriber::filter::LevelFilter;
 
 use collective::Collective;
-use train::Training;
+use listen::Listening;
+use train::{Training, ensure_new};
 
 /// Trains a complex model on a remote server, or across processes.
 ///
-/// `serve`, `orchestrate` and `work` listen on every interface, with no authentication.
+/// `serve`, `orchestrate` and `work` listen on every interface, with no authentication. They refuse
+/// to, unless there is only loopback or --listen-everywhere is given.
 #[derive(Parser)]
 enum Command {
     /// Writes a new model, for every process to start from
@@ -39,16 +42,22 @@ enum Command {
     Serve {
         #[arg(long)]
         port: u16,
+        #[command(flatten)]
+        listening: Listening,
     },
     /// Introduces workers to each other, on this port and the next
     Orchestrate {
         #[arg(long)]
         port: u16,
+        #[command(flatten)]
+        listening: Listening,
     },
     /// Trains on a share of each batch, and averages gradients with the other workers
     Work {
         #[command(flatten)]
         collective: Collective,
+        #[command(flatten)]
+        listening: Listening,
         #[command(flatten)]
         training: Training,
     },
@@ -77,18 +86,30 @@ fn main() -> Result<()> {
     // Left to themselves, Burn's servers log every message.
     tracing_subscriber::fmt().with_max_level(LevelFilter::WARN).init();
     match Command::parse() {
-        Command::Init { model } => Filter::<Flex>::new(&Default::default())
-            .save_file(&model, &ModelFile::new())
-            .with_context(|| format!("cannot write {}", model.display()))?,
+        Command::Init { model } => {
+            ensure_new(&model)?;
+            Filter::<Flex>::new(&Default::default())
+                .save_file(&model, &ModelFile::new())
+                .with_context(|| format!("cannot write {}", model.display()))?
+        }
         Command::Train { server: None, training } => {
             train_alone::<Flex>(&training, &Default::default())?
         }
         Command::Train { server: Some(address), training } => {
             train_alone::<RemoteBackend>(&training, &RemoteDevice::new(&address))?
         }
-        Command::Serve { port } => burn::server::start_websocket::<Flex>(Default::default(), port),
-        Command::Orchestrate { port } => collective::orchestrate(port)?,
-        Command::Work { collective, training } => work(&collective, &training)?,
+        Command::Serve { port, listening } => {
+            listening.ensure_allowed()?;
+            burn::server::start_websocket::<Flex>(Default::default(), port)
+        }
+        Command::Orchestrate { port, listening } => {
+            listening.ensure_allowed()?;
+            collective::orchestrate(port)?
+        }
+        Command::Work { collective, listening, training } => {
+            listening.ensure_allowed()?;
+            work(&collective, &training)?
+        }
     }
     Ok(())
 }

@@ -2,20 +2,27 @@
 
 use std::num::NonZeroU64;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use burn::optim::{GradientsParams, Optimizer, SgdConfig};
 use burn::prelude::*;
 use burn_complex_fft::AutodiffFftBackend;
 use scale_out::{Filter, ModelFile, RATE};
+
+/// Refuses to replace a model, as Burn's recorder would.
+pub fn ensure_new(model: &Path) -> Result<()> {
+    let file = model.with_extension("mpk");
+    ensure!(!file.exists(), "{} already exists; remove it, or choose another name", file.display());
+    Ok(())
+}
 
 #[derive(clap::Args)]
 pub struct Training {
     /// The file that `init` wrote
     #[arg(long, value_name = "FILE.mpk")]
     model: PathBuf,
-    /// Where the trained model is written
+    /// Where the trained model is written, which must be a new file
     #[arg(long, value_name = "FILE.mpk")]
     out: PathBuf,
     #[arg(long, default_value = "100")]
@@ -30,6 +37,7 @@ impl Training {
         share: impl Fn(u64, &Filter<B>, GradientsParams) -> Result<GradientsParams>,
         device: &B::Device,
     ) -> Result<()> {
+        ensure_new(&self.out)?;
         let mut model = Filter::new(device)
             .load_file(&self.model, &ModelFile::new(), device)
             .with_context(|| format!("cannot load {}", self.model.display()))?;

@@ -1,8 +1,9 @@
 //! Real servers and workers, each a process. They listen on every interface, so these tests refuse
 //! to run anywhere but in a network namespace that has only loopback.
 
+use std::io::read_to_string;
 use std::net::TcpStream;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,8 @@ fn wait_for(what: &str, mut is_done: impl FnMut() -> bool) {
     }
 }
 
+const PROGRAM: &str = env!("CARGO_BIN_EXE_scale-out");
+
 /// Stops the process if a test ends first.
 struct Process(Child);
 
@@ -28,6 +31,21 @@ impl Process {
     fn finish(mut self) {
         wait_for("a process to end", || self.0.try_wait().unwrap().is_some());
         assert!(self.0.wait().unwrap().success());
+    }
+
+    /// Whether it comes to listen on `port`, before it ends.
+    fn listens_on(&mut self, port: u16) -> bool {
+        let (table, socket) = (format!("/proc/{}/net/tcp", self.0.id()), format!(":{port:04X} "));
+        let is_open = || std::fs::read_to_string(&table).is_ok_and(|table| table.contains(&socket));
+        wait_for("a port or an end", || is_open() || self.0.try_wait().unwrap().is_some());
+        is_open()
+    }
+
+    /// The message with which it fails.
+    fn refusal(mut self) -> String {
+        wait_for("a process to end", || self.0.try_wait().unwrap().is_some());
+        assert!(!self.0.wait().unwrap().success());
+        read_to_string(self.0.stderr.take().unwrap()).unwrap()
     }
 }
 
@@ -53,7 +71,18 @@ impl Run {
     }
 
     fn start(&self, arguments: &str) -> Process {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_scale-out"));
+        self.spawn(&mut Command::new(PROGRAM), arguments)
+    }
+
+    /// Starts in a namespace of its own, with a pair of interfaces that lead only to each other.
+    fn start_with_a_network(&self, arguments: &str) -> Process {
+        let script = r#"ip link add near type veth peer name far && exec "$@""#;
+        let mut command = Command::new("unshare");
+        command.args(["--net", "sh", "-c", script, "sh", PROGRAM]).stderr(Stdio::piped());
+        self.spawn(&mut command, arguments)
+    }
+
+    fn spawn(&self, command: &mut Command, arguments: &str) -> Process {
         Process(command.current_dir(&self.0).args(arguments.split(' ')).spawn().unwrap())
     }
 
@@ -148,4 +177,38 @@ fn a_server_trains_as_this_machine_does() {
     let [before, after] =
         [start, remote].map(|model| model.loss(0, 0..BATCH, &Default::default()).into_scalar());
     assert!(after < 0.5 * before, "the loss went from {before} to {after}");
+}
+
+#[test]
+fn no_server_opens_beside_a_network_unless_asked() {
+    let run = Run::new();
+    let servers = ["serve --port 3300", "orchestrate --port 3300"];
+    let work = "work --rank 0 --workers 2 --orchestrator ws://127.0.0.1:3310 \
+                --address ws://127.0.0.1:3300 --model missing.mpk --out 0.mpk";
+    for command in servers.into_iter().chain([work]) {
+        let mut process = run.start_with_a_network(command);
+        assert!(!process.listens_on(3300), "{command}");
+        let message = process.refusal();
+        assert!(message.contains("near") && message.contains("--listen-everywhere"), "{message}");
+    }
+
+    let asked = |command| run.start_with_a_network(&format!("{command} --listen-everywhere"));
+    for command in servers {
+        assert!(asked(command).listens_on(3300), "{command}");
+    }
+    // A worker listens only once it has a model and an orchestrator.
+    assert!(asked(work).refusal().contains("cannot load missing.mpk"));
+}
+
+#[test]
+fn no_model_is_overwritten() {
+    let run = Run::new();
+    let bytes = || std::fs::read(run.0.path().join("start.mpk")).unwrap();
+    let before = bytes();
+    // Burn adds the extension where it is missing.
+    for command in ["init start.mpk", "train --model start.mpk --out start --steps 1"] {
+        let message = run.spawn(Command::new(PROGRAM).stderr(Stdio::piped()), command).refusal();
+        assert!(message.contains("start.mpk already exists"), "{message}");
+        assert_eq!(bytes(), before);
+    }
 }
