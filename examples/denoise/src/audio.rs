@@ -1,5 +1,6 @@
 //! Recordings as floats in `[−1, 1]`.
 
+use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +10,9 @@ use crate::decode::decode;
 
 /// The extensions of the formats that are read but not written.
 pub const COMPRESSED: &[&str] = &["flac", "mp3"];
+
+/// In bytes of samples, with room for a header.
+const LARGEST_WAV: usize = 0xFFFF_0000;
 
 pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
@@ -41,21 +45,25 @@ impl Recording {
     }
 
     fn decode(path: &Path) -> Result<Self> {
-        let (spec, samples) = decode(std::fs::read(path)?)?;
+        let (spec, samples) = decode(&std::fs::read(path)?)?;
         ensure!(samples.iter().all(|sample| sample.is_finite()), "it holds a NaN or an infinity");
 
         let count = usize::from(spec.channels);
-        // An unclosed recording can end within a frame.
         let channel = |at: usize| samples.chunks_exact(count).map(|frame| frame[at]).collect();
         Ok(Self { spec, channels: (0..count).map(channel).collect() })
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
-        self.encode(path).with_context(|| format!("cannot write {}", path.display()))
+        let failed = || format!("cannot write {}", path.display());
+        std::fs::write(path, self.encode().with_context(failed)?).with_context(failed)
     }
 
-    fn encode(&self, path: &Path) -> hound::Result<()> {
-        let (mut writer, scale) = (WavWriter::create(path, self.spec)?, full_scale(&self.spec));
+    /// The bytes of a WAV file.
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let size = self.len() * self.channels.len() * usize::from(self.spec.bits_per_sample / 8);
+        ensure!(size < LARGEST_WAV, "a WAV file holds at most 4 GB; split the recording");
+        let mut file = Cursor::new(Vec::new());
+        let (mut writer, scale) = (WavWriter::new(&mut file, self.spec)?, full_scale(&self.spec));
         for frame in 0..self.len() {
             for sample in self.channels.iter().map(|channel| channel[frame]) {
                 match self.spec.sample_format {
@@ -68,7 +76,8 @@ impl Recording {
                 }
             }
         }
-        writer.finalize()
+        writer.finalize()?;
+        Ok(file.into_inner())
     }
 
     pub fn len(&self) -> usize {

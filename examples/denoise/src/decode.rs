@@ -1,69 +1,52 @@
-//! Decodes WAV, FLAC and MP3 files with Symphonia.
+//! Decodes WAV, FLAC and MP3 files with miniaudio.
+//!
+//! Like any player, it passes over damage without a word. So a file counts as read only if as many
+//! samples come out as the file says it holds.
 
-use std::io::Cursor;
+mod claim;
 
 use anyhow::{Context, Result, ensure};
 use hound::{SampleFormat, WavSpec};
-use symphonia::core::codecs::audio::AudioCodecParameters;
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_PCM_F32LE, CODEC_ID_PCM_F64LE};
-use symphonia::core::formats::TrackType;
-use symphonia::core::io::{MediaSourceStream, ReadOnlySource};
+use maudio::data_source::sources::decoder::{Decoder, DecoderBuilder, DecoderOps};
+use maudio::pcm_frames::PcmFormat;
 
-use crate::wav;
+use claim::{Claim, DAMAGED, UNKNOWN, without_tags};
 
 /// The WAV format nearest to the file's own, and the interleaved samples.
-pub fn decode(file: Vec<u8>) -> Result<(WavSpec, Vec<f32>)> {
-    let Some(wav) = wav::plain(&file)? else {
-        // Symphonia would search any other file for MP3 frames, and samples can look like them.
-        ensure!(
-            matches!(file[..], [b'f', b'L', b'a', b'C', ..] | [b'I', b'D', b'3', ..] | [0xFF, ..]),
-            "it is in none of these formats; convert it, for example with `ffmpeg -i IN OUT.wav`"
-        );
-        return decode_stream(file);
-    };
-    let (spec, samples) = decode_stream(wav.bytes)?;
-    Ok((WavSpec { channels: wav.channels as u16, ..spec }, samples))
-}
-
-fn decode_stream(bytes: Vec<u8>) -> Result<(WavSpec, Vec<f32>)> {
-    // If it can seek, Symphonia guesses the length of an MP3 file and drops what lies beyond.
-    let source = Box::new(ReadOnlySource::new(Cursor::new(bytes)));
-    let stream = MediaSourceStream::new(source, Default::default());
-    let mut reader = symphonia::default::get_probe().probe(
-        &Default::default(),
-        stream,
-        Default::default(),
-        Default::default(),
-    )?;
-    let track = reader.default_track(TrackType::Audio).context("it holds no audio")?.clone();
-    let codec = track.codec_params.as_ref().and_then(|codec| codec.audio());
-    let codec = codec.context("it holds no audio")?;
-    let spec = nearest_spec(codec).context("it gives no sample rate or channels")?;
-    let mut decoder =
-        symphonia::default::get_codecs().make_audio_decoder(codec, &Default::default())?;
-
-    let (mut samples, mut block) = (Vec::new(), Vec::new());
-    let end = track.num_frames.map(|len| len + u64::from(track.padding.unwrap_or(0)));
-    while let Some(packet) = reader.next_packet().context("its samples are cut short or damaged")? {
-        ensure!(
-            end.is_none_or(|end| packet.pts.get() < end as i64),
-            "it is longer than its header says, as if files were joined"
-        );
-        let decoded = decoder.decode(&packet).context("its samples are damaged")?;
-        decoded.copy_to_vec_interleaved(&mut block);
-        samples.append(&mut block);
+pub fn decode(file: &[u8]) -> Result<(WavSpec, Vec<f32>)> {
+    let file = without_tags(file);
+    let claim = Claim::of(file)?;
+    match claim.format {
+        SampleFormat::Float => {
+            read(DecoderBuilder::new_f32().from_memory(file).context(UNKNOWN)?, claim, |x| x)
+        }
+        // Asked for floats, miniaudio puts the zero of 8-bit samples half a step off.
+        SampleFormat::Int => {
+            let decoder = DecoderBuilder::new_i32().from_memory(file).context(UNKNOWN)?;
+            read(decoder, claim, |x| x as f32 / -(i32::MIN as f32))
+        }
     }
-    let len = samples.len() as u64 / u64::from(spec.channels);
-    ensure!(len >= track.num_frames.unwrap_or(0), "its samples are cut short or damaged");
-    Ok((spec, samples))
 }
 
-fn nearest_spec(codec: &AudioCodecParameters) -> Option<WavSpec> {
-    let (sample_format, bits_per_sample) = match (codec.codec, codec.bits_per_sample) {
-        (CODEC_ID_PCM_F32LE | CODEC_ID_PCM_F64LE, _) => (SampleFormat::Float, 32),
-        (_, Some(bits @ 1..)) => (SampleFormat::Int, bits.next_multiple_of(8) as u16),
-        _ => (SampleFormat::Int, 16),
+fn read<F: PcmFormat, S>(
+    mut decoder: Decoder<F, S>,
+    claim: Claim,
+    to_float: impl Fn(F::PcmUnit) -> f32,
+) -> Result<(WavSpec, Vec<f32>)> {
+    let format = decoder.data_format().context(UNKNOWN)?;
+    let channels = format.channels as usize;
+    let (mut samples, mut block) = (Vec::new(), vec![F::PcmUnit::default(); 4096 * channels]);
+    while let Ok(len @ 1..) = decoder.read_pcm_frames_into(&mut block) {
+        samples.extend(block[..len * channels].iter().copied().map(&to_float));
+    }
+    let len = (samples.len() / channels) as u64;
+    let expected = claim.len.or_else(|| decoder.length_pcm().ok().filter(|&len| len > 0));
+    ensure!(expected.map_or(len > 0, |expected| len == expected), DAMAGED);
+    let spec = WavSpec {
+        channels: channels as u16,
+        sample_rate: format.sample_rate.into(),
+        bits_per_sample: claim.bits.next_multiple_of(8),
+        sample_format: claim.format,
     };
-    let channels = codec.channels.as_ref()?.count() as u16;
-    Some(WavSpec { channels, sample_rate: codec.sample_rate?, bits_per_sample, sample_format })
+    Ok((spec, samples))
 }

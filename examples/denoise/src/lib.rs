@@ -20,6 +20,5 @@ mod noise;
 mod picture;
 mod saved;
 mod train;
-mod wav;
 
 pub use cli::main;

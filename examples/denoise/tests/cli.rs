@@ -145,22 +145,19 @@ fn trains_then_cleans_recordings_of_every_format() {
 }
 
 #[test]
-fn cleans_an_unclosed_recording_like_a_closed_one() {
+fn a_damaged_file_gives_no_output_and_the_others_are_cleaned() {
     let temporary = tempfile::tempdir().unwrap();
     let (dir, model) = (temporary.path(), fixture("format-1"));
-    let mut bytes = std::fs::read(model.join("noisy.wav")).unwrap();
-    std::fs::write(dir.join("closed.wav"), &bytes).unwrap();
-    bytes[4..8].fill(0);
-    bytes[40..44].fill(0);
-    std::fs::write(dir.join("unclosed.wav"), &bytes).unwrap();
-    let (ok, text) = denoise(
-        dir,
-        &format!("--model {} --out out --clean closed.wav unclosed.wav", model.display()),
-    );
-    assert!(ok, "{text}");
-    let [closed, unclosed] =
-        ["closed.wav", "unclosed.wav"].map(|name| measure(&dir.join("out").join(name)));
-    assert_eq!(unclosed, closed);
+    let mut bytes = std::fs::read(fixture("slow.flac")).unwrap();
+    // As if written to a pipe, it states no length.
+    bytes[22..42].fill(0);
+    std::fs::write(dir.join("whole.flac"), &bytes).unwrap();
+    std::fs::write(dir.join("cut.flac"), &bytes[..bytes.len() - 10]).unwrap();
+    let (ok, text) =
+        denoise(dir, &format!("--model {} --out out --clean cut.flac whole.flac", model.display()));
+    assert!(!ok && text.contains("cut.flac") && text.contains("cut short"), "{text}");
+    assert!(!dir.join("out/cut.wav").exists());
+    assert_eq!(measure(&dir.join("out/whole.wav")).1, 600);
 }
 
 /// What is said of the folder `speech`. The test folder holds only silence, which ends the run.

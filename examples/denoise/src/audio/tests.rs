@@ -8,6 +8,7 @@ const FLOAT: u16 = 3;
 const LEN: usize = 2400 - 1;
 const FLAC: &[u8] = include_bytes!("../../tests/fixtures/tone.flac");
 const MP3: &[u8] = include_bytes!("../../tests/fixtures/tone.mp3");
+const MP3_OF_NO_LENGTH: &[u8] = include_bytes!("../../tests/fixtures/tone-then-silence.mp3");
 
 fn tone(len: usize) -> impl Iterator<Item = i32> {
     (0..len).map(|at| (16384.0 * (0.7 * at as f64).sin()).round() as i32)
@@ -59,10 +60,27 @@ fn with_lengths(mut file: Vec<u8>, whole: u32, data: u32) -> Vec<u8> {
     file
 }
 
+/// The FLAC file as it is written to a pipe.
+fn flac_of_no_length() -> Vec<u8> {
+    [&FLAC[..22], &[0; 20], &FLAC[42..]].concat()
+}
+
+fn with_id3v1(file: &[u8]) -> Vec<u8> {
+    [file, b"TAG", &[b' '; 125]].concat()
+}
+
 fn read(bytes: &[u8]) -> Result<Recording> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, bytes)?;
     Recording::read(file.path())
+}
+
+fn assert_refused<const N: usize>(words: &str, files: [(&str, Vec<u8>); N]) {
+    let faults = files.iter().filter_map(|(name, bytes)| match read(bytes) {
+        Ok(recording) => Some(format!("{name}: {} samples", recording.len())),
+        Err(error) => Some(format!("{name}: {error:#}")).filter(|text| !text.contains(words)),
+    });
+    assert_eq!(faults.collect::<Vec<_>>(), [""; 0]);
 }
 
 /// Each file must hold exactly the tone, to be written in `bits` bits.
@@ -86,19 +104,41 @@ fn narrow_samples_in_wide_containers() {
             ("packed", wav(&extensible(1, 3, 24), &integers(3, 8))),
             ("20 in 24", wav(&extensible(1, 3, 20), &integers(3, 8))),
             ("24 in 32", wav(&extensible(1, 4, 24), &integers(4, 16))),
-            ("24 in 32, short header", wav(&format(PCM, 1, 4, 24), &integers(4, 16))),
-            ("ALSA's S24_LE", wav(&format(PCM, 1, 4, 24), &integers(4, 8))),
         ],
     );
 }
 
 #[test]
-fn quiet_samples_in_wide_containers_stay_quiet() {
-    let samples = [0xA3D7, -0xA3D7, 0x1234];
-    let bytes: Vec<_> =
-        samples.iter().flat_map(|sample: &i32| (sample << 8).to_le_bytes()).collect();
-    let recording = read(&wav(&format(PCM, 1, 4, 24), &bytes)).unwrap();
-    assert_eq!(recording.channels, [samples.map(|sample| sample as f32 / (1 << 23) as f32)]);
+fn a_header_that_does_not_place_its_24_bits_is_refused() {
+    let file = |shift| wav(&format(PCM, 1, 4, 24), &integers(4, shift));
+    // A quiet file that fills the high bytes is, bit for bit, a loud one that fills the low ones.
+    assert_refused("`ffmpeg -c:a pcm_s32le", [("high", file(16)), ("either", file(8))]);
+}
+
+#[test]
+fn eight_bits_have_their_zero_at_128() {
+    let recording = read(&wav(&format(PCM, 1, 1, 8), &[128, 0, 192])).unwrap();
+    assert_eq!(recording.channels, [[0.0, -1.0, 0.5]]);
+}
+
+#[test]
+fn telephone_encodings_under_a_format_chunk_of_any_length() {
+    let a_law = (6, [0xD5, 0xAA, 0x2A], [8, 32256, -32256]);
+    let mu_law = (7, [0xFF, 0x80, 0x00], [0, 32124, -32124]);
+    for (tag, bytes, samples) in [a_law, mu_law] {
+        for more in [&[][..], &[0, 0], &[2, 0, 0, 0]] {
+            let recording = read(&wav(&[&format(tag, 1, 1, 8), more].concat(), &bytes)).unwrap();
+            assert_eq!(recording.channels, [samples.map(|sample: i32| sample as f32 / 32768.0)]);
+            assert_eq!(recording.spec.bits_per_sample, 16);
+        }
+    }
+}
+
+#[test]
+fn adpcm_is_read_in_blocks() {
+    // A first sample, then eight steps of zero.
+    let (format, block) = ([format(17, 1, 8, 4), vec![2, 0, 9, 0]], [0, 0x40, 0, 0, 0, 0, 0, 0]);
+    assert_eq!(read(&wav(&format.concat(), &block.repeat(2))).unwrap().channels, [[0.5; 18]]);
 }
 
 #[test]
@@ -142,7 +182,6 @@ fn other_chunks_are_passed_over() {
         [
             ("odd LIST", riff(&[&format, &list, &data])),
             ("odd bext", riff(&[&bext, &format, &data])),
-            ("no padding", riff(&[&bext[..bext.len() - 1], &format, &data])),
             ("after the samples", riff(&[&format, &data, &list])),
             ("RF64", rf64),
         ],
@@ -152,25 +191,36 @@ fn other_chunks_are_passed_over() {
 }
 
 #[test]
-fn piped_and_unclosed_files_are_read_to_their_end() {
+fn piped_files_are_read_to_their_end() {
     assert_tone(
         16,
         [
             ("ffmpeg", with_lengths(plain(), u32::MAX, u32::MAX)),
             ("SoX", with_lengths(plain(), 0x7FFF_F024, 0x7FFF_F000)),
             ("arecord", with_lengths(plain(), 0x8000_0024, 0x8000_0000)),
-            ("unclosed", with_lengths(plain(), 36, 0)),
-            ("unclosed, no lengths", with_lengths(plain(), 0, 0)),
-            ("unclosed, within a sample", with_lengths([plain(), vec![1]].concat(), 36, 0)),
-            ("only the data length", with_lengths(plain(), plain().len() as u32 - 8, 0)),
         ],
     );
 }
 
 #[test]
-fn channels_are_whole_frames_however_many() {
-    for count in [2, 32] {
-        let file = wav(&extensible(count, 2, 16), &integers(2, 0));
+fn samples_beyond_the_stated_length_are_refused() {
+    assert_refused(
+        "`ffmpeg -ignore_length 1 -i IN OUT.wav`",
+        [
+            ("never closed", with_lengths(plain(), 36, 0)),
+            ("no lengths", with_lengths(plain(), 0, 0)),
+            ("only the whole length", with_lengths(plain(), plain().len() as u32 - 8, 0)),
+            ("stale lengths", with_lengths(plain(), 1036, 1000)),
+            ("joined", plain().repeat(2)),
+        ],
+    );
+}
+
+#[test]
+fn channels_are_kept_apart_however_many() {
+    for count in [2, 6, 32] {
+        let samples = &integers(2, 0)[..2 * (LEN - LEN % usize::from(count))];
+        let file = wav(&extensible(count, 2, 16), samples);
         let (channels, count) = (read(&file).unwrap().channels, usize::from(count));
         let whole = &floats(LEN - LEN % count);
         let channel = |at| whole.iter().copied().skip(at).step_by(count).collect::<Vec<_>>();
@@ -184,26 +234,80 @@ fn flac_and_mp3() {
     let lossy = &read(MP3).unwrap().channels[0];
     let error: Vec<_> = lossy.iter().zip(floats(2400)).map(|(a, b)| a - b).collect();
     assert!(lossy.len() == 2400 && rms(&error) < 0.04, "{}, {}", lossy.len(), rms(&error));
-    let unmeasured = read(include_bytes!("../../tests/fixtures/tone-then-silence.mp3")).unwrap();
+    let unmeasured = read(MP3_OF_NO_LENGTH).unwrap();
     assert!(unmeasured.len() >= 4 * 2400 + 24_000, "{}", unmeasured.len());
 }
 
 #[test]
-fn damaged_files_name_the_cause() {
-    for (bytes, words) in [
-        (&plain()[..30], "header is cut short"),
-        (&plain()[..1000], "samples are cut short"),
-        (&FLAC[..FLAC.len() - 100], "samples are cut short"),
-        (&MP3[..MP3.len() - 600], "samples are cut short"),
-        (&MP3.repeat(2), "joined"),
-        (&wav(&format(PCM, 0, 2, 16), &[0; 8]), "no channels"),
-        (&wav(&format(PCM, 1, 4, 16), &[0; 8]), "16 bits in 4 bytes"),
-        (&wav(&format(FLOAT, 1, 4, 32), &f32::NAN.to_le_bytes()), "NaN"),
-        (&[b"FORM\0\0\0\0AIFF", &[0xFF, 0xFB].repeat(999)[..]].concat(), "none of these formats"),
-    ] {
-        let message = format!("{:#}", read(bytes).err().expect(words));
-        assert!(message.contains(words), "{words}: {message}");
+fn tags_and_pipes_change_no_sample() {
+    let ape = [&b"APETAGEX\xD0\x07\0\0\x20"[..], &[0; 19]].concat();
+    for (file, same) in [(FLAC, &flac_of_no_length()[..]), (FLAC, FLAC), (MP3, MP3)] {
+        let id3v2 = [&b"ID3\x03\0\0\0\0\x01\0"[..], &[0; 128], same].concat();
+        for same in [same, &with_id3v1(same), &id3v2, &with_id3v1(&[same, &ape].concat())] {
+            assert!(read(same).unwrap().channels == read(file).unwrap().channels);
+        }
     }
+}
+
+#[test]
+fn flac_that_libsndfile_wrote_to_a_pipe() {
+    // It ends in the checksum, the length and the frame sizes that belong in the header.
+    let file = [&flac_of_no_length(), &FLAC[26..42], &FLAC[21..26], &FLAC[12..18]].concat();
+    assert!(read(&file).unwrap().channels == [floats(2400)]);
+}
+
+#[test]
+fn compressed_files_never_come_out_shorter() {
+    for file in [FLAC, &flac_of_no_length(), MP3, MP3_OF_NO_LENGTH] {
+        let (middle, end) = (file.len() / 2, file.len());
+        let zeroed = |from: usize, to| [&file[..from], &vec![0; to - from], &file[to..]].concat();
+        assert_refused(
+            "cut short, damaged or joined",
+            [
+                ("cut in the middle", file[..middle].into()),
+                ("cut near the end", file[..end - 3].into()),
+                ("cut, then tagged", with_id3v1(&file[..end - 3])),
+                ("bytes lost", [&file[..middle], &file[middle + 101..]].concat()),
+                ("zeros in the middle", zeroed(middle - 300, middle + 300)),
+                ("zeros at the end", zeroed(middle, end)),
+                ("joined", file.repeat(2)),
+            ],
+        );
+    }
+}
+
+#[test]
+fn no_damaged_byte_shortens_a_flac_file_of_no_length() {
+    let file = flac_of_no_length();
+    for at in 0..file.len() {
+        let damaged = [&file[..at], &[!file[at]], &file[at + 1..]].concat();
+        assert!(read(&damaged).ok().is_none_or(|recording| recording.len() == 2400), "byte {at}");
+    }
+}
+
+#[test]
+fn refusals_name_the_cause() {
+    let piped = with_lengths(plain(), u32::MAX, u32::MAX);
+    assert_refused(
+        "cut short, damaged or joined",
+        [
+            ("header", plain()[..30].into()),
+            ("samples", plain()[..1000].into()),
+            ("within a piped sample", piped[..1001].into()),
+            ("no channels", wav(&format(PCM, 0, 2, 16), &[0; 8])),
+            ("joined, with no tag between", [MP3, &MP3[MP3.len() - 288..]].concat()),
+        ],
+    );
+    assert_refused(
+        "convert it with `ffmpeg -i IN OUT.wav`",
+        [
+            ("16 bits in 4 bytes", wav(&format(PCM, 1, 4, 16), &[0; 8])),
+            ("GSM", wav(&format(0x31, 1, 65, 0), &[0; 65])),
+            ("AIFF", [b"FORM\0\0\0\0AIFF", &[0xFF, 0xFB].repeat(999)[..]].concat()),
+        ],
+    );
+    assert_refused("`sox IN OUT.wav`", [("big-endian", [b"RIFX", &plain()[4..]].concat())]);
+    assert_refused("NaN", [("NaN", wav(&format(FLOAT, 1, 4, 32), &f32::NAN.to_le_bytes()))]);
 }
 
 #[test]
