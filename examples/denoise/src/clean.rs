@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use burn_complex_fft::FftBackend;
-use same_file::is_same_file;
 
 use crate::audio::{COMPRESSED, Recording, has_extension};
 use crate::enhance::enhance;
 use crate::model::Denoiser;
+use crate::out::{ensure_apart, ensure_free};
 
-/// Where each input goes, checked before anything is written.
+/// Where each input goes.
 fn destinations(inputs: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>> {
     let mut taken = HashMap::new();
     let destination = |input| {
@@ -28,16 +28,6 @@ fn destinations(inputs: &[PathBuf], out: &Path) -> Result<Vec<PathBuf>> {
                 input.display()
             );
         }
-        if let Some(source) = inputs
-            .iter()
-            .find(|source| output.exists() && is_same_file(source, &output).unwrap_or(false))
-        {
-            bail!(
-                "writing {} would overwrite the input {}; choose another --out folder",
-                output.display(),
-                source.display()
-            );
-        }
         Ok(output)
     };
     inputs.iter().map(PathBuf::as_path).map(destination).collect()
@@ -49,14 +39,24 @@ pub fn clean_files<B: FftBackend>(
     model: &Denoiser<B>,
     inputs: &[PathBuf],
     out: &Path,
+    overwrite: bool,
 ) -> Result<()> {
     std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
     let outputs = destinations(inputs, out)?;
+    ensure_apart(inputs, &outputs)?;
     let clean_file = |input: &Path, output: &Path| {
         let mut recording = Recording::read(input)?;
         recording.expect_rate(input, model.framing.sample_rate, "the model was trained")?;
         for channel in &mut recording.channels {
             *channel = enhance(model, channel);
+        }
+        if !overwrite {
+            // So that a run can be repeated, or taken up where it stopped.
+            let is_same = |old| recording.encode().is_ok_and(|new| new == old);
+            if output.is_file() && std::fs::read(output).is_ok_and(is_same) {
+                return Ok(());
+            }
+            ensure_free(output)?;
         }
         recording.write(output)
     };

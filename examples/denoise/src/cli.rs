@@ -12,6 +12,7 @@ use clap::Parser;
 use crate::corpus::{self, Corpus};
 use crate::dccrn::DccrnConfig;
 use crate::model::Denoiser;
+use crate::out::ensure_free;
 use crate::train::{self, Budget};
 use crate::{clean, evaluate, saved, synthetic};
 
@@ -45,6 +46,9 @@ struct Arguments {
     /// Where the model and samples, or the cleaned recordings, are written
     #[arg(long, value_name = "DIR", default_value = "denoise-out")]
     out: PathBuf,
+    /// Replace files that are already in --out
+    #[arg(long)]
+    overwrite: bool,
     #[arg(long, value_enum, default_value = "flex")]
     backend: BackendName,
     /// How long to train [default: 360 on a CPU and 150 on a GPU, or 100 on the synthetic voice]
@@ -69,11 +73,22 @@ pub fn main() -> Result<()> {
     on_backend!(arguments.backend, run(&arguments))
 }
 
+/// Refuses to replace, unasked, any file that training writes.
+fn ensure_room(arguments: &Arguments) -> Result<()> {
+    if arguments.overwrite {
+        return Ok(());
+    }
+    let mut names = saved::FILES.map(String::from).into_iter().chain(evaluate::files());
+    names.try_for_each(|name| ensure_free(&arguments.out.join(name)))
+}
+
 fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
     let (device, out) = (B::Device::default(), &arguments.out);
     if let Some(dir) = &arguments.model {
-        return clean::clean_files(&saved::load::<B>(dir, &device)?, &arguments.clean, out);
+        let model = saved::load::<B>(dir, &device)?;
+        return clean::clean_files(&model, &arguments.clean, out, arguments.overwrite);
     }
+    ensure_room(arguments)?;
 
     let scale = Scale::of(arguments.backend);
     let (training, test, default_seconds) = match &arguments.test {
@@ -99,6 +114,8 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
     let budget = arguments.steps.map_or(Budget::Time(seconds), Budget::Steps);
     let config = DccrnConfig::new(training.sample_rate, scale.width);
     let network = train::train::<Autodiff<B>>(&config, &training, scale.batch, budget, &device)?;
+    // Another run may have ended in the meantime.
+    ensure_room(arguments)?;
     saved::save(&config, &network, out)?;
     let model = Denoiser::new(config.sample_rate, &device, move |noisy| network.forward(noisy));
     let improvement = evaluate::evaluate(&model, &test, out)?;

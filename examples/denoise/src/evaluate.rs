@@ -16,9 +16,19 @@ use crate::model::Denoiser;
 use crate::noise::{mix, noise};
 use crate::picture::save_spectrograms;
 
+const PICTURE: &str = "spectrogram.png";
 const SAMPLES_SAVED: usize = 3;
 /// Its multiples spread the clips' noise levels evenly.
 const GOLDEN_FRACTION: f64 = 0.618034;
+
+fn sample_names(index: usize) -> [String; 2] {
+    ["noisy", "cleaned"].map(|kind| format!("sample-{index}-{kind}.wav"))
+}
+
+/// What [`evaluate`] may write.
+pub fn files() -> impl Iterator<Item = String> {
+    (0..SAMPLES_SAVED).flat_map(sample_names).chain([PICTURE.into()])
+}
 
 fn score(estimate: &[f32], target: &[f32]) -> f64 {
     let [estimate, target] =
@@ -36,15 +46,14 @@ pub fn evaluate<B: FftBackend>(model: &Denoiser<B>, test: &Corpus, out: &Path) -
         total += score(&cleaned, speech) - score(&noisy, speech);
 
         if index == 0 {
-            save_spectrograms(model, [&noisy, &cleaned, speech], &out.join("spectrogram.png"))?;
+            save_spectrograms(model, [&noisy, &cleaned, speech], &out.join(PICTURE))?;
         }
         if index < SAMPLES_SAVED {
             // Added noise can exceed full scale, so the pair is turned down together.
             let peak =
                 noisy.iter().chain(&cleaned).fold(1.0, |peak: f32, sample| peak.max(sample.abs()));
-            for (name, samples) in [("noisy", &noisy), ("cleaned", &cleaned)] {
-                let path = out.join(format!("sample-{index}-{name}.wav"));
-                Recording::mono(scaled(samples, peak.recip()), rate).write(&path)?;
+            for (name, samples) in sample_names(index).iter().zip([&noisy, &cleaned]) {
+                Recording::mono(scaled(samples, peak.recip()), rate).write(&out.join(name))?;
             }
         }
     }

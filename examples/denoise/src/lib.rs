@@ -17,6 +17,7 @@ mod features;
 mod format1;
 mod model;
 mod noise;
+mod out;
 mod picture;
 mod saved;
 mod train;

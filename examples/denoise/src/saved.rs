@@ -14,6 +14,8 @@ use crate::model::Denoiser;
 
 const CONFIG: &str = "model.json";
 const WEIGHTS: &str = "model.mpk";
+/// What [`save`] writes.
+pub const FILES: [&str; 2] = [CONFIG, WEIGHTS];
 /// The configuration names its format, unless that is 1.
 const FORMAT: u64 = 2;
 

@@ -160,6 +160,53 @@ fn a_damaged_file_gives_no_output_and_the_others_are_cleaned() {
     assert_eq!(measure(&dir.join("out/whole.wav")).1, 600);
 }
 
+#[test]
+fn training_replaces_no_file_unless_asked() {
+    let temporary = tempfile::tempdir().unwrap();
+    let (dir, train) = (temporary.path(), "--data speech --test speech --steps 1 --out run");
+    write_tone(&dir.join("speech/a.wav"), MONO, 600, 0.5);
+    std::fs::create_dir(dir.join("run")).unwrap();
+    for name in ["model.json", "model.mpk", "spectrogram.png", "sample-2-cleaned.wav"] {
+        let path = dir.join("run").join(name);
+        std::fs::write(&path, "mine").unwrap();
+        let (ok, text) = denoise(dir, train);
+        assert!(!ok && text.contains(name) && text.contains("--overwrite"), "{text}");
+        assert!(!text.contains("Training"), "{text}");
+        assert_eq!(std::fs::read(&path).unwrap(), b"mine");
+        std::fs::remove_file(path).unwrap();
+    }
+    std::fs::write(dir.join("run/model.mpk"), "mine").unwrap();
+    let (ok, text) = denoise(dir, &format!("{train} --overwrite"));
+    assert!(ok, "{text}");
+    assert_ne!(std::fs::read(dir.join("run/model.mpk")).unwrap(), b"mine");
+}
+
+#[test]
+fn cleaning_replaces_no_other_file_unless_asked() {
+    let temporary = tempfile::tempdir().unwrap();
+    let dir = temporary.path();
+    let clean = format!("--model {} --out out --clean a.wav", fixture("format-1").display());
+    let output = || std::fs::read(dir.join("out/a.wav")).unwrap();
+    write_tone(&dir.join("a.wav"), MONO, 600, 0.5);
+    write_tone(&dir.join("out/a.wav"), MONO, 900, 0.5);
+    let mine = output();
+
+    let (ok, text) = denoise(dir, &clean);
+    assert!(!ok && text.contains("a.wav") && text.contains("--overwrite"), "{text}");
+    assert_eq!(output(), mine);
+    // The second run finds just what it would write.
+    for arguments in [&format!("{clean} --overwrite"), &clean] {
+        let (ok, text) = denoise(dir, arguments);
+        assert!(ok, "{text}");
+        assert_eq!(measure(&dir.join("out/a.wav")).1, 600);
+    }
+
+    std::fs::remove_file(dir.join("out/a.wav")).unwrap();
+    std::fs::hard_link(dir.join("a.wav"), dir.join("out/a.wav")).unwrap();
+    let (ok, text) = denoise(dir, &format!("{clean} --overwrite"));
+    assert!(!ok && text.contains("overwrite the input"), "{text}");
+}
+
 /// What is said of the folder `speech`. The test folder holds only silence, which ends the run.
 fn report_on(dir: &Path) -> String {
     write_tone(&dir.join("silence/a.wav"), MONO, 1, 0.0);
