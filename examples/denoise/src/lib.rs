@@ -15,6 +15,7 @@ mod enhance;
 mod evaluate;
 mod features;
 mod format1;
+mod level;
 mod model;
 mod noise;
 mod out;

@@ -21,7 +21,7 @@ impl<B: FftBackend> Denoiser<B> {
         Self { framing, window: framing.window(device), network: Box::new(network) }
     }
 
-    /// Maps `[batch, crop]`, from recordings of unit power, to its speech.
+    /// Maps `[batch, crop]`, at about unit power, to its speech.
     pub fn forward(&self, noisy: TensorData) -> TensorData {
         let noisy = Tensor::from_data(noisy, &self.window.tensor().device());
         self.framing.filter(noisy, &self.window, &self.network).into_data()

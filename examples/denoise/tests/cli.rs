@@ -77,6 +77,34 @@ fn opens_a_model_of_format_1() {
     );
 }
 
+/// The second half of a recording is its first, 40 dB lower, and so it must come out.
+fn assert_follows_the_level(dir: &Path, model: &Path) {
+    const HALF: usize = 4096;
+    let float = WavSpec { bits_per_sample: 32, sample_format: SampleFormat::Float, ..MONO };
+    let noisy = WavReader::open(fixture("format-1/noisy.wav")).unwrap().into_samples::<i16>();
+    let noisy: Vec<_> = noisy.map(|sample| f32::from(sample.unwrap()) / 32768.0).collect();
+    let mut writer = WavWriter::create(dir.join("step.wav"), float).unwrap();
+    for gain in [1.0, 0.01] {
+        noisy.iter().cycle().take(HALF).for_each(|x| writer.write_sample(x * gain).unwrap());
+    }
+    writer.finalize().unwrap();
+
+    let (ok, text) =
+        denoise(dir, &format!("--model {} --out step --clean step.wav", model.display()));
+    assert!(ok, "{text}");
+    let cleaned = WavReader::open(dir.join("step/step.wav")).unwrap().into_samples::<f32>();
+    let cleaned: Vec<_> = cleaned.map(Result::unwrap).collect();
+    let (loud, quiet) = cleaned.split_at(HALF);
+    let error: f32 = loud.iter().zip(quiet).map(|(a, b)| (a - 100.0 * b).powi(2)).sum();
+    let share = error / loud.iter().map(|a| a * a).sum::<f32>();
+    assert!(share < 0.01, "the halves differ by {share} of their power");
+}
+
+#[test]
+fn a_model_of_format_1_follows_the_level() {
+    assert_follows_the_level(tempfile::tempdir().unwrap().path(), &fixture("format-1"));
+}
+
 #[test]
 fn trains_then_cleans_recordings_of_every_format() {
     let temporary = tempfile::tempdir().unwrap();
@@ -95,6 +123,8 @@ fn trains_then_cleans_recordings_of_every_format() {
             .iter()
             .all(|name| dir.join("run").join(name).exists())
     );
+
+    assert_follows_the_level(dir, &dir.join("run"));
 
     let float = WavSpec { bits_per_sample: 32, sample_format: SampleFormat::Float, ..MONO };
     let files = [
