@@ -27,6 +27,9 @@ struct Arguments {
     /// Where the model, the plot and the logs are written
     #[arg(long, value_name = "DIR", default_value = "fno-out")]
     out: PathBuf,
+    /// Replace a model that is already in that folder
+    #[arg(long)]
+    overwrite: bool,
     #[arg(long, value_enum, default_value = "flex")]
     backend: BackendName,
     /// The number of training fields. A fifth as many are made to test on
@@ -65,6 +68,12 @@ fn coarse(pairs: &[Pair]) -> Vec<Pair> {
 
 fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
     let (device, out, fields) = (B::Device::default(), &arguments.out, arguments.fields.get());
+    let (plot, weights) = (out.join("predictions.svg"), out.join("model.mpk"));
+    ensure!(
+        arguments.overwrite || weights.symlink_metadata().is_err(),
+        "{} already exists; choose another --out folder, or pass --overwrite",
+        weights.display()
+    );
     let logs = out.join("logs");
     std::fs::create_dir_all(&logs).with_context(|| format!("cannot create {}", logs.display()))?;
 
@@ -85,7 +94,6 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
     let [fine_error, error] =
         [on_fine.loss, on_coarse.loss].map(|loss| loss.into_scalar().elem::<f64>());
     ensure!(error.is_finite(), "training diverged");
-    let (plot, weights) = (out.join("predictions.svg"), out.join("model.mpk"));
     save_predictions(&test, &on_fine.output.into_data().iter().collect::<Vec<_>>(), &plot)
         .with_context(|| format!("cannot write {}", plot.display()))?;
     model

@@ -24,4 +24,8 @@ fn trains_plots_and_reports_its_error() {
 
     let plot = std::fs::read_to_string(dir.path().join("fno-out/predictions.svg")).unwrap();
     assert!(plot.contains("predicted") && dir.path().join("fno-out/model.mpk").exists());
+
+    let again = command.output().unwrap();
+    assert!(!again.status.success());
+    assert!(String::from_utf8_lossy(&again.stderr).contains("model.mpk already exists"));
 }
