@@ -66,8 +66,8 @@ POINTWISE: dict[str, Callable[..., Array]] = {"batchnorm": batch_norm, "modrelu"
 
 def forward_of(case: Case) -> Callable[..., Array] | None:
     match case:
-        case Layer(convolution=options):
-            return partial(convolve, options) if options else jnp.matmul
+        case Layer(convolution=options, tf32=tf32):
+            return partial(convolve, options) if options else partial(jnp.matmul, precision="default" if tf32 else "highest")
         case Pointwise(op=op):
             return POINTWISE[op]
         case SpectralConv2d():

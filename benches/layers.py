@@ -24,10 +24,12 @@ class Layer(Case):
 
     shapes: tuple[Shape, Shape]
     convolution: Convolution | None = None
+    # Whether both sides let a product round to TF32, as by default only convolutions do.
+    tf32: bool = False
 
     @property
     def group(self) -> str:
-        return "conv" if self.convolution else "matmul"
+        return "conv" if self.convolution else "matmul-tf32" if self.tf32 else "matmul"
 
     @property
     def label(self) -> str:
@@ -69,6 +71,11 @@ STANDARD_LAYERS = [
     Layer(((4, 32, 320, 320), (32, 32, 3, 3)), Convolution((1, 1), (1, 1))),
     Layer(((32, 256, 2048), (256, 1, 7)), Convolution((1,), (3,), groups=256)),
 ]
+
+
+def with_tf32(layers: list[Layer]) -> list[Layer]:
+    """These layers, and their products again with TF32."""
+    return [*layers, *(replace(layer, tf32=True) for layer in layers if not layer.convolution)]
 
 
 def seeded_layers(seed: int) -> list[Layer]:

@@ -33,9 +33,7 @@ class Factorisation(ShapedCase):
         normal = torch.polar((-((1 - uniform.real) / 2).log()).sqrt(), math.pi * uniform.imag)
         if self.op == "svd":
             return [normal]
-        # In double precision, since a product in single may be rounded to TF32.
-        wide = normal.to(torch.complex128)
-        definite = (wide @ wide.mH + n * torch.eye(n, device=device)).to(normal.dtype)
+        definite = normal @ normal.mH + n * torch.eye(n, device=device)
         return [definite, complex_operand(WEIGHT, (self.batch, n, 1), device)] if self.op == "solve" else [definite]
 
     def forward(self, *operands: Tensor) -> Tensor:

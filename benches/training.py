@@ -14,7 +14,7 @@ from bench import Bench
 from cases import Case
 from failures import Failures
 from graphs import time_graph
-from layers import STANDARD_LAYERS, seeded_layers
+from layers import STANDARD_LAYERS, seeded_layers, with_tf32
 from linalg import linalg_cases
 from measuring import CALLS, sample_error, time_torch
 from pointwise import pointwise_cases
@@ -24,8 +24,9 @@ from steps import STEPS, Memory, Step, peak_memory, release_memory
 from workloads import real_input
 
 CPU = torch.device("cpu")
-# On a GPU, both sides may round the operands of products to TF32.
 LARGEST_ERROR = {"cpu": 1e-4, "cuda": 3e-3}
+# Of a product that may not round to TF32.
+LARGEST_EXACT_ERROR = 1e-5
 LARGEST_MODEL_ERROR = 1e-2
 # In microseconds of PyTorch: the most for a call, the least for a seeded one, and the most for a run of several.
 LONGEST_CALL, SHORTEST_SEEDED_CALL, LONGEST_RUN = 1e6, 200, 5e5
@@ -69,11 +70,11 @@ class Result:
 
     def describe(self) -> str:
         if self.pytorch is None:
-            return f"{self.group:10}{self.label:40}{'no room':>8}{self.split:9.0f}{self.error:62.0e}  outside the mean"
+            return f"{self.group:12}{self.label:38}{'no room':>8}{self.split:9.0f}{self.error:62.0e}  outside the mean"
         times = (self.split, self.interleaved, self.jax, self.graph)
         cells = "".join(f"{time:9.0f}{self.pytorch / time:6.2f}x" if time else " " * 16 for time in times)
         first = f"  first step {self.first_seconds:.1f} s" if self.first_seconds else ""
-        lines = [f"{self.group:10}{self.label:40}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"]
+        lines = [f"{self.group:12}{self.label:38}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"]
         lines[0] += "" if self.is_counted else "  outside the mean"
         if self.stock_adam:
             lines.append(f"with Burn's Adam: {self.stock_adam:.0f}, {self.pytorch / self.stock_adam:.2f}x")
@@ -84,7 +85,7 @@ class Result:
 
 
 def training_rows(seed: int | None) -> list[Case | Step]:
-    layers = STANDARD_LAYERS if seed is None else seeded_layers(seed)
+    layers = with_tf32(STANDARD_LAYERS if seed is None else seeded_layers(seed))
     return [*layers, *pointwise_cases(seed), *spectral_cases(seed), *STEPS, *linalg_cases(seed), *sequence_cases(seed)]
 
 
@@ -96,23 +97,29 @@ class Comparison:
     failures: Failures
 
     def run(self, rows: Sequence[Case | Step]) -> list[Result]:
-        torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.benchmark = True
         print("Microseconds and speed-up")
         print(f"{'PyTorch':>58}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'CUDA graph':>23}{'error':>7}")
         results = []
         for group in dict.fromkeys(row.group for row in rows):
+            torch.backends.cuda.matmul.allow_tf32 = group == "matmul-tf32"
             for row in (row for row in rows if row.group == group):
                 with self.failures.caught(f"{group} {row.label}"):
                     results.append(self.measure_step(row) if isinstance(row, Step) else self.measure_case(row))
                     print(results[-1].describe(), flush=True)
                     self.failures.check(f"{group} {row.label}", results[-1].error, self.largest_error(row))
                     release_memory()
+            if group == "matmul-tf32":
+                # A new process has our default precision again.
+                self.bench.close()
             summarise([result for result in results if result.group == group and result.is_counted])
         if any(result.peak_memory for result in results):
             print(MEMORY_NOTE)
         return results
 
     def largest_error(self, row: Case | Step) -> float:
+        if row.group == "matmul":
+            return LARGEST_EXACT_ERROR
         return LARGEST_MODEL_ERROR if isinstance(row, Step) else max(LARGEST_ERROR[self.device.type], row.conditioning)
 
     def calls_per_run(self, microseconds: float) -> int:

@@ -20,6 +20,8 @@ pub struct Workload {
     shapes: [Vec<usize>; 2],
     /// Absent for a product.
     convolution: Option<Convolution>,
+    /// Whether a product may round to TF32. That lasts as long as the process.
+    tf32: bool,
 }
 
 #[derive(Deserialize)]
@@ -74,6 +76,9 @@ impl Workload {
     }
 
     fn product<B: Backend, const D: usize, L: Layout<B>>(&self, pool: &mut Pool<B>) -> Answer {
+        if self.tf32 {
+            burn_complex::allow_tf32(true);
+        }
         let [lhs, rhs] =
             [0, 1].map(|operand| pool.complex::<D, L>(operand, &self.shapes[operand as usize]));
         forward_only::<B, _>(self.calls, || lhs.clone().matmul(rhs.clone()))

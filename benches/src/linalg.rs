@@ -4,8 +4,8 @@ use std::f64::consts::PI;
 use std::time::Instant;
 
 use burn::prelude::*;
+use burn_complex::linalg;
 use burn_complex::prelude::*;
-use burn_complex::{allow_tf32, linalg};
 use serde::Deserialize;
 
 use crate::data::{Pool, Sampled, Samples};
@@ -35,21 +35,13 @@ enum Op {
 
 type Z<B, L> = Tensor<B, 3, Complex<L>>;
 
-/// `lhs·rhs` with no rounding to TF32.
-fn product<B: Backend, L: Layout<B>>(lhs: Z<B, L>, rhs: Z<B, L>) -> Z<B, L> {
-    allow_tf32(false);
-    let product = lhs.matmul(rhs);
-    allow_tf32(true);
-    product
-}
-
 impl Workload {
     pub fn measure<B: Backend, L: Layout<B>>(&self, pool: &mut Pool<B>) -> Answer {
         let ([batch, n, _], (radius, angle)) =
             (self.shape, pool.complex::<3, L>(INPUT, &self.shape).into_parts());
         let mut a = Z::<B, L>::from_polar((-((-radius + 1.0) / 2.0).log()).sqrt(), angle * PI);
         if self.op != Op::Svd {
-            a = product(a.clone(), a.clone().adjoint())
+            a = a.clone().matmul(a.clone().adjoint())
                 + Tensor::eye(n, &a.device()).unsqueeze() * n as f64;
         }
         let (a, b) = (|| a.clone(), pool.complex::<3, L>(WEIGHT, &[batch, n, 1]));
@@ -66,14 +58,14 @@ impl Workload {
                 |(values, v)| {
                     vec![
                         values.clone().samples(),
-                        product(v.clone().mul_real(values), v.adjoint()).samples(),
+                        v.clone().mul_real(values).matmul(v.adjoint()).samples(),
                     ]
                 },
             ),
             Op::Svd => self.of::<B, _>(
                 || linalg::svd(a()),
                 |(u, values, vh)| {
-                    vec![values.clone().samples(), product(u.mul_real(values), vh).samples()]
+                    vec![values.clone().samples(), u.mul_real(values).matmul(vh).samples()]
                 },
             ),
         }

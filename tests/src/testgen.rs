@@ -21,6 +21,10 @@ macro_rules! testgen_all {
             clipping: [
                 one_factor_scales_all_gradients,
             ],
+            copies: [
+                a_clone_of_an_unused_layer_is_the_same_layer,
+                tied_weights_stay_tied,
+            ],
             cosine: [
                 every_type_matches_its_definition,
                 centred_transforms_are_shifted_ones,
@@ -56,7 +60,8 @@ macro_rules! testgen_all {
                 huge_and_tiny_values,
                 exponentials_overflow_only_with_their_result,
                 gradients_at_extreme_scales,
-                gradients_vanish_at_singularities,
+                gradients_at_singularities_are_pytorchs,
+                angles_of_any_size_keep_their_digits,
             ],
             fft: [
                 every_codelet,
@@ -139,6 +144,12 @@ macro_rules! testgen_all {
                 norms_of_every_order,
                 bad_arguments_are_refused,
             ],
+            linalg_edges: [
+                stiff_exponentials,
+                close_singular_values_far_below_the_largest,
+                tall_fits,
+                pseudoinverses_at_any_scale,
+            ],
             linalg_errors: [
                 small_matrices,
                 tall_matrices,
@@ -146,6 +157,8 @@ macro_rules! testgen_all {
             linalg_gradients: [
                 match_finite_differences,
                 at_repeated_values,
+                at_small_gaps,
+                of_singular_determinants,
                 of_a_tiny_system,
             ],
             long_sums: [
@@ -178,6 +191,11 @@ macro_rules! testgen_all {
             ],
             optimizer: [
                 fused_adam_steps_as_burns_does_and_shares_its_records,
+            ],
+            range: [
+                products_leave_the_range_and_return,
+                gains_may_overflow_where_no_state_does,
+                squares_may_leave_the_range_where_their_root_does_not,
             ],
             reductions: [
                 sums_and_means,
@@ -219,11 +237,16 @@ macro_rules! testgen_all {
                 shape_ops,
                 indexing_ops,
                 fills_take_real_or_complex_values,
+                repeated_index_tuples_lose_no_term,
                 scatter_nd_multiplies_complex_numbers,
                 repeat_has_the_right_gradient,
                 views_with_axes_of_length_one_reshape,
                 empty_tensors_pass_through,
                 ops_leave_shared_tensors_alone,
+            ],
+            views: [
+                spectrograms_sum_rightly,
+                parts_of_views_sum_rightly,
             ],
         );
     };
@@ -247,6 +270,10 @@ macro_rules! testgen_f64 {
                 f64_functions,
                 f64_survives_shape_ops,
                 f64_transforms,
+                f64_gradients_keep_their_digits,
+            ],
+            range: [
+                products_leave_the_range_of_f64_and_return,
             ],
         );
     };
@@ -264,6 +291,10 @@ macro_rules! testgen_half {
                 statistics_do_not_overflow_early,
                 gradients_do_not_overflow_early,
                 layers_and_losses_do_not_overflow_early,
+                a_value_that_is_read_often_gets_its_whole_gradient,
+            ],
+            linalg_edges: [
+                the_rounding_of_half_precision_adds_no_rank,
             ],
             linalg: [
                 half_precision_is_computed_in_f32,

@@ -8,7 +8,7 @@ use burn_complex::backend::{Format, Path, path};
 use burn_complex::ops::convolution::{Geometry, Side, Slide};
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
-use burn_complex_nn::ComplexAvgPool1dConfig;
+use burn_complex_nn::{ComplexAvgPool1dConfig, ComplexLinearConfig};
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::{ConvolutionCase, ProductCase, SumCase};
 use burn_complex_tests::check::{
@@ -16,7 +16,7 @@ use burn_complex_tests::check::{
 };
 use burn_complex_tests::oracle;
 use burn_complex_tests::suite::linalg_errors::{awkward_spectra, large_matrices};
-use burn_complex_tests::suite::linalg_gradients;
+use burn_complex_tests::suite::{linalg_edges, linalg_gradients};
 
 burn_complex_tests::testgen_all!(Flex);
 burn_complex_tests::testgen_f64!(Flex);
@@ -114,15 +114,17 @@ fn a_result_too_large_for_memory_is_refused() {
         pool.forward(column.clone().unsqueeze_dim(2))
     });
     assert_refused(&["matmul:", "memory"], || column.clone().matmul(column.clone().transpose()));
+    assert_refused(&["complex tensor:", "memory"], || {
+        Z::<Flex, 2, Split>::ones([1 << 20; 2], &column.device())
+    });
+    assert_refused(&["ComplexInitializer:", "memory"], || {
+        ComplexLinearConfig::new(1 << 20, 1 << 20).init::<Flex>(&column.device())
+    });
+    assert_refused(&["mel_filter_bank:", "memory"], || {
+        mel_filter_bank::<Flex>(1 << 26, MelOptions::new(16_000, 1 << 16), &column.device())
+    });
+    linalg_edges::full_factors_too_large_to_hold_are_refused::<Flex>();
     assert_refused(&["mul:", "memory"], || column.clone() * column.clone().transpose());
-}
-
-#[test]
-fn partial_products_stay_in_range() {
-    let with_zero = vector::<Flex, Split>(&[0.0, 1e30, 1e30].values());
-    assert_each("cumprod", &with_zero.cumprod(0), &[0.0; 3], 0.0);
-    let alternating = vector::<Flex, Split>(&[1e20, 1e-20, 1e20, 1e-20].values());
-    assert_each("prod", &alternating.prod(), &[1.0], 1e-6);
 }
 
 /// Views that span several threads' tasks, and whose lines change their spacing inside a block.
@@ -198,9 +200,25 @@ fn awkward_spectra_keep_their_digits() {
     awkward_spectra::<Flex>();
 }
 
+#[test]
+fn the_root_of_a_large_matrix_has_its_gradient() {
+    linalg_gradients::of_a_large_root::<Flex>();
+}
+
+#[test]
+fn half_a_million_points_fit_their_line() {
+    linalg_edges::check_tall_fits::<Flex, Split>(500_000);
+}
+
 /// No route is listed for two layers of Autodiff.
 #[test]
 fn the_portable_bodies_of_linear_algebra_have_the_same_gradients() {
     assert_eq!(path::<Autodiff<Autodiff<Flex>>>(), Path::Portable);
     linalg_gradients::match_finite_differences::<Autodiff<Flex>, Split>();
+}
+
+#[test]
+fn the_portable_bodies_keep_awkward_gradients_too() {
+    linalg_gradients::at_repeated_values::<Autodiff<Flex>, Split>();
+    linalg_gradients::of_singular_determinants::<Autodiff<Flex>, Split>();
 }

@@ -5,6 +5,7 @@ use burn::backend::wgpu::{CubeBackend, CubeTensor, Wgpu, WgpuDevice, WgpuRuntime
 use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Tensor, TensorPrimitive};
 use burn_complex::backend::{Format, Path, path};
+use burn_complex::contract::cube;
 use burn_complex::{ComplexTensorExt, Interleaved, Split};
 use burn_complex_fft::prelude::*;
 use burn_complex_nn::ModReLUConfig;
@@ -127,4 +128,34 @@ fn gelu_with_a_bias() {
 #[test]
 fn large_matrices_have_small_backward_errors() {
     burn_complex_tests::suite::linalg_errors::large_matrices::<Unfused>(DType::F32);
+}
+
+#[test]
+fn full_factors_too_large_to_bind_are_refused() {
+    burn_complex_tests::suite::linalg_edges::full_factors_too_large_to_hold_are_refused::<Wgpu>();
+}
+
+#[test]
+fn the_limits_leave_cubecl_a_buffer_of_its_own() {
+    let client =
+        Tensor::<Unfused, 1>::ones([1], &Default::default()).into_primitive().tensor().client;
+    let buffers = cube::limits(&client, DType::F32.into()).buffers;
+    assert_eq!(buffers + 1, client.properties().hardware.max_bindings as usize);
+}
+
+#[allow(dead_code, reason = "its `main` is Cargo's to run")]
+#[path = "../../crates/burn-complex/build.rs"]
+mod build;
+
+#[test]
+fn the_disk_cache_knows_kernels_by_their_sources() {
+    let sources = concat!(env!("CARGO_MANIFEST_DIR"), "/../crates/burn-complex/src");
+    assert!(format!("{:?}", cube::REVISION).contains(&build::hash(sources.as_ref()).unwrap()));
+
+    let folder = tempfile::tempdir().unwrap();
+    let [old, new] = ["x + 1", "x + 2"].map(|kernel| {
+        std::fs::write(folder.path().join("kernel.rs"), kernel).unwrap();
+        build::hash(folder.path()).unwrap()
+    });
+    assert_ne!(old, new);
 }

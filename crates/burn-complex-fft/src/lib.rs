@@ -31,9 +31,9 @@ mod plan;
 mod spec;
 
 pub use api::functions::*;
-#[doc(hidden)]
-pub use api::modes;
 pub use api::{backend, portable};
+#[doc(hidden)]
+pub use api::{levels_by_frame, modes};
 pub use backend::{AutodiffFftBackend, FftBackend};
 
 /// Every transform, window and option, and the backend traits.

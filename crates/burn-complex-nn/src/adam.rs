@@ -1,8 +1,9 @@
 //! Adam in a few launches.
 
+use alloc::collections::BTreeMap;
 use alloc::{vec, vec::Vec};
 
-use burn::module::{AutodiffModule, ModuleVisitor, Param, ParamId};
+use burn::module::{AutodiffModule, ModuleMapper, ModuleVisitor, Param, ParamId};
 use burn::optim::adaptor::{GradAdaptor, OptimizerAdaptor};
 use burn::optim::record::AdaptorRecord;
 use burn::optim::{
@@ -12,15 +13,17 @@ use burn::optim::{
 use burn::prelude::*;
 use burn::tensor::TensorMetadata;
 use burn::tensor::backend::AutodiffBackend;
-use burn_complex::contract::{Values, exactly};
-use burn_complex::ops::pass::{Arithmetic, Operand, Output, evaluate};
+use burn_complex::contract::{Values, exactly, limits};
+use burn_complex::ops::pass::{Arithmetic, Operand, Output, Pass, evaluate};
 use num_traits::Float;
 
 use crate::formula::real_operand;
-use crate::storage::loaded_real;
+use crate::storage::{loaded_real, stored_real};
 
-/// Each takes seven buffers, and Metal binds 31.
-const PARAMETERS_IN_A_LAUNCH: usize = 4;
+/// A parameter's value, gradient and moments, and all but the gradient again.
+const BUFFERS_PER_PARAMETER: usize = 7;
+/// More would make more kinds of group, and each is a kernel to compile.
+const MOST_IN_A_LAUNCH: usize = 4;
 
 /// The configuration of a [`FusedAdam`], with the defaults of Burn's `AdamConfig`.
 #[derive(Config, Debug)]
@@ -41,7 +44,7 @@ pub struct FusedAdamConfig {
 
 /// Burn's Adam as one op for several parameters, where Burn's takes a dozen for each. That matters when
 /// a step goes at the host's pace. It suits any module, and the two can load each other's records.
-/// The moments of half-precision parameters are kept in f32.
+/// The moments of half-precision parameters are kept in f32. Unlike Burn's, it keeps tied weights together.
 ///
 /// ```
 /// # use burn::{backend::{Autodiff, Flex}, optim::{GradientsParams, Optimizer}, prelude::*};
@@ -172,7 +175,10 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M
             real_operand(if tensor.device() == device { tensor } else { tensor.to_device(&device) }, &dims)
         });
         let update = Update { id: param.id, time, operands: operands.collect() };
-        let has_room = |group: &&mut Vec<_>| group.len() < PARAMETERS_IN_A_LAUNCH;
+        let buffers =
+            limits::<B::InnerBackend, Pass>(&device).map_or(usize::MAX, |limits| limits.buffers);
+        let most = (buffers / BUFFERS_PER_PARAMETER).min(MOST_IN_A_LAUNCH);
+        let has_room = |group: &&mut Vec<_>| group.len() < most;
         match self.groups.iter_mut().filter(has_room).find(|group| update.is_like(&group[0])) {
             Some(group) => group.push(update),
             None => self.groups.push(vec![update]),
@@ -218,6 +224,21 @@ impl<B: Backend> SimpleOptimizer<B> for Replace {
     fn to_device<const D: usize>((): (), _: &B::Device) {}
 }
 
+/// Gives each copy of a tied parameter the tensor of the first, which alone Burn's adaptor replaces. They
+/// are then one leaf again, whose gradient sums theirs.
+struct Tie<B: Backend>(BTreeMap<ParamId, Values<B>>);
+
+impl<B: Backend> ModuleMapper<B> for Tie<B> {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<B, D>>) -> Param<Tensor<B, D>> {
+        if !param.is_require_grad() {
+            return param;
+        }
+        let (id, tensor, mapper) = param.consume();
+        let first = self.0.entry(id).or_insert_with(|| stored_real(tensor));
+        Param::from_mapped_value(id, loaded_real(first.clone()), mapper)
+    }
+}
+
 impl<M: AutodiffModule<B>, B: AutodiffBackend> FusedAdam<M, B> {
     fn apply(&mut self, rate: LearningRate, module: M, gradients: GradAdaptor) -> M {
         let mut gather = Gather::<M, B> { gradients, states: &mut self.states, groups: Vec::new() };
@@ -227,7 +248,8 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> FusedAdam<M, B> {
         let mut scatter =
             Scatter::<M, B> { results, states: &mut self.states, values: GradientsParams::new() };
         module.visit(&mut scatter);
-        OptimizerAdaptor::<_, M, B>::from(Replace).step(rate, module, scatter.values)
+        let module = OptimizerAdaptor::<_, M, B>::from(Replace).step(rate, module, scatter.values);
+        module.map(&mut Tie::<B>(BTreeMap::new()))
     }
 }
 

@@ -1,5 +1,8 @@
-use burn::module::Initializer;
+use burn::module::{Initializer, ModuleVisitor, Param};
 use burn::prelude::*;
+use burn::tensor::get_device_settings;
+use burn_complex::backend::{Format, path};
+use burn_complex::contract::expect_room;
 use burn_complex::prelude::*;
 use num_traits::Float;
 
@@ -38,7 +41,7 @@ pub enum ComplexInitializer {
 
 impl ComplexInitializer {
     /// A parameter for a layer in which each output has `fan_in` inputs, and each input `fan_out`
-    /// outputs. As with Burn's initialisers, its values are drawn when they are first used.
+    /// outputs. Its values are drawn at once, so that a clone has the same.
     pub fn init_with<B: Backend, const D: usize>(
         &self,
         shape: [usize; D],
@@ -46,6 +49,8 @@ impl ComplexInitializer {
         fan_out: usize,
         device: &B::Device,
     ) -> ComplexParam<B, D> {
+        let dtype = get_device_settings::<B>(device).float_dtype.into();
+        expect_room(path::<B>(), "ComplexInitializer", &shape, Format::Split, dtype);
         let normal = |mean_square: f64| Initializer::Normal {
             mean: 0.0,
             std: Float::sqrt(mean_square / 2.0),
@@ -59,8 +64,23 @@ impl ComplexInitializer {
             Self::Glorot => normal(2.0 / (fan_in + fan_out) as f64),
             Self::He => normal(2.0 / fan_in as f64),
         };
-        ComplexParam { re: part.init(shape, device), im: part.init(shape, device) }
+        drawn(ComplexParam { re: part.init(shape, device), im: part.init(shape, device) })
     }
+}
+
+/// Gives every parameter its values. Burn would wait for their first use, and until then each clone draws
+/// its own, which are a leaf of their own too.
+pub(crate) fn drawn<B: Backend, M: Module<B>>(module: M) -> M {
+    struct Draw;
+
+    impl<B: Backend> ModuleVisitor<B> for Draw {
+        fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<B, D>>) {
+            param.val();
+        }
+    }
+
+    module.visit(&mut Draw);
+    module
 }
 
 /// Gram and Schmidt's process on normal draws.

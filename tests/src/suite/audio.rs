@@ -58,6 +58,13 @@ pub fn mel_spectrograms_are_filtered_spectrograms<B: FftBackend, L: TestLayout<B
         1e-6,
     );
 
+    // The last bin of an odd length lies below the Nyquist frequency.
+    let odd = mel_filter_bank::<B>(9, MelOptions::new(16_000, 2), &device).narrow(1, 1, 1);
+    assert_l2("odd", &odd, &[0.0, 0.4012, 0.8989, 0.5394, 0.1798], 1e-4);
+    assert_refused(&["mel_filter_bank:", "n_mels", "67108864"], || {
+        mel_filter_bank::<B>(400, MelOptions::new(16_000, 1 << 26), &device)
+    });
+
     // So many that some fall between two bins.
     let (mel, options) = (MelOptions::new(8000, 20).f_min(50.0).power(1.0), StftOptions::new(32));
     let (x, window) = (

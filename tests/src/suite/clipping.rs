@@ -30,6 +30,13 @@ pub fn one_factor_scales_all_gradients<B: FftBackend, L: TestLayout<B>>() {
     assert_each("halved", &gradients, &values.map(|z| z / 2.0), 1e-6);
     assert_eq!(clipped::<B, L>(values, 14.0).1, values);
 
+    let (norm, gradients) = clipped::<B, L>([c64(3e20, 4e20), c64(1.0, 0.0)], 1.0);
+    assert_each("huge", &[norm.into(), gradients[0]], &[5e20.into(), c64(0.6, 0.8)], 1e-6);
+    let (_, gradients) = clipped::<B, L>([c64(3e38, 0.0), c64(0.0, 3e38)], 2f64.sqrt());
+    assert_each("past f32", &gradients, &[Complex64::ONE, Complex64::I], 1e-6);
+    let (norm, _) = clipped::<B, L>([c64(3e-30, 4e-30), Complex64::ZERO], 1.0);
+    assert_each("tiny", &[norm], &[5e-30], 1e-6);
+
     let (norm, gradients) = clipped::<B, L>([c64(f64::NAN, 0.0), values[1]], 1.0);
     assert!(norm.is_nan() && gradients[1].is_nan());
     assert_refused(&["clip_grad_norm:", "-1"], || clipped::<B, L>(values, -1.0));

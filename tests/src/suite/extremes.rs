@@ -6,7 +6,7 @@ use super::prelude::*;
 
 type Unary<B, L> = fn(Z<B, 1, L>) -> Z<B, 1, L>;
 /// A function, by name and as code, and the point at which it has no derivative.
-type Singularity<B, L> = (&'static str, Unary<B, L>, f64);
+type Singularity<B, L> = (&'static str, Unary<B, L>, Complex64);
 
 /// Checks with and without autodiff, which take different paths in the split layout.
 macro_rules! check {
@@ -73,26 +73,56 @@ pub fn gradients_at_extreme_scales<B: FftBackend, L: TestLayout<B>>() {
     assert_each("magnitude_squared", &of_power, &[c64(6.0, 8.0)], 0.0);
 }
 
-pub fn gradients_vanish_at_singularities<B: FftBackend, L: TestLayout<B>>() {
-    let cases: [Singularity<Autodiff<B>, L>; 8] = [
-        ("sqrt", |z| z.sqrt(), 0.0),
-        ("log", |z| z.log(), 0.0),
-        ("recip", |z| z.recip(), 0.0),
-        ("sign", |z| z.sign(), 0.0),
-        ("power", |z| z.powc_scalar(0.3), 0.0),
-        ("log1p", |z| z.log1p(), -1.0),
-        ("asin", |z| z.asin(), 1.0),
-        ("atanh", |z| z.atanh(), 1.0),
+pub fn gradients_at_singularities_are_pytorchs<B: FftBackend, L: TestLayout<B>>() {
+    let (zero, one) = (Complex64::ZERO, Complex64::ONE);
+    let missing: [Singularity<Autodiff<B>, L>; 18] = [
+        ("sqrt", |z| z.sqrt(), zero),
+        ("log", |z| z.log(), zero),
+        ("recip", |z| z.recip(), zero),
+        ("dividend", |z| z.clone() / z.zeros_like(), one),
+        ("divisor", |z| z.ones_like() / z, zero),
+        ("dividend by a real", |z| z.clone().div_real(z.zeros_like().real()), one),
+        ("real divisor", |z| z.ones_like().div_real(z.real()), zero),
+        ("root", |z| z.powc_scalar(0.3), zero),
+        ("inverse square", |z| z.powc_scalar(-2.0), zero),
+        ("negative exponent", |z| z.zeros_like().powc(z), -one),
+        ("complex exponent", |z| z.zeros_like().powc(z), c64(2.0, 1.0)),
+        ("log1p", |z| z.log1p(), -one),
+        ("asin", |z| z.asin(), one),
+        ("acos", |z| z.acos(), -one),
+        ("acosh", |z| z.acosh(), one),
+        ("atanh", |z| z.atanh(), one),
+        ("asinh", |z| z.asinh(), Complex64::I),
+        ("atan", |z| z.atan(), Complex64::I),
     ];
-    for (name, op, point) in cases {
-        assert_each(name, &gradient_at::<B, L>(op, &[point.into()]), &[0.0], 0.0);
+    for (name, op, point) in missing {
+        let gradient = gradient_at::<B, L>(op, &[point])[0];
+        assert!(!gradient.is_finite(), "{name}: {gradient}");
     }
-    assert_each(
-        "std",
-        &gradient_at::<B, L>(|z| Tensor::from_real(z.std(0)), &[1.0.into(); 2]),
-        &[0.0; 2],
-        0.0,
-    );
+    let vanishing: [Singularity<Autodiff<B>, L>; 5] = [
+        ("sign", |z| z.sign(), zero),
+        ("power", |z| z.powc_scalar(1.5), zero),
+        ("constant", |z| z.powc_scalar(0.0), zero),
+        ("exponent", |z| z.zeros_like().powc(z), 0.3.into()),
+        ("std", |z| Tensor::from_real(z.std(0)), one),
+    ];
+    for (name, op, point) in vanishing {
+        assert_each(name, &gradient_at::<B, L>(op, &[point; 2]), &[0.0; 2], 0.0);
+    }
+    let linear = gradient_at::<B, L>(|z| z.clone().powc(z.ones_like()), &[zero]);
+    assert_each("first power", &linear, &[1.0], 0.0);
+}
+
+pub fn angles_of_any_size_keep_their_digits<B: FftBackend, L: TestLayout<B>>() {
+    let seeded =
+        random_values(250, 1).into_iter().zip(-20..).map(|(z, at)| z.re * 2f64.powi(at / 2));
+    let angles = seeded.chain([0.0, FRAC_PI_4, FRAC_PI_2, -PI, 100.0 * PI, 3e38]);
+    let angles = vector::<B, L>(&angles.map(Complex64::from).collect::<Vec<_>>()).real();
+    let (cos, sin) = Z::<B, 1, L>::from_angle(angles.clone()).into_parts();
+    let exact =
+        |f: fn(f64) -> f64| angles.values().iter().map(|x| f(x.re).into()).collect::<Vec<_>>();
+    assert_each("cos", &cos, &exact(f64::cos), 3e-7);
+    assert_each("sin", &sin, &exact(f64::sin), 3e-7);
 }
 
 /// Needs IEEE arithmetic, which shading languages do not promise.

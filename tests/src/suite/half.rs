@@ -118,3 +118,21 @@ pub fn layers_and_losses_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>(
     let far = half::<B, L, 2>([60_000.0, 0.0]);
     assert_rounded("l1", ComplexL1Loss.forward(far.clone(), -far, Reduction::Mean), 60_000.0);
 }
+
+pub fn a_value_that_is_read_often_gets_its_whole_gradient<B: FftBackend, L: TestLayout<B>>() {
+    type Read<B, L> = fn(Z<Autodiff<B>, 1, L>) -> Z<Autodiff<B>, 1, L>;
+    fn middle<B: Backend, const D: usize>(shape: [usize; D]) -> Tensor<B, D, Int> {
+        Tensor::full(shape, 300, &Default::default())
+    }
+    let reads: [(_, Read<B, L>, _); 4] = [
+        ("gather", |z| z.gather(0, middle([1000])), 1000.0),
+        ("select", |z| z.select(0, middle([1000])), 1000.0),
+        ("gather_nd", |z| z.gather_nd::<2, 1>(middle([1000, 1])), 1000.0),
+        ("unfold", |z| z.unfold::<2, _>(0, 300, 1).flatten(0, 1), 300.0),
+    ];
+    for (name, read, count) in reads {
+        let z = random::<Autodiff<B>, 1, L>([601], 1).cast(DType::BF16).require_grad();
+        let grad = z.grad(&read(z.clone()).real().backward()).unwrap();
+        assert_each(name, &grad.narrow(0, 300, 1), &[count], 0.0);
+    }
+}

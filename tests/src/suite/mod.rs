@@ -3,6 +3,7 @@
 pub mod audio;
 pub mod autodiff;
 pub mod clipping;
+pub mod copies;
 pub mod cosine;
 pub mod data;
 pub mod einsum;
@@ -17,6 +18,7 @@ pub mod layer_values;
 pub mod layers;
 pub mod limits;
 pub mod linalg;
+pub mod linalg_edges;
 pub mod linalg_errors;
 pub mod linalg_gradients;
 pub mod long_sums;
@@ -25,12 +27,14 @@ pub mod native;
 pub mod non_finite;
 pub mod optimizer;
 pub mod precision;
+pub mod range;
 pub mod reductions;
 pub mod scan;
 pub mod signal;
 pub mod state_space;
 pub mod stft;
 pub mod structure;
+pub mod views;
 
 mod prelude {
     pub use burn::backend::Autodiff;

@@ -1,6 +1,9 @@
 //! f64. Each test names its dtype, since a device has only one default.
 
+use burn::nn::loss::Reduction;
 use burn::tensor::ops::PadMode;
+use burn_complex_nn::ComplexAvgPool1dConfig;
+use burn_complex_nn::loss::{ComplexL1Loss, ComplexMseLoss};
 
 use super::elementwise::check_analytic_functions;
 use super::prelude::*;
@@ -52,4 +55,40 @@ pub fn f64_transforms<B: FftBackend, L: TestLayout<B>>() {
     let window = hann_window::<B>(20, true, (&z.device(), DType::F64));
     let spectrum: Z<B, 2, L> = stft(z.clone(), window.clone(), options);
     assert_l2("stft", &istft_complex::<B, 2, 1, L>(spectrum, window, options), &z, 2e-15);
+}
+
+pub fn f64_gradients_keep_their_digits<B: FftBackend, L: TestLayout<B>>() {
+    type Loss<B, L> = fn(Z<Autodiff<B>, 1, L>) -> Tensor<Autodiff<B>, 1>;
+    // A loss, and its gradient from a value and the mean of all.
+    type Case<B, L> = (&'static str, Loss<B, L>, fn(Complex64, Complex64) -> Complex64);
+    const LEN: usize = 600;
+    const COUNT: f64 = LEN as f64;
+    let cases: [Case<B, L>; 8] = [
+        ("a third", |z| (z / 3.0).real(), |_, _| (1.0 / 3.0).into()),
+        ("past f32", |z| (z / 1e40).real(), |_, _| 1e-40.into()),
+        ("mean", |z| z.mean().real(), |_, _| COUNT.recip().into()),
+        ("var", |z| z.var(0), |z, mean| 2.0 * (z - mean) / (COUNT - 1.0)),
+        (
+            "mse",
+            |z| ComplexMseLoss.forward(z.clone(), z.zeros_like(), Reduction::Mean),
+            |z, _| 2.0 * z / COUNT,
+        ),
+        (
+            "l1",
+            |z| ComplexL1Loss.forward(z.clone(), z.zeros_like(), Reduction::Mean),
+            |z, _| z / z.norm() / COUNT,
+        ),
+        ("short pool", |z| pooled(z, 3), |_, _| (1.0 / 3.0).into()),
+        ("long pool", |z| pooled(z, LEN), |_, _| COUNT.recip().into()),
+    ];
+    for (name, loss, slope) in cases {
+        let z = fine::<Autodiff<B>, L>(LEN).require_grad();
+        let mean = z.values().iter().sum::<Complex64>() / COUNT;
+        let expected: Vec<_> = z.values().into_iter().map(|z| slope(z, mean)).collect();
+        assert_l2(name, &z.grad(&loss(z.clone()).backward()).unwrap(), &expected, 2e-15);
+    }
+}
+
+fn pooled<B: Backend, L: Layout<B>>(z: Z<B, 1, L>, size: usize) -> Tensor<B, 1> {
+    ComplexAvgPool1dConfig::new(size).init().forward(z.unsqueeze::<3>()).sum().real()
 }

@@ -76,6 +76,17 @@ pub fn fills_take_real_or_complex_values<B: FftBackend, L: TestLayout<B>>() {
     assert_each("slice_fill", &z.slice_fill(1..2, 4.0), &[one, 4.0.into()], 0.0);
 }
 
+pub fn repeated_index_tuples_lose_no_term<B: FftBackend, L: TestLayout<B>>() {
+    let device = Default::default();
+    let places = Tensor::<Autodiff<B>, 2, Int>::from_data([[1, 2]], &device).expand([100, 2]);
+    let z = Z::<Autodiff<B>, 2, L>::zeros([2, 3], &device).require_grad();
+    let expected = [0.0, 0.0, 0.0, 0.0, 0.0, 100.0];
+    let read = z.clone().gather_nd::<2, 1>(places.clone());
+    assert_each("gather_nd", &z.grad(&read.real().sum().backward()).unwrap(), &expected, 0.0);
+    let sums = z.scatter_nd(places, Z::<_, 1, L>::ones([100], &device), Add);
+    assert_each("scatter_nd", &sums, &expected, 0.0);
+}
+
 pub fn scatter_nd_multiplies_complex_numbers<B: FftBackend, L: TestLayout<B>>() {
     let z = vector::<Autodiff<B>, L>(&[c64(1.0, 2.0), c64(3.0, 4.0)]).require_grad();
     let scatter = |update| {

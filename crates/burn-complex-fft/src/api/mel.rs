@@ -2,19 +2,24 @@
 
 use std::f64::consts::LN_10;
 
-use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{DType, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
-use burn_complex::backend::Format;
+use burn_complex::backend::{Format, Path};
 use burn_complex::contract::dtype::{wider, working_dtype};
+use burn_complex::contract::expect_room;
 use burn_complex::ops::pass::{Arithmetic, Z, map};
 use burn_complex::storage::{loaded_real, stored_real};
 
 use super::runner::{check_len, through_backend};
 use super::short_time::analyze_by;
+use super::stft::by_bin;
 use super::{MelScale, StftOptions, Window};
 use crate::FftBackend;
 use crate::formula::bands::{Exact, Filters};
 use crate::ops::{Fourier, banded::Banded};
+
+/// Past this, the triangles of any spectrum are nearly all empty, and only take memory.
+const MOST_MELS: usize = 1 << 16;
 
 /// The filters of a mel spectrogram, with torchaudio's defaults.
 ///
@@ -38,7 +43,7 @@ pub struct MelOptions {
 impl MelOptions {
     /// `n_mels` triangles, for a signal of `sample_rate` hertz.
     pub fn new(sample_rate: usize, n_mels: usize) -> Self {
-        let f_max = (sample_rate / 2) as f64;
+        let f_max = sample_rate as f64 / 2.0;
         Self {
             sample_rate,
             n_mels,
@@ -85,7 +90,10 @@ impl MelOptions {
     fn filters(&self, name: &str, n_fft: usize) -> Filters {
         let Self { sample_rate, n_mels: mels, f_min, f_max, scale, equal_areas, power, .. } = *self;
         check_len(name, "n_fft", n_fft);
-        check_len(name, "n_mels", mels);
+        assert!(
+            (1..=MOST_MELS).contains(&mels),
+            "{name}: n_mels must be from 1 to {MOST_MELS}, got {mels}; 128 is usual"
+        );
         assert!(sample_rate >= 2, "{name}: sample_rate must be at least 2, got {sample_rate}");
         assert!(
             0.0 <= f_min && f_min < f_max && f_max.is_finite(),
@@ -105,7 +113,7 @@ impl MelOptions {
         Filters::Mel {
             mels,
             bins,
-            nyquist: sample_rate / 2,
+            spacing: Exact::new(sample_rate as f64 / n_fft as f64),
             range,
             scale,
             has_equal_areas: equal_areas,
@@ -114,7 +122,8 @@ impl MelOptions {
 }
 
 /// The weights of [`mel_spectrogram`] as `[n_fft / 2 + 1, n_mels]`: torchaudio's `melscale_fbanks`. A
-/// triangle that falls between two bins is all zeros, as it is there.
+/// triangle that falls between two bins is all zeros, as it is there. Bin `k` is at
+/// `k·sample_rate / n_fft` hertz, as in librosa, even if either is odd.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -127,10 +136,11 @@ pub fn mel_filter_bank<B: Backend>(
     mel: MelOptions,
     options: impl Into<TensorCreationOptions<B>>,
 ) -> Tensor<B, 2> {
-    let bands = mel.filters("mel_filter_bank", n_fft).bands();
-    let shape = [bands.advance, bands.rows.len()];
+    const NAME: &str = "mel_filter_bank";
+    let (filters, shape) = (mel.filters(NAME, n_fft), [n_fft / 2 + 1, mel.n_mels]);
+    expect_room(Path::Cpu, NAME, &shape, Format::Real, DType::F64);
     let mut weights = vec![0.0; shape[0] * shape[1]];
-    for (column, row) in bands.rows.iter().enumerate() {
+    for (column, row) in filters.bands().rows.iter().enumerate() {
         (row.start as usize..)
             .zip(&row.weights)
             .for_each(|(bin, &weight)| weights[bin * shape[1] + column] = weight);
@@ -160,9 +170,7 @@ pub fn mel_spectrogram<B: FftBackend, const D: usize, const D2: usize>(
 ) -> Tensor<B, D2> {
     let window = window.into();
     let dtype = wider(signal.dtype(), window.tensor().dtype());
-    frames_of_mels::<B, D, D2>("mel_spectrogram", signal, &window, options, mel)
-        .cast(dtype)
-        .transpose()
+    by_bin(frames_of_mels::<B, D, D2>("mel_spectrogram", signal, &window, options, mel)).cast(dtype)
 }
 
 /// `[.., frames, n_mels]`, which is their order in memory, in at least f32.
@@ -216,5 +224,5 @@ pub fn whisper_log_mel<B: FftBackend>(audio: Tensor<B, 2>, n_mels: usize) -> Ten
             let floor = peak.re.times(1e-8).at_least(peak.re.constant(1e-10));
             Z::from_real(level.re.at_least(floor).log().times(0.25 / LN_10).plus(1.0))
         });
-    loaded_real::<B, 3>(features).cast(dtype).transpose()
+    by_bin(loaded_real::<B, 3>(features)).cast(dtype)
 }

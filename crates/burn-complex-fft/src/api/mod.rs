@@ -27,6 +27,8 @@ mod streaming_stft;
 mod window;
 mod window_shapes;
 
+pub use stft::levels_by_frame;
+
 use functions::*;
 
 /// What the crate's root and its prelude both hold.
@@ -43,7 +45,7 @@ pub(crate) mod functions {
     pub use super::resample::*;
     pub use super::signal::Signal;
     pub use super::single_axis::*;
-    pub use super::stft::*;
+    pub use super::stft::{istft, istft_complex, spectrogram, stft, stft_as};
     pub use super::stft_methods::*;
     pub use super::stft_options::StftOptions;
     pub use super::streaming_istft::StreamingIstft;

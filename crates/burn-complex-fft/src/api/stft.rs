@@ -1,6 +1,8 @@
 //! The short-time Fourier transform and its inverse.
 
 use burn::tensor::Tensor;
+use burn_complex::ops::sum::packed;
+use burn_complex::storage::{loaded_real, stored_real};
 use burn_complex::{Complex, Layout};
 
 use super::runner::through_backend;
@@ -69,8 +71,25 @@ pub fn spectrogram<B: FftBackend, const D: usize, const D2: usize, K: Signal<B>>
         power > 0.0 && power.is_finite(),
         "spectrogram: power must be positive and finite, got {power}; `stft` gives the complex values"
     );
+    by_bin(levels_by_frame(signal, &window.into(), options, power))
+}
+
+/// [`spectrogram`] as `[.., frames, bins]`, which is the order in which its kernel writes.
+pub fn levels_by_frame<B: FftBackend, const D: usize, const D2: usize, K: Signal<B>>(
+    signal: Tensor<B, D, K>,
+    window: &Window<B>,
+    options: StftOptions,
+    power: f64,
+) -> Tensor<B, D2> {
     let op = |spec| Fourier::Power(spec, power);
-    analyze_by(through_backend::<B>, "spectrogram", op, signal, &window.into(), &options)
+    let levels: Tensor<B, D2> =
+        analyze_by(through_backend::<B>, "spectrogram", op, signal, window, &options);
+    levels.transpose()
+}
+
+/// From `[.., frames, bins]` to `[.., bins, frames]`, and not as a view, which Burn would misread.
+pub(super) fn by_bin<B: FftBackend, const D: usize>(frames: Tensor<B, D>) -> Tensor<B, D> {
+    loaded_real(packed::<B>(stored_real(frames.transpose())))
 }
 
 /// The least-squares inverse of [`stft`], from `[.., bins, frames]` to real `[.., samples]`.

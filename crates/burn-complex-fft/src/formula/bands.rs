@@ -99,11 +99,11 @@ impl Exact {
 /// What a bank is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Filters {
-    /// Triangles from `range[0]` to `range[1]` hertz, over `bins` that reach up to `nyquist`.
+    /// Triangles from `range[0]` to `range[1]` hertz, over `bins` that are `spacing` hertz apart.
     Mel {
         mels: usize,
         bins: usize,
-        nyquist: usize,
+        spacing: Exact,
         range: [Exact; 2],
         scale: MelScale,
         has_equal_areas: bool,
@@ -115,11 +115,11 @@ pub(crate) enum Filters {
 impl Filters {
     pub fn bands(self) -> Bands {
         match self {
-            Self::Mel { mels, bins, nyquist, range, scale, has_equal_areas } => {
+            Self::Mel { mels, bins, spacing, range, scale, has_equal_areas } => {
                 let [low, high] = range.map(|hertz| scale.mels(hertz.get()));
                 let corner =
                     |at: usize| scale.hertz(low + (high - low) * at as f64 / (mels + 1) as f64);
-                let spacing = nyquist as f64 / (bins - 1).max(1) as f64;
+                let spacing = spacing.get();
                 let rows = (0..mels).map(|mel| {
                     let [left, peak, right] = [mel, mel + 1, mel + 2].map(corner);
                     let height = if has_equal_areas { 2.0 / (right - left) } else { 1.0 };

@@ -5,12 +5,13 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use burn_backend::StreamId;
-use burn_complex::contract::cube::{RELEASE, Release, bind};
+use burn_complex::contract::cube::{Revision, bind, is_nan, logarithm};
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
 use cubecl::std::FastDivmod;
 
+use super::REVISION;
 use super::launch::Gpu;
 use crate::cache::Cache;
 use crate::formula::bands::{Bands, Filters};
@@ -39,7 +40,7 @@ fn filter<F: Float>(
     sizes: &Sizes,
     floor: InputScalar,
     #[comptime] is_logarithmic: bool,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS < sizes.outputs {
@@ -54,7 +55,7 @@ fn filter<F: Float>(
         }
         if is_logarithmic {
             let floor = floor.get::<F>();
-            sum = select(sum < floor, floor, sum).ln();
+            sum = logarithm::<F>(select(sum < floor && !is_nan::<F>(sum), floor, sum));
         }
         output[ABSOLUTE_POS] = sum;
     }
@@ -132,7 +133,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 SizesLaunch::new(outputs, input_len, output_len, rows, rows, advance, lead),
                 InputScalar::new(log_floor.unwrap_or(0.0), self.dtype),
                 log_floor.is_some(),
-                RELEASE,
+                REVISION,
                 self.dtype,
             );
         }

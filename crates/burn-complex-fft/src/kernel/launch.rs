@@ -4,11 +4,12 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use burn_backend::StreamId;
-use burn_complex::contract::cube::{RELEASE, bind, is_emulated};
+use burn_complex::contract::cube::{bind, limits};
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
 
+use super::REVISION;
 use super::blueprint::Blueprint;
 use super::grid::{AxisLaunch, GridLaunch};
 use super::load::{ConstantsLaunch, SourceLaunch};
@@ -89,16 +90,12 @@ thread_local!(pub(crate) static TAKES_TURNS: std::cell::Cell<Option<bool>> = Def
 
 impl<'a, R: Runtime> Gpu<'a, R> {
     pub fn new(client: &'a ComputeClient<R>, device: DeviceId, dtype: StorageType) -> Self {
-        let hardware = &client.properties().hardware;
-        let units = hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize;
-        // A browser does not say what it runs on.
-        let may_be_metal = cfg!(any(target_vendor = "apple", target_family = "wasm"));
-        let emulated = is_emulated(client);
+        let offered = limits(client, dtype);
         let limits = Limits {
-            emulated,
+            emulated: offered.emulated,
             // Turns would only slow a CPU down.
-            takes_turns: emulated.then_some(false),
-            ..Limits::new(hardware.max_shared_memory_size, units, dtype.size(), may_be_metal)
+            takes_turns: offered.emulated.then_some(false),
+            ..Limits::new(offered.shared_bytes, offered.units, offered.float_bytes)
         };
         // The tests of this crate are for the kernels that a real GPU is given.
         #[cfg(test)]
@@ -289,7 +286,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                     job.within_plane.target / target_floats,
                 ),
                 blueprint.clone(),
-                RELEASE,
+                REVISION,
                 self.dtype,
             );
         }

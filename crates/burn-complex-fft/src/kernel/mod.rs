@@ -19,3 +19,8 @@ mod staging;
 mod stockham;
 mod store;
 mod transform;
+
+use burn_complex::contract::cube::{self, Revision};
+
+/// An argument of every kernel: see [`cube::REVISION`].
+const REVISION: Revision = cube::REVISION.with(env!("SOURCES_HASH"));

@@ -1,6 +1,6 @@
 //! Overlap-add. Each sample gathers from the frames that cover it, so nothing is atomic.
 
-use burn_complex::contract::cube::{Release, at_most};
+use burn_complex::contract::cube::{Revision, at_most};
 use cubecl::prelude::*;
 
 use super::complex::Value;
@@ -158,7 +158,7 @@ pub(super) fn overlap_add<F: Float>(
     sizes: &Framing,
     #[comptime] normalize: bool,
     #[comptime] keeps_margins: bool,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS >= count {
@@ -198,7 +198,7 @@ pub(super) fn envelope_gains<F: Float>(
     window: &Array<F>,
     gains: &mut Array<F>,
     sizes: &Framing,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS >= (sizes.frames - 1) * sizes.hop + sizes.n {
@@ -222,7 +222,7 @@ pub(super) fn fold_margins<F: Float>(
     rows: usize,
     sizes: &Framing,
     #[comptime] reflects: bool,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     let (pad, samples, width) = (sizes.pad, sizes.samples, sizes.width);

@@ -1,9 +1,10 @@
 //! The launches of the small kernels around a short-time transform.
 
-use burn_complex::contract::cube::RELEASE;
+use burn_complex::contract::cube::INDEPENDENT_UNITS;
 use cubecl::server::Handle;
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
+use super::REVISION;
 use super::launch::{End, Gpu};
 use super::overlap::{FramingLaunch, envelope_gains, fold_margins, overlap_add};
 use crate::plan::Overlap;
@@ -21,14 +22,13 @@ impl<R: Runtime> Gpu<'_, R> {
     ) {
         let margins = if overlap.keeps_margins { 2 * signal.pad } else { 0 };
         let count = rows * (signal.len + margins) * signal.step;
-        let cube_dim = CubeDim::new(self.client, count);
         for (source, target) in frames.buffers.iter().zip(&signal.buffers) {
             // SAFETY: units past `count` stop at once, and the others read only frames that exist.
             unsafe {
                 overlap_add::launch_unchecked::<R>(
                     self.client,
-                    calculate_cube_count_elemwise(self.client, count, cube_dim),
-                    cube_dim,
+                    calculate_cube_count_elemwise(self.client, count, INDEPENDENT_UNITS),
+                    INDEPENDENT_UNITS,
                     self.address_type([source, target]),
                     self.bind(source),
                     self.bind(window),
@@ -44,7 +44,7 @@ impl<R: Runtime> Gpu<'_, R> {
                     ),
                     overlap.normalize,
                     overlap.keeps_margins,
-                    RELEASE,
+                    REVISION,
                     self.dtype,
                 );
             }
@@ -55,19 +55,18 @@ impl<R: Runtime> Gpu<'_, R> {
     pub fn gains(&self, window: &Handle, signal: &End, overlap: Overlap, frames: usize) -> Handle {
         let Overlap { n, hop, .. } = overlap;
         let span = (frames - 1) * hop + n;
-        let (gains, cube_dim) =
-            (self.client.empty(span * self.dtype.size()), CubeDim::new(self.client, span));
+        let gains = self.client.empty(span * self.dtype.size());
         // SAFETY: units past `span` stop at once, and the others read the window where a frame has it.
         unsafe {
             envelope_gains::launch_unchecked::<R>(
                 self.client,
-                calculate_cube_count_elemwise(self.client, span, cube_dim),
-                cube_dim,
+                calculate_cube_count_elemwise(self.client, span, INDEPENDENT_UNITS),
+                INDEPENDENT_UNITS,
                 self.address_type([&gains]),
                 self.bind(window),
                 self.bind(&gains),
                 FramingLaunch::new(frames, n, hop, signal.pad, signal.len.min(span), 1),
-                RELEASE,
+                REVISION,
                 self.dtype,
             );
         }
@@ -78,21 +77,20 @@ impl<R: Runtime> Gpu<'_, R> {
     /// shorter than a signal.
     pub fn fold(&self, signal: &End, rows: usize, reflects: bool) {
         let count = rows * 2 * (signal.pad + 1) * signal.step;
-        let cube_dim = CubeDim::new(self.client, count);
         for buffer in &signal.buffers {
             // SAFETY: units past the last row stop at once, and the others keep to their own signal
             // and its margins.
             unsafe {
                 fold_margins::launch_unchecked::<R>(
                     self.client,
-                    calculate_cube_count_elemwise(self.client, count, cube_dim),
-                    cube_dim,
+                    calculate_cube_count_elemwise(self.client, count, INDEPENDENT_UNITS),
+                    INDEPENDENT_UNITS,
                     self.address_type([buffer]),
                     self.bind(buffer),
                     rows,
                     FramingLaunch::new(0, 0, 0, signal.pad, signal.len, signal.step),
                     reflects,
-                    RELEASE,
+                    REVISION,
                     self.dtype,
                 );
             }

@@ -1,6 +1,7 @@
 //! All writes of the output. Cropping, scaling, conjugation and real unpacking happen here.
 
 use burn_complex::contract::cube::at_most;
+use burn_complex::contract::cube::logarithm;
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, as_bin, lookup};
@@ -123,7 +124,7 @@ fn real_output<F: Float>(value: Value<F>, power: F, #[comptime] finish: Finish) 
         if comptime![finish == Finish::Magnitude] {
             magnitude
         } else {
-            select(is_zero, magnitude, (magnitude.ln() * power).exp())
+            select(is_zero, magnitude, (logarithm::<F>(magnitude) * power).exp())
         }
     }
 }

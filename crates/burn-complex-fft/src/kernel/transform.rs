@@ -1,6 +1,6 @@
 //! The kernel of a pass: load a tile, transform it, store it.
 
-use burn_complex::contract::cube::Release;
+use burn_complex::contract::cube::Revision;
 use cubecl::prelude::*;
 
 use super::blueprint::Blueprint;
@@ -19,7 +19,7 @@ pub(super) fn transform<F: Float>(
     target: &mut Target<F>,
     grid: &Grid,
     #[comptime] blueprint: Blueprint,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     // A count that is spread over several axes is rounded up.

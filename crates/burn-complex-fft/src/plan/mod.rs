@@ -68,12 +68,11 @@ pub(crate) struct Limits {
 }
 
 impl Limits {
-    /// From what a device claims. Metal allows a pipeline fewer units than the device if it needs many
-    /// registers, and CubeCL does not ask how many.
-    pub fn new(shared_bytes: usize, units: usize, float_bytes: usize, may_be_metal: bool) -> Self {
+    /// From what a device offers to any kernel.
+    pub fn new(shared_bytes: usize, units: usize, float_bytes: usize) -> Self {
         Self {
             shared_bytes,
-            units: units.min(if may_be_metal { 256 } else { 1024 }),
+            units: units.min(1024),
             value_bytes: 2 * float_bytes,
             // Devices with little shared memory, and f64, have fewer registers to spare.
             values_per_unit: if float_bytes <= 4 && shared_bytes >= 48 << 10 { 32 } else { 16 },

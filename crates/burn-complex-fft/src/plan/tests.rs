@@ -136,7 +136,7 @@ fn every_tile_fits_its_device() {
 
 #[test]
 fn little_shared_memory_is_shared_by_several_cubes() {
-    let limits = Limits::new(48 << 10, 1024, 4, false);
+    let limits = Limits::new(48 << 10, 1024, 4);
     for (n, real_side) in
         [(3000, RealSide::Neither), (4096, RealSide::Neither), (4096, RealSide::Input)]
     {
@@ -148,8 +148,8 @@ fn little_shared_memory_is_shared_by_several_cubes() {
 
 #[test]
 fn cubes_on_metal_leave_each_unit_its_registers() {
-    let most_units = |may_be_metal| {
-        let limits = Limits::new(32 << 10, 1024, 4, may_be_metal);
+    let most_units = |units| {
+        let limits = Limits::new(32 << 10, units, 4);
         let plans =
             [961, 1009, 2039, 3125, 3375, 3993, 4095, 4096, 44100].into_iter().flat_map(|n| {
                 [false, true]
@@ -157,8 +157,8 @@ fn cubes_on_metal_leave_each_unit_its_registers() {
             });
         plans.flat_map(|plan| plan.passes).map(|pass| pass.tile.units).max()
     };
-    assert!(most_units(false) > Some(256), "{:?}", most_units(false));
-    assert_eq!(most_units(true), Some(256));
+    assert!(most_units(1024) > Some(256), "{:?}", most_units(1024));
+    assert_eq!(most_units(256), Some(256));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use burn_complex::prelude::*;
 use super::functions::relu;
 use crate::display::show_settings;
 use crate::formula::{Layer, along, real_operand};
+use crate::initializer::drawn;
 use crate::shape::{axis_of, expect_positive};
 
 /// The configuration of a [`ModReLU`].
@@ -48,7 +49,7 @@ impl ModReLUConfig {
         expect_positive("ModReLU", &[("num_features", self.num_features)]);
         let bias =
             Initializer::Constant { value: self.initial_bias }.init([self.num_features], device);
-        ModReLU { bias, dim: self.dim }
+        drawn(ModReLU { bias, dim: self.dim })
     }
 }
 

@@ -5,6 +5,7 @@ use burn_complex::prelude::*;
 
 use crate::display::show_settings;
 use crate::formula::{Layer, along, table_operand};
+use crate::initializer::drawn;
 use crate::shape::{expect_channels, expect_positive};
 
 /// The configuration of a [`ComplexPReLU`].
@@ -43,7 +44,7 @@ impl ComplexPReLUConfig {
         let Self { num_parameters, alpha } = *self;
         expect_positive("ComplexPReLU", &[("num_parameters", num_parameters)]);
         let part = PReluConfig { num_parameters, alpha };
-        ComplexPReLU { re: part.init(device), im: part.init(device) }
+        drawn(ComplexPReLU { re: part.init(device), im: part.init(device) })
     }
 }
 

@@ -13,6 +13,7 @@ use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::BasicOps;
 use burn_complex::backend::Format;
+use burn_complex::contract::floats::divide_tensor;
 use burn_complex::contract::{Form, expect_same_device, only};
 use burn_complex::ops::pass::{Output, Port, Value, evaluate};
 
@@ -34,7 +35,7 @@ fn reduce<B: Backend, const D: usize>(losses: Tensor<B, D>, reduction: Reduction
         Reduction::Sum => return total(losses),
         Reduction::BatchMean => losses.dims()[0],
     };
-    total(losses) / count as f64
+    divide_tensor(total(losses), count as f64)
 }
 
 /// Broadcasting would hide a mistake, so the shapes must be equal.

@@ -1,6 +1,6 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn_complex::ops::pass::{Arithmetic, Value};
+use burn_complex::ops::pass::{Arithmetic, Value, Z};
 
 use super::{expect_comparable, of_each_sample, reduce};
 
@@ -52,12 +52,6 @@ impl RelativeL2Loss {
 }
 
 pub(super) fn relative_error([prediction, target]: [Value<'_>; 2]) -> Value<'_> {
-    norm(prediction - target) / norm(target).plus(EPSILON)
-}
-
-/// Its slope at zero is zero.
-fn norm(values: Value<'_>) -> Value<'_> {
-    let energy = values.square().sum();
-    let is_zero = energy.is_zero();
-    energy.fill(&is_zero, 1.0).sqrt().fill(&is_zero, 0.0)
+    let [error, size] = [prediction - target, target].map(|values| Z::from_real(values).norm(1.0));
+    error / size.plus(EPSILON)
 }

@@ -2,6 +2,7 @@ use core::f64::consts::PI;
 
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
+use burn_complex::contract::floats::divide_tensor;
 use burn_complex::ops::pass::Arithmetic;
 use burn_complex_fft::prelude::*;
 
@@ -93,7 +94,7 @@ impl MultiResolutionStftLoss {
             );
             let options = StftOptions::new(n_fft).hop_length(hop);
             let powers = signals.clone().map(|signal| -> Tensor<B, 3> {
-                spectrogram(signal, &window, options, 2.0).swap_dims(1, 2)
+                burn_complex_fft::levels_by_frame(signal, &window, options, 2.0)
             });
             of_each_sample(LOSS, powers, |powers| {
                 let levels = powers.map(|power| power.at_least(power.scalar(self.floor)).sqrt());
@@ -101,7 +102,7 @@ impl MultiResolutionStftLoss {
             })
         });
         let total = losses.reduce(|sum, loss| sum + loss).expect("`init` refuses an empty list");
-        total / self.resolutions.len() as f64
+        divide_tensor(total, self.resolutions.len() as f64)
     }
 }
 

@@ -10,6 +10,7 @@ use burn_complex::prelude::*;
 use num_traits::Float;
 
 use crate::display::show_settings;
+use crate::initializer::drawn;
 use crate::shape::expect_positive;
 
 /// The configuration of a [`ComplexLstm`].
@@ -67,7 +68,7 @@ impl ComplexLstmConfig {
         let max = Float::sqrt(d_hidden as f64).recip();
         let part = LstmConfig::new(d_input, d_hidden, bias)
             .with_initializer(Initializer::Uniform { min: -max, max });
-        ComplexLstm { re: part.init(device), im: part.init(device) }
+        drawn(ComplexLstm { re: part.init(device), im: part.init(device) })
     }
 }
 

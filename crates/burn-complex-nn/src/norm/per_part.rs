@@ -10,6 +10,7 @@ use super::statistics::{
 };
 use crate::display::show_settings;
 use crate::formula::{Layer, Z, table_operand};
+use crate::initializer::drawn;
 
 /// The configuration of a [`PerPartBatchNorm`].
 #[derive(Config, Debug)]
@@ -56,7 +57,7 @@ impl PerPartBatchNormConfig {
         let Self { num_features, epsilon, momentum } = *self;
         expect_config(LAYER, ("num_features", num_features), epsilon, momentum);
         let part = BatchNormConfig { num_features, epsilon, momentum };
-        PerPartBatchNorm { re: part.init(device), im: part.init(device) }
+        drawn(PerPartBatchNorm { re: part.init(device), im: part.init(device) })
     }
 }
 

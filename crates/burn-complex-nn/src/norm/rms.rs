@@ -8,6 +8,7 @@ use burn_complex::prelude::*;
 use super::statistics::{expect_config, per_feature_and_vector};
 use crate::display::show_settings;
 use crate::formula::{Layer, real_operand};
+use crate::initializer::drawn;
 
 /// The configuration of a [`ComplexRmsNorm`].
 #[derive(Config, Debug)]
@@ -46,7 +47,7 @@ impl ComplexRmsNormConfig {
     pub fn init<B: Backend>(&self, device: &B::Device) -> ComplexRmsNorm<B> {
         let Self { d_model, epsilon } = *self;
         expect_config(LAYER, ("d_model", d_model), epsilon, 0.0);
-        ComplexRmsNorm { gamma: Initializer::Ones.init([d_model], device), epsilon }
+        drawn(ComplexRmsNorm { gamma: Initializer::Ones.init([d_model], device), epsilon })
     }
 }
 
@@ -62,7 +63,9 @@ impl<B: Backend> ComplexRmsNorm<B> {
         Layer { name: LAYER, dims, reduced: Some(vectors), operands }.apply(
             input,
             |tape, z, gamma| {
-                z.scale(gamma[0][0] * (z.dot(z).mean() + tape.scalar(self.epsilon)).sqrt().recip())
+                let [down, _] = z.range_factors(1.0);
+                let (z, epsilon) = (z.scale(down), tape.scalar(self.epsilon) * down * down);
+                z.scale(gamma[0][0] * (z.dot(z).mean() + epsilon).sqrt().recip())
             },
         )
     }

@@ -2,7 +2,7 @@
 
 use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
-use burn_complex::contract::floats::window;
+use burn_complex::contract::floats::{divide_tensor, window};
 
 /// The mean of each window of `size` along `dim`, with zeros as padding.
 ///
@@ -34,5 +34,6 @@ pub(super) fn moving_means<B: Backend>(
             sums = sums.clone().narrow(dim, 0, count) + sums.narrow(dim, span, count);
         }
     }
-    pieces.into_iter().reduce(Tensor::add).expect("a window is not empty") / size as f64
+    let sums = pieces.into_iter().reduce(Tensor::add).expect("a window is not empty");
+    divide_tensor(sums, size as f64)
 }

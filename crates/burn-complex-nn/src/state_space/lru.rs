@@ -12,6 +12,7 @@ use num_traits::Float;
 use super::{expect_fits, one_step, parameter, uniform, widened, with_skip};
 use crate::ComplexInitializer;
 use crate::display::show_settings;
+use crate::initializer::drawn;
 use crate::shape::{expect_positive, reshaped};
 use crate::storage::{loaded_real, parts, stored};
 
@@ -85,14 +86,14 @@ impl LruConfig {
             let std = Float::sqrt(gain / shape[0] as f64);
             ComplexInitializer::Normal { std }.init_with(shape, shape[0], shape[1], device)
         };
-        Lru {
+        drawn(Lru {
             nu_log: parameter((powers.clone().log() * -0.5).log()),
             theta_log: parameter(uniform(d_state, [least * max_phase, max_phase], device).log()),
             gamma_log: parameter((-powers + 1.0).log() * 0.5),
             input: normal([d_model, d_state], 1.0),
             output: normal([d_state, d_model], 2.0),
             skip: Initializer::Normal { mean: 0.0, std: 1.0 }.init([d_model], device),
-        }
+        })
     }
 }
 

@@ -14,6 +14,7 @@ use num_traits::Float;
 use super::{expect_fits, one_step, parameter, uniform, widened, with_skip};
 use crate::ComplexInitializer;
 use crate::display::show_settings;
+use crate::initializer::drawn;
 use crate::shape::{expect_positive, reshaped};
 use crate::storage::{loaded, loaded_real, stored, stored_real};
 
@@ -75,13 +76,13 @@ impl S4dConfig {
         );
         let shape = [d_model, modes];
         let frequencies: Vec<_> = (0..d_model * modes).map(|at| PI * (at % modes) as f64).collect();
-        S4d {
+        drawn(S4d {
             log_dt: parameter(uniform(d_model, [dt_min, dt_max].map(Float::ln), device)),
             log_decay: Initializer::Constant { value: Float::ln(0.5) }.init(shape, device),
             frequency: parameter(Tensor::from_data(TensorData::new(frequencies, shape), device)),
             output: ComplexInitializer::Normal { std: 1.0 }.init_with(shape, modes, 1, device),
             skip: Initializer::Normal { mean: 0.0, std: 1.0 }.init([d_model], device),
-        }
+        })
     }
 }
 

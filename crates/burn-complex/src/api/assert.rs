@@ -1,4 +1,4 @@
-//! An assertion for tests, since Burn's `assert_approx_eq` knows nothing of pairs.
+//! An assertion for tests, since Burn's `assert_approx_eq` holds each part to its own size.
 
 use burn::tensor::Tensor;
 use burn_backend::Backend;

@@ -14,7 +14,7 @@ use burn_backend::{AutodiffBackend, Backend, DType, TensorMetadata};
 use spin::Mutex;
 
 use super::floats::zeros;
-use super::{Form, Kept, NativeBackend, Op, Path, Run, Saved, Values};
+use super::{Form, Kept, Limits, NativeBackend, Op, Path, Run, Saved, Values};
 use crate::plan::storage::Storage;
 
 /// Enough for two split operands and a bias. More parents are reached through a [`Link`].
@@ -29,8 +29,8 @@ impl<B: NativeBackend, C: CheckpointStrategy> NativeBackend for Autodiff<B, C> {
         run::<B, C, O>(op, inputs, B::run)
     }
 
-    fn buffer_bytes(device: &Device<Self>) -> usize {
-        B::buffer_bytes(device)
+    fn limits(device: &Device<Self>) -> Option<Limits> {
+        B::limits(device)
     }
 }
 
@@ -98,7 +98,7 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
     let hub = Hub {
         op: op.clone(),
         inner,
-        saved: Saved { forms, wanted, tensors },
+        saved: Saved { forms, wanted, used: Vec::new(), tensors },
         targets,
         outputs: live.iter().map(|&at| Form::of(&outputs[at])).collect(),
         slots: slots.clone(),
@@ -136,17 +136,20 @@ struct Hub<B: Backend, O: Op> {
 impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
     type State = ();
 
-    fn backward(self, ops: Ops<(), PARENTS>, graph: &mut Gradients, _: &mut Checkpointer) {
+    fn backward(mut self, ops: Ops<(), PARENTS>, graph: &mut Gradients, _: &mut Checkpointer) {
         let mut parts = match &self.slots {
             Some(slots) => core::mem::take(&mut *slots.lock()),
             None => vec![Some(graph.consume::<B>(&ops.node))],
         }
         .into_iter();
         let grads = self.outputs.iter().map(|output| {
+            let given = Storage::from_fn(output.format, || parts.next().flatten());
+            self.saved.used.push(given.as_ref().into_vec().iter().any(|part| part.is_some()));
             let unused = || zeros::<B>(output.storage_shape(), &self.device, self.dtype);
-            Storage::from_fn(output.format, || parts.next().flatten().unwrap_or_else(unused))
+            given.map(|part| part.unwrap_or_else(unused))
         });
-        let grads = self.op.backward::<B>(&self.saved, grads.collect(), self.inner);
+        let grads = grads.collect();
+        let grads = self.op.backward::<B>(&self.saved, grads, self.inner);
 
         let mut targets = self.targets.into_iter();
         for (form, grad) in self.saved.forms.iter().zip(grads) {

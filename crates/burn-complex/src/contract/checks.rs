@@ -59,7 +59,7 @@ pub(super) fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form>
 }
 
 /// The size of a tensor, or `usize::MAX` if that is less.
-pub(super) fn byte_len(shape: &[usize], value_bytes: usize) -> usize {
+fn byte_len(shape: &[usize], value_bytes: usize) -> usize {
     shape.iter().fold(value_bytes, |bytes, &len| bytes.saturating_mul(len))
 }
 
@@ -81,6 +81,17 @@ pub fn expect_room(path: Path, op: &str, shape: &[usize], format: Format, dtype:
         has_room,
         "{op}: a result of shape {shape:?} takes more memory than there is; work on smaller batches, \
          or shorter ones"
+    );
+}
+
+/// Panics if a device whose buffers hold `limit` bytes cannot store floats of this shape.
+#[cfg(any(feature = "cubecl", feature = "linalg"))]
+pub(crate) fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
+    let bytes = byte_len(shape, float_bytes);
+    assert!(
+        bytes <= limit,
+        "{op}: a buffer of shape {shape:?} takes {bytes} bytes, and this device binds at most \
+         {limit}; work on smaller batches"
     );
 }
 

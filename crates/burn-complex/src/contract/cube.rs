@@ -7,15 +7,17 @@ use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 use cubecl::client::ComputeClient;
+use cubecl::std::tensor::is_contiguous_pitched;
 
-use super::checks::{admit, byte_len};
+use super::checks::{admit, expect_fits};
 use super::dtype::in_at_least_f32;
 use super::submission::submit_if_due;
-use super::{Form, NativeBackend, Op, Path, is_large, run_portable};
+use super::{Form, Limits, NativeBackend, Op, Path, is_large, run_portable};
 use crate::plan::storage::Storage;
 
 pub use crate::kernel::{
-    RELEASE, Release, address, at_most, bind, complex, has_shared_memory, is_emulated,
+    INDEPENDENT_UNITS, REVISION, Revision, address, at_most, bind, complex, has_shared_memory,
+    is_nan, limits, logarithm,
 };
 
 /// A real or complex tensor of any CubeCL backend on the runtime `R`.
@@ -51,8 +53,8 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
         })
     }
 
-    fn buffer_bytes(device: &R::Device) -> usize {
-        buffer_bytes(&R::client(device))
+    fn limits(device: &R::Device) -> Option<Limits> {
+        Some(limits(&R::client(device), DType::F32.into()))
     }
 
     fn start_queued(device: &R::Device) {
@@ -82,20 +84,24 @@ pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
     if has_one_layout(&values) { values } else { values.map(into_contiguous) }
 }
 
+/// Packs the tensor, unless it lies as Burn allocates one: in order, with any padding after each row.
+pub(crate) fn in_row_order<R: CubeRuntime>(mut tensor: CubeTensor<R>) -> CubeTensor<R> {
+    let (shape, strides) = (tensor.meta.shape(), tensor.meta.strides());
+    let last = shape.rank() - 1;
+    if is_contiguous_pitched(shape, strides) && (last == 0 || strides[last - 1] >= shape[last]) {
+        return tensor;
+    }
+    // A tensor can be packed and still have odd strides along axes of length 1.
+    tensor = into_contiguous(tensor);
+    let shape = tensor.meta.shape().clone();
+    CubeTensor::new_contiguous(tensor.client, tensor.device, shape, tensor.handle, tensor.dtype)
+}
+
 /// Panics if a device whose buffers hold `limit` bytes cannot store the outputs, in f32 at least.
 pub(super) fn expect_outputs_fit(op: &impl Op, outputs: &[Form], dtype: DType, limit: usize) {
     for output in outputs.iter().filter(|_| !op.is_view()) {
         expect_fits(op.name(), &output.storage_shape(), dtype.size().max(4), limit);
     }
-}
-
-fn expect_fits(op: &str, shape: &[usize], float_bytes: usize, limit: usize) {
-    let bytes = byte_len(shape, float_bytes);
-    assert!(
-        bytes <= limit,
-        "{op}: a buffer of shape {shape:?} takes {bytes} bytes, and this device binds at most \
-         {limit}; work on smaller batches"
-    );
 }
 
 /// A packed tensor on the device of `like`. Burn's own allocation pads each row on CUDA.

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::{Add, Div, Mul, Neg, Range, Sub};
 
-use burn::tensor::{BasicOps, Tensor};
+use burn::tensor::{BasicOps, Tensor, TensorPrimitive};
 use burn_backend::tensor::{BoolTensor, Device, FloatTensor};
 use burn_backend::{Backend, BoolDType, DType, Shape, Slice, TensorMetadata, get_device_settings};
 
@@ -97,6 +97,25 @@ pub fn reshape_of<B: Backend>(values: Values<B>, shape: impl Into<Shape>) -> Val
     values.map(|part| if part.shape() == shape { part } else { reshape::<B>(part, shape.clone()) })
 }
 
+/// Divides by a number. Burn's own backward pass rounds that to f32, whatever the tensor's dtype.
+pub fn divide<B: Backend>(tensor: FloatTensor<B>, divisor: f64) -> FloatTensor<B> {
+    let (device, dtype) = (B::float_device(&tensor), tensor.dtype());
+    if dtype != DType::F64 || !B::ad_enabled(&device) {
+        return B::float_div_scalar(tensor, divisor.into());
+    }
+    let single = tensor.shape().iter().map(|_| 1).collect();
+    B::float_div(tensor, B::float_full(single, divisor.into(), &device, dtype.into()))
+}
+
+/// [`divide`] for a tensor of reals.
+pub fn divide_tensor<B: Backend, const D: usize>(
+    tensor: Tensor<B, D>,
+    divisor: f64,
+) -> Tensor<B, D> {
+    let quotient = divide::<B>(tensor.into_primitive().tensor(), divisor);
+    Tensor::from_primitive(TensorPrimitive::Float(quotient))
+}
+
 pub(crate) fn expand<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
     match tensor.shape() == *shape {
         true => tensor,
@@ -162,6 +181,8 @@ impl<B: Backend> Arithmetic for Real<B> {
     fn apply(self, function: RealFunction) -> Self {
         Self(match function {
             RealFunction::Abs => B::float_abs(self.0),
+            RealFunction::Floor => B::float_floor(self.0),
+            RealFunction::PowerOfTwo => B::float_powf(self.constant(2.0).0, self.0),
             RealFunction::Sqrt => B::float_sqrt(self.0),
             RealFunction::Exp => B::float_exp(self.0),
             RealFunction::Log => B::float_log(self.0),

@@ -11,7 +11,7 @@ use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorId, TensorIr};
 
 use super::checks::admit;
 use super::cube::expect_outputs_fit;
-use super::{Form, NativeBackend, Op, Path, Run, Values, is_large, route};
+use super::{Form, Limits, NativeBackend, Op, Path, Run, Values, is_large, route};
 use crate::plan::storage::Storage;
 
 impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {
@@ -21,8 +21,8 @@ impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {
         run::<B, O>(op, inputs, B::run)
     }
 
-    fn buffer_bytes(device: &Device<Self>) -> usize {
-        B::buffer_bytes(device)
+    fn limits(device: &Device<Self>) -> Option<Limits> {
+        B::limits(device)
     }
 }
 
@@ -66,12 +66,13 @@ pub fn run<B: FusionBackend, O: Op>(
     let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
     // Later, a refusal would be raised on Fusion's own thread.
     let route = route::find::<B, O>();
-    if let Some(route) = &route {
-        expect_outputs_fit(op, &forms, dtype, (route.buffer_bytes)(client.device()));
+    let limits = route.as_ref().and_then(|route| (route.limits)(client.device()));
+    if let Some(limits) = limits {
+        expect_outputs_fit(op, &forms, dtype, limits.buffer_bytes);
     }
     // Twice as large, since the host takes longer over a chain than over a launch.
     let is_long = || is_large(forms.iter().map(|form| form.shape.num_elements() / 2));
-    let joins = op.is_worth_joining() && is_long();
+    let joins = op.is_worth_joining(limits.is_some_and(|limits| limits.is_shader)) && is_long();
     if joins && !continues_expression::<B>(&inputs) {
         // Given several independent chains at once, Fusion searches among them for longer than they take
         // to run. This has it launch what it holds, and does not wait for the device.

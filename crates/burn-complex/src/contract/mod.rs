@@ -19,10 +19,13 @@ mod storage;
 #[cfg(feature = "cubecl")]
 mod submission;
 
+pub use crate::plan::limits::Limits;
+#[cfg(feature = "linalg")]
+pub(crate) use checks::expect_fits;
 pub use checks::{expect_one_device, expect_room, expect_same_device, resolve_dims};
 pub use native::{NativeBackend, Path};
 pub use op::{Form, Kept, Op, Run, Saved, Values, exactly, only};
-pub use route::{run, run_portable};
+pub use route::{limits, run, run_portable};
 pub use storage::zero_storage;
 
 /// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use burn_backend::Backend;
 use burn_backend::tensor::Device;
 
-use super::{Op, Values};
+use super::{Limits, Op, Values};
 
 /// The bodies that a backend runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,10 +29,10 @@ pub trait NativeBackend: Backend {
     #[doc(hidden)]
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>>;
 
-    /// The size of the largest buffer.
+    /// What a CubeCL device offers in f32.
     #[doc(hidden)]
-    fn buffer_bytes(_device: &Device<Self>) -> usize {
-        isize::MAX as usize
+    fn limits(_device: &Device<Self>) -> Option<Limits> {
+        None
     }
 
     /// Hands the device any launches that are being held back.

@@ -52,6 +52,8 @@ pub struct Saved<B: Backend> {
     pub forms: Vec<Form>,
     /// Whether each input needs a gradient.
     pub wanted: Vec<bool>,
+    /// Whether the loss depends on each differentiable output. The others get a gradient of zeros.
+    pub used: Vec<bool>,
     pub(super) tensors: Vec<(Kept, Values<B>)>,
 }
 
@@ -91,7 +93,7 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     }
 
     /// Whether, on large tensors, Fusion had better join its portable body with neighbouring float ops.
-    fn is_worth_joining(&self) -> bool {
+    fn is_worth_joining(&self, _is_shader: bool) -> bool {
         false
     }
 

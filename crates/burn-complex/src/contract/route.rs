@@ -9,7 +9,7 @@ use core::any::Any;
 use burn_backend::Backend;
 use burn_backend::tensor::{Device, FloatTensor};
 
-use super::{NativeBackend, Op, Path, Values};
+use super::{Limits, NativeBackend, Op, Path, Values};
 use crate::plan::storage::Storage;
 
 /// How tensors `T` on devices `D` run the op `O`.
@@ -17,7 +17,7 @@ use crate::plan::storage::Storage;
 pub(crate) struct Route<T, D, O> {
     pub path: Path,
     run: fn(&O, Tensors<T>) -> Tensors<T>,
-    pub buffer_bytes: fn(&D) -> usize,
+    pub limits: fn(&D) -> Option<Limits>,
     pub start_queued: fn(&D),
 }
 
@@ -26,18 +26,13 @@ type RouteOf<B, O> = Route<FloatTensor<B>, Device<B>, O>;
 
 #[allow(dead_code, reason = "the features may list no backend")]
 const fn route_of<N: NativeBackend, O: Op>() -> RouteOf<N, O> {
-    Route {
-        path: N::PATH,
-        run: N::run::<O>,
-        buffer_bytes: N::buffer_bytes,
-        start_queued: N::start_queued,
-    }
+    Route { path: N::PATH, run: N::run::<O>, limits: N::limits, start_queued: N::start_queued }
 }
 
 #[allow(dead_code, reason = "the features may list no backend")]
 fn downcast<B: Backend, O: Op>(route: &dyn Any) -> Option<RouteOf<B, O>> {
-    let &Route { path, run, buffer_bytes, start_queued } = route.downcast_ref::<RouteOf<B, O>>()?;
-    Some(Route { path, run, buffer_bytes, start_queued })
+    let &Route { path, run, limits, start_queued } = route.downcast_ref::<RouteOf<B, O>>()?;
+    Some(Route { path, run, limits, start_queued })
 }
 
 /// Returns the route of a listed backend, or of its Autodiff, if it is `B`'s.
@@ -127,6 +122,16 @@ pub(crate) fn register<N: NativeBackend, O: Op>() {
     add::<N, O>();
     #[cfg(feature = "autodiff")]
     add::<burn_autodiff::Autodiff<N>, O>();
+}
+
+/// What `device` offers, if `B` runs ops `O` as CubeCL kernels.
+pub fn limits<B: Backend, O: Op>(device: &Device<B>) -> Option<Limits> {
+    find::<B, O>().and_then(|route| (route.limits)(device))
+}
+
+/// Whether `B` runs shaders, with or without a route.
+pub(crate) fn runs_shaders<B: Backend>(device: &Device<B>) -> bool {
+    B::name(device).contains("wgpu")
 }
 
 /// Runs `op` with the best bodies that `B` has.

@@ -9,6 +9,7 @@ pub(crate) mod multiply;
 pub(crate) mod pass;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
+mod scaled;
 pub(crate) mod scan;
 pub(crate) mod strided;
 pub(crate) mod sum;

@@ -6,6 +6,7 @@ use num_complex::{Complex, Complex64};
 
 use super::CpuFloat;
 use super::fill::TASK_LEN;
+use super::scaled::Scaled;
 use super::strided::{Origin, Source, Target, write, write_items};
 use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::{Format, Storage};
@@ -45,11 +46,17 @@ pub(crate) fn scan<F: CpuFloat>(
             };
 
             let Operands { gate, input, states, initial } = &rows;
-            let mut state =
-                vec![
-                    if kind == Kind::Product { Complex64::ONE } else { Complex64::ZERO };
-                    lines.len()
-                ];
+            if kind == Kind::Product {
+                let mut products = vec![Scaled::ONE; lines.len()];
+                for step in 0..steps {
+                    Rows::update(gate, position(step), &mut products, Scaled::times);
+                    for (place, product) in places.iter().zip(&products) {
+                        write(&mut targets[0], position(step) * width + place, product.value());
+                    }
+                }
+                return;
+            }
+            let mut state = vec![Complex64::ZERO; lines.len()];
             let mut gate_grad = Vec::new();
             if kind == Kind::Recurrence {
                 Rows::update(initial, 0, &mut state, |_, initial| initial);
@@ -94,11 +101,11 @@ struct Rows<'a, F: CpuFloat> {
 
 impl<F: CpuFloat> Rows<'_, F> {
     /// Combines each line's state with its value at `position`, if the scan has this operand.
-    fn update(
+    fn update<S: Copy>(
         rows: &Option<Self>,
         position: usize,
-        state: &mut [Complex64],
-        combine: impl Fn(Complex64, Complex64) -> Complex64,
+        state: &mut [S],
+        combine: impl Fn(S, Complex64) -> S,
     ) {
         let Some(Self { source, origins }) = rows else { return };
         let read = source.reader();

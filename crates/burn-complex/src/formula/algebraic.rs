@@ -86,7 +86,7 @@ impl<R: Arithmetic> Parts<R> {
         numerator.map(|part| part / denominator.clone())
     }
 
-    /// `1 / z`, but zero at the pole: there a gradient is defined to vanish.
+    /// `1 / z`, but zero at the origin, where PyTorch gives `angle` and `sgn` no slope.
     pub(super) fn recip_or_zero(self) -> Self {
         let pole = self.is_zero();
         self.recip().map(|part| part.fill(&pole, 0.0))

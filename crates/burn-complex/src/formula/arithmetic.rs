@@ -5,6 +5,9 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RealFunction {
     Abs,
+    Floor,
+    /// Exact, for a whole number whose power of two is a normal float.
+    PowerOfTwo,
     Sqrt,
     Exp,
     Log,
@@ -84,6 +87,10 @@ pub trait Arithmetic:
 
     fn abs(self) -> Self {
         self.apply(RealFunction::Abs)
+    }
+
+    fn floor(self) -> Self {
+        self.apply(RealFunction::Floor)
     }
 
     fn sqrt(self) -> Self {

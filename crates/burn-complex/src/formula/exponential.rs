@@ -16,6 +16,11 @@ fn decay_and_tanh<R: Arithmetic>(x: R) -> (R, R) {
     (decay.clone(), tanh(x, decay))
 }
 
+/// That of a real, which is finite at any size.
+pub(crate) fn real_tanh<R: Arithmetic>(x: R) -> R {
+    decay_and_tanh(x).1
+}
+
 impl<R: Arithmetic> Parts<R> {
     pub fn exp(self) -> Self {
         // Only a modulus of exactly zero hides an angle that is not finite.

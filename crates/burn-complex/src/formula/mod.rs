@@ -13,9 +13,11 @@ mod op;
 mod parts;
 pub(crate) mod program;
 mod real_functions;
+mod scaling;
 mod slope;
 
 pub use arithmetic::{Arithmetic, Comparison, RealFunction};
+pub(crate) use exponential::real_tanh;
 pub(crate) use function::{Analytic, Function, Operand};
 pub use op::ElementwiseOp;
 pub use parts::Parts;

@@ -2,8 +2,8 @@
 
 use super::{Analytic, Arithmetic, Function, Operand, Parts};
 
-/// How a piecewise function responds to a small change `dz` of one argument. It is zero exactly at a
-/// pole or a branch point, and elsewhere keeps any NaN or infinity.
+/// How a piecewise function responds to a small change `dz` of one argument. It keeps any NaN or
+/// infinity, and is not finite at a pole or a branch point.
 pub(crate) enum Slope<R> {
     /// `derivative·dz`.
     Complex { derivative: Parts<R> },
@@ -46,14 +46,14 @@ impl<R: Arithmetic> Parts<R> {
 
 impl Analytic {
     fn derivative<R: Arithmetic>(self, z: Parts<R>) -> Parts<R> {
-        let over_both = |(a, b): (Parts<R>, Parts<R>)| a.recip_or_zero() * b.recip_or_zero();
+        let over_both = |(a, b): (Parts<R>, Parts<R>)| a.recip() * b.recip();
         let at = z.clone();
         match self {
-            Self::Recip => -z.recip_or_zero().square(),
-            Self::Sqrt => z.sqrt().map(|part| part.times(2.0)).recip_or_zero().spoiled_by(at),
+            Self::Recip => -z.recip().square(),
+            Self::Sqrt => z.sqrt().map(|part| part.times(2.0)).recip().spoiled_by(at),
             Self::Exp | Self::Expm1 => z.exp(),
-            Self::Log => z.recip_or_zero(),
-            Self::Log1p => z.plus(1.0).recip_or_zero(),
+            Self::Log => z.recip(),
+            Self::Log1p => z.plus(1.0).recip(),
             Self::Sin => z.cos(),
             Self::Cos => -z.sin(),
             Self::Tan => z.tan().square().plus(1.0),
@@ -84,32 +84,29 @@ impl Function {
             (Self::Sign, _) => {
                 return Slope::Curve { direction: value().times_i(), gradient: of_angle() };
             }
-            (Self::Div, 0) => argument(1).recip_or_zero(),
+            (Self::Div, 0) => argument(1).recip(),
             (Self::Div, _) => {
-                let inverse = argument(1).recip_or_zero();
+                let inverse = argument(1).recip();
                 -(argument(0) * inverse.clone() * inverse)
             }
             (Self::DivReal, _) => {
-                let divisor = arguments[1].clone().real();
-                let inverse = divisor.clone().recip().fill(&divisor.is_zero(), 0.0);
+                let inverse = arguments[1].clone().real().recip();
                 match index {
                     0 => Parts::from_real(inverse),
                     _ => -argument(0).scale(inverse.clone()).scale(inverse),
                 }
             }
             (Self::Pow, 0) => {
-                let singular = argument(0).is_zero();
                 let slope = argument(0).pow(argument(1).plus(-1.0)) * argument(1);
-                // At the origin only z¹ has a slope that is neither zero nor infinite.
-                let linear = slope.re.constant(0.0).fill(&argument(1).plus(-1.0).is_zero(), 1.0);
                 let constant = argument(1).is_zero();
-                Parts::new(slope.re.replace(&singular, linear), slope.im.fill(&singular, 0.0))
-                    .map(|part| part.fill(&constant, 0.0))
-                    .spoiled_by(argument(1))
+                slope.map(|part| part.fill(&constant, 0.0)).spoiled_by(argument(1))
             }
             (Self::Pow, _) => {
-                let log = argument(0).log_or_zero();
-                (argument(1) * log.clone()).exp() * log
+                // As in PyTorch, a power of zero has a slope only at real exponents from zero up.
+                let Parts { re, im } = argument(1);
+                let is_plain = (re.clone().abs() - re + im.abs()).is_zero();
+                let log = argument(0).log().replace(&is_plain, argument(0).log_or_zero());
+                argument(0).pow(argument(1)) * log
             }
             (Self::Analytic(function), _) => function.derivative(argument(0)),
             _ => unreachable!("{self:?} is not piecewise"),

@@ -7,7 +7,9 @@ pub(crate) mod contraction;
 pub(crate) mod linalg;
 pub(crate) mod lstm;
 pub(crate) mod pass;
+mod scaling;
 pub(crate) mod scan;
+mod shader;
 pub(crate) mod stack;
 pub(crate) mod sum;
 pub(crate) mod view;
@@ -19,25 +21,28 @@ use cubecl::server::Handle;
 use crate::plan::limits::Limits;
 
 pub use addresses::{address, at_most};
+pub use shader::{is_nan, logarithm};
 
-/// The type of [`RELEASE`].
+/// The hashes of the sources that a kernel is made from: this crate's, and any other's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Release(&'static str);
+pub struct Revision([&'static str; 2]);
+
+impl Revision {
+    /// For a kernel of another crate, whose sources have this hash.
+    pub const fn with(self, hash: &'static str) -> Self {
+        Self([self.0[0], hash])
+    }
+}
 
 /// An argument of every kernel. CubeCL's disk cache knows a kernel by its arguments and not by its
-/// body, so without this a new release would run the old one's code.
-pub const RELEASE: Release = Release(env!("CARGO_PKG_VERSION"));
+/// body, so without this a changed kernel would run its old code.
+pub const REVISION: Revision = Revision([env!("SOURCES_HASH"), ""]);
 
 /// Binds a whole buffer of floats.
 pub fn bind<R: Runtime>(buffer: &Handle, dtype: StorageType) -> ArrayArg<R> {
     let len = buffer.size_in_used() as usize / dtype.size();
     // SAFETY: the length is that of the buffer behind the handle.
     unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
-}
-
-/// Whether a CPU stands in for the GPU: no GPU runs so few units in step.
-pub fn is_emulated<R: Runtime>(client: &ComputeClient<R>) -> bool {
-    client.properties().hardware.plane_size_max <= 8
 }
 
 /// Whether each cube has shared memory of its own. On CubeCL's CPU runtime, each unit is a thread that
@@ -47,18 +52,29 @@ pub fn has_shared_memory(hardware: &HardwareProperties) -> bool {
 }
 
 /// What a device offers to kernels that compute in `dtype` with no tensor cores.
-pub(crate) fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limits {
+pub fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limits {
     /// Stands in where a device does not say how many it has.
     const USUAL_MULTIPROCESSORS: u32 = 64;
     let (properties, hardware) = (client.properties(), &client.properties().hardware);
-    Limits {
+    let limits = Limits {
         shared_bytes: hardware.max_shared_memory_size,
         units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
         buffer_bytes: properties.memory.max_page_size.try_into().unwrap_or(usize::MAX),
+        // CubeCL takes one for the scalars and the lengths.
+        buffers: (hardware.max_bindings as usize).saturating_sub(1),
         float_bytes: dtype.size(),
         multiprocessors: hardware.num_streaming_multiprocessors.unwrap_or(USUAL_MULTIPROCESSORS)
             as usize,
         tensor_cores: false,
-        emulated: is_emulated(client),
-    }
+        is_shader: R::name(client).starts_with("wgpu"),
+        // No GPU runs so few units in step.
+        emulated: hardware.plane_size_max <= 8,
+    };
+    // A browser does not say what it runs on.
+    let may_be_metal = cfg!(any(target_vendor = "apple", target_family = "wasm"));
+    if may_be_metal { limits.on_metal() } else { limits }
 }
+
+/// The cubes of a kernel whose units work alone. `CubeDim::new` would take eight planes, which on some
+/// devices are more than the 256 units that all allow.
+pub const INDEPENDENT_UNITS: CubeDim = CubeDim::new_1d(256);

@@ -1,13 +1,17 @@
 //! Scans in one pass over memory. Each unit holds a short run of steps in registers, and sums it up as
 //! one step. The units of a line share those summaries, which tells each the state that its run starts
 //! from, and the state that the next tile does.
+//!
+//! The product of a run's gates may be out of range where no state is, so it has an exponent of its own.
+//! So has the state of a running product.
 
 use cubecl::prelude::*;
 use cubecl::server::CubeCountSelection;
 
 use super::complex::{Pair, Value};
+use super::scaling::{largest_exponent, limited, normalised, power_of_two, shifted};
 use super::view::{Bound, View, addresses, view};
-use super::{RELEASE, Release};
+use super::{REVISION, Revision};
 use crate::plan::scan::{Kind, Operands, Tiling};
 
 #[derive(CubeLaunch, CubeType)]
@@ -58,7 +62,7 @@ fn scan<F: Float>(
     extent: Extent,
     #[comptime] kind: Kind,
     #[comptime] tiling: Tiling,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * tiling.lines >= extent.lines {
@@ -83,6 +87,11 @@ fn scan<F: Float>(
     // An odd pitch keeps the runs of one line in different banks.
     let pitch = comptime![2 * tiling.runs + 1];
     let mut summaries = SharedMemory::<Pair<F>>::new(comptime![tiling.lines * pitch]);
+    // What a gain lacks: a product's exponent, and a recurrence's second factor.
+    let rests_pitch = comptime![tiling.runs | 1];
+    let mut rests = SharedMemory::<F>::new(comptime![tiling.lines * rests_pitch]);
+    let is_product = comptime![kind == Kind::Product];
+    let mut carried_exponent = 0i32;
 
     for tile in range_stepped(0, extent.steps, comptime![tiling.runs * tiling.run_len]) {
         let first = tile + own_run * tiling.run_len;
@@ -113,49 +122,87 @@ fn scan<F: Float>(
             }
         }
 
-        let mut gain = gates[0].pair();
+        let mut gain = Value::<F>::real(F::new(1.0)).pair();
+        let mut gain_exponent = 0i32;
         let mut response = inputs[0].pair();
         #[unroll]
-        for offset in 1..tiling.run_len {
-            gain = gates[offset].times(Value::<F>::from_pair(gain)).pair();
-            response =
-                advanced::<F>(Value::<F>::from_pair(response), gates[offset], inputs[offset], kind)
-                    .pair();
+        for offset in 0..tiling.run_len {
+            let (gate, exponent) = normalised::<F>(gates[offset]);
+            gain = gate.times(Value::<F>::from_pair(gain)).pair();
+            gain_exponent += exponent;
+            if comptime![offset > 0] {
+                let earlier = Value::<F>::from_pair(response);
+                response = advanced::<F>(earlier, gates[offset], inputs[offset], kind).pair();
+            }
         }
-        summaries[own_line * pitch + 2 * own_run] = gain;
-        summaries[own_line * pitch + 2 * own_run + 1] = response;
+        let (gain, exponent) = normalised::<F>(Value::<F>::from_pair(gain));
+        gain_exponent += exponent;
+        if is_product {
+            summaries[own_line * pitch + 2 * own_run] = gain.pair();
+            rests[own_line * rests_pitch + own_run] = F::cast_from(gain_exponent);
+        } else {
+            let largest = largest_exponent::<F>();
+            let first = limited(gain_exponent, largest);
+            summaries[own_line * pitch + 2 * own_run] =
+                gain.scaled(power_of_two::<F>(first)).pair();
+            summaries[own_line * pitch + 2 * own_run + 1] = response;
+            rests[own_line * rests_pitch + own_run] =
+                power_of_two::<F>(limited(gain_exponent - first, largest));
+        }
         sync_cube();
 
         // A sum meets the carried total once for each tile, which keeps a long one accurate.
         let is_sum = comptime![kind == Kind::Sum];
         let mut running = if is_sum { Value::<F>::zero().pair() } else { carried };
         let mut state = running;
+        let mut tile_exponent = F::new(0.0);
+        let mut run_exponent = F::new(0.0);
         #[unroll]
         for run in 0..tiling.runs {
             if run == own_run {
                 state = running;
+                run_exponent = tile_exponent;
             }
             let gain = Value::<F>::from_pair(summaries[own_line * pitch + 2 * run]);
-            let response = Value::<F>::from_pair(summaries[own_line * pitch + 2 * run + 1]);
-            running = advanced::<F>(Value::<F>::from_pair(running), gain, response, kind).pair();
+            let (before, rest) =
+                (Value::<F>::from_pair(running), rests[own_line * rests_pitch + run]);
+            if is_product {
+                running = gain.times(before).pair();
+                tile_exponent += rest;
+            } else {
+                let response = Value::<F>::from_pair(summaries[own_line * pitch + 2 * run + 1]);
+                let kept = if is_sum { before } else { gain.times(before).scaled(rest) };
+                running = kept.plus(response).pair();
+            }
         }
         sync_cube();
 
+        let mut state_exponent = carried_exponent + i32::cast_from(run_exponent);
         #[unroll]
         for offset in 0..tiling.run_len {
-            state =
-                advanced::<F>(Value::<F>::from_pair(state), gates[offset], inputs[offset], kind)
-                    .pair();
+            let (mantissa, exponent) = normalised::<F>(gates[offset]);
+            let gate = if is_product { mantissa } else { gates[offset] };
+            state = advanced::<F>(Value::<F>::from_pair(state), gate, inputs[offset], kind).pair();
+            state_exponent += exponent;
             if exists && first + offset < extent.steps {
                 let at = output_line + extent.position(first + offset) * output.down;
                 let value = Value::<F>::from_pair(if is_sum { state + carried } else { state });
-                output.write(at, value);
+                output.write(
+                    at,
+                    if is_product { shifted::<F>(value, state_exponent) } else { value },
+                );
                 if comptime![kind == Kind::Adjoint] {
                     gate_grad.write(at, value.times(earlier[offset].conj()));
                 }
             }
         }
-        carried = if is_sum { carried + running } else { running };
+        if is_product {
+            let (mantissa, exponent) = normalised::<F>(Value::<F>::from_pair(running));
+            carried = mantissa.pair();
+            carried_exponent += i32::cast_from(tile_exponent) + exponent;
+        } else {
+            carried = if is_sum { carried + running } else { running };
+        }
     }
 }
 
@@ -190,7 +237,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
             ExtentLaunch::new(lines, steps, reverse.into()),
             kind,
             tiling,
-            RELEASE,
+            REVISION,
             dtype,
         );
     }

@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
 
-use super::{RELEASE, Release, bind};
+use super::{REVISION, Revision, bind, limits};
 
 const UNITS: usize = 256;
 
@@ -27,7 +27,7 @@ fn stack_pieces<F: Float>(
     stack: &mut Array<F>,
     strides: &Sequence<usize>,
     pile: &Pile,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS < pile.len {
@@ -46,7 +46,7 @@ fn unstack_pieces<F: Float>(
     stack: &Array<F>,
     pieces: &mut Sequence<Array<F>>,
     pile: &Pile,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS < pile.len {
@@ -75,7 +75,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
     let buffers = pieces.iter().map(|piece| &piece.buffer).chain([stack]);
     let lens = buffers.map(|buffer| buffer.size_in_used() as usize / dtype.size());
     let addresses = AddressType::from_len_signed(lens.fold(0, usize::max));
-    let at_once = (client.properties().hardware.max_bindings as usize).saturating_sub(1).max(1);
+    let at_once = limits(client, dtype).buffers.saturating_sub(1).max(1);
     for (first, pieces) in (0..).step_by(at_once).zip(pieces.chunks(at_once)) {
         let count = CubeCountSelection::new(client, cubes).cube_count();
         let (units, pile) = (CubeDim::new_1d(UNITS as u32), PileLaunch::new(first, len, width));
@@ -88,11 +88,11 @@ pub(crate) unsafe fn launch<R: Runtime>(
             match fills_stack {
                 true => stack_pieces::launch_unchecked::<R>(
                     client, count, units, addresses,
-                    arrays.collect(), stack, strides, pile, RELEASE, dtype,
+                    arrays.collect(), stack, strides, pile, REVISION, dtype,
                 ),
                 false => unstack_pieces::launch_unchecked::<R>(
                     client, count, units, addresses,
-                    stack, arrays.collect(), pile, RELEASE, dtype,
+                    stack, arrays.collect(), pile, REVISION, dtype,
                 ),
             }
         };

@@ -8,7 +8,7 @@ use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
 
 use super::view::{Axes, axes};
-use super::{RELEASE, Release, bind};
+use super::{REVISION, Revision, bind};
 use crate::plan::reduction::Reduction;
 
 const UNITS: usize = 256;
@@ -40,7 +40,7 @@ fn sum_runs<F: Float>(
     summed: &Axes,
     grid: &Grid,
     divisor: InputScalar,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     let parts = comptime![sources.len()];
@@ -131,7 +131,7 @@ pub(crate) fn launch<R: Runtime>(
             axes(&plan.summed),
             GridLaunch::new(width, ways, outputs, terms, cubes_across),
             InputScalar::new(if shares == 1 { divisor } else { 1.0 }, dtype),
-            RELEASE,
+            REVISION,
             dtype,
         );
     }

@@ -32,12 +32,12 @@ pub(super) mod cube {
     ) -> Option<Vec<CubeValues<R>>> {
         let (first, forms) = (inputs[0].first(), inputs.iter().map(Form::of).collect::<Vec<_>>());
         let (client, dtype, results) = (&first.client, first.dtype.into(), op.outputs(&forms));
-        let hardware = &client.properties().hardware;
+        let (hardware, limits) = (&client.properties().hardware, kernel::limits(client, dtype));
         let bindings: usize = forms.iter().chain(&results).map(|form| form.format.parts()).sum();
-        if !has_shared_memory(hardware) || bindings > hardware.max_bindings as usize {
+        if !has_shared_memory(hardware) || bindings > limits.buffers {
             return None;
         }
-        let plan = plan(&kernel::limits(client, dtype))?;
+        let plan = plan(&limits)?;
 
         let outputs: Vec<_> = (results.iter())
             .map(|form| {
@@ -68,12 +68,13 @@ pub(super) mod cpu {
     use crate::contract::{Op, Values};
     use crate::cpu::strided::Source;
 
-    /// `body` gets the inputs and the forms of the outputs, and returns their packed floats.
+    /// `body` gets the inputs and the forms of the outputs, and returns their packed floats, or
+    /// declines.
     pub fn run<B: CpuBackend, F: CpuFloat>(
         op: &impl Op,
         inputs: &[Values<B>],
         inner: &[usize],
-        body: impl FnOnce(&[Source<F>], &[Form]) -> Vec<Storage<Vec<F>>>,
+        body: impl FnOnce(&[Source<F>], &[Form]) -> Option<Vec<Storage<Vec<F>>>>,
     ) -> Option<Vec<Values<B>>> {
         let results = op.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>());
         let sources: Vec<_> = (inputs.iter())
@@ -87,7 +88,7 @@ pub(super) mod cpu {
             })
             .collect();
         let device = B::float_device(inputs[0].first());
-        let outputs = body(&sources, &results).into_iter().zip(&results).map(|(planes, form)| {
+        let outputs = body(&sources, &results)?.into_iter().zip(&results).map(|(planes, form)| {
             planes.map(|plane| B::from_vec(plane, form.storage_shape(), &device))
         });
         Some(outputs.collect())

@@ -2,23 +2,30 @@
 
 use core::sync::atomic::{AtomicBool, Ordering};
 
-static IS_ALLOWED: AtomicBool = AtomicBool::new(true);
+static IN_PRODUCTS: AtomicBool = AtomicBool::new(false);
+static IN_CONVOLUTIONS: AtomicBool = AtomicBool::new(true);
 
-/// Says whether large f32 products and convolutions may run on tensor cores, as they do at first.
+/// Says whether large f32 products and convolutions may round their factors to TF32. Until it is called,
+/// convolutions may and products may not, as in PyTorch.
 ///
-/// TF32 keeps 11 bits of each factor, which gives a relative error near 3e-4 and several times the
-/// speed. The setting holds for the whole process, and for the gradient of each op made under it.
-/// It cannot reach the portable [path](crate::backend::path), where Burn's real ops decide.
+/// TF32 keeps 11 bits of each factor, which gives a relative error near 3e-4 and over twice the speed.
+/// The setting holds for the whole process, and for the gradient of each op made under it.
 ///
 /// ```
-/// burn_complex::allow_tf32(false);
 /// assert!(!burn_complex::is_tf32_allowed());
+/// burn_complex::allow_tf32(true);
+/// assert!(burn_complex::is_tf32_allowed());
 /// ```
 pub fn allow_tf32(is_allowed: bool) {
-    IS_ALLOWED.store(is_allowed, Ordering::Relaxed);
+    IN_PRODUCTS.store(is_allowed, Ordering::Relaxed);
+    IN_CONVOLUTIONS.store(is_allowed, Ordering::Relaxed);
 }
 
-/// The setting of [`allow_tf32`].
+/// Whether products may round to TF32: see [`allow_tf32`].
 pub fn is_tf32_allowed() -> bool {
-    IS_ALLOWED.load(Ordering::Relaxed)
+    IN_PRODUCTS.load(Ordering::Relaxed)
+}
+
+pub(super) fn is_tf32_allowed_in_convolutions() -> bool {
+    IN_CONVOLUTIONS.load(Ordering::Relaxed)
 }

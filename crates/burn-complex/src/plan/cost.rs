@@ -5,7 +5,7 @@
 
 use super::contraction::{Contraction, View};
 use super::limits::Limits;
-use super::tile::{SLAB, Sweep, Tiling};
+use super::tile::{Multiplier, SLAB, Sweep, Tiling};
 
 pub fn tile_count(tiling: &Tiling, contraction: &Contraction) -> usize {
     let [rows, columns] = tiling.tile.sides();
@@ -16,8 +16,9 @@ pub fn tile_count(tiling: &Tiling, contraction: &Contraction) -> usize {
 pub fn resident_cubes(tiling: &Tiling) -> usize {
     let ([down, across], teams) = (tiling.tile.blocks, tiling.tile.teams[0] * tiling.tile.teams[1]);
     let in_flight = |sweep: Sweep| sweep.lines * if sweep.width > 1 { 2 } else { 3 } / (2 * teams);
-    let registers =
-        40 + 4 * (down * across + down + across) + in_flight(tiling.lhs) + in_flight(tiling.rhs);
+    let remainders = if tiling.multiplier == Multiplier::SplitTf32 { 6 * across + 4 } else { 0 };
+    let held = 4 * (down * across + down + across) + remainders;
+    let registers = 40 + held + in_flight(tiling.lhs) + in_flight(tiling.rhs);
     (2048 / registers.min(255) / teams).clamp(1, 32)
 }
 
@@ -33,7 +34,12 @@ pub fn nanoseconds(
         let line = if sweep.width > 1 { 0.83 } else { 1.07 + 0.13 * view.windows.len() as f64 };
         sweep.lines as f64 * line
     };
-    let multiply = teams * (14.4 + blocks * if tiling.tensor_cores { 3.3 } else { 18.0 });
+    let block = match tiling.multiplier {
+        Multiplier::Plain => 18.0,
+        Multiplier::Tf32 => 3.3,
+        Multiplier::SplitTf32 => 12.0,
+    };
+    let multiply = teams * (14.4 + blocks * block);
     let slab = multiply + load(tiling.lhs, &contraction.lhs) + load(tiling.rhs, &contraction.rhs);
     let cube = slabs_per_split as f64 * slab + teams * (16.7 + 13.6 * blocks);
 

@@ -9,23 +9,39 @@ pub struct Limits {
     pub units: usize,
     /// Of one buffer.
     pub buffer_bytes: usize,
+    /// The buffers that one kernel may read and write.
+    pub buffers: usize,
+    /// Of the floats that kernels compute in.
     pub float_bytes: usize,
+    /// How many cubes run side by side, at the least.
     pub multiprocessors: usize,
-    /// Whether products may run in TF32.
+    /// Whether it multiplies TF32 matrices.
     pub tensor_cores: bool,
+    /// Whether kernels are shaders, whose functions are coarse and whose compilers assume no NaN.
+    pub is_shader: bool,
     /// Whether a CPU stands in for the GPU. Such drivers take seconds over a long kernel.
     pub emulated: bool,
 }
 
+impl Limits {
+    /// Metal allows a pipeline fewer units than the device if it needs many registers, and skips a
+    /// dispatch of more without a word. CubeCL does not ask how many, but every pipeline has these.
+    pub fn on_metal(self) -> Self {
+        Self { units: self.units.min(256), ..self }
+    }
+}
+
 #[cfg(test)]
 impl Limits {
-    pub const H100: Self = Self {
+    pub(crate) const H100: Self = Self {
         shared_bytes: 227 << 10,
         units: 1024,
         buffer_bytes: usize::MAX,
+        buffers: 1023,
         float_bytes: 4,
         multiprocessors: 132,
         tensor_cores: true,
+        is_shader: false,
         emulated: false,
     };
 }

@@ -67,6 +67,9 @@ impl Spectrum {
 /// The exponential halves a matrix until its 1-norm is at most one, but no more often than this.
 pub(crate) const MOST_SQUARINGS: usize = 30;
 
+/// While a power's diagonal entry is within this of one, the exponential holds their difference.
+pub(crate) const NEAR_ONE: f64 = 0.25;
+
 /// The degree from which the exponential's series of such a matrix is exact to rounding.
 pub(crate) fn series_degree(float_bytes: usize) -> usize {
     if float_bytes == 8 { 18 } else { 11 }

@@ -67,6 +67,8 @@ pub struct Sharing {
     pub in_registers: usize,
     pub in_shared: usize,
     pub streamed: usize,
+    /// See [`Limits`].
+    pub is_shader: bool,
 }
 
 impl Sharing {
@@ -92,6 +94,7 @@ impl Sharing {
             in_registers: 0,
             in_shared: 0,
             streamed: quads,
+            is_shader: limits.is_shader,
         };
 
         let quad_bytes = |units: usize| units * QUAD * QUAD * limits.float_bytes;
@@ -156,6 +159,15 @@ mod tests {
     #[test]
     fn dccrns_weights_stay_on_chip() {
         assert_eq!(sharings(128, &Limits::H100).map(|sharing| sharing.unwrap().streamed), [0, 0]);
+    }
+
+    #[test]
+    fn no_cube_on_metal_has_more_than_256_units() {
+        let units = |limits: Limits| {
+            let sharings = (1..600).flat_map(|cells| sharings(cells, &limits)).flatten();
+            sharings.map(|sharing| sharing.units()).max()
+        };
+        assert_eq!([Limits::H100, Limits::H100.on_metal()].map(units), [Some(512), Some(256)]);
     }
 
     #[test]

@@ -109,14 +109,24 @@ impl Sweep {
     }
 }
 
+/// What multiplies a tile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Multiplier {
+    /// Ordinary arithmetic.
+    Plain,
+    /// Tensor cores, on factors that are rounded to TF32.
+    Tf32,
+    /// Tensor cores, on factors that are split into two TF32 numbers, which is as accurate as f32.
+    SplitTf32,
+}
+
 /// What the tiled kernel is specialised for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     pub tile: Tile,
     pub lhs: Sweep,
     pub rhs: Sweep,
-    /// Whether tensor cores multiply, in TF32.
-    pub tensor_cores: bool,
+    pub multiplier: Multiplier,
     /// One slab in shared memory, or two, which saves a barrier.
     pub slabs: usize,
 }
@@ -136,7 +146,7 @@ impl Tiling {
             let run = vector_width(&contraction.output, false, float_bytes);
             lhs.run = run.min(1 << tile.blocks[0].trailing_zeros());
         }
-        Self { tile, lhs, rhs, tensor_cores: false, slabs: 1 }
+        Self { tile, lhs, rhs, multiplier: Multiplier::Plain, slabs: 1 }
     }
 
     /// The same with single loads and a guarded depth, which suit operands of any size.

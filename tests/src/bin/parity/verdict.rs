@@ -29,11 +29,9 @@ impl std::fmt::Display for WrongOutput {
 
 impl Rules {
     fn tolerance(self, case: &Case) -> f64 {
-        let multiplies_matrices =
-            ["matmul", "linear", "conv"].iter().any(|name| case.op.starts_with(name));
         match self.dtype {
             DType::F64 => case.tolerance * f64::EPSILON,
-            _ if self.allows_tf32 && multiplies_matrices => 1e-3,
+            _ if self.allows_tf32 && case.op.starts_with("conv") => 1e-3,
             _ => case.tolerance * f64::from(f32::EPSILON),
         }
     }

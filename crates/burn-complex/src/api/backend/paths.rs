@@ -39,6 +39,7 @@ pub fn register<B: super::NativeBackend>() {
     route::register::<B, Product>();
     route::register::<B, crate::ops::convolution::Convolution>();
     route::register::<B, crate::ops::lstm::Recurrence>();
+    route::register::<B, crate::ops::scan::Prod>();
     route::register::<B, crate::ops::scan::Scan>();
     route::register::<B, crate::ops::stack::Stack>();
     route::register::<B, crate::ops::sum::Sum>();

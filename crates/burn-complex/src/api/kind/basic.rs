@@ -93,7 +93,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn unfold(z: Self::Primitive, dim: usize, size: usize, step: usize) -> Self::Primitive {
-        indexing::map_parts::<L::Backend>(z, |part| B::float_unfold(part, dim, size, step))
+        indexing::unfold::<L::Backend>(z, dim, size, step)
     }
 
     fn select(z: Self::Primitive, dim: usize, indices: IntTensor<B>) -> Self::Primitive {

@@ -2,6 +2,7 @@ use burn_backend::tensor::Numeric;
 use burn_backend::{Backend, DType, Distribution, Scalar, Shape};
 
 use crate::api::primitives::{elementwise, products, structure, sums};
+use crate::contract::floats::divide;
 use crate::formula::Function;
 use crate::ops::sum::{mean, sum};
 use crate::{Complex, Layout};
@@ -42,7 +43,7 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn div_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
-        elementwise::scale::<L::Backend>(B::float_div_scalar, lhs, rhs)
+        elementwise::scale::<L::Backend>(|part, rhs| divide::<B>(part, rhs.elem()), lhs, rhs)
     }
 
     fn powi_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {

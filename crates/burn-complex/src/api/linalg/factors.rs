@@ -38,7 +38,8 @@ pub fn cholesky_checked<B: Backend, const D: usize, L: Layout<B>>(
 /// triangle is read, and its gradient is Hermitian.
 ///
 /// A vector's phase is arbitrary, and so is the basis of a repeated value; a loss must depend on neither.
-/// The gradient leaves out every turn among values that rounding cannot tell apart, so it stays finite.
+/// At values that rounding cannot tell apart, the gradient is right where the vectors' and the values'
+/// gradients determine it, and NaN elsewhere.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -118,7 +119,8 @@ fn completed<B: Backend, const D: usize, L: Layout<B>>(
     whole.complex()
 }
 
-/// [`svd`] with square `U` and `Vᴴ`. The vectors that it adds pass no gradient back.
+/// [`svd`] with square `U` and `Vᴴ`. The vectors that it adds are one basis of many, and a loss must not
+/// depend on which.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -130,8 +132,11 @@ fn completed<B: Backend, const D: usize, L: Layout<B>>(
 pub fn svd_full<B: Backend, const D: usize, L: Layout<B>>(
     a: Tensor<B, D, Complex<L>>,
 ) -> Svd<B, D, L> {
+    const NAME: &str = "svd_full";
+    let checked = Call::new(NAME, [a.clone()]);
+    checked.size(0).into_iter().for_each(|side| checked.expect_room([side; 2]));
     let (u, values, vh) = svd(a);
-    (completed("svd", u), values, completed("svd", vh.adjoint()).adjoint())
+    (completed(NAME, u), values, completed(NAME, vh.adjoint()).adjoint())
 }
 
 /// The singular values of [`svd`] alone.
@@ -162,7 +167,7 @@ pub fn qr<B: Backend, const D: usize, L: Layout<B>>(
     (q.complex(), r.complex())
 }
 
-/// [`qr`] with a square `Q`: PyTorch's `mode="complete"`. The columns that it adds pass no gradient back.
+/// [`qr`] with a square `Q`: PyTorch's `mode="complete"`. Unlike there, it has a gradient.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -174,10 +179,13 @@ pub fn qr<B: Backend, const D: usize, L: Layout<B>>(
 pub fn qr_full<B: Backend, const D: usize, L: Layout<B>>(
     a: Tensor<B, D, Complex<L>>,
 ) -> (Tensor<B, D, Complex<L>>, Tensor<B, D, Complex<L>>) {
+    const NAME: &str = "qr_full";
+    let checked = Call::new(NAME, [a.clone()]);
+    let size = checked.size(0);
+    checked.expect_room([size[0]; 2]);
     let (q, r) = qr(a);
-    let size = [q.dims()[D - 2], r.dims()[D - 1]];
-    let [r] = Call::new("qr", [r]).run([size], |r| [r[0].rows(0..size[0])]);
-    (completed("qr", q), r.complex())
+    let [r] = Call::new(NAME, [r]).run([size], |r| [r[0].rows(0..size[0])]);
+    (completed(NAME, q), r.complex())
 }
 
 /// The exponential of each matrix. Past a 1-norm of 2³⁰, the result is NaN.

@@ -5,9 +5,11 @@ use alloc::vec::Vec;
 use burn::tensor::{Bool, Tensor};
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
+use crate::backend::path;
 use crate::contract::dtype::{cast, wider, working_dtype};
-use crate::contract::{Values, expect_one_device, zero_storage};
+use crate::contract::{Values, expect_fits, expect_one_device, expect_room, limits, zero_storage};
 use crate::ops::linalg::Matrix;
+use crate::ops::pass::Pass;
 use crate::ops::sum::{of_reals, sum};
 use crate::storage::{loaded, loaded_real, stored};
 use crate::{Complex, ComplexTensorExt, Layout};
@@ -59,6 +61,22 @@ impl<B: Backend> Call<B> {
         *self.inputs[input].shape().last_chunk().expect("a matrix has two axes")
     }
 
+    /// The precision of the first operand, and that in which it is worked on.
+    pub fn epsilons(&self) -> [f64; 2] {
+        [self.inputs[0].dtype(), working_dtype(self.dtype)]
+            .map(|dtype| dtype.finfo().expect("a complex tensor is made of floats").epsilon)
+    }
+
+    /// Panics unless the device can hold a result of this size.
+    pub fn expect_room(&self, size: [usize; 2]) {
+        let shape: Shape = self.batch.iter().copied().chain(size).collect();
+        let (format, dtype) = (self.inputs[0].format(), working_dtype(self.dtype));
+        expect_room(path::<B>(), self.name, &shape, format, dtype);
+        if let Some(limits) = limits::<B, Pass>(&B::float_device(self.inputs[0].first())) {
+            expect_fits(self.name, &format.storage_shape(shape), dtype.size(), limits.buffer_bytes);
+        }
+    }
+
     pub fn may_be_tracked(&self) -> bool {
         B::ad_enabled(&B::float_device(self.inputs[0].first()))
     }
@@ -69,6 +87,7 @@ impl<B: Backend> Call<B> {
         sizes: [[usize; 2]; N],
         body: impl FnOnce(Vec<Matrix<B>>) -> [Matrix<B>; N],
     ) -> [Outcome<B>; N] {
+        sizes.into_iter().for_each(|size| self.expect_room(size));
         let Self { inputs, batch, dtype, .. } = self;
         if inputs.iter().any(|input| input.shape().contains(&0)) {
             let shape = |size| batch.iter().copied().chain(size).collect::<Shape>();

@@ -5,7 +5,7 @@ use burn_backend::Backend;
 
 use super::Triangle;
 use super::operands::{Call, with_failures};
-use crate::ops::linalg::{Determinant, call, least_squares};
+use crate::ops::linalg::{Determinant, call, default_cutoff, least_squares};
 use crate::plan::linalg::System;
 use crate::{Complex, Layout};
 
@@ -108,7 +108,7 @@ fn or_one<B: Backend, const D: usize, L: Layout<B>>(
     if n == 0 { determinant.ones_like() } else { determinant }
 }
 
-/// The determinant, as `[.., 1, 1]`. Its gradient is not finite where it is zero.
+/// The determinant, as `[.., 1, 1]`. Its gradient is made of the cofactors, even where it is zero.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -146,17 +146,20 @@ pub fn slogdet<B: Backend, const D: usize, L: Layout<B>>(
     (or_one(sign.complex(), n), logarithm.real())
 }
 
-fn expect_cutoff(name: &str, rtol: Option<f64>) {
-    if let Some(rtol) = rtol {
-        assert!(
-            rtol >= 0.0,
-            "{name}: rtol must not be negative, got {rtol}; `None` gives the usual one"
-        );
-    }
+/// `rtol`, or else the share of the largest singular value that rounding can account for.
+fn cutoff<B: Backend>(name: &str, rtol: Option<f64>, checked: &Call<B>) -> f64 {
+    let rtol = rtol.unwrap_or_else(|| default_cutoff(checked.size(0), checked.epsilons()));
+    assert!(
+        rtol >= 0.0,
+        "{name}: rtol must not be negative, got {rtol}; `None` gives the usual one"
+    );
+    rtol
 }
 
-/// The pseudoinverse. Singular values up to `rtol` times the largest count as zero; by default, `rtol`
-/// is ε times the longer side. That is f32's ε for f16 and bf16 too, so give their noise a `rtol`.
+/// The pseudoinverse. Singular values up to `rtol` times the largest count as zero.
+///
+/// By default, `rtol` is ε times the longer side, as in PyTorch, but no more than the larger of 64·ε and
+/// 8·ε times the shorter side: more rows do not make a fit worse. For f16 and bf16 it is their own ε.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -169,8 +172,8 @@ pub fn pinv<B: Backend, const D: usize, L: Layout<B>>(
     a: Tensor<B, D, Complex<L>>,
     rtol: Option<f64>,
 ) -> Tensor<B, D, Complex<L>> {
-    expect_cutoff("pinv", rtol);
     let checked = Call::new("pinv", [a]);
+    let rtol = cutoff("pinv", rtol, &checked);
     let [rows, columns] = checked.size(0);
     let [inverse] =
         checked.run([[columns, rows]], |mut a| [least_squares(a.remove(0), None, rtol)]);
@@ -193,8 +196,8 @@ pub fn lstsq<B: Backend, const D: usize, L: Layout<B>>(
     b: Tensor<B, D, Complex<L>>,
     rtol: Option<f64>,
 ) -> Tensor<B, D, Complex<L>> {
-    expect_cutoff("lstsq", rtol);
     let checked = Call::new("lstsq", [a, b]);
+    let rtol = cutoff("lstsq", rtol, &checked);
     let size = [checked.size(0)[1], checked.size(1)[1]];
     let [x] = checked
         .run([size], |mut operands| [least_squares(operands.remove(0), operands.pop(), rtol)]);

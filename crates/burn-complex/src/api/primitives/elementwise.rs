@@ -9,7 +9,7 @@ use burn_backend::{DType, Scalar, Shape, TensorMetadata};
 use super::structure::{self, create, device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
-use crate::contract::dtype::{cast, expect_dtype, wider};
+use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{bool_dtype, zeros};
 use crate::contract::{expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
@@ -79,7 +79,7 @@ pub(crate) fn full<C: ComplexTensorBackend>(
     if shape.num_elements() == 0 {
         return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
     }
-    expect_dtype::<Inner<C>>(device, dtype);
+    structure::expect_creatable::<C>(&shape, device, dtype);
     let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
     from_parts::<C>(Parts::new(value.re, value.im).map(fill))
 }

@@ -1,13 +1,13 @@
 //! Ops that take masks or indices.
 
-use burn_backend::TensorMetadata;
 use burn_backend::ops::{BoolTensorOps, FloatTensorOps, IntTensorOps};
 use burn_backend::tensor::{BoolTensor, IndexingUpdateOp, IntTensor};
+use burn_backend::{Backend, Shape, Slice, TensorMetadata};
 
 use super::elementwise::{binary, from_parts, into_parts};
-use super::structure::{self, cast, device, expand, in_working_dtype, promote};
+use super::structure::{self, cast, device, expand, in_working_dtype, promote, reshape};
 use crate::ComplexScalar;
-use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive};
+use crate::backend::{ComplexTensorBackend, Floats, Inner, Path, Primitive, path};
 use crate::contract::expect_same_device;
 use crate::formula::{Function, Parts};
 use crate::ops::elementwise::broadcast_shape;
@@ -16,11 +16,31 @@ type Indices<C> = IntTensor<Inner<C>>;
 type Mask<C> = BoolTensor<Inner<C>>;
 
 /// For an op whose mask or indices have the shape of the complex tensor, with no axis of pairs.
-pub(crate) fn map_parts<C: ComplexTensorBackend>(
+fn map_parts<C: ComplexTensorBackend>(
     z: Primitive<C>,
     op: impl FnMut(Floats<C>) -> Floats<C>,
 ) -> Primitive<C> {
     from_parts::<C>(into_parts::<C>(z).map(op))
+}
+
+/// For an op that may read a value many times. Burn's backward pass keeps a running sum for each, in the
+/// tensor's own dtype.
+fn read_repeatedly<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    read: impl FnOnce(Primitive<C>) -> Primitive<C>,
+) -> Primitive<C> {
+    if Inner::<C>::ad_enabled(&device::<C>(&z)) { in_working_dtype::<C>(z, read) } else { read(z) }
+}
+
+pub(crate) fn unfold<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    dim: usize,
+    size: usize,
+    step: usize,
+) -> Primitive<C> {
+    read_repeatedly::<C>(z, |z| {
+        map_parts::<C>(z, |part| Inner::<C>::float_unfold(part, dim, size, step))
+    })
 }
 
 fn zip_parts<C: ComplexTensorBackend>(
@@ -70,7 +90,9 @@ pub(crate) fn select<C: ComplexTensorBackend>(
     indices: Indices<C>,
 ) -> Primitive<C> {
     expect_near_indices::<C>("select", &z, &indices);
-    structure::map::<C>(z, |floats| Inner::<C>::float_select(floats, dim, indices.clone()))
+    read_repeatedly::<C>(z, |z| {
+        structure::map::<C>(z, |floats| Inner::<C>::float_select(floats, dim, indices.clone()))
+    })
 }
 
 pub(crate) fn gather<C: ComplexTensorBackend>(
@@ -79,7 +101,34 @@ pub(crate) fn gather<C: ComplexTensorBackend>(
     indices: Indices<C>,
 ) -> Primitive<C> {
     expect_near_indices::<C>("gather", &z, &indices);
-    map_parts::<C>(z, |part| Inner::<C>::float_gather(dim, part, indices.clone()))
+    read_repeatedly::<C>(z, |z| {
+        map_parts::<C>(z, |part| Inner::<C>::float_gather(dim, part, indices.clone()))
+    })
+}
+
+/// Whether Burn's `scatter_nd`, and so the gradient of its `gather_nd`, may lose terms at a repeated index.
+/// On a GPU its units race. `select` and `select_add` do not.
+fn may_race<C: ComplexTensorBackend>(z: &Primitive<C>, indices: &Indices<C>) -> bool {
+    path::<Inner<C>>() != Path::Cpu && !z.shape().contains(&0) && !indices.shape().contains(&0)
+}
+
+/// `z` with its indexed axes as one, and the row of that for each tuple of `indices`.
+fn by_rows<C: ComplexTensorBackend>(
+    z: Primitive<C>,
+    indices: Indices<C>,
+) -> (Primitive<C>, Indices<C>) {
+    let (shape, depth) = (z.shape(), indices.shape()[indices.rank() - 1]);
+    let count = indices.shape().num_elements() / depth;
+    let tuples = Inner::<C>::int_reshape(indices, [count, depth].into());
+    let column = |axis: usize| {
+        Inner::<C>::int_slice(tuples.clone(), &[Slice::full(), (axis..axis + 1).into()])
+    };
+    let rows = (1..depth).fold(column(0), |rows, axis| {
+        let first = Inner::<C>::int_mul_scalar(rows, (shape[axis] as i64).into());
+        Inner::<C>::int_add(first, column(axis))
+    });
+    let table = [&shape[..depth], &shape[depth..]].map(|axes| axes.iter().product::<usize>());
+    (reshape::<C>(z, table.into()), Inner::<C>::int_reshape(rows, [count].into()))
 }
 
 pub(crate) fn gather_nd<C: ComplexTensorBackend>(
@@ -87,7 +136,16 @@ pub(crate) fn gather_nd<C: ComplexTensorBackend>(
     indices: Indices<C>,
 ) -> Primitive<C> {
     expect_near_indices::<C>("gather_nd", &z, &indices);
-    map_parts::<C>(z, |part| Inner::<C>::float_gather_nd(part, indices.clone()))
+    if Inner::<C>::ad_enabled(&device::<C>(&z)) && may_race::<C>(&z, &indices) {
+        let (of_z, of_indices) = (z.shape(), indices.shape());
+        let (&depth, batch) = of_indices.split_last().expect("indices have an axis");
+        let shape: Shape = batch.iter().chain(&of_z[depth..]).copied().collect();
+        let (table, rows) = by_rows::<C>(z, indices);
+        return reshape::<C>(select::<C>(table, 0, rows), shape);
+    }
+    read_repeatedly::<C>(z, |z| {
+        map_parts::<C>(z, |part| Inner::<C>::float_gather_nd(part, indices.clone()))
+    })
 }
 
 /// Checks the operands of an update, and runs it in at least f32, since indices may repeat.
@@ -149,6 +207,12 @@ pub(crate) fn scatter_nd<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     update::<C>("scatter_nd", operands, &indices, |(z, values)| {
         let (values, kind) = match kind {
+            IndexingUpdateOp::Add if may_race::<C>(&z, &indices) => {
+                let shape = z.shape();
+                let (table, rows) = by_rows::<C>(z, indices.clone());
+                let values = reshape::<C>(values, [rows.shape()[0], table.shape()[1]].into());
+                return reshape::<C>(select_assign::<C>([table, values], 0, rows, kind), shape);
+            }
             IndexingUpdateOp::Assign | IndexingUpdateOp::Add => (values, kind),
             IndexingUpdateOp::Mul => {
                 let current = gather_nd::<C>(z.clone(), indices.clone());

@@ -4,13 +4,12 @@
 
 use alloc::vec;
 
-use burn_backend::{Backend, DType, TensorMetadata};
+use burn_backend::{Backend, TensorMetadata};
 
 use super::elementwise::{analytic, binary, full, into_parts, mul_real};
-use super::structure::{cast, cat, device, in_working_dtype, narrow};
+use super::structure::{device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
-use crate::contract::dtype::{has_dtype, working_dtype};
 use crate::contract::exactly;
 use crate::contract::floats::{Real, untracked};
 use crate::formula::{Analytic, Arithmetic, Function, Parts};
@@ -39,23 +38,13 @@ pub(crate) fn matmul<C: ComplexTensorBackend>(
     }))
 }
 
-/// Runs `product` in f64 on the CPU, as PyTorch does. Its partial products are not the running ones,
-/// and in f32 they could overflow where those do not.
-fn widened<C: ComplexTensorBackend>(
-    z: Primitive<C>,
-    product: impl FnOnce(Primitive<C>) -> Primitive<C>,
-) -> Primitive<C> {
-    let dtype = z.dtype();
-    let device = device::<C>(&z);
-    // Only the CPU backends both claim f64 and have it.
-    let is_claimed = Inner::<C>::supports_dtype(&device, DType::F64);
-    let has_f64 = is_claimed && has_dtype::<Inner<C>>(&device, DType::F64);
-    let widest = if has_f64 { DType::F64 } else { working_dtype(dtype) };
-    cast::<C>(product(cast::<C>(z, widest)), dtype)
-}
-
 pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
-    widened::<C>(z, |z| fold_halves::<C>(spoiled::<C>(z), dim))
+    let mut shape = z.shape();
+    if shape.num_elements() == 0 {
+        shape[dim] = 1;
+        return full::<C>(shape, 1.0.into(), &device::<C>(&z), z.dtype());
+    }
+    C::from_storage(scan::prod::<Inner<C>>(C::into_storage(spoiled::<C>(z)), dim))
 }
 
 pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
@@ -70,26 +59,6 @@ fn spoiled<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
     let Parts { re, im } =
         into_parts::<C>(z.clone()).map(|part| Real::<Inner<C>>(untracked::<Inner<C>>(part)));
     mul_real::<C>(z, (re.times(0.0) + im.times(0.0)).plus(1.0).0)
-}
-
-/// Multiplies the two halves of the axis until one element is left.
-fn fold_halves<C: ComplexTensorBackend>(mut z: Primitive<C>, dim: usize) -> Primitive<C> {
-    let mut shape = z.shape();
-    let mut len = core::mem::replace(&mut shape[dim], 1);
-    if z.shape().num_elements() == 0 {
-        return full::<C>(shape, 1.0.into(), &device::<C>(&z), z.dtype());
-    }
-    while len > 1 {
-        let half = len / 2;
-        let piece = |range| narrow::<C>(z.clone(), dim, range);
-        let products = mul::<C>(piece(0..half), piece(half..2 * half));
-        z = match len % 2 {
-            0 => products,
-            _ => cat::<C>(vec![products, piece(len - 1..len)], dim),
-        };
-        len -= half;
-    }
-    z
 }
 
 /// Whole exponents up to this size are multiplied out, which is exact for small integers.

@@ -55,6 +55,16 @@ pub(crate) fn device<C: ComplexTensorBackend>(z: &Primitive<C>) -> Device<Inner<
     Inner::<C>::float_device(C::into_storage(z.clone()).first())
 }
 
+/// Panics unless the device can hold a new tensor.
+pub(crate) fn expect_creatable<C: ComplexTensorBackend>(
+    shape: &Shape,
+    device: &Device<Inner<C>>,
+    dtype: DType,
+) {
+    expect_dtype::<Inner<C>>(device, dtype);
+    expect_room(path::<Inner<C>>(), "complex tensor", shape, C::FORMAT, dtype);
+}
+
 /// Makes each stored tensor with `make`.
 pub(crate) fn create<C: ComplexTensorBackend>(
     shape: Shape,
@@ -62,7 +72,7 @@ pub(crate) fn create<C: ComplexTensorBackend>(
     dtype: DType,
     make: impl Fn(Shape, &Device<Inner<C>>, FloatDType) -> Floats<C>,
 ) -> Primitive<C> {
-    expect_dtype::<Inner<C>>(device, dtype);
+    expect_creatable::<C>(&shape, device, dtype);
     let make = |shape| make(shape, device, dtype.into());
     let shape = C::FORMAT.storage_shape(shape);
     C::from_storage(Storage::from_fn(C::FORMAT, || match C::FORMAT {
@@ -109,17 +119,6 @@ pub(crate) fn slice<C: ComplexTensorBackend>(z: Primitive<C>, slices: &[Slice]) 
         let slices = covering(slices, &floats);
         Inner::<C>::float_slice(floats, &slices)
     })
-}
-
-/// The elements `start..end` along `dim`.
-pub(crate) fn narrow<C: ComplexTensorBackend>(
-    z: Primitive<C>,
-    dim: usize,
-    range: core::ops::Range<usize>,
-) -> Primitive<C> {
-    let mut slices = covering(&[], &z);
-    slices[dim] = range.into();
-    slice::<C>(z, &slices)
 }
 
 /// Promotes, because Burn's `pad` makes its output in the default dtype whatever the input's.

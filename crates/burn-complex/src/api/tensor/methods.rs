@@ -1,4 +1,4 @@
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 use core::f64::consts::FRAC_1_SQRT_2;
 
 use burn::tensor::{
@@ -6,28 +6,33 @@ use burn::tensor::{
 };
 use burn_backend::cast::ToElement;
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{
-    Backend, Distribution, Element, TensorData, TensorPrimitive, get_device_settings,
-};
+use burn_backend::{Backend, Distribution, Element, TensorData, get_device_settings};
 use bytemuck::Pod;
 
 use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
-use crate::backend::{ComplexTensorBackend, Format, Storage};
+use crate::backend::{ComplexTensorBackend, Format, Path, Storage, path};
 use crate::contract::dtype::{wider, working_dtype};
-use crate::contract::resolve_dims;
+use crate::contract::floats::divide_tensor;
+use crate::contract::{Form, resolve_dims};
 use crate::formula::{Analytic, Arithmetic, Function};
-use crate::ops::pass::map;
-use crate::ops::sum::{of_reals, sum};
-use crate::storage::{loaded, stored};
+use crate::ops::pass::{Z, map, reduce};
+use crate::ops::sum::{of_reals, packed, sum};
+use crate::storage::{loaded, loaded_real, stored};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
     tensor.into_primitive().tensor()
 }
 
-fn float_tensor<B: Backend, const D: usize>(floats: FloatTensor<B>) -> Tensor<B, D> {
-    Tensor::from_primitive(TensorPrimitive::Float(floats))
+fn to_real<B: Backend, const D: usize, L: Layout<B>>(
+    function: Function,
+    z: Tensor<B, D, Complex<L>>,
+) -> Tensor<B, D> {
+    let result = elementwise::apply::<L::Backend>(function, vec![stored(z)]);
+    // Kernels write their results in order, while Burn's own ops may keep the order of a view.
+    let is_written = !function.is_linear() && path::<B>() != Path::Portable;
+    loaded_real(if is_written { result } else { packed::<B>(result) })
 }
 
 fn widened<B: Backend, const D: usize, L: Layout<B>>(
@@ -45,7 +50,8 @@ fn variance<B: Backend, const D: usize, L: Layout<B>>(
 ) -> Tensor<B, D> {
     let (z, mut dims) = (widened(z.clone()), z.dims());
     let count = core::mem::replace(&mut dims[dim], 1).saturating_sub(correction);
-    of_reals(sum::<B>, (z.clone() - z.mean_dim(dim)).magnitude_squared(), dims) / count as f64
+    let squares = (z.clone() - z.mean_dim(dim)).magnitude_squared();
+    divide_tensor(of_reals(sum::<B>, squares, dims), count as f64)
 }
 
 impl<B: Backend, const D: usize, L: Layout<B>> Sealed for Tensor<B, D, Complex<L>> {}
@@ -147,7 +153,8 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             D + 1
         );
         let storage = L::Backend::into_storage(self.into_primitive());
-        float_tensor(storage.into_format::<B>(Format::Interleaved).into_first())
+        let pairs = storage.into_format::<B>(Format::Interleaved).into_first();
+        loaded_real(packed::<B>(Storage::Real(pairs)))
     }
 
     fn into_layout<L2: Layout<B>>(self) -> Tensor<B, D, Complex<L2>> {
@@ -155,8 +162,8 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             let storage = L::Backend::into_storage(self.into_primitive());
             return Tensor::from_primitive(L2::Backend::from_storage(storage));
         }
-        let (re, im) = self.into_parts();
-        Tensor::from_parts(re, im)
+        let parts = elementwise::into_parts::<L::Backend>(self.into_primitive());
+        Tensor::from_primitive(elementwise::from_parts::<L2::Backend>(parts))
     }
 
     fn cast(self, dtype: impl Into<FloatDType>) -> Self {
@@ -167,26 +174,23 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn real(self) -> Tensor<B, D> {
-        float_tensor(elementwise::to_real::<L::Backend>(Function::RealPart, self.into_primitive()))
+        to_real(Function::RealPart, self)
     }
 
     fn imag(self) -> Tensor<B, D> {
-        float_tensor(elementwise::to_real::<L::Backend>(Function::ImagPart, self.into_primitive()))
+        to_real(Function::ImagPart, self)
     }
 
     fn magnitude(self) -> Tensor<B, D> {
-        float_tensor(elementwise::to_real::<L::Backend>(Function::Magnitude, self.into_primitive()))
+        to_real(Function::Magnitude, self)
     }
 
     fn magnitude_squared(self) -> Tensor<B, D> {
-        float_tensor(elementwise::to_real::<L::Backend>(
-            Function::MagnitudeSquared,
-            self.into_primitive(),
-        ))
+        to_real(Function::MagnitudeSquared, self)
     }
 
     fn angle(self) -> Tensor<B, D> {
-        float_tensor(elementwise::to_real::<L::Backend>(Function::Angle, self.into_primitive()))
+        to_real(Function::Angle, self)
     }
 
     fn conj(self) -> Self {
@@ -294,10 +298,17 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn std(self, dim: impl AsIndex) -> Tensor<B, D> {
-        let dtype = self.dtype();
-        let variance = variance(self, dim.expect_dim_index(D), 1);
-        let constant = variance.clone().equal_elem(0.0);
-        variance.mask_fill(constant.clone(), 1.0).sqrt().mask_fill(constant, 0.0).cast(dtype)
+        let (dtype, dim, mut shape) = (self.dtype(), dim.expect_dim_index(D), self.shape());
+        if shape.contains(&0) {
+            return self.var(dim);
+        }
+        let (z, count) = (widened(self), core::mem::replace(&mut shape[dim], 1) - 1);
+        let (operands, output) =
+            ([z.clone(), z.mean_dim(dim)], Form { format: Format::Real, shape });
+        let root = reduce::<B, 2>("std", operands.map(stored), output, |[z, mean]| {
+            Z::from_real((z - mean).norm((count as f64).recip()))
+        });
+        loaded_real::<B, D>(root).cast(dtype)
     }
 
     fn mask_fill_complex(self, mask: Tensor<B, D, Bool>, value: impl Into<ComplexScalar>) -> Self {

@@ -2,25 +2,29 @@
 
 mod batch;
 mod reflections;
+mod spectrum;
 
 use alloc::vec::Vec;
+use core::sync::atomic::{AtomicBool, Ordering};
 
 use faer::dyn_stack::StackReq;
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::lu::partial_pivoting::factor as lu;
-use faer::linalg::{evd, matmul::matmul, svd, triangular_solve as triangular};
+use faer::linalg::{matmul::matmul, triangular_solve as triangular};
 use faer::prelude::*;
-use faer::{Accum, Auto, Conj, Spec};
+use faer::{Accum, Conj};
 use num_complex::Complex;
 use num_traits::{Float, One, Zero};
 
 use super::CpuFloat;
-use crate::plan::linalg::{MOST_SQUARINGS, Spectrum, System, Triangle, series_degree};
+use super::scaled::Scaled;
+use crate::plan::linalg::{MOST_SQUARINGS, NEAR_ONE, System, Triangle, series_degree};
 use crate::plan::storage::Storage;
 
 pub(crate) use batch::Batch;
 use batch::Workspace;
 use reflections::Reflections;
+pub(crate) use spectrum::spectrum;
 
 type Matrix<F> = Mat<Complex<F>>;
 type Results<F> = Vec<Storage<Vec<F>>>;
@@ -61,21 +65,6 @@ fn normalise<F: CpuFloat>(matrix: &mut Matrix<F>) -> Option<F> {
     let scale = F::from_elem(f64::from_bits(largest.elem::<f64>().to_bits() >> 52 << 52));
     update(matrix, |_, _, z| z.scale(Float::recip(scale)));
     Some(scale)
-}
-
-/// Takes the diagonal's mean from it, if that is exact, and returns what it took. Rounding then goes by
-/// the spread of the eigenvalues, and not by their offset.
-fn centre<F: CpuFloat>(matrix: &mut Matrix<F>) -> F {
-    let mut diagonal = (0..matrix.nrows()).map(|step| matrix[(step, step)].re);
-    let mean = diagonal.clone().fold(F::zero(), |sum, entry| sum + entry)
-        / F::from_elem(matrix.nrows() as f64);
-    if !diagonal
-        .all(|entry| Float::abs(entry - mean) <= Float::min(Float::abs(entry), Float::abs(mean)))
-    {
-        return F::zero();
-    }
-    (0..matrix.nrows()).for_each(|step| matrix[(step, step)].re -= mean);
-    mean
 }
 
 /// `z / |z|`, and one at zero.
@@ -137,6 +126,24 @@ pub(crate) fn solve<F: CpuFloat>(batch: Batch<F>, system: System) -> Results<F> 
     )
 }
 
+/// Of tall matrices. `None` if one has a zero pivot, by which `faer` divides.
+pub(crate) fn factor<F: CpuFloat>(batch: Batch<F>) -> Option<Results<F>> {
+    let ([rows, n], is_singular) = (batch.size(), AtomicBool::new(false));
+    let results = batch.run(
+        |par| lu::lu_in_place_scratch::<usize, Complex<F>>(rows, n, par, Default::default()),
+        |Workspace { inputs, outputs, order: [order, back], stack, par }| {
+            let a = &mut outputs[0];
+            a.copy_from(&inputs[0]);
+            lu::lu_in_place(a.as_mut(), order, back, par, stack, Default::default());
+            if (0..n.min(rows - 1)).any(|step| a[(step, step)].is_zero()) {
+                is_singular.store(true, Ordering::Relaxed);
+            }
+            update(&mut outputs[1], |row, _, _| F::from_elem(order[row] as f64).into());
+        },
+    );
+    (!is_singular.into_inner()).then_some(results)
+}
+
 pub(crate) fn determinant<F: CpuFloat>(batch: Batch<F>, is_logarithmic: bool) -> Results<F> {
     let n = batch.size()[0];
     batch.run(
@@ -158,7 +165,7 @@ pub(crate) fn determinant<F: CpuFloat>(batch: Batch<F>, is_logarithmic: bool) ->
             outputs[0][(0, 0)] = if is_singular {
                 Complex::zero()
             } else {
-                factors.fold(sign, |product, factor| product * factor)
+                factors.fold(Scaled::ONE.times(sign), Scaled::times).value()
             };
             if is_logarithmic {
                 let sum = pivots.fold(F::zero(), |sum, pivot| sum + pivot.norm().ln());
@@ -206,80 +213,10 @@ pub(crate) fn qr<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     })
 }
 
-fn svd_params<F: CpuFloat>() -> Spec<svd::SvdParams, Complex<F>> {
-    Spec::new(svd::SvdParams {
-        // Keeps a tall matrix from `faer`'s own QR, for the reason in `reflections`.
-        qr_ratio_threshold: f64::INFINITY,
-        // Its divide and conquer errs by up to 10⁴·ε where the rank is deficient.
-        recursion_threshold: usize::MAX,
-        ..Auto::<Complex<F>>::auto()
-    })
-}
-
-/// The error of QR sweeps grows with the size, so they get small blocks, at a small cost in time.
-fn eigh_params<F: CpuFloat>() -> Spec<evd::SelfAdjointEvdParams, Complex<F>> {
-    Spec::new(evd::SelfAdjointEvdParams { recursion_threshold: 8, ..Auto::<Complex<F>>::auto() })
-}
-
-pub(crate) fn spectrum<F: CpuFloat>(
-    batch: Batch<F>,
-    Spectrum { is_hermitian, has_vectors }: Spectrum,
-) -> Results<F> {
-    let [rows, n] = batch.size();
-    let scratch = |par| match is_hermitian {
-        true => {
-            let vectors = if has_vectors {
-                evd::ComputeEigenvectors::Yes
-            } else {
-                evd::ComputeEigenvectors::No
-            };
-            evd::self_adjoint_evd_scratch::<Complex<F>>(n, vectors, par, eigh_params())
-        }
-        false => {
-            let vectors =
-                if has_vectors { svd::ComputeSvdVectors::Thin } else { svd::ComputeSvdVectors::No };
-            svd::svd_scratch::<Complex<F>>(rows, n, vectors, vectors, par, svd_params())
-        }
-    };
-    batch.run(scratch, |Workspace { inputs, outputs, stack, par, .. }| {
-        let a = &mut inputs[0];
-        if is_hermitian {
-            update(a, |row, column, z| {
-                if row > column {
-                    z
-                } else if row == column {
-                    z.re.into()
-                } else {
-                    Complex::zero()
-                }
-            });
-        }
-        let Some(scale) = normalise(a) else { return spoil(outputs) };
-        let offset = if is_hermitian { centre(a) } else { F::zero() };
-        let mut results = outputs.iter_mut().map(Mat::as_mut);
-        let values = results
-            .next()
-            .expect("a spectrum has values")
-            .row_mut(0)
-            .transpose_mut()
-            .as_diagonal_mut();
-        let (u, v) = (results.next(), results.next().map(MatMut::transpose_mut));
-        let converged = match is_hermitian {
-            true => evd::self_adjoint_evd(a.as_ref(), values, u, par, stack, eigh_params()).is_ok(),
-            false => svd::svd(a.as_ref(), values, u, v, par, stack, svd_params()).is_ok(),
-        };
-        update(&mut outputs[0], |_, _, value| (value + offset).scale(scale));
-        outputs.iter_mut().skip(2).for_each(|vt| update(vt, |_, _, z| z.conj()));
-        if !converged {
-            spoil(outputs);
-        }
-    })
-}
-
 pub(crate) fn exponential<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     batch.run(
         |_| StackReq::EMPTY,
-        |Workspace { inputs, outputs, par, .. }| {
+        |Workspace { inputs, outputs, order: [ones, _], par, .. }| {
             let a = &inputs[0];
             let sums = (0..a.ncols()).map(|column| {
                 a.col_as_slice(column).iter().fold(F::zero(), |sum, z| sum + z.norm())
@@ -293,20 +230,43 @@ pub(crate) fn exponential<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
             set_identity(result);
             for degree in (1..=series_degree(size_of::<F>())).rev() {
                 let weight = F::from_elem(1.0 / (degree as f64 * f64::from(1 << squarings)));
+                let accumulation = if degree > 1 { Accum::Add } else { Accum::Replace };
                 set_identity(&mut next);
-                matmul(next.as_mut(), Accum::Add, a.as_ref(), result.as_ref(), weight.into(), par);
-                core::mem::swap(result, &mut next);
-            }
-            for _ in 0..squarings {
                 matmul(
                     next.as_mut(),
-                    Accum::Replace,
+                    accumulation,
+                    a.as_ref(),
                     result.as_ref(),
-                    result.as_ref(),
-                    Complex::one(),
+                    weight.into(),
                     par,
                 );
                 core::mem::swap(result, &mut next);
+            }
+            // The result is the `E` of the op, and this is its `D`.
+            ones.fill(1);
+            for done in 0..=squarings {
+                for (step, one) in ones.iter_mut().enumerate().filter(|(_, one)| **one == 1) {
+                    let entry = &mut result[(step, step)];
+                    if done == squarings
+                        || (Float::abs(entry.re) + Float::abs(entry.im)).elem::<f64>() > NEAR_ONE
+                    {
+                        (entry.re, *one) = (entry.re + F::one(), 0);
+                    }
+                }
+                if done < squarings {
+                    update(&mut next, |row, column, _| {
+                        result[(row, column)].scale(F::from_elem((ones[row] + ones[column]) as f64))
+                    });
+                    matmul(
+                        next.as_mut(),
+                        Accum::Add,
+                        result.as_ref(),
+                        result.as_ref(),
+                        Complex::one(),
+                        par,
+                    );
+                    core::mem::swap(result, &mut next);
+                }
             }
         },
     )

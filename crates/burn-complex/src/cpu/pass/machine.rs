@@ -6,6 +6,7 @@ use bytemuck::cast;
 
 use super::single;
 use crate::cpu::CpuFloat;
+use crate::cpu::scaled::power_of_two;
 use crate::formula::program::{Binary, Node, Program, Step};
 use crate::formula::{Comparison, RealFunction};
 
@@ -111,6 +112,10 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
             }
             Step::Select([mask, x, y]) => each!(|mask, x, y| if mask == no { y } else { x }),
             Step::Apply(RealFunction::Abs, x) => each!(|x| x.abs()),
+            Step::Apply(RealFunction::Floor, x) => each!(|x| x.floor()),
+            Step::Apply(RealFunction::PowerOfTwo, x) => {
+                each!(|x| F::from_elem(power_of_two(x.elem::<f64>() as i64)))
+            }
             Step::Apply(RealFunction::Sqrt, x) => each!(|x| x.sqrt()),
             Step::Apply(RealFunction::Exp, x) if is_single => each!(|x| cast(single::exp(cast(x)))),
             Step::Apply(RealFunction::Exp, x) => each!(|x| x.exp()),

@@ -119,6 +119,7 @@ fn pull<'t>(
             let x = argument(0);
             match function {
                 RealFunction::Abs => grad * x.fill(&x.above(0.0), 1.0).fill(&x.below(0.0), -1.0),
+                RealFunction::Floor | RealFunction::PowerOfTwo => grad.constant(0.0),
                 RealFunction::Sqrt => grad / result.times(2.0),
                 RealFunction::Exp => grad * result,
                 RealFunction::Log => grad / x,

@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 use cubecl::std::FastDivmod;
 
 use super::view::{Pair, Parts, Place, View, pair, read, write};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::plan::storage::Format;
 
 #[derive(CubeLaunch, CubeType)]
@@ -32,7 +32,7 @@ pub(super) fn contract_directly<F: Float, L: Size, R: Size, B: Size, O: Size>(
     output: &View,
     extent: &Extent,
     #[comptime] rows_per_unit: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if ABSOLUTE_POS >= extent.units {

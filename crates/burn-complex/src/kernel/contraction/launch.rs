@@ -11,7 +11,7 @@ use super::direct::{ExtentLaunch, contract_directly};
 use super::partials::{FLOATS, SHARES, add_partials};
 use super::tiled::{GridLaunch, contract_tiles};
 use super::view::{DigitLaunch, ViewLaunch, WindowLaunch};
-use crate::kernel::{RELEASE, bind, limits};
+use crate::kernel::{INDEPENDENT_UNITS, REVISION, bind, limits};
 use crate::plan::contraction::{Contraction, Digit, View};
 use crate::plan::limits::Limits;
 use crate::plan::method::Method;
@@ -33,13 +33,12 @@ pub struct Buffers<'a> {
 }
 
 impl<R: Runtime> Gpu<'_, R> {
-    pub fn limits(&self, allows_tf32: bool) -> Limits {
+    pub fn limits(&self) -> Limits {
         let properties = self.client.properties();
         let (hardware, tf32) = (&properties.hardware, ElemType::Float(FloatKind::TF32).into());
         let product =
             MmaConfig { a_type: tf32, b_type: tf32, cd_type: self.dtype, m: 16, n: 8, k: 8 };
-        let tensor_cores = allows_tf32
-            && [hardware.plane_size_min, hardware.plane_size_max] == [TEAM as u32; 2]
+        let tensor_cores = [hardware.plane_size_min, hardware.plane_size_max] == [TEAM as u32; 2]
             && properties.features.matmul.mma.contains(&product);
         Limits { tensor_cores, ..limits(self.client, self.dtype) }
     }
@@ -76,7 +75,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 self.bind(buffers.output).collect(),
                 len,
                 splits,
-                RELEASE,
+                REVISION,
                 self.dtype,
             );
         }
@@ -131,7 +130,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 view(&contraction.output, addresses),
                 grid,
                 tiling,
-                RELEASE,
+                REVISION,
                 self.dtype,
             );
         }
@@ -141,7 +140,7 @@ impl<R: Runtime> Gpu<'_, R> {
         let Contraction { batch, rows, columns, depth, .. } = *contraction;
         let units_down = rows.div_ceil(rows_per_unit);
         let units = batch * columns * units_down;
-        let cube_dim = CubeDim::new(self.client, usize::MAX >> 1);
+        let cube_dim = INDEPENDENT_UNITS;
         let addresses = self.address_type(contraction, buffers);
         let [lhs_size, rhs_size, bias_size, output_size] = value_sizes(contraction);
         // SAFETY: surplus units stop at once. Rows past the end are clamped on load and skipped on
@@ -166,7 +165,7 @@ impl<R: Runtime> Gpu<'_, R> {
                 view(&contraction.output, addresses),
                 ExtentLaunch::new(units, units_down, columns, units_down, rows, depth),
                 rows_per_unit,
-                RELEASE,
+                REVISION,
                 self.dtype,
             );
         }

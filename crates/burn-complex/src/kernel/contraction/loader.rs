@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use super::view::{Loaded, Pair, Parts, Place, View, load, value};
-use crate::plan::tile::{BLOCK, SLAB, Sweep};
+use crate::plan::tile::{BLOCK, Multiplier, SLAB, Sweep};
 
 /// Tensor cores drop the low 13 bits of a float. Growing it by half of their range, on average, makes
 /// that a rounding. Unlike an addition to the bits, this keeps every NaN, and a cast costs four times
@@ -128,11 +128,11 @@ impl<F: Float, N: Size> Loader<F, N> {
         view: &View,
         shared: &mut SharedMemory<Pair<F>>,
         base: usize,
-        #[comptime] tensor_cores: bool,
+        #[comptime] multiplier: Multiplier,
     ) {
         let sweep = comptime![self.sweep];
         let lines = comptime![sweep.rounds()[0].0];
-        let scale = comptime![if tensor_cores { TF32_ROUNDING } else { 1.0 }];
+        let scale = comptime![if multiplier == Multiplier::Tf32 { TF32_ROUNDING } else { 1.0 }];
         #[unroll]
         for at in 0..comptime![sweep.rounds()[1].0 * lines] {
             if self.takes_part(comptime![at % lines], comptime![at / lines]) {

@@ -7,10 +7,18 @@ use cubecl::prelude::*;
 
 use super::loader::shared_index;
 use super::view::{Pair, pair};
-use crate::plan::tile::{BLOCK, SLAB, TEAM, Tiling};
+use crate::plan::tile::{BLOCK, Multiplier, SLAB, TEAM, Tiling};
 
 /// A unit's share of a block: the real parts of its two values, and then the imaginary parts.
 pub(super) type Sums<F> = Array<Pair<F>>;
+
+#[cube]
+pub(super) fn zero_sums<F: Float>() -> Sums<F> {
+    let mut sums = Sums::<F>::new(2usize);
+    sums[0] = Pair::<F>::new(F::new(0.0));
+    sums[1] = Pair::<F>::new(F::new(0.0));
+    sums
+}
 
 type Fragment = Array<Vector<tf32, Const<1>>>;
 
@@ -84,9 +92,39 @@ pub(super) fn multiply_plainly<F: Float>(
     }
 }
 
+/// The floats of `pairs`, of which tensor cores read the 19 highest bits.
 #[cube]
-fn register<F: Float>(value: F) -> Vector<tf32, Const<1>> {
-    Vector::new(<tf32 as Reinterpret>::reinterpret(u32::reinterpret(value)))
+fn fragment<F: Float>(pairs: &Sequence<Pair<F>>) -> Fragment {
+    let mut fragment = Fragment::new(comptime![2 * pairs.len()]);
+    #[unroll]
+    for at in 0..comptime![2 * pairs.len()] {
+        let pair = pairs[comptime![at / 2]];
+        let bits = u32::reinterpret(pair[comptime![at % 2]]);
+        fragment[at] = Vector::new(<tf32 as Reinterpret>::reinterpret(bits));
+    }
+    fragment
+}
+
+/// The nearest TF32 number, which is never infinite. A NaN or an infinity stays in the remainder.
+#[cube]
+fn leading_bits<F: Float>(value: F) -> F {
+    let largest = F::new(comptime![f32::from_bits(0x7f7f_e000)]);
+    let bits = u32::reinterpret(min(max(value, -largest), largest));
+    F::reinterpret((bits + 0x1000u32) & 0xffff_e000u32)
+}
+
+/// An operand of a tensor core: rounded, or else as its leading bits and then their remainder.
+#[cube]
+fn terms<F: Float>(value: Pair<F>, #[comptime] multiplier: Multiplier) -> Sequence<Pair<F>> {
+    let mut terms = Sequence::<Pair<F>>::new();
+    if comptime![multiplier == Multiplier::SplitTf32] {
+        let leading = pair::<F>(leading_bits::<F>(value[0]), leading_bits::<F>(value[1]));
+        terms.push(leading);
+        terms.push(value - leading);
+    } else {
+        terms.push(value);
+    }
+    terms
 }
 
 /// One real product of 16 × 8 by 8 × 8 is a complex one of 8 × 4 by 4 × 8:
@@ -97,6 +135,9 @@ fn register<F: Float>(value: F) -> Vector<tf32, Const<1>> {
 /// ```
 ///
 /// With a real `rhs`, the right half takes four more steps of the depth instead.
+///
+/// Split factors take three such products, since that of the two remainders is below rounding. Tensor
+/// cores round their sums towards zero, so those three start from zero and join the long sum outside.
 #[cube]
 pub(super) fn multiply_on_tensor_cores<F: Float>(
     sums: &mut Sequence<Sums<F>>,
@@ -107,7 +148,8 @@ pub(super) fn multiply_on_tensor_cores<F: Float>(
     #[comptime] is_rhs_real: bool,
 ) {
     let product = cmma::MmaDefinition::<tf32, tf32, F>::new(16usize, 8usize, 8usize);
-    let across = comptime![tiling.tile.blocks[1]];
+    let (across, multiplier) = comptime![(tiling.tile.blocks[1], tiling.multiplier)];
+    let count = comptime![if multiplier == Multiplier::SplitTf32 { 2usize } else { 1usize }];
     let lhs_base = base + shared_index(seat.row + seat.g, seat.t, tiling.lhs);
     let rhs_base =
         base + comptime![tiling.lhs.len()] + shared_index(seat.column + seat.g, seat.t, tiling.rhs);
@@ -115,42 +157,62 @@ pub(super) fn multiply_on_tensor_cores<F: Float>(
     #[unroll]
     for round in 0..comptime![SLAB / steps] {
         let slot = comptime![round * steps];
-        let mut fragments = Sequence::<Fragment>::new();
+        let mut rhs = Sequence::<Fragment>::new();
         #[unroll]
         for block in 0..across {
             let column = comptime![BLOCK * block];
-            let rhs = shared[rhs_base + comptime![shared_index(column, slot, tiling.rhs)]];
-            let mut fragment = Fragment::new(2usize);
-            fragment[0] = register::<F>(rhs[0]);
-            if comptime![is_rhs_real] {
+            let first = shared[rhs_base + comptime![shared_index(column, slot, tiling.rhs)]];
+            let value = if comptime![is_rhs_real] {
                 let later =
                     shared[rhs_base + comptime![shared_index(column, slot + 4, tiling.rhs)]];
-                fragment[1] = register::<F>(later[0]);
+                pair::<F>(first[0], later[0])
             } else {
-                fragment[1] = register::<F>(rhs[1]);
+                first
+            };
+            let own = terms::<F>(value, multiplier);
+            #[unroll]
+            for term in 0..count {
+                let mut pairs = Sequence::<Pair<F>>::new();
+                pairs.push(own[term]);
+                rhs.push(fragment::<F>(&pairs));
             }
-            fragments.push(fragment);
         }
         #[unroll]
         for down in 0..comptime![tiling.tile.blocks[0]] {
             let row = comptime![BLOCK * down];
-            let lhs = shared[lhs_base + comptime![shared_index(row, slot, tiling.lhs)]];
-            let right = if comptime![is_rhs_real] {
-                shared[lhs_base + comptime![shared_index(row, slot + 4, tiling.lhs)]]
-            } else {
-                // With one register twice in a fragment, ptxas copies all four for each product.
-                pair::<F>(-lhs[1], fma(lhs[0], F::new(1.0), F::new(0.0)))
-            };
-            let mut fragment = Fragment::new(4usize);
+            let later = comptime![slot + steps - 4];
+            let left = shared[lhs_base + comptime![shared_index(row, slot, tiling.lhs)]];
+            let right = shared[lhs_base + comptime![shared_index(row, later, tiling.lhs)]];
+            let (left, right) = (terms::<F>(left, multiplier), terms::<F>(right, multiplier));
+            let mut lhs = Sequence::<Fragment>::new();
             #[unroll]
-            for part in 0..2usize {
-                fragment[part] = register::<F>(lhs[part]);
-                fragment[comptime![2 + part]] = register::<F>(right[part]);
+            for term in 0..count {
+                let own = left[term];
+                let mut pairs = Sequence::<Pair<F>>::new();
+                pairs.push(own);
+                if comptime![is_rhs_real] {
+                    pairs.push(right[term]);
+                } else {
+                    // With one register twice in a fragment, ptxas copies all four for each product.
+                    pairs.push(pair::<F>(-own[1], fma(own[0], F::new(1.0), F::new(0.0))));
+                }
+                lhs.push(fragment::<F>(&pairs));
             }
             #[unroll]
             for block in 0..across {
                 let own = sums.index_mut(comptime![down * across + block]);
-                product.execute_inplace(&fragment, fragments.index(block), own);
+                let leading = rhs.index(comptime![count * block]);
+                if comptime![count == 1] {
+                    product.execute_inplace(lhs.index(0usize), leading, own);
+                } else {
+                    let remainder = rhs.index(comptime![count * block + 1]);
+                    let mut short = zero_sums::<F>();
+                    product.execute_inplace(lhs.index(1usize), leading, &mut short);
+                    product.execute_inplace(lhs.index(0usize), remainder, &mut short);
+                    product.execute_inplace(lhs.index(0usize), leading, &mut short);
+                    own[0] += short[0];
+                    own[1] += short[1];
+                }
             }
         }
     }

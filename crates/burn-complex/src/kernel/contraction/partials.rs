@@ -2,7 +2,7 @@
 
 use cubecl::prelude::*;
 
-use crate::kernel::Release;
+use crate::kernel::Revision;
 
 /// The floats that a cube adds up, and the units that share each.
 pub(super) const FLOATS: usize = 32;
@@ -15,7 +15,7 @@ pub(super) fn add_partials<F: Float>(
     outputs: &mut Sequence<Array<F>>,
     len: usize,
     splits: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     let parts = comptime![partials.len()];

@@ -4,11 +4,11 @@ use cubecl::prelude::*;
 use cubecl::std::FastDivmod;
 
 use super::loader::Loader;
-use super::multiply::{Seat, Sums, multiply_on_tensor_cores, multiply_plainly};
+use super::multiply::{Seat, Sums, multiply_on_tensor_cores, multiply_plainly, zero_sums};
 use super::view::{Pair, Parts, Place, View, pair, read, write};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::plan::storage::Format;
-use crate::plan::tile::{BLOCK, SLAB, Tiling};
+use crate::plan::tile::{BLOCK, Multiplier, SLAB, Tiling};
 
 /// Cubes count the tiles of the shorter side first, so that those which share most of their
 /// operands run together.
@@ -41,7 +41,7 @@ pub(super) fn contract_tiles<F: Float, L: Size, R: Size, B: Size, O: Size>(
     output: &View,
     grid: &Grid,
     #[comptime] tiling: Tiling,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS >= grid.cubes {
@@ -74,14 +74,14 @@ pub(super) fn contract_tiles<F: Float, L: Size, R: Size, B: Size, O: Size>(
     rhs_loader.fetch(rhs_parts, rhs, start, end);
     for slab in 0..slabs {
         let base = slab % tiling.slabs * slab_len;
-        lhs_loader.stash(lhs, &mut shared, base, tiling.tensor_cores);
-        rhs_loader.stash(rhs, &mut shared, base + comptime![tiling.lhs.len()], tiling.tensor_cores);
+        lhs_loader.stash(lhs, &mut shared, base, tiling.multiplier);
+        rhs_loader.stash(rhs, &mut shared, base + comptime![tiling.lhs.len()], tiling.multiplier);
         sync_cube();
         if slab + 1 < slabs {
             lhs_loader.fetch(lhs_parts, lhs, start + (slab + 1) * SLAB, end);
             rhs_loader.fetch(rhs_parts, rhs, start + (slab + 1) * SLAB, end);
         }
-        if comptime![tiling.tensor_cores] {
+        if comptime![tiling.multiplier != Multiplier::Plain] {
             multiply_on_tensor_cores::<F>(&mut sums, &shared, base, seat, tiling, is_rhs_real);
         } else {
             multiply_plainly::<F>(&mut sums, &shared, base, seat, tiling, is_rhs_real);
@@ -158,10 +158,7 @@ fn initial_sums<F: Float, B: Size>(
     let mut sums = Sequence::<Sums<F>>::new();
     #[unroll]
     for _ in 0..comptime![down * across] {
-        let mut own = Sums::<F>::new(2usize);
-        own[0] = Pair::<F>::new(F::new(0.0));
-        own[1] = Pair::<F>::new(F::new(0.0));
-        sums.push(own);
+        sums.push(zero_sums::<F>());
     }
     if comptime![bias.len() == 1] {
         // A bias follows the rows or the columns, never both.

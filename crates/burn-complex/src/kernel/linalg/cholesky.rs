@@ -4,7 +4,7 @@
 use cubecl::prelude::*;
 
 use super::team::{Grid, Team};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::kernel::complex::Value;
 use crate::kernel::view::View;
 
@@ -14,7 +14,7 @@ pub(super) fn cholesky<F: Float>(
     factor: &mut View<F>,
     grid: Grid,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {

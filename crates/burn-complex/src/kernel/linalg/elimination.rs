@@ -4,9 +4,10 @@
 use cubecl::prelude::*;
 
 use super::team::{Grid, Team};
-use crate::kernel::Release;
 use crate::kernel::complex::Value;
+use crate::kernel::scaling::{normalised, shifted};
 use crate::kernel::view::View;
+use crate::kernel::{Revision, logarithm};
 use crate::plan::linalg::System;
 
 /// A zero pivot has only zeros below it, which need no elimination.
@@ -99,7 +100,7 @@ pub(super) fn solve<F: Float>(
     #[comptime] system: System,
     #[comptime] inverts: bool,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {
@@ -160,11 +161,11 @@ pub(super) fn solve<F: Float>(
 pub(super) fn determinant<F: Float>(
     a: &View<F>,
     result: &mut View<F>,
-    logarithm: &mut View<F>,
+    logarithms: &mut View<F>,
     grid: Grid,
     #[comptime] is_logarithmic: bool,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {
@@ -175,7 +176,7 @@ pub(super) fn determinant<F: Float>(
     sync_cube();
     let mut product = Value::<F>::real(eliminate::<F>(&mut team, n, n, n, n)).pair();
     if team.lane.is_first() {
-        let mut sum = F::new(0.0);
+        let (mut sum, mut exponent) = (F::new(0.0), 0i32);
         for step in 0..n {
             let pivot = team.get(step, step);
             if is_logarithmic {
@@ -183,13 +184,17 @@ pub(super) fn determinant<F: Float>(
                 let magnitude = pivot.times(direction.conj()).re.abs();
                 let turned = Value::<F>::from_pair(product).times(direction);
                 product = turned.replaced_if(magnitude == F::new(0.0), Value::<F>::zero()).pair();
-                sum += magnitude.ln();
+                sum += logarithm::<F>(magnitude);
             } else {
-                product = Value::<F>::from_pair(product).times(pivot).pair();
+                let (factor, of_factor) = normalised::<F>(pivot);
+                let (mantissa, carry) =
+                    normalised::<F>(Value::<F>::from_pair(product).times(factor));
+                product = mantissa.pair();
+                exponent += of_factor + carry;
             }
         }
-        team.store(result, 0usize, 0usize, Value::<F>::from_pair(product));
-        team.store(logarithm, 0usize, 0usize, Value::<F>::real(sum));
+        team.store(result, 0usize, 0usize, shifted::<F>(Value::<F>::from_pair(product), exponent));
+        team.store(logarithms, 0usize, 0usize, Value::<F>::real(sum));
     }
 }
 
@@ -203,7 +208,7 @@ pub(super) fn factor<F: Float>(
     grid: Grid,
     n: usize,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {

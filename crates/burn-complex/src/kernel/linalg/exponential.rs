@@ -1,41 +1,30 @@
 //! The matrix exponential: Taylor's series of the matrix over a power of two, squared that many times.
 //!
-//! The block holds the matrix, and under it two more that take turns as the result.
+//! The block holds the matrix, and under it two more that take turns as the result. That is the `E` of
+//! the [op](crate::ops::linalg::Exponential), and after the series the first row holds its `D`.
 
 use cubecl::prelude::*;
 
 use super::team::{Grid, Team};
-use crate::kernel::Release;
-use crate::kernel::complex::Value;
+use crate::kernel::Revision;
+use crate::kernel::complex::{Value, constant};
 use crate::kernel::view::View;
-use crate::plan::linalg::{MOST_SQUARINGS, series_degree};
+use crate::plan::linalg::{MOST_SQUARINGS, NEAR_ONE, series_degree};
 
-/// `diagonal·I + weight·lhs·rhs`, where each matrix is named by its first row.
+/// An entry of a product, of matrices that are named by their first rows.
 #[cube]
-fn multiply<F: Float>(
-    team: &mut Team<F>,
+fn product<F: Float>(
+    team: &Team<F>,
     n: usize,
-    lhs: usize,
+    lhs_row: usize,
     rhs: usize,
-    result: usize,
-    weight: F,
-    diagonal: F,
-) {
-    let lane = team.lane;
-    for column in range_stepped(lane.x, n, lane.across) {
-        for row in range_stepped(lane.y, n, lane.down) {
-            let mut sum = Value::<F>::zero().pair();
-            for inner in 0..n {
-                sum += team.get(lhs + row, inner).times(team.get(rhs + inner, column)).pair();
-            }
-            let identity = Value::<F>::real(diagonal).kept_if(row == column);
-            team.set(
-                result + row,
-                column,
-                Value::<F>::from_pair(sum).scaled(weight).plus(identity),
-            );
-        }
+    column: usize,
+) -> Value<F> {
+    let mut sum = Value::<F>::zero().pair();
+    for inner in 0..n {
+        sum += team.get(lhs_row, inner).times(team.get(rhs + inner, column)).pair();
     }
+    Value::<F>::from_pair(sum)
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
@@ -47,7 +36,7 @@ pub(super) fn exponential<F: Float>(
     n: usize,
     nan: InputScalar,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {
@@ -79,16 +68,41 @@ pub(super) fn exponential<F: Float>(
     let degree = comptime![series_degree(bytes)];
     for done in 0..degree {
         let weight = scale / F::cast_from((degree - done) as u32);
-        multiply::<F>(&mut team, n, 0usize, latest, 3 * n - latest, weight, F::new(1.0));
+        let one = Value::<F>::real(F::new(1.0)).kept_if(done + 1 < degree);
+        for column in range_stepped(lane.x, n, lane.across) {
+            for row in range_stepped(lane.y, n, lane.down) {
+                let term = product::<F>(&team, n, row, latest, column).scaled(weight);
+                team.set(3 * n - latest + row, column, term.plus(one.kept_if(row == column)));
+            }
+        }
         latest = 3 * n - latest;
         sync_cube();
     }
-    for done in 0..MOST_SQUARINGS {
-        if team.may_stop(done < squarings) {
+    for done in 0..MOST_SQUARINGS + 1 {
+        let is_due = done < squarings;
+        if lane.y == 0 && done <= squarings {
+            for step in range_stepped(lane.x, n, lane.across) {
+                let entry = team.get(latest + step, step);
+                let held =
+                    Value::<F>::real(F::new(1.0)).replaced_if(done > 0, team.get(0usize, step));
+                let stays = is_due && entry.size() <= constant::<F>(NEAR_ONE);
+                team.set(latest + step, step, entry.plus(held.kept_if(!stays)));
+                team.set(0usize, step, held.kept_if(stays));
+            }
+        }
+        sync_cube();
+        if team.may_stop(is_due) {
             break;
         }
-        if done < squarings {
-            multiply::<F>(&mut team, n, latest, latest, 3 * n - latest, F::new(1.0), F::new(0.0));
+        if is_due {
+            for column in range_stepped(lane.x, n, lane.across) {
+                for row in range_stepped(lane.y, n, lane.down) {
+                    let ones = team.get(0usize, row).re + team.get(0usize, column).re;
+                    let square = product::<F>(&team, n, latest + row, latest, column);
+                    let entry = square.plus(team.get(latest + row, column).scaled(ones));
+                    team.set(3 * n - latest + row, column, entry);
+                }
+            }
             latest = 3 * n - latest;
         }
         sync_cube();

@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use super::team::{Grid, Team, range_factor};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::kernel::complex::Value;
 use crate::kernel::view::View;
 
@@ -17,7 +17,7 @@ pub(super) fn reflect<F: Float>(
     grid: Grid,
     n: usize,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {

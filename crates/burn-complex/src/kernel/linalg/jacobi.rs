@@ -10,7 +10,7 @@ use cubecl::prelude::*;
 
 use super::rotation::{Rotation, for_general, for_hermitian};
 use super::team::{Grid, Team, is_finite, range_factor};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::kernel::complex::{Value, constant};
 use crate::kernel::view::View;
 use crate::plan::linalg::Spectrum;
@@ -271,7 +271,7 @@ pub(super) fn diagonalise<F: Float>(
     nan: InputScalar,
     #[comptime] spectrum: Spectrum,
     #[comptime] shared_len: usize,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS * grid.per_cube >= grid.count {

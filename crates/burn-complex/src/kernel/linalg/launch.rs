@@ -7,7 +7,7 @@ use super::elimination::{StripsLaunch, determinant, factor, solve};
 use super::jacobi::{ROTATION_ROWS, diagonalise};
 use super::team::GridLaunch;
 use super::{cholesky::cholesky, exponential::exponential, householder::reflect};
-use crate::kernel::RELEASE;
+use crate::kernel::REVISION;
 use crate::kernel::view::{Bound, addresses, view};
 use crate::plan::limits::Limits;
 use crate::plan::linalg::{Spectrum, System};
@@ -80,7 +80,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
                     grid,
                     $($argument,)*
                     shared_len,
-                    RELEASE,
+                    REVISION,
                     dtype,
                 )
             }

@@ -2,9 +2,10 @@
 
 use cubecl::prelude::*;
 
+use super::activation::tanh;
 use super::matrix::Matrix;
 use super::walk::{Span, Walk};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::plan::lstm::{GATES, Sharing, TRACED};
 
 /// What a step reads from memory.
@@ -56,7 +57,7 @@ pub(super) fn walk_backward<F: Float>(
     state_grad: &mut Array<F>,
     span: &Span,
     #[comptime] sharing: Sharing,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS >= 4 * span.batch {
@@ -79,7 +80,7 @@ pub(super) fn walk_backward<F: Float>(
             let one = F::new(1.0);
             let (input, forget) = (fetched.trace[0], fetched.trace[1]);
             let (candidate, output) = (fetched.trace[2], fetched.trace[3]);
-            let squashed = F::tanh(fetched.trace[GATES]);
+            let squashed = tanh::<F>(fetched.trace[GATES], sharing.is_shader);
             let earlier_cell = select(step == 0, first_cell, fetched.trace[TRACED]);
             output_grad += fetched.grads[TRACED];
             cell_grad += fetched.grads[GATES] + output_grad * output * (one - squashed * squashed);

@@ -2,16 +2,11 @@
 
 use cubecl::prelude::*;
 
+use super::activation::{sigmoid, tanh};
 use super::matrix::Matrix;
 use super::walk::{Span, Walk};
-use crate::kernel::Release;
+use crate::kernel::Revision;
 use crate::plan::lstm::{GATES, Sharing};
-
-/// A division has a branch, which would keep the four gates from overlapping.
-#[cube]
-fn sigmoid<F: Float>(x: F) -> F {
-    F::new(0.5) * F::tanh(F::new(0.5) * x) + F::new(0.5)
-}
 
 #[cube(launch_unchecked, address_type = "dynamic")]
 #[allow(clippy::too_many_arguments)]
@@ -25,7 +20,7 @@ pub(super) fn walk_forward<F: Float>(
     last_state: &mut Array<F>,
     span: &Span,
     #[comptime] sharing: Sharing,
-    #[comptime] _release: Release,
+    #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
     if CUBE_POS >= 4 * span.batch {
@@ -66,12 +61,12 @@ pub(super) fn walk_forward<F: Float>(
                 let recurrent = matrix.product(comptime![gate * cells] + walk.cell, sharing);
                 gates[gate] += bias[gate] + recurrent;
             }
-            gates[0] = sigmoid::<F>(gates[0]);
-            gates[1] = sigmoid::<F>(gates[1]);
-            gates[2] = F::tanh(gates[2]);
-            gates[3] = sigmoid::<F>(gates[3]);
+            gates[0] = sigmoid::<F>(gates[0], sharing.is_shader);
+            gates[1] = sigmoid::<F>(gates[1], sharing.is_shader);
+            gates[2] = tanh::<F>(gates[2], sharing.is_shader);
+            gates[3] = sigmoid::<F>(gates[3], sharing.is_shader);
             cell = gates[1] * cell + gates[0] * gates[2];
-            output = gates[3] * F::tanh(cell);
+            output = gates[3] * tanh::<F>(cell, sharing.is_shader);
             matrix.set(walk.cell, output);
 
             hidden[walk.hidden(step, cells)] = output;

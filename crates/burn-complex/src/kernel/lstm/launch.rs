@@ -8,7 +8,7 @@ use cubecl::server::{CubeCountSelection, Handle};
 use super::backward::walk_backward;
 use super::forward::walk_forward;
 use super::walk::SpanLaunch;
-use crate::kernel::{RELEASE, bind};
+use crate::kernel::{REVISION, bind};
 use crate::plan::lstm::{Direction, Sharing, Sizes};
 
 /// `buffers` are the kernel's arrays, in its order. The last input is the state that the walk starts
@@ -53,12 +53,12 @@ pub(crate) unsafe fn launch<R: Runtime>(
                 Direction::Forward => walk_forward::launch_unchecked::<R>(
                     client, count, units, addresses,
                     at(0), at(1), at(2), at(3), at(4), at(5), at(6),
-                    span, sharing, RELEASE, dtype,
+                    span, sharing, REVISION, dtype,
                 ),
                 Direction::Backward => walk_backward::launch_unchecked::<R>(
                     client, count, units, addresses,
                     at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7), at(8),
-                    span, sharing, RELEASE, dtype,
+                    span, sharing, REVISION, dtype,
                 ),
             }
         };

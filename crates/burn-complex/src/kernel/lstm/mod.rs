@@ -4,6 +4,7 @@
 //! on chip, a step has two barriers, and what it needs from memory is asked for before the product and
 //! used after it. Those loads have a branch of their own, or a compiler would move them to their use.
 
+mod activation;
 mod backward;
 mod forward;
 mod launch;

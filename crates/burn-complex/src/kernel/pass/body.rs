@@ -145,7 +145,9 @@ impl<'a> Unit<'a> {
                 known[node] = Some(match self.program.steps[node] {
                     Step::Input { operand, float } => cursor.read(code, operand, lane, float),
                     Step::Scalar(at) => self.arguments.scalars[at],
-                    step => code.compute(step, &values(known, step.arguments())),
+                    step => {
+                        code.compute(&self.program.steps, step, &values(known, step.arguments()))
+                    }
                 });
             }
         }

@@ -6,18 +6,50 @@ use alloc::vec::Vec;
 
 use cubecl::ir::{
     Arithmetic, BinaryOperator, Branch, Builtin, Comparison, ConstantValue, ElemType, If,
-    IndexAssignOperator, IndexOperator, Instruction, ManagedVariable, Operation, Operator,
+    IndexAssignOperator, IndexOperator, Instruction, IntKind, ManagedVariable, Operation, Operator,
     RangeLoop, Scope, Select, StorageType, Synchronization, Type, UIntKind, UnaryOperator,
     Variable, VectorInitOperator,
 };
 
-use crate::formula::program::{Binary, Step};
+use cubecl::prelude::{CubePrimitive, NativeExpand};
+
+use crate::formula::program::{Binary, Step, Tape, Value, Written};
 use crate::formula::{self, RealFunction};
+use crate::kernel::{scaling, shader};
 
 pub(super) struct Code<'a> {
     pub scope: &'a mut Scope,
     pub float: StorageType,
     pub index: StorageType,
+    /// See [`Limits`](crate::plan::limits::Limits).
+    pub is_shader: bool,
+}
+
+/// A formula of one float, for a kernel that is written with `#[cube]`.
+pub(in crate::kernel) fn inline(
+    scope: &mut Scope,
+    input: Variable,
+    is_shader: bool,
+    formula: impl for<'t> FnOnce(Value<'t>) -> Value<'t>,
+) -> ManagedVariable {
+    let (float, index) = (input.storage_type(), UIntKind::U32.into());
+    let tape = Tape::new(1, float.size() == size_of::<f64>());
+    let floats = [formula(tape.input(0, 0, true)).node].into();
+    let (program, ..) = tape.finish([Written { floats, is_reduced: false }].into());
+    let (mut code, mut values) = (Code { scope, float, index, is_shader }, Vec::new());
+    for &step in &program.steps {
+        let arguments: Vec<_> = step.arguments().iter().map(|&node| values[node]).collect();
+        values.push(if let Step::Input { .. } = step {
+            input
+        } else {
+            code.compute(&program.steps, step, &arguments)
+        });
+    }
+    ManagedVariable::Plain(values[program.outputs[0].floats[0]])
+}
+
+fn typed<T: CubePrimitive>(variable: Variable) -> NativeExpand<T> {
+    ManagedVariable::Plain(variable).into()
 }
 
 macro_rules! binary {
@@ -119,7 +151,12 @@ impl Code<'_> {
 
     fn block(&mut self, body: impl FnOnce(&mut Code<'_>)) -> Scope {
         let mut scope = self.scope.child();
-        body(&mut Code { scope: &mut scope, float: self.float, index: self.index });
+        body(&mut Code {
+            scope: &mut scope,
+            float: self.float,
+            index: self.index,
+            is_shader: self.is_shader,
+        });
         scope
     }
 
@@ -139,27 +176,89 @@ impl Code<'_> {
         self.scope.register(Branch::RangeLoop(Box::new(range)));
     }
 
-    /// A step that only computes, from the values of its arguments.
-    pub fn compute(&mut self, step: Step, arguments: &[Variable]) -> Variable {
+    /// False if a float is NaN, even where the compiler assumes that none is.
+    fn compare_floats(
+        &mut self,
+        how: formula::Comparison,
+        lhs: Variable,
+        rhs: Variable,
+    ) -> Variable {
+        let mut holds = self.compare(how, lhs, rhs);
+        for float in [lhs, rhs].into_iter().filter(|float| float.as_const().is_none()) {
+            if self.is_shader {
+                let input = *shader::is_nan::expand::<f32>(self.scope, typed(float)).expand;
+                let rhs = self.emit(holds.ty, Operator::Not(UnaryOperator { input }));
+                holds = self.emit(holds.ty, Operator::And(BinaryOperator { lhs: holds, rhs }));
+            }
+        }
+        holds
+    }
+
+    fn apply(&mut self, function: RealFunction, input: Variable) -> Variable {
+        let native = match function {
+            RealFunction::Sin | RealFunction::Cos if self.is_shader => {
+                let is_cosine = function == RealFunction::Cos;
+                return *shader::sine::expand(self.scope, typed(input), is_cosine).expand;
+            }
+            RealFunction::Log if self.is_shader => {
+                return *shader::logarithm::expand::<f32>(self.scope, typed(input)).expand;
+            }
+            RealFunction::PowerOfTwo => {
+                let whole = self.emit(
+                    Type::scalar(ElemType::Int(IntKind::I32)),
+                    Operator::Cast(UnaryOperator { input }),
+                );
+                return match self.float.size() {
+                    8 => *scaling::power_of_two::expand::<f64>(self.scope, typed(whole)).expand,
+                    _ => *scaling::power_of_two::expand::<f32>(self.scope, typed(whole)).expand,
+                };
+            }
+            RealFunction::Abs => Arithmetic::Abs,
+            RealFunction::Floor => Arithmetic::Floor,
+            RealFunction::Sqrt => Arithmetic::Sqrt,
+            RealFunction::Exp => Arithmetic::Exp,
+            RealFunction::Log => Arithmetic::Log,
+            RealFunction::Log1p => Arithmetic::Log1p,
+            RealFunction::Sin => Arithmetic::Sin,
+            RealFunction::Cos => Arithmetic::Cos,
+            RealFunction::Tanh => Arithmetic::Tanh,
+            RealFunction::Atan => Arithmetic::ArcTan,
+            RealFunction::Erf => Arithmetic::Erf,
+        };
+        self.emit(input.ty, native(UnaryOperator { input }))
+    }
+
+    /// A product or a quotient on a shader. Formulas order their factors so as to stay in range, so the
+    /// compiler must not regroup them.
+    fn scale_in_order(&mut self, op: Binary, made_by: [Step; 2], both: [Variable; 2]) -> Variable {
+        let has_constant = both.iter().any(|value| value.as_const().is_some());
+        let [lhs, rhs] = [0, 1].map(|side| match made_by[side] {
+            Step::Binary(Binary::Mul | Binary::Div, _) if !has_constant => {
+                *shader::rounded::expand(self.scope, typed(both[side])).expand
+            }
+            _ => both[side],
+        });
+        match op {
+            Binary::Div if rhs.as_const().is_none() => {
+                *shader::quotient::expand(self.scope, typed(lhs), typed(rhs)).expand
+            }
+            Binary::Div => self.div(lhs, rhs),
+            _ => self.mul(lhs, rhs),
+        }
+    }
+
+    /// One of `steps` that only computes, from the values of its arguments.
+    pub fn compute(&mut self, steps: &[Step], step: Step, arguments: &[Variable]) -> Variable {
         match (step, arguments) {
             (Step::Constant(bits), []) => self.number(f64::from_bits(bits)),
             (Step::Frozen(_), &[value]) => value,
             // Some shader compilers negate as `0 − x`, which loses the sign of zero.
             (Step::Neg(_), &[value]) => self.mul(value, self.number(-1.0)),
-            (Step::Apply(function, _), &[input]) => {
-                let function = match function {
-                    RealFunction::Abs => Arithmetic::Abs,
-                    RealFunction::Sqrt => Arithmetic::Sqrt,
-                    RealFunction::Exp => Arithmetic::Exp,
-                    RealFunction::Log => Arithmetic::Log,
-                    RealFunction::Log1p => Arithmetic::Log1p,
-                    RealFunction::Sin => Arithmetic::Sin,
-                    RealFunction::Cos => Arithmetic::Cos,
-                    RealFunction::Tanh => Arithmetic::Tanh,
-                    RealFunction::Atan => Arithmetic::ArcTan,
-                    RealFunction::Erf => Arithmetic::Erf,
-                };
-                self.emit(input.ty, function(UnaryOperator { input }))
+            (Step::Apply(function, _), &[input]) => self.apply(function, input),
+            (Step::Binary(op @ (Binary::Mul | Binary::Div), nodes), &[lhs, rhs])
+                if self.is_shader =>
+            {
+                self.scale_in_order(op, nodes.map(|node| steps[node]), [lhs, rhs])
             }
             (Step::Binary(op, _), &[lhs, rhs]) => match op {
                 Binary::Add => self.add(lhs, rhs),
@@ -167,9 +266,36 @@ impl Code<'_> {
                 Binary::Mul => self.mul(lhs, rhs),
                 Binary::Div => self.div(lhs, rhs),
             },
-            (Step::Compare(how, _), &[lhs, rhs]) => self.compare(how, lhs, rhs),
+            (Step::Compare(how, _), &[lhs, rhs]) => self.compare_floats(how, lhs, rhs),
             (Step::Select(_), &[cond, then, or_else]) => self.select(cond, then, or_else),
             _ => unreachable!("{step:?} is read, not computed"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use alloc::string::{String, ToString};
+
+    use cubecl::ir::{AddressType, FloatKind};
+
+    use super::*;
+    use crate::formula::{Arithmetic as _, real_tanh};
+
+    fn instructions(is_shader: bool, formula: fn(Value<'_>) -> Value<'_>) -> String {
+        let mut scope = Scope::root(false);
+        AddressType::U32.register(&mut scope);
+        let input = *scope.create_local(Type::scalar(ElemType::Float(FloatKind::F32)));
+        inline(&mut scope, input, is_shader, formula);
+        scope.to_string()
+    }
+
+    #[test]
+    fn a_shader_calls_none_of_its_coarse_functions() {
+        let calls = |is_shader| {
+            let text = instructions(is_shader, |x| x.sin() + x.cos() + real_tanh(x));
+            ["sin(", "cos(", "tanh("].map(|call| text.contains(call))
+        };
+        assert_eq!([false, true].map(calls), [[true, true, false], [false; 3]]);
     }
 }

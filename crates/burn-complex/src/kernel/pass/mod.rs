@@ -13,8 +13,9 @@ use cubecl::server::{CubeCountSelection, Handle};
 
 use self::body::Arguments;
 use self::code::Code;
+pub(super) use self::code::inline;
 use self::tensors::Tensors;
-use super::{RELEASE, Release, bind};
+use super::{REVISION, Revision, bind};
 use crate::formula::program::{Node, Program, Step};
 use crate::plan::limits::Limits;
 use crate::plan::pass::{Access, Grid, Place, Walk};
@@ -33,7 +34,8 @@ struct Signature {
     stages: RangeInclusive<u8>,
     has_partials: bool,
     dtype: StorageType,
-    release: Release,
+    is_shader: bool,
+    revision: Revision,
 }
 
 impl Signature {
@@ -130,7 +132,8 @@ fn define(
 
     let tensors = Tensors { accesses, buffers, places };
     let arguments = Arguments { tensors, partials, grid, lens, scalars };
-    body::write(&mut Code { scope: &mut builder.scope, float, index }, signature, &arguments);
+    let mut code = Code { scope: &mut builder.scope, float, index, is_shader: signature.is_shader };
+    body::write(&mut code, signature, &arguments);
     let name = signature.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
     builder.build(settings.kernel_name(format!("pass_{name}")))
 }
@@ -179,7 +182,8 @@ pub(crate) unsafe fn launch<R: Runtime>(
             stages,
             has_partials: partials.is_some(),
             dtype,
-            release: RELEASE,
+            is_shader: limits.is_shader,
+            revision: REVISION,
         };
 
         let settings = KernelSettings::default().address_type(address_type);

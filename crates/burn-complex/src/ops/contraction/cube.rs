@@ -13,6 +13,7 @@ use crate::contract::cube::{
     CubeValues, allocate, has_one_layout, has_shared_memory, with_one_layout,
 };
 use crate::kernel::contraction::{Buffers, Gpu};
+use crate::kernel::limits;
 use crate::plan::contraction::Strided;
 use crate::plan::storage::Storage;
 use crate::plan::tile::VECTOR_BYTES;
@@ -25,7 +26,7 @@ pub(in crate::ops) fn run<R: CubeRuntime>(
     if !has_shared_memory(&first.client.properties().hardware) {
         return None;
     }
-    let limits = Gpu { client: &first.client, dtype: first.dtype.into() }.limits(op.allows_tf32());
+    let limits = Gpu { client: &first.client, dtype: first.dtype.into() }.limits();
     run_with(op, inputs, |layouts| Plan::remembered(op, layouts, limits))
 }
 
@@ -52,7 +53,7 @@ pub(super) fn run_with<R: CubeRuntime>(
     let first = inputs[0].first();
     let bindings = buffers.iter().flatten().count() + 2 / form.format.floats_per_value();
     let mut offsets = buffers.iter().flatten().filter_map(|buffer| buffer.offset_start);
-    if bindings > first.client.properties().hardware.max_bindings as usize
+    if bindings > limits(&first.client, first.dtype.into()).buffers
         || offsets.any(|offset| !offset.is_multiple_of(VECTOR_BYTES as u64))
     {
         return None;

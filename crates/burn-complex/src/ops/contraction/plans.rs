@@ -47,7 +47,9 @@ impl Plan {
                 plans.clear();
             }
             let plan = plans.entry((op.clone(), inputs, limits)).or_insert_with_key(|key| {
-                Self::new(op, &key.1, |contraction| Method::new(contraction, &limits))
+                Self::new(op, &key.1, |contraction| {
+                    Method::new(contraction, op.allows_tf32(), &limits)
+                })
             });
             plan.clone()
         })

@@ -19,7 +19,7 @@ use crate::plan::limits::Limits;
 use crate::plan::method::{Method, TILES};
 use crate::plan::storage::Format::{self, Interleaved, Real, Split};
 use crate::plan::storage::Storage;
-use crate::plan::tile::{Tile, Tiling};
+use crate::plan::tile::{Multiplier, Tile, Tiling};
 
 type OnDevice<R> = CubeBackend<R, f32, i32, u32>;
 
@@ -73,22 +73,24 @@ fn check<R: CubeRuntime>(
 /// Checks `op` with `tile`, plainly and on tensor cores if the device has them.
 fn check_tile<R: CubeRuntime>(op: &impl Contracted, forms: &[Form], tile: Tile, splits: bool) {
     let client = R::client(&Default::default());
-    let limits = Gpu { client: &client, dtype: DType::F32.into() }.limits(true);
-    for tensor_cores in [false, true].into_iter().filter(|&on| limits.tensor_cores || !on) {
+    let limits = Gpu { client: &client, dtype: DType::F32.into() }.limits();
+    let multipliers = [Multiplier::Plain, Multiplier::Tf32, Multiplier::SplitTf32];
+    for multiplier in multipliers.into_iter().take(if limits.tensor_cores { 3 } else { 1 }) {
+        let rounds = multiplier == Multiplier::Tf32;
         let method = |contraction: &Contraction| {
             let tilings = [2, 1].map(|slabs| Tiling {
-                tensor_cores,
+                multiplier,
                 slabs,
                 ..Tiling::new(tile, contraction, 4)
             });
             let tiling = tilings.into_iter().find(|tiling| tiling.fits(&limits));
             let slabs_per_split = if splits && contraction.fills_output { 2 } else { 1 << 10 };
             tiling.map_or_else(
-                || Method::new(contraction, &Limits { emulated: false, tensor_cores, ..limits }),
+                || Method::new(contraction, rounds, &Limits { emulated: false, ..limits }),
                 |tiling| Method::Tiled { tiling, slabs_per_split },
             )
         };
-        check::<R>(op, forms, method, if tensor_cores { 1e-3 } else { 2e-6 });
+        check::<R>(op, forms, method, if rounds { 1e-3 } else { 2e-6 });
     }
 }
 

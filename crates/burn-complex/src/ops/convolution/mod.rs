@@ -8,7 +8,7 @@ use burn_backend::{Backend, TensorMetadata};
 
 use super::contraction::Contracted;
 use super::sum::{bias_gradient, plus_bias};
-use super::tf32::is_tf32_allowed;
+use super::tf32::is_tf32_allowed_in_convolutions;
 use crate::contract::dtype::{in_at_least_f32, promote};
 use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
 use crate::plan::contraction::{Contraction, Member, Strided};
@@ -51,7 +51,7 @@ pub fn convolve<B: Backend>(
     if geometry.batch == 0 {
         return zero_storage::<B>(format, shape.into(), inputs[0].dtype(), inputs[0].first());
     }
-    let allows_tf32 = is_tf32_allowed();
+    let allows_tf32 = is_tf32_allowed_in_convolutions();
     only(run(&Convolution { geometry, result, conjugate: [false; 2], format, allows_tf32 }, inputs))
 }
 

@@ -103,8 +103,12 @@ impl Op for ElementwiseOp {
         !(self.is_split && self.function == Function::Join)
     }
 
-    fn is_worth_joining(&self) -> bool {
-        self.is_split && (self.function.is_linear() || self.function.is_short())
+    /// Burn's chain would call a shader's own sine.
+    fn is_worth_joining(&self, is_shader: bool) -> bool {
+        let function = self.function;
+        self.is_split
+            && (function.is_linear() || function.is_short())
+            && !(is_shader && matches!(function, Function::Polar | Function::Analytic(_)))
     }
 
     fn has_backward(&self) -> bool {

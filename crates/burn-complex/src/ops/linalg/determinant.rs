@@ -5,13 +5,13 @@ use alloc::{vec, vec::Vec};
 use burn_backend::Backend;
 
 use super::lu::Lu;
-use super::matrix::zip_as;
+use super::matrix::{only_where, vanishing, zip_as, zip_summed};
 use super::native::native_bodies;
 use super::{Matrix, call, is_one_batch, is_square, resized, zip};
 use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
 use crate::ops::pass::{Arithmetic, Z};
-use crate::ops::scan::cumprod;
-use crate::plan::linalg::System;
+use crate::ops::scan::{Balanced, cumsum, prod};
+use crate::plan::linalg::{System, Triangle};
 use crate::plan::storage::Format;
 
 /// Gives matrices of one entry.
@@ -23,23 +23,59 @@ pub(crate) struct Determinant {
 
 /// A row of ±1 whose product is the sign of the permutation in the column `order`.
 fn signs<B: Backend>(order: &Matrix<B>) -> Matrix<B> {
-    let inversions = Matrix::by_diagonals([order, &order.h()], |[earlier, later], height| {
-        let one = height.constant(0.0).fill(&(earlier.re - later.re).above(0.0), 1.0);
-        Z::from_real(one.fill(&height.below(0.0), 0.0))
-    });
-    let counts = inversions.frozen().summed([1, order.size()[0]]);
-    let pairs = counts
-        .clone()
-        .into_values()
-        .map(|counts| B::float_floor(B::float_mul_scalar(counts, 0.5.into())));
-    zip([&counts, &Matrix::new(pairs)], |[count, pairs]| {
-        Z::from_real((pairs.re.times(4.0) - count.re.times(2.0)).plus(1.0))
+    let (order, n) = (order.frozen(), order.size()[0]);
+    let numbers = order.numbers(n);
+    let operands = [&order, &order.h(), &numbers, &numbers.h()];
+    zip_summed(Format::Real, [1, n], operands, |[earlier, later, row, column]| {
+        let one = row.re.constant(0.0).fill(&(earlier.re - later.re).above(0.0), 1.0);
+        let count = one.fill(&(column.re - row.re).below(0.0), 0.0).sum();
+        Z::from_real((count.times(0.5).floor().times(4.0) - count.times(2.0)).plus(1.0))
     })
 }
 
 fn product<B: Backend>(row: Matrix<B>) -> Matrix<B> {
-    let (axis, n) = (row.row_axis() + 1, row.size()[1]);
-    Matrix::new(cumprod::<B>(row.into_values(), axis)).columns(n - 1..n)
+    let axis = row.row_axis() + 1;
+    Matrix::new(prod::<B>(row.into_values(), axis))
+}
+
+/// The cofactors, transposed: the inverse times the determinant, or the limit of that.
+///
+/// A substitution that would divide one row by a zero pivot multiplies all others by it instead. So it
+/// starts from the last such pivot, forgets all that it knew at each, and gives the rows up to the first.
+fn adjugate<B: Backend>([factors, order]: &[Matrix<B>; 2]) -> Matrix<B> {
+    let (n, axis, pivots) = (order.size()[0], order.row_axis() + 1, factors.diagonal());
+    let zeros =
+        zip([&pivots.frozen()], |[z]| Z::from_real(z.re.constant(0.0).fill(&z.is_zero(), 1.0)));
+    let up_to = Matrix::new(cumsum::<B>(zeros.clone().into_values(), axis));
+    let before = zip_as(Format::Real, [&up_to, &zeros], |[count, own]| count - own);
+    let unless = |matrix: &Matrix<B>, more: &Matrix<B>, fewer: &Matrix<B>| {
+        zip([matrix, more, fewer], |[z, more, fewer]| {
+            only_where(z, (more.re - fewer.re).below(0.5))
+        })
+    };
+    // The limit has other slopes than the terms that are left, so it is given none that is finite.
+    let pivots = zip([&pivots], |[z]| {
+        let spoiler = z.re.constant(1.0).replace(&z.is_zero(), z.re.scalar(f64::NAN));
+        z.scale(spoiler).replace(&z.is_zero(), Z::from_real(z.re.constant(1.0)))
+    });
+
+    let identity = factors.identity([n, n]);
+    let upper =
+        zip([&unless(factors, &before, &up_to.h()), &pivots, &identity], |[z, pivot, one]| {
+            z.replace(&one.re.above(0.0), pivot)
+        });
+    let rows = identity.spread_over(&factors.form()).in_order(order);
+    let rows = System::of(Triangle::UnitLower).solve(factors, rows);
+    let rows = unless(&rows, &up_to.columns(n - 1..n), &up_to.h());
+    let rows = System::of(Triangle::Upper).solve(&upper, rows);
+
+    let signed = zip([&pivots, &signs(order)], |[pivot, sign]| pivot.scale(sign.re));
+    let Balanced { mantissas, exponents } = Balanced::<B>::new(signed.into_values(), axis);
+    let (mantissa, exponent) =
+        (product(Matrix::new(mantissas)), Matrix::new(exponents).columns(n - 1..n));
+    zip([&rows, &before.h(), &mantissa, &exponent], |[z, zeros, mantissa, exponent]| {
+        (only_where(z, zeros.re.below(0.5)) * mantissa).shifted(exponent.re)
+    })
 }
 
 impl Op for Determinant {
@@ -58,11 +94,19 @@ impl Op for Determinant {
     }
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
-        let [factors, order] = call(&Lu, [Matrix::<B>::new(only(inputs))]);
-        let pivots =
-            zip([&factors.diagonal(), &signs(&order)], |[pivot, sign]| pivot.scale(sign.re));
+        let a = Matrix::<B>::new(only(inputs));
+        // The slope of the elimination itself would be wrong at a zero pivot.
+        let lu = call(&Lu, [if self.is_logarithmic { a.clone() } else { a.frozen() }]);
+        let pivots = zip([&lu[0].diagonal(), &signs(&lu[1])], |[pivot, sign]| pivot.scale(sign.re));
         if !self.is_logarithmic {
-            return vec![product(pivots).into_values()];
+            let mut determinant = product(pivots);
+            if a.may_be_tracked() {
+                let terms = zip([&a.change(), &adjugate(&lu).h()], |[change, cofactor]| {
+                    vanishing(change.mul_conj(cofactor))
+                });
+                determinant = &determinant + &terms.summed([1, 1]);
+            }
+            return vec![determinant.into_values()];
         }
         let logarithms = zip_as(Format::Real, [&pivots], |[z]| {
             Z::from_real(z.direction_and_magnitude().1.fill(&z.is_zero(), 0.0).log())
@@ -72,7 +116,7 @@ impl Op for Determinant {
     }
 
     fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
-        matches!(tensor, Kept::Input(_) | Kept::Output(0))
+        tensor == Kept::Input(0) || self.is_logarithmic && tensor == Kept::Output(0)
     }
 
     fn backward<B: Backend>(
@@ -81,14 +125,17 @@ impl Op for Determinant {
         grads: Vec<Values<B>>,
         _: Run<B, Self>,
     ) -> Vec<Option<Values<B>>> {
-        let [a, result] =
-            [Kept::Input(0), Kept::Output(0)].map(|tensor| Matrix::<B>::new(saved.get(tensor)));
+        let a = Matrix::<B>::new(saved.get(Kept::Input(0)));
         let [first, last] = [0, grads.len() - 1].map(|output| Matrix::new(grads[output].clone()));
-        let [inverse] = call(&System::GENERAL.h(), [a]);
-        let grad = zip([&inverse, &result, &first, &last], |[inverse, result, first, last]| {
-            let weight = first.mul_conj(result);
-            inverse * if self.is_logarithmic { Z::new(last.re, weight.im) } else { weight }
-        });
+        let grad = if self.is_logarithmic {
+            let ([inverse], sign) =
+                (call(&System::GENERAL.h(), [a]), Matrix::new(saved.get(Kept::Output(0))));
+            zip([&inverse, &sign, &first, &last], |[inverse, sign, first, last]| {
+                inverse * Z::new(last.re, first.mul_conj(sign).im)
+            })
+        } else {
+            zip([&adjugate(&call(&Lu, [a])).h(), &first], |[cofactor, grad]| cofactor * grad)
+        };
         vec![Some(grad.into_values())]
     }
 

@@ -1,14 +1,20 @@
 //! The matrix exponential, by scaling and squaring.
+//!
+//! A large norm scales the small entries of the diagonal to where adding one would round them away. So a
+//! power is held as `E + D`, where `D` is diagonal: one where the power is still near one, and else zero.
+//! Its square is `(E² + D·E + E·D) + D`.
 
 use alloc::{vec, vec::Vec};
 
 use burn_backend::Backend;
 
+use super::matrix::{only_where, zip_summed};
 use super::native::native_bodies;
 use super::{Matrix, call_by, is_one_batch, is_square, norm, zip};
 use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
 use crate::ops::pass::{Arithmetic, Z};
-use crate::plan::linalg::{MOST_SQUARINGS, series_degree};
+use crate::plan::linalg::{MOST_SQUARINGS, NEAR_ONE, series_degree};
+use crate::plan::storage::Format;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Exponential;
@@ -45,16 +51,32 @@ impl Op for Exponential {
         });
         let a = zip([&a, &scale], |[z, scale]| z.scale(scale.re));
         let series =
-            (1..=series_degree(a.dtype().size())).rev().fold(identity.clone(), |sum, degree| {
+            (2..=series_degree(a.dtype().size())).rev().fold(identity.clone(), |sum, degree| {
                 zip([&(&a * &sum), &identity], |[term, one]| {
                     term.scale(one.re.scalar(1.0 / degree as f64)) + one
                 })
             });
-        let result = thresholds().fold(series, |x, threshold| {
-            zip([&x, &(&x * &x), &size], |[z, square, size]| {
-                z.replace(&(size.re - size.re.scalar(threshold)).above(0.0), square)
-            })
+        let columns = [1, a.size()[1]];
+        let start = (&a * &series, identity.clone().summed(columns));
+        let (e, ones) = thresholds().fold(start, |(e, ones), threshold| {
+            let kept = zip_summed(
+                Format::Real,
+                columns,
+                [&e.frozen(), &identity, &ones],
+                |[z, one, held]| {
+                    let distance = only_where(z, one.re.above(0.0)).size().sum();
+                    Z::from_real(held.re.fill(&distance.above(NEAR_ONE), 0.0))
+                },
+            );
+            let operands = [&e, &(&e * &e), &size, &ones, &ones.h(), &kept, &identity];
+            let e = zip(operands, |[z, square, size, column, row, kept, one]| {
+                let is_due = (size.re - size.re.scalar(threshold)).above(0.0);
+                z.replace(&is_due, square + z.scale(row.re + column.re))
+                    + one.scale(column.re - kept.re)
+            });
+            (e, kept)
         });
+        let result = zip([&e, &identity, &ones], |[z, one, held]| z + one.scale(held.re));
         vec![result.into_values()]
     }
 

@@ -2,25 +2,81 @@
 
 use burn_backend::Backend;
 
-use super::{Matrix, call, zip};
+use super::matrix::zip_summed;
+use super::spectrum::Factors;
+use super::{Matrix, call, qr, resized, zip};
 use crate::ops::pass::{Arithmetic, Comparison, Z};
 use crate::plan::linalg::Spectrum;
+use crate::plan::storage::Format;
+
+/// The most rows that are factored at once, so that rounding does not grow with their number.
+fn block_rows(columns: usize) -> usize {
+    (8 * columns).max(64)
+}
+
+/// The share of the largest singular value that rounding can give a matrix of this size, which was stored
+/// to `stored` and is factored to `working` precision.
+pub(crate) fn default_cutoff([rows, columns]: [usize; 2], [stored, working]: [f64; 2]) -> f64 {
+    let longest = rows.max(columns).min(block_rows(rows.min(columns)));
+    stored.max(working * longest as f64)
+}
+
+/// The singular value decomposition. That of a tall matrix is that of its blocks' stacked `R`s.
+fn factors<B: Backend>(a: Matrix<B>) -> Factors<B> {
+    let (form, [rows, n]) = (a.form(), a.size());
+    if n > block_rows(rows) {
+        let Factors { values, u, v } = factors(a.h());
+        return Factors { values, u: v, v: u };
+    }
+    let height = block_rows(n);
+    if rows <= height {
+        let [values, u, vh] = call(&Spectrum { is_hermitian: false, has_vectors: true }, [a]);
+        return Factors { values, u, v: vh.h() };
+    }
+    let blocks = rows.div_ceil(height);
+    let count = form.shape.num_elements() / (rows * n) * blocks;
+    let stacked = |pieces: Matrix<B>, each: usize| {
+        pieces.reshaped(resized(&form, form.format, [blocks * each, n]).shape)
+    };
+    let [q, r] = qr(a.rows(0..blocks * height).reshaped([count, height, n]));
+    let Factors { values, u, v } = factors(stacked(r, n));
+    Factors { values, u: stacked(&q * &u.reshaped([count, n, n]), height).rows(0..rows), v }
+}
+
+/// The matrices with sums of about one, where those have this `size`, and the exponents that they lost.
+fn normalised<B: Backend>(a: &Matrix<B>, size: [usize; 2]) -> [Matrix<B>; 2] {
+    let exponent = zip_summed(Format::Real, size, [&a.frozen()], |[z]| {
+        Z::from_real(z.size().sum().bits().floor())
+    });
+    [zip([a, &exponent], |[z, exponent]| z.shifted(-exponent.re)), exponent]
+}
 
 /// `A⁺·B`, or `A⁺` alone. Singular values up to `cutoff` times the largest count as zero.
 pub(crate) fn least_squares<B: Backend>(
     a: Matrix<B>,
     b: Option<Matrix<B>>,
-    cutoff: Option<f64>,
+    cutoff: f64,
 ) -> Matrix<B> {
     let [rows, columns] = a.size();
     if b.is_none() && rows > columns {
         // The slope holds matrices of `rows` by `rows`.
         return least_squares(a.h(), None, cutoff).h();
     }
-    let cutoff = cutoff.unwrap_or(a.epsilon() * rows.max(columns) as f64);
-    let [values, u, vh] = call(&Spectrum { is_hermitian: false, has_vectors: true }, [a.frozen()]);
-    let largest = values.columns(0..1);
-    let scaled = zip([&vh.h(), &values, &largest], |[z, value, largest]| {
+    let [a, of_a] = normalised(&a, [1, 1]);
+    let Some(b) = b else {
+        return zip([&at_unit_scale(a, None, cutoff), &of_a], |[z, exponent]| {
+            z.shifted(-exponent.re)
+        });
+    };
+    let [b, of_b] = normalised(&b, [1, b.size()[1]]);
+    zip([&at_unit_scale(a, Some(b), cutoff), &of_a, &of_b], |[z, of_a, of_b]| {
+        z.shifted(of_b.re - of_a.re)
+    })
+}
+
+fn at_unit_scale<B: Backend>(a: Matrix<B>, b: Option<Matrix<B>>, cutoff: f64) -> Matrix<B> {
+    let Factors { values, u, v } = factors(a.frozen());
+    let scaled = zip([&v, &values, &values.columns(0..1)], |[z, value, largest]| {
         let is_kept =
             value.re.compare(Comparison::Greater, &(largest.re * value.re.scalar(cutoff)));
         z.scale(value.re.constant(0.0).replace(&is_kept, value.re.recip()))
@@ -31,14 +87,9 @@ pub(crate) fn least_squares<B: Backend>(
         return x;
     }
 
-    // The terms below vanish in value, unless one overflows: they take the system at a norm of one.
-    let norm = zip([&largest], |[z]| Z::from_real(z.re.fill(&z.is_zero(), 1.0)));
-    let shrunk = |matrix: Matrix<B>| zip([&matrix, &norm], |[z, norm]| z.scale(norm.re.recip()));
-    let inverse = &zip([&scaled, &norm], |[z, norm]| z.scale(norm.re)) * &u.h();
-    let b = shrunk(b.map_or_else(|| a.identity([rows; 2]), |b| b.frozen()));
-    let (change, a, fixed) = (shrunk(a.change()), shrunk(a.frozen()), x.frozen());
-
     // Golub and Pereyra's slope, which unlike that of the factors holds at repeated values too.
+    let b = b.map_or_else(|| a.identity([a.size()[0]; 2]), |b| b.frozen());
+    let (inverse, change, a, fixed) = (&scaled * &u.h(), a.change(), a.frozen(), x.frozen());
     let residual = &b - &(&a * &fixed);
     let pulled = &change.h() * &(&inverse.h() * &fixed);
     let within =

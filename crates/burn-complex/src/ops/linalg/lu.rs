@@ -85,5 +85,5 @@ impl Op for Lu {
         false
     }
 
-    native_bodies!(cube: |_, _| Task::Lu);
+    native_bodies!(cube: |_, _| Task::Lu, cpu: |batch, _| cpu::factor(batch));
 }

@@ -43,22 +43,43 @@ pub(super) fn zip_as<B: Backend, const N: usize>(
     matrices: [&Matrix<B>; N],
     formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
 ) -> Matrix<B> {
-    let operands = matrices.map(|matrix| {
-        let rows = matrix.row_axis();
-        let swapped =
-            |part| if matrix.is_adjoint { B::float_swap_dims(part, rows, rows + 1) } else { part };
-        matrix.values.clone().map(swapped)
-    });
-    Matrix::new(pass::map::<B, N>("linalg", operands, format, |entries| {
-        formula(core::array::from_fn(|at| {
-            if matrices[at].is_adjoint { entries[at].conj() } else { entries[at] }
-        }))
+    let operands = matrices.map(Matrix::transposed_view);
+    Matrix::new(pass::map::<B, N>("linalg", operands, format, |stored| {
+        formula(entries(matrices, stored))
     }))
+}
+
+/// [`zip_as`], for a formula that is made of sums, which leave matrices of this `size`.
+pub(super) fn zip_summed<B: Backend, const N: usize>(
+    format: Format,
+    size: [usize; 2],
+    matrices: [&Matrix<B>; N],
+    formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
+) -> Matrix<B> {
+    let operands = matrices.map(Matrix::transposed_view);
+    let shape = broadcast_shape(operands.iter().map(TensorMetadata::shape));
+    let output = resized(&Form { format, shape }, format, size);
+    Matrix::new(pass::reduce::<B, N>("linalg", operands, output, |stored| {
+        formula(entries(matrices, stored))
+    }))
+}
+
+/// From what [`Matrix::transposed_view`] holds.
+fn entries<'t, B: Backend, const N: usize>(
+    matrices: [&Matrix<B>; N],
+    stored: [Z<'t>; N],
+) -> [Z<'t>; N] {
+    core::array::from_fn(|at| if matrices[at].is_adjoint { stored[at].conj() } else { stored[at] })
 }
 
 /// `z` where `mask` holds, and zero elsewhere.
 pub(super) fn only_where<'t>(z: Z<'t>, mask: pass::Value<'t>) -> Z<'t> {
     z.map(|part| part.constant(0.0).replace(&mask, part))
+}
+
+/// Zero, with the slope of a `z` that is zero unless an infinity has made it NaN.
+pub(super) fn vanishing(z: Z<'_>) -> Z<'_> {
+    z.map(|part| part.constant(0.0).replace(&part.is_zero(), part))
 }
 
 impl<B: Backend> Matrix<B> {
@@ -68,6 +89,14 @@ impl<B: Backend> Matrix<B> {
 
     pub fn into_values(self) -> Values<B> {
         if self.is_adjoint { zip([&self], |[z]| z).values } else { self.values }
+    }
+
+    /// The entries in their places, but not conjugated.
+    fn transposed_view(&self) -> Values<B> {
+        let rows = self.row_axis();
+        let swapped =
+            |part| if self.is_adjoint { B::float_swap_dims(part, rows, rows + 1) } else { part };
+        self.values.clone().map(swapped)
     }
 
     /// The conjugate transpose.
@@ -117,9 +146,7 @@ impl<B: Backend> Matrix<B> {
     /// Zeros that stand for a small change of these matrices. Adding a linear function of them to a
     /// [frozen](Self::frozen) result gives that result the function for its slope.
     pub fn change(&self) -> Self {
-        zip([self, &self.frozen()], |[z, at]| {
-            (z - at).map(|part| part.constant(0.0).replace(&part.is_zero(), part))
-        })
+        zip([self, &self.frozen()], |[z, at]| vanishing(z - at))
     }
 
     /// The Hermitian part of the [change](Self::change), which makes the gradient Hermitian.

@@ -17,6 +17,7 @@ mod qr;
 mod reflections;
 mod solve;
 mod spectrum;
+mod turns;
 
 use alloc::vec::Vec;
 
@@ -28,7 +29,7 @@ use crate::plan::storage::Format;
 pub(crate) use cholesky::Cholesky;
 pub(crate) use determinant::Determinant;
 pub(crate) use exponential::Exponential;
-pub(crate) use least_squares::least_squares;
+pub(crate) use least_squares::{default_cutoff, least_squares};
 pub(crate) use matrix::{Matrix, zip};
 pub(crate) use norm::norm;
 pub(crate) use qr::{completed, qr};

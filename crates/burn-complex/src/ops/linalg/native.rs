@@ -22,7 +22,7 @@ macro_rules! native_bodies {
             inputs: &[Values<B>],
         ) -> Option<Vec<Values<B>>> {
             use $crate::cpu::linalg as cpu;
-            super::native::cpu::<B, F, _>(self, inputs, $body)
+            super::native::cpu::<B, F, _, _>(self, inputs, $body)
         }
     };
 }
@@ -63,16 +63,19 @@ pub(super) unsafe fn cube<R: burn_cubecl::CubeRuntime, O: Op>(
 }
 
 #[cfg(any(feature = "flex", feature = "ndarray"))]
-pub(super) fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat, O: Op>(
+pub(super) fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat, O: Op, R>(
     op: &O,
     inputs: &[contract::Values<B>],
-    body: impl FnOnce(crate::cpu::linalg::Batch<F>, &O) -> Vec<crate::plan::storage::Storage<Vec<F>>>,
-) -> Option<Vec<contract::Values<B>>> {
+    body: impl FnOnce(crate::cpu::linalg::Batch<F>, &O) -> R,
+) -> Option<Vec<contract::Values<B>>>
+where
+    R: Into<Option<Vec<crate::plan::storage::Storage<Vec<F>>>>>,
+{
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     let (axes, count) = batch_of(op, &forms);
     bodies::cpu::run::<B, F>(op, inputs, &axes, |sources, outputs| {
         let inputs = sources.iter().zip(forms.iter().map(size)).collect();
         let outputs = outputs.iter().map(|output| (output.format, size(output))).collect();
-        body(crate::cpu::linalg::Batch { count, inputs, outputs }, op)
+        body(crate::cpu::linalg::Batch { count, inputs, outputs }, op).into()
     })
 }

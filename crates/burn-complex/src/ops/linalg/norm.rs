@@ -23,15 +23,7 @@ pub(crate) fn norm<B: Backend>(values: Values<B>, order: f64, dims: &[usize]) ->
     let mut output = Form { format: Format::Real, shape: values.shape() };
     dims.iter().for_each(|&dim| output.shape[dim] = 1);
     if order == 2.0 {
-        return reduce::<B, 1>(NAME, [values], output, |[z]| {
-            // Any scale will do that keeps the squares in range.
-            let total = (z.re.abs() + z.im.abs()).times(1.0 / 1024.0).sum().frozen();
-            let scale = total
-                .fill(&total.is_zero(), 1.0)
-                .fill(&total.above(total.largest()), total.largest());
-            let scaled = z.map(|part| part / scale);
-            Z::from_real(raised(scaled.dot(scaled).sum(), 0.5) * scale)
-        });
+        return reduce::<B, 1>(NAME, [values], output, |[z]| Z::from_real(z.norm(1.0)));
     }
     let sizes = map::<B, 1>(NAME, [values], Format::Real, |[z]| {
         let is_infinite = (z.re.abs().times(0.5) + z.im.abs().times(0.5)).above(z.re.largest());

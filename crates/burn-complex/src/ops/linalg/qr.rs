@@ -26,14 +26,26 @@ pub(crate) fn qr<B: Backend>(a: Matrix<B>) -> [Matrix<B>; 2] {
     [q, Matrix::abreast([r, rest])]
 }
 
-/// Adds to orthonormal columns those that make the matrices unitary. They are outside the autodiff graph.
+/// Adds to orthonormal columns those that make the matrices unitary: the later columns of the product of
+/// their reflections.
+///
+/// The first columns of that product are `q` with other signs. With `W` for those less the identity, and
+/// `W₁` and `W₂` for its upper square and the rest, the others are the identity's plus `W·W₁⁻ᴴ·W₂ᴴ`. Only the
+/// signs are outside the autodiff graph.
 pub(crate) fn completed<B: Backend>(q: Matrix<B>) -> Matrix<B> {
-    let [rows, columns] = q.size();
-    if rows == columns {
+    let [rows, n] = q.size();
+    if rows == n {
         return q;
     }
-    let [whole, _] = call(&Qr, [q.frozen().columns(0..rows)]);
-    Matrix::abreast([q, whole.columns(columns..rows)])
+    let [_, signs] = call(&Reflections, [q.frozen()]);
+    let w = zip([&q, &signs.diagonal(), &q.identity([rows, n])], |[z, sign, one]| {
+        z.replace(&sign.re.below(0.0), -z) - one
+    });
+    let shares = System::GENERAL.h().solve(&w.rows(0..n), w.rows(n..rows).h());
+    let added = Matrix::by_diagonals([&(&w * &shares); 2], |[z, _], height| {
+        z.replace(&(height + height.scalar(n as f64)).is_zero(), z.plus(1.0))
+    });
+    Matrix::abreast([q, added])
 }
 
 impl Op for Qr {

@@ -22,11 +22,10 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
 ) -> Option<Vec<CubeValues<R>>> {
     let (first, forms) = (inputs[0].first(), op.outputs(&[]));
     let (client, dtype) = (&first.client, first.dtype.into());
-    let hardware = &client.properties().hardware;
-    if !has_shared_memory(hardware) || inputs.len() + forms.len() > hardware.max_bindings as usize {
+    let (hardware, limits) = (&client.properties().hardware, kernel::limits(client, dtype));
+    if !has_shared_memory(hardware) || inputs.len() + forms.len() > limits.buffers {
         return None;
     }
-    let limits = kernel::limits(client, dtype);
     let sharing = Sharing::new(op.direction, &op.sizes, &limits)?;
 
     let outputs: Vec<_> = (forms.iter())

@@ -11,6 +11,9 @@ use burn_backend::{Backend, TensorMetadata};
 use super::Recurrence;
 use crate::contract::Form;
 use crate::contract::floats::{self, Real, reshape, window};
+use crate::contract::route::runs_shaders;
+use crate::formula::real_tanh;
+use crate::ops::pass::{Z, map};
 use crate::ops::sum::view;
 use crate::plan::lstm::{GATES, Sizes, TRACED};
 use crate::plan::storage::{Format, Storage};
@@ -169,8 +172,16 @@ fn plus<B: Backend>(x: Real<B>, value: f64) -> Real<B> {
     Real(B::float_add_scalar(x.0, value.into()))
 }
 
+/// A shader's own is NaN past 44 on Metal.
 fn tanh<B: Backend>(x: Real<B>) -> Real<B> {
-    Real(B::float_tanh(x.0))
+    if !runs_shaders::<B>(&B::float_device(&x.0)) {
+        return Real(B::float_tanh(x.0));
+    }
+    let operands = [Storage::Real(x.0)];
+    Real(
+        map::<B, 1>("lstm", operands, Format::Real, |[x]| Z::from_real(real_tanh(x.re)))
+            .into_first(),
+    )
 }
 
 /// Burn's own rounds f64 to f32 on some backends.

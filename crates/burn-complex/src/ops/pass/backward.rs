@@ -2,10 +2,10 @@
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::{Backend, Shape};
+use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::{Arithmetic, Operand, Output, Port, Recorded, evaluate};
-use crate::contract::{Kept, Saved, Values};
+use crate::contract::{Form, Kept, Saved, Values, zero_storage};
 use crate::formula::program::Seed;
 
 /// Finds the wanted gradients of operands of the given `dims` with one pass for each shape that they are
@@ -51,6 +51,14 @@ pub(super) fn gradients<B: Backend>(
     let own = (!program.reductions().is_empty()).then_some(&pass.reduced);
     by_reduced_shape::<B>(&dims, &saved.wanted, &pass.shape, own, |reduced, group| {
         let leads = program.leads_to(|operand| group.contains(&operand));
+        if !program.floats_of(seeded.iter().copied()).into_iter().any(|node| leads[node]) {
+            // Such operands only choose among the others, and a formula of zeros would read nothing.
+            let zeros = |&at: &usize| {
+                let (Form { format, shape }, like) = (ports[at].form.clone(), &given[at].0);
+                zero_storage::<B>(format, shape, like.dtype(), like.first())
+            };
+            return group.iter().map(zeros).collect();
+        }
         let operands = (given.iter()).map(|(values, Port { dims, .. })| Operand::<B> {
             values: values.clone(),
             dims: dims.clone(),

@@ -26,10 +26,9 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let first = inputs[0].first();
     let (client, dtype, sums) = (&first.client, first.dtype.into(), program.last_stage() > 0);
     let hardware = &client.properties().hardware;
+    let limits = limits.unwrap_or_else(|| kernel::limits(client, dtype));
     let bindings: usize = operands.iter().chain(ports).map(|port| port.form.format.parts()).sum();
-    if bindings + usize::from(sums) > hardware.max_bindings as usize
-        || sums && !has_shared_memory(hardware)
-    {
+    if bindings + usize::from(sums) > limits.buffers || sums && !has_shared_memory(hardware) {
         return None;
     }
 
@@ -62,7 +61,6 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
             parts.iter().filter_map(|part| part.offset_start).fold(0, |bits, start| bits | start);
         bytes as usize / first.dtype.size()
     });
-    let limits = limits.unwrap_or_else(|| kernel::limits(client, dtype));
     let walk =
         Walk::new(program, [shape, reduced], &layouts.zip(starts).collect::<Vec<_>>(), &limits);
     // SAFETY: the inputs have the forms of their ports, which were checked against the program.

@@ -7,7 +7,7 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::{Arithmetic, Port, Recorded};
 use crate::contract::Values;
-use crate::contract::floats::{Real, cat, reshape, untracked, window};
+use crate::contract::floats::{Real, cat, divide, reshape, untracked, window};
 use crate::formula::program::{Binary, Node, Step};
 use crate::ops::sum::{spread, sum};
 use crate::plan::storage::Storage;
@@ -59,7 +59,7 @@ pub(super) fn run<B: Backend>(pass: &Recorded, inputs: Vec<Values<B>>) -> Vec<Va
                 Binary::Mul => (real(x) * real(y)).0,
                 // Burn's gradient of a quotient of tensors is coarse on NdArray.
                 Binary::Div => match found[y] {
-                    Some(Found::Number(divisor)) => B::float_div_scalar(real(x).0, divisor.into()),
+                    Some(Found::Number(divisor)) => divide::<B>(real(x).0, divisor),
                     _ => (real(x) / real(y)).0,
                 },
             }),

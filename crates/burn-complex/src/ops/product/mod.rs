@@ -157,7 +157,7 @@ impl Op for Product {
     }
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
-        self.by_plain_products::<B>(inputs, portable::by_real_products::<B>)
+        self.by_plain_products::<B>(inputs, |operands| self.by_real_products::<B>(operands))
     }
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {

@@ -3,11 +3,13 @@
 use alloc::{vec, vec::Vec};
 
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{Backend, TensorMetadata};
+use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
 use super::Product;
 use crate::contract::dtype::in_at_least_f32;
+use crate::contract::floats::{reshape, window};
 use crate::contract::{Values, exactly, only};
+use crate::ops::elementwise::broadcast_shape;
 use crate::ops::sum::{plus_bias, sum};
 use crate::plan::storage::{Format, Storage};
 
@@ -20,7 +22,7 @@ impl Product {
     ) -> Vec<Values<B>> {
         self.by_plain_products::<B>(inputs, |operands| {
             if operands.iter().any(|operand| operand.format() == Format::Real) {
-                return by_real_products::<B>(operands);
+                return self.by_real_products::<B>(operands);
             }
             let [lhs, rhs] = operands.map(|z| z.into_format::<B>(Format::Interleaved).into_first());
             Storage::Interleaved(multiply(lhs, rhs))
@@ -62,18 +64,47 @@ impl Product {
             vec![plus_bias::<B>(sum::<B>(product, self.output.shape.clone()), bias, last)]
         })
     }
+
+    /// Four real products, or two if an operand is real.
+    pub(super) fn by_real_products<B: Backend>(&self, operands: [Values<B>; 2]) -> Values<B> {
+        // Burn's own rounds to TF32 there, and has no switch.
+        let must_avoid_burns = !self.allows_tf32
+            && operands[0].dtype() == DType::F32
+            && B::name(&B::float_device(operands[0].first())).contains("cubecl<cuda>");
+        let matmul = if must_avoid_burns { by_terms::<B> } else { B::float_matmul };
+        let product = |lhs: &FloatTensor<B>, rhs: &FloatTensor<B>| matmul(lhs.clone(), rhs.clone());
+        match operands.map(|operand| operand.into_planes::<B>(false)) {
+            [Storage::Split { re: a, im: b }, Storage::Split { re: c, im: d }] => Storage::Split {
+                re: B::float_sub(product(&a, &c), product(&b, &d)),
+                im: B::float_add(product(&a, &d), product(&b, &c)),
+            },
+            [Storage::Real(lhs), rhs] => rhs.map(|part| product(&lhs, &part)),
+            [lhs, rhs] => lhs.map(|part| product(&part, rhs.first())),
+        }
+    }
 }
 
-/// Four real products, or two if an operand is real.
-pub(super) fn by_real_products<B: Backend>(operands: [Values<B>; 2]) -> Values<B> {
-    let product =
-        |lhs: &FloatTensor<B>, rhs: &FloatTensor<B>| B::float_matmul(lhs.clone(), rhs.clone());
-    match operands.map(|operand| operand.into_planes::<B>(false)) {
-        [Storage::Split { re: a, im: b }, Storage::Split { re: c, im: d }] => Storage::Split {
-            re: B::float_sub(product(&a, &c), product(&b, &d)),
-            im: B::float_add(product(&a, &d), product(&b, &c)),
-        },
-        [Storage::Real(lhs), rhs] => rhs.map(|part| product(&lhs, &part)),
-        [lhs, rhs] => lhs.map(|part| product(&part, rhs.first())),
+/// A real product that writes its terms out and sums them, a part of the depth at a time.
+fn by_terms<B: Backend>(lhs: FloatTensor<B>, rhs: FloatTensor<B>) -> FloatTensor<B> {
+    const MOST_TERMS: usize = 1 << 26;
+    let (mut left, mut right, rows) = (lhs.shape(), rhs.shape(), lhs.rank() - 2);
+    let depth = right[rows];
+    left.push(1);
+    right.insert(rows, 1);
+    let mut shape: Shape = broadcast_shape([left.clone(), right.clone()].into_iter());
+    if depth > 1 && shape.num_elements() > MOST_TERMS {
+        let [first, second] =
+            [0..depth as isize / 2, depth as isize / 2..depth as isize].map(|part| {
+                by_terms::<B>(
+                    window::<B>(lhs.clone(), rows + 1, part.clone()),
+                    window::<B>(rhs.clone(), rows, part),
+                )
+            });
+        return B::float_add(first, second);
     }
+    let terms = B::float_mul(reshape::<B>(lhs, left), reshape::<B>(rhs, right));
+    shape[rows + 1] = 1;
+    let sums = sum::<B>(Storage::Real(terms), shape.clone()).into_first();
+    shape.remove(rows + 1);
+    reshape::<B>(sums, shape)
 }

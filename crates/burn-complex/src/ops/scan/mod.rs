@@ -1,6 +1,8 @@
 //! Running sums, running products, and the linear recurrence that has both as special cases.
 
+mod balanced;
 mod portable;
+mod product;
 
 use alloc::{vec, vec::Vec};
 
@@ -16,6 +18,9 @@ use crate::contract::{
 };
 use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::Format;
+
+pub(crate) use balanced::Balanced;
+pub(crate) use product::{Prod, prod};
 
 /// A scan along one axis of operands that broadcast, with complex results.
 #[derive(Clone, Copy, Debug)]
@@ -206,7 +211,7 @@ impl Op for Scan {
     ) -> Option<Vec<Values<B>>> {
         super::bodies::cpu::run::<B, F>(self, inputs, &[self.dim], |sources, outputs| {
             let extent = portable::three_axes(&outputs[0].shape, self.dim);
-            crate::cpu::scan::scan((self.kind, self.reverse), sources, self.format, extent)
+            Some(crate::cpu::scan::scan((self.kind, self.reverse), sources, self.format, extent))
         })
     }
 }

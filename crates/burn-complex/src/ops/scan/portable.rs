@@ -1,16 +1,18 @@
 //! Scans in float ops. A short one doubles the reach of each step until it spans the line. A long one
-//! is cut into blocks, which are scanned apart and then joined, so that a GPU can take each part.
+//! is cut into blocks, which are scanned apart and then joined, so that a GPU can take each part. Both
+//! multiply gates that no state has met, so those are [balanced](Balanced).
 
 use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::Scan;
+use super::balanced::joined;
+use super::{Balanced, Scan};
 use crate::contract::dtype::in_at_least_f32;
 use crate::contract::floats::{cat_of, reshape_of, window, window_of};
 use crate::contract::{Run, Values, only};
 use crate::ops::elementwise::broadcast_shape;
-use crate::ops::pass::map;
+use crate::ops::pass::{Z, map};
 use crate::ops::sum::spread;
 use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::{Format, Storage};
@@ -27,6 +29,13 @@ pub(super) fn ones_like<B: Backend>(like: &Values<B>) -> Values<B> {
     let (shape, device) =
         (Shape::from(vec![1; like.shape().rank()]), B::float_device(like.first()));
     Storage::Real(B::float_ones(shape, &device, like.dtype().into()))
+}
+
+/// Ones for one step of `like`, in its format.
+pub(super) fn ones_along<B: Backend>(like: &Values<B>, dim: usize) -> Values<B> {
+    let mut shape = like.shape();
+    shape[dim] = 1;
+    spread::<B>(ones_like::<B>(like), shape).into_format::<B>(like.format())
 }
 
 pub(super) fn scan<B: Backend>(
@@ -63,10 +72,14 @@ pub(super) fn scan<B: Backend>(
                     ),
                     None => input,
                 };
-                vec![forward::<B>(Kind::Recurrence, vec![gate, input], run)]
+                vec![recurrence::<B>(gate, input, run)]
             }
-            (gate, input, _) => {
-                vec![forward::<B>(op.kind, gate.into_iter().chain(input).collect(), run)]
+            (Some(gate), ..) => {
+                let Balanced { mantissas, exponents } = Balanced::<B>::new(gate, 1);
+                vec![joined::<B>(running::<B>(Kind::Product, mantissas, run), exponents)]
+            }
+            (None, input, _) => {
+                input.into_iter().map(|terms| running::<B>(Kind::Sum, terms, run)).collect()
             }
         };
         let restored =
@@ -121,60 +134,128 @@ fn adjoint<B: Backend>(
     vec![of_input, of_gate]
 }
 
-fn forward<B: Backend>(kind: Kind, inputs: Vec<Values<B>>, run: Run<B, Scan>) -> Values<B> {
-    let [outer, len, inner] = inputs[0].shape().dims();
-    if len <= BLOCK {
-        return by_doubling::<B>(kind, inputs);
-    }
-    let blocks = len.div_ceil(BLOCK);
-    let cut = |lines: &Values<B>| {
-        reshape_of::<B>(narrow::<B>(lines, 0, blocks * BLOCK), [outer * blocks, BLOCK, inner])
-    };
-    let inputs: Vec<_> = inputs.iter().map(cut).collect();
-    let mut within = vec![along_lines::<B>(kind, inputs.clone(), run)];
-    if kind == Kind::Recurrence {
-        within.insert(0, along_lines::<B>(Kind::Product, vec![inputs[0].clone()], run));
-    }
-
-    // The last values of a block are one step of a scan over the blocks.
-    let last = |values: &Values<B>| {
-        reshape_of::<B>(narrow::<B>(values, BLOCK - 1, BLOCK), [outer, blocks, inner])
-    };
-    let ends = along_lines::<B>(kind, within.iter().map(last).collect(), run);
-    let mut starts = delayed::<B>(ends, 1);
-    if kind == Kind::Product {
-        let ones = spread::<B>(ones_like::<B>(&starts), [outer, 1, inner].into());
-        starts = with_first::<B>(ones.into_format::<B>(Format::Split), &starts, 1);
-    }
-    let (starts, first) = (reshape_of::<B>(starts, [outer * blocks, 1, inner]), within.remove(0));
-    let joined = match kind {
-        Kind::Sum => {
-            map::<B, 2>("cumsum", [first, starts], Format::Split, |[sum, start]| sum + start)
-        }
-        Kind::Product => product::<B>([first, starts]),
-        _ => step::<B>([first, starts, only(within)]),
-    };
-    narrow::<B>(&reshape_of::<B>(joined, [outer, blocks * BLOCK, inner]), 0, len)
+/// Lines as `[outer·blocks, BLOCK, inner]`, with zeros at their ends.
+struct Blocks {
+    outer: usize,
+    len: usize,
+    inner: usize,
+    count: usize,
 }
 
-fn by_doubling<B: Backend>(kind: Kind, mut inputs: Vec<Values<B>>) -> Values<B> {
-    if kind == Kind::Sum {
-        return only(inputs).map(|part| B::float_cumsum(part, 1));
+impl Blocks {
+    /// `None` if one block holds a line.
+    fn of(shape: Shape) -> Option<Self> {
+        let [outer, len, inner] = shape.dims();
+        (len > BLOCK).then(|| Self { outer, len, inner, count: len.div_ceil(BLOCK) })
     }
-    let (len, mut gate) = (inputs[0].shape()[1], inputs.remove(0));
-    let mut state = inputs.pop();
-    for reach in
-        core::iter::successors(Some(1), |reach| Some(2 * reach)).take_while(|&reach| reach < len)
-    {
+
+    fn cut<B: Backend>(&self, lines: &Values<B>) -> Values<B> {
+        self.by_block::<B>(narrow::<B>(lines, 0, self.count * BLOCK))
+    }
+
+    /// From `[outer, blocks·steps, inner]` to `[outer·blocks, steps, inner]`.
+    fn by_block<B: Backend>(&self, lines: Values<B>) -> Values<B> {
+        let steps = lines.shape()[1] / self.count;
+        reshape_of::<B>(lines, [self.outer * self.count, steps, self.inner])
+    }
+
+    fn by_line<B: Backend>(&self, blocks: Values<B>) -> Values<B> {
+        let steps = blocks.shape()[1];
+        reshape_of::<B>(blocks, [self.outer, self.count * steps, self.inner])
+    }
+
+    fn join<B: Backend>(&self, blocks: Values<B>) -> Values<B> {
+        narrow::<B>(&self.by_line::<B>(blocks), 0, self.len)
+    }
+}
+
+fn last<B: Backend>(blocks: &Values<B>) -> Values<B> {
+    narrow::<B>(blocks, BLOCK - 1, BLOCK)
+}
+
+/// Takes some steps of lines.
+type Part<'a, B> = &'a dyn Fn(&Values<B>) -> Values<B>;
+
+/// Calls `round` with a reach that doubles. It gets the steps that reach no other, those that are reached,
+/// and those that reach them.
+fn by_doubling<B: Backend>(len: usize, mut round: impl FnMut([Part<'_, B>; 3])) {
+    for reach in (0..len.next_power_of_two().ilog2()).map(|power| 1 << power) {
         let [head, earlier, later] = [(0, reach), (0, len - reach), (reach, len)]
             .map(|(start, end)| move |lines: &Values<B>| narrow::<B>(lines, start, end));
-        state = state.map(|state| {
-            cat_of::<B>(
-                vec![head(&state), step::<B>([later(&gate), earlier(&state), later(&state)])],
-                1,
-            )
-        });
-        gate = cat_of::<B>(vec![head(&gate), product::<B>([later(&gate), earlier(&gate)])], 1);
+        round([&head, &earlier, &later]);
     }
-    state.unwrap_or(gate)
+}
+
+/// Running sums, or the running products of balanced factors.
+fn running<B: Backend>(kind: Kind, mut lines: Values<B>, run: Run<B, Scan>) -> Values<B> {
+    let Some(blocks) = Blocks::of(lines.shape()) else {
+        if kind == Kind::Sum {
+            return lines.map(|part| B::float_cumsum(part, 1));
+        }
+        by_doubling::<B>(lines.shape()[1], |[head, earlier, later]| {
+            lines =
+                cat_of::<B>(vec![head(&lines), product::<B>([later(&lines), earlier(&lines)])], 1);
+        });
+        return lines;
+    };
+    let within = along_lines::<B>(kind, vec![blocks.cut::<B>(&lines)], run);
+    // The last value of a block is one step of a scan over the blocks.
+    let ends = along_lines::<B>(kind, vec![blocks.by_line::<B>(last::<B>(&within))], run);
+    let starts = delayed::<B>(ends, 1);
+    blocks.join::<B>(match kind {
+        Kind::Sum => {
+            let operands = [within, blocks.by_block::<B>(starts)];
+            map::<B, 2>("cumsum", operands, Format::Split, |[sum, start]| sum + start)
+        }
+        _ => {
+            let starts = with_first::<B>(ones_along::<B>(&starts, 1), &starts, 1);
+            product::<B>([within, blocks.by_block::<B>(starts)])
+        }
+    })
+}
+
+fn recurrence<B: Backend>(gate: Values<B>, mut state: Values<B>, run: Run<B, Scan>) -> Values<B> {
+    const NAME: &str = "linear_recurrence";
+    let Some(blocks) = Blocks::of(gate.shape()) else {
+        let Balanced { mantissas: mut gain, exponents } = Balanced::<B>::new(gate, 1);
+        by_doubling::<B>(gain.shape()[1], |[head, earlier, later]| {
+            let operands = [
+                later(&gain),
+                earlier(&exponents),
+                later(&exponents),
+                earlier(&state),
+                later(&state),
+            ];
+            let reached =
+                map::<B, 5>(NAME, operands, Format::Split, |[gain, from, to, state, input]| {
+                    (gain * state).shifted(to.re - from.re) + input
+                });
+            state = cat_of::<B>(vec![head(&state), reached], 1);
+            gain = cat_of::<B>(vec![head(&gain), product::<B>([later(&gain), earlier(&gain)])], 1);
+        });
+        return state;
+    };
+    let [gate, input] = [gate, state].map(|lines| blocks.cut::<B>(&lines));
+    let Balanced { mantissas, exponents } = Balanced::<B>::new(gate.clone(), 1);
+    let gains = along_lines::<B>(Kind::Product, vec![mantissas], run);
+    let responses = along_lines::<B>(Kind::Recurrence, vec![gate, input], run);
+
+    // A block is two steps of a scan over the blocks, since one float may not hold its gain.
+    let halves = [0, 1].map(|half| {
+        map::<B, 2>(NAME, [&gains, &exponents].map(last::<B>), Format::Split, |[gain, exponent]| {
+            let factor = Z::halves_of(exponent.re)[half];
+            if half == 0 { gain.scale(factor) } else { Z::from_real(factor) }
+        })
+    });
+    let added = last::<B>(&responses).map(|part| window::<B>(part, 1, -1..1));
+    let steps = [cat_of::<B>(halves.into(), 1), added].map(|steps| blocks.by_line::<B>(steps));
+    let ends = along_lines::<B>(Kind::Recurrence, steps.into(), run);
+    let starts = narrow::<B>(&blocks.by_block::<B>(delayed::<B>(ends, 1)), 0, 1);
+    let operands = [gains, exponents, starts, responses];
+    blocks.join::<B>(map::<B, 4>(
+        NAME,
+        operands,
+        Format::Split,
+        |[gain, exponent, start, response]| (gain * start).shifted(exponent.re) + response,
+    ))
 }

@@ -14,12 +14,12 @@ use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use crate::contract::dtype::in_at_least_f32;
-use crate::contract::floats::reshape;
+use crate::contract::floats::{divide, reshape};
 use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only, zero_storage};
 use crate::plan::storage::Storage;
 
 pub(crate) use spread::view;
-pub use spread::{Spread, spread};
+pub use spread::{Spread, packed, spread};
 
 /// Sums its input over each axis that `shape` has of length 1.
 #[derive(Clone, Debug)]
@@ -102,7 +102,7 @@ impl Sum {
 
     fn divide<B: Backend>(&self, values: Values<B>, input: &Shape) -> Values<B> {
         match self.is_mean {
-            true => values.map(|part| B::float_div_scalar(part, self.divisor(input).into())),
+            true => values.map(|part| divide::<B>(part, self.divisor(input))),
             false => values,
         }
     }

@@ -11,7 +11,7 @@ use crate::contract::{self, Form, Kept, Op, Path, Run, Saved, Values, only, rout
 #[derive(Clone, Debug)]
 pub struct Spread {
     shape: Shape,
-    /// If not, a CPU body writes the values out.
+    /// If not, the values are written out in order, unless they lie so already.
     is_view: bool,
 }
 
@@ -25,6 +25,18 @@ pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
 /// As [`spread()`], always as a view.
 pub(crate) fn view<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Spread { shape, is_view: true }.apply::<B>(values)
+}
+
+/// Real values in row-major order, for users. Burn's sums misread some transposed and expanded views, and
+/// its reshapes others.
+pub fn packed<B: Backend>(values: Values<B>) -> Values<B> {
+    let op = Spread { shape: values.shape(), is_view: false };
+    match values.dtype().size() {
+        _ if op.shape.contains(&0) => values,
+        // Native bodies would widen them first.
+        ..4 => only(contract::run_portable::<B, _>(&op, vec![values])),
+        _ => only(contract::run::<B, _>(&op, vec![values])),
+    }
 }
 
 pub(super) fn is_on_cpu<B: Backend>() -> bool {
@@ -59,7 +71,13 @@ impl Op for Spread {
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
         let input = only(inputs);
         let shape = input.format().storage_shape(self.shape.clone());
-        vec![input.map(|part| portable::spread_to::<B>(part, &shape))]
+        vec![input.map(|part| match portable::spread_to::<B>(part, &shape) {
+            view if self.is_view => view,
+            // No strides describe one axis of a view that is out of order.
+            view => {
+                B::float_reshape(B::float_reshape(view, shape.clone().flatten()), shape.clone())
+            }
+        })]
     }
 
     fn has_kernels(&self) -> bool {
@@ -83,6 +101,15 @@ impl Op for Spread {
         vec![Some(sum::<B>(only(grads), saved.forms[0].shape.clone()))]
     }
 
+    #[cfg(feature = "cubecl")]
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[contract::cube::CubeValues<R>],
+    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+        let is_whole = inputs[0].shape() == self.shape;
+        is_whole.then(|| vec![inputs[0].clone().map(contract::cube::in_row_order)])
+    }
+
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
         &self,
@@ -91,6 +118,10 @@ impl Op for Spread {
         let shape = inputs[0].format().storage_shape(self.shape.clone());
         Some(vec![inputs[0].as_ref().map(|part| {
             let (view, device) = (B::view::<F>(part), B::float_device(part));
+            let is_in_place = matches!(view.data, alloc::borrow::Cow::Borrowed(_));
+            if is_in_place && part.shape() == shape && view.is_packed(&shape) {
+                return part.clone();
+            }
             let layout = (part.shape(), &view.strides[..]);
             let axes = contract::cpu::merged_axes(&shape, [layout].into_iter());
             B::from_vec(crate::cpu::sum::spread(&view.data, &axes), shape.clone(), &device)

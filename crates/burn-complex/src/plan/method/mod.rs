@@ -3,7 +3,7 @@
 use super::contraction::Contraction;
 use super::cost::{moving_nanoseconds, nanoseconds, resident_cubes, tile_count, values_moved};
 use super::limits::Limits;
-use super::tile::{SLAB, Tile, Tiling};
+use super::tile::{Multiplier, SLAB, Tile, Tiling};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
@@ -14,9 +14,9 @@ pub enum Method {
     Tiled { tiling: Tiling, slabs_per_split: usize },
 }
 
-/// Products of fewer multiplications than this are never rounded to TF32, which would save no time.
-const LEAST_ROUNDED: usize = 1 << 22;
-/// Nor are batches of matrices of this many or fewer, whose pace memory sets.
+/// Products of fewer multiplications than this never take tensor cores, which would save no time.
+const LEAST_ON_TENSOR_CORES: usize = 1 << 22;
+/// Nor do batches of matrices of this many or fewer, whose pace memory sets.
 const SMALL_MATRIX: usize = 16 * 16 * 16;
 /// A split of the depth is worth its second pass from this many slabs.
 const FEWEST_SLABS: usize = 4;
@@ -57,7 +57,7 @@ const STREAMING_BLOCKS: usize = 8;
 const EMULATED_TILE: Tile = tile([1, 1], [2, 2]);
 
 impl Method {
-    pub fn new(contraction: &Contraction, limits: &Limits) -> Self {
+    pub fn new(contraction: &Contraction, allows_tf32: bool, limits: &Limits) -> Self {
         if is_thin(contraction) {
             let rows_per_unit = match contraction.rows {
                 _ if limits.emulated => 1,
@@ -70,7 +70,12 @@ impl Method {
         let work = (rows * columns).saturating_mul(depth);
         let tensor_cores = limits.tensor_cores
             && work > SMALL_MATRIX
-            && work.saturating_mul(batch) >= LEAST_ROUNDED;
+            && work.saturating_mul(batch) >= LEAST_ON_TENSOR_CORES;
+        let multiplier = match (tensor_cores, allows_tf32) {
+            (false, _) => Multiplier::Plain,
+            (true, true) => Multiplier::Tf32,
+            (true, false) => Multiplier::SplitTf32,
+        };
         let fastest = |tilings: &mut dyn Iterator<Item = Tiling>| {
             let choices = tilings.flat_map(|tiling| {
                 split_lens(&tiling, contraction, limits).map(|slabs_per_split| {
@@ -80,7 +85,7 @@ impl Method {
             });
             choices.min_by(|(one, _), (other, _)| one.total_cmp(other))
         };
-        let fitting = |&tile: &Tile| fit(tile, contraction, tensor_cores, limits);
+        let fitting = |&tile: &Tile| fit(tile, contraction, multiplier, limits);
         let common = |tiles: &[Tile]| {
             fastest(&mut tiles.iter().filter_map(fitting).map(Tiling::for_any_size))
         };
@@ -116,16 +121,16 @@ fn is_thin(contraction: &Contraction) -> bool {
 fn fit(
     tile: Tile,
     contraction: &Contraction,
-    tensor_cores: bool,
+    multiplier: Multiplier,
     limits: &Limits,
 ) -> Option<Tiling> {
-    let tiling = Tiling { tensor_cores, ..Tiling::new(tile, contraction, limits.float_bytes) };
+    let tiling = Tiling { multiplier, ..Tiling::new(tile, contraction, limits.float_bytes) };
     // Single loads along the depth keep an address for each line in registers.
     let has_many_lines =
         [tiling.lhs, tiling.rhs].iter().any(|sweep| sweep.along_depth && sweep.width == 1);
     let most_blocks = match limits.float_bytes {
         8.. => 8,
-        _ if has_many_lines || !tensor_cores => 16,
+        _ if has_many_lines || multiplier != Multiplier::Tf32 => 16,
         _ => 32,
     };
     let mut tilings = [2, 1].map(|slabs| Tiling { slabs, ..tiling }).into_iter();

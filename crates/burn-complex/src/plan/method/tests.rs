@@ -13,29 +13,33 @@ fn product([batch, rows, depth, columns]: [usize; 4]) -> Contraction {
     matmul([&lhs, &rhs], [false; 2], None, &output)
 }
 
-fn rounds(sizes: [usize; 4], limits: &Limits) -> bool {
-    matches!(Method::new(&product(sizes), limits), Method::Tiled { tiling, .. } if tiling.tensor_cores)
+fn multiplier(sizes: [usize; 4], allows_tf32: bool, limits: &Limits) -> Multiplier {
+    match Method::new(&product(sizes), allows_tf32, limits) {
+        Method::Tiled { tiling, .. } => tiling.multiplier,
+        Method::Direct { .. } => Multiplier::Plain,
+    }
 }
 
 #[test]
-fn only_large_products_are_rounded() {
-    assert!(rounds([1, 256, 256, 256], &Limits::H100));
-    assert!(!rounds([1, 256, 256, 256], &SMALL));
-    assert!(!rounds([1, 128, 128, 128], &Limits::H100));
-    assert!(!rounds([1 << 20, 16, 16, 16], &Limits::H100));
+fn only_large_products_are_rounded_and_only_if_allowed() {
+    assert_eq!(multiplier([1, 256, 256, 256], true, &Limits::H100), Multiplier::Tf32);
+    assert_eq!(multiplier([1, 256, 256, 256], false, &Limits::H100), Multiplier::SplitTf32);
+    assert_eq!(multiplier([1, 256, 256, 256], true, &SMALL), Multiplier::Plain);
+    assert_eq!(multiplier([1, 128, 128, 128], true, &Limits::H100), Multiplier::Plain);
+    assert_eq!(multiplier([1 << 20, 16, 16, 16], true, &Limits::H100), Multiplier::Plain);
 }
 
 #[test]
 fn tiny_matrices_take_no_tiles() {
     assert!(matches!(
-        Method::new(&product([1 << 18, 4, 4, 4]), &Limits::H100),
+        Method::new(&product([1 << 18, 4, 4, 4]), true, &Limits::H100),
         Method::Direct { .. }
     ));
 }
 
 #[test]
 fn a_deep_product_is_split_to_fill_the_device() {
-    let method = Method::new(&product([1, 64, 1 << 17, 64]), &Limits::H100);
+    let method = Method::new(&product([1, 64, 1 << 17, 64]), true, &Limits::H100);
     let Method::Tiled { tiling, slabs_per_split } = method else { panic!("{method:?}") };
     let cubes = tile_count(&tiling, &product([1, 64, 1, 64]))
         * ((1 << 17) / SLAB).div_ceil(slabs_per_split);
@@ -44,7 +48,7 @@ fn a_deep_product_is_split_to_fill_the_device() {
 
 #[test]
 fn teams_are_light_only_where_memory_sets_the_pace() {
-    let blocks = |sizes| match Method::new(&product(sizes), &Limits::H100) {
+    let blocks = |sizes| match Method::new(&product(sizes), true, &Limits::H100) {
         Method::Tiled { tiling, .. } => tiling.tile.blocks[0] * tiling.tile.blocks[1],
         direct => panic!("{direct:?}"),
     };
@@ -59,7 +63,7 @@ fn every_tile_fits_its_device() {
         let [rows, depth, columns] = [at % 5, at / 5 % 5, at / 25].map(|at| lens[at]);
         for limits in [Limits::H100, SMALL, Limits { float_bytes: 8, ..SMALL }] {
             if let Method::Tiled { tiling, .. } =
-                Method::new(&product([1, rows, depth, columns]), &limits)
+                Method::new(&product([1, rows, depth, columns]), true, &limits)
             {
                 assert!(tiling.shared_len() * 2 * limits.float_bytes <= limits.shared_bytes);
                 assert!(tiling.tile.units() <= 256);

@@ -205,3 +205,16 @@ impl<T: Copy> Place<T> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_cube_on_metal_has_more_than_256_units() {
+        let (kept, summed, accesses, places) = (vec![8], vec![5000], vec![], vec![]);
+        let walk = Walk { kept, summed, lanes: 1, abreast: 1, accesses, places };
+        let units = |limits| Grid::new(&walk, 2, &limits).0;
+        assert_eq!([Limits::H100, Limits::H100.on_metal()].map(units), [512, 256]);
+    }
+}

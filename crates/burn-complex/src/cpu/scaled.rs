@@ -1,0 +1,55 @@
+//! A running product with an exponent of its own, so that it may leave the range of floats and come back.
+
+use num_complex::{Complex, Complex64};
+
+use super::CpuFloat;
+
+/// For an exponent whose power is a normal f64.
+#[inline(always)]
+pub(super) fn power_of_two(exponent: i64) -> f64 {
+    f64::from_bits((exponent.wrapping_add(1023) as u64) << 52)
+}
+
+/// `mantissa·2^exponent`.
+#[derive(Clone, Copy)]
+pub(super) struct Scaled {
+    mantissa: Complex64,
+    exponent: i64,
+}
+
+fn shifted(z: Complex64, exponent: i64) -> Complex64 {
+    let exponent = exponent.clamp(-4096, 4096) as i32;
+    Complex::new(libm::scalbn(z.re, exponent), libm::scalbn(z.im, exponent))
+}
+
+impl Scaled {
+    pub const ONE: Self = Self { mantissa: Complex64::ONE, exponent: 0 };
+
+    fn of(z: Complex64) -> Self {
+        let exponent = i64::from(libm::frexp(z.re.abs().max(z.im.abs())).1);
+        Self { mantissa: shifted(z, -exponent), exponent }
+    }
+
+    #[inline]
+    pub fn times<F: CpuFloat>(self, factor: Complex<F>) -> Self {
+        let factor = Complex64::new(factor.re.elem(), factor.im.elem());
+        let mantissa = self.mantissa * factor;
+        if (1e-150..1e150).contains(&mantissa.l1_norm()) {
+            return Self { mantissa, ..self };
+        }
+        let [own, other] = [self.mantissa, factor].map(Self::of);
+        let exponent = self.exponent + own.exponent + other.exponent;
+        Self { mantissa: own.mantissa * other.mantissa, exponent }
+    }
+
+    #[inline]
+    pub fn value<F: CpuFloat>(self) -> Complex<F> {
+        let z = match self.exponent {
+            0 => self.mantissa,
+            // Where most products end, and where subnormal arithmetic would be slow.
+            ..-1600 => self.mantissa * 0.0,
+            exponent => shifted(self.mantissa, exponent),
+        };
+        Complex::new(F::from_elem(z.re), F::from_elem(z.im))
+    }
+}

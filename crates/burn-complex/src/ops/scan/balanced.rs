@@ -1,0 +1,44 @@
+//! Factors that are scaled so that no product of neighbours leaves the range of floats.
+
+use burn_backend::{Backend, TensorMetadata};
+
+use super::cumsum;
+use crate::contract::Values;
+use crate::contract::floats::{untracked, window};
+use crate::ops::pass::{Arithmetic, Z, map};
+use crate::plan::storage::Format;
+
+const NAME: &str = "cumprod";
+
+/// The product of the factors up to a step is that of their mantissas, times two to that step's exponent.
+pub(crate) struct Balanced<B: Backend> {
+    /// The product of any run of them is from ½ to 2 in magnitude, unless one is zero or not finite.
+    pub mantissas: Values<B>,
+    /// Real and whole.
+    pub exponents: Values<B>,
+}
+
+impl<B: Backend> Balanced<B> {
+    /// Of complex factors in at least f32.
+    pub fn new(factors: Values<B>, dim: usize) -> Self {
+        let (format, len) = (factors.format(), factors.shape()[dim] as isize);
+        let frozen = factors.clone().map(untracked::<B>);
+        let bits = map::<B, 1>(NAME, [frozen], format, |[z]| {
+            Z::from_real(z.direction_and_magnitude().1.bits())
+        });
+        let exponents = map::<B, 1>(NAME, [cumsum::<B>(bits, dim)], Format::Real, |[total]| {
+            Z::from_real(total.re.plus(0.5).floor())
+        });
+        let earlier = exponents.clone().map(|part| window::<B>(part, dim, -1..len - 1));
+        let operands = [factors, earlier, exponents.clone()];
+        let mantissas =
+            map::<B, 3>(NAME, operands, format, |[z, earlier, own]| z.shifted(earlier.re - own.re));
+        Self { mantissas, exponents }
+    }
+}
+
+/// The values that mantissas and exponents stand for.
+pub(super) fn joined<B: Backend>(mantissas: Values<B>, exponents: Values<B>) -> Values<B> {
+    let format = mantissas.format();
+    map::<B, 2>(NAME, [mantissas, exponents], format, |[z, exponent]| z.shifted(exponent.re))
+}

@@ -1,0 +1,52 @@
+//! Burn misreads some views of real tensors, so no real result is one.
+
+use super::prelude::*;
+
+/// Holds Burn's sums of the first two rows and of the first column, and a reshape, to the values themselves.
+fn check<B: Backend>(what: &str, x: Tensor<B, 2>) {
+    let (values, [rows, columns]) = (x.values(), x.dims());
+    let sums: Vec<_> = (0..columns).map(|at| values[at] + values[columns + at]).collect();
+    let top = x.clone().narrow(0, 0, 2);
+    assert_l2(what, &top.clone().sum_dim(0), &sums, 1e-6);
+    assert_l2(what, &top.sum(), &[sums.iter().sum::<Complex64>()], 1e-6);
+    let first: Vec<_> = (0..rows).map(|row| values[row * columns]).collect();
+    assert_l2(what, &x.clone().narrow(1, 0, 1).sum(), &[first.iter().sum::<Complex64>()], 1e-6);
+    assert_l2(what, &x.reshape([1, rows, columns, 1]), &values, 0.0);
+}
+
+pub fn spectrograms_sum_rightly<B: FftBackend, L: TestLayout<B>>() {
+    let device = Default::default();
+    let (flat, options) =
+        (Window::from_values(&[1.0; 4], &device), StftOptions::new(4).hop_length(4).center(false));
+    let levels: Tensor<B, 2> =
+        spectrogram(Tensor::<B, 1>::ones([16], &device), &flat, options, 1.0);
+    assert_each("steady", &levels.narrow(0, 0, 2).sum_dim(0), &[4.0; 4], 1e-6);
+
+    let (x, window) = (random_real::<B, 1>([64], 1), Window::hann(16, true, &device));
+    check(
+        "mels",
+        mel_spectrogram(x.clone(), &window, StftOptions::new(16), MelOptions::new(8000, 3)),
+    );
+    check("real parts", stft_as::<L, B, 1, 2>(x, &window, StftOptions::new(16)).real());
+    check("whisper", whisper_log_mel(random_real::<B, 2>([1, 800], 2), 80).squeeze_dim(0));
+}
+
+pub fn parts_of_views_sum_rightly<B: FftBackend, L: TestLayout<B>>() {
+    let z = random::<B, 2, L>([4, 3], 1);
+    let views = [
+        ("transposed", z.clone().transpose()),
+        ("expanded across", random::<B, 2, L>([4, 1], 2).expand([4, 2])),
+        ("expanded down", random::<B, 2, L>([1, 4], 3).expand([4, 4])),
+    ];
+    for (what, view) in views {
+        check(what, view.clone().real());
+        check(what, view.clone().imag());
+        check(what, view.magnitude_squared());
+    }
+    let column = z.narrow(1, 0, 1).real();
+    assert_l2("a column", &column.clone().reshape([1, 4, 1, 1]), &column.values(), 0.0);
+    check(
+        "pairs",
+        Z::<B, 1, L>::from_pairs(random_real::<B, 2>([2, 3], 4).transpose()).into_pairs(),
+    );
+}
