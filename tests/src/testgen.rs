@@ -147,6 +147,7 @@ macro_rules! testgen_all {
             linalg_edges: [
                 stiff_exponentials,
                 close_singular_values_far_below_the_largest,
+                bidiagonal_matrices_with_zeros_are_put_together_again,
                 tall_fits,
                 pseudoinverses_at_any_scale,
             ],

@@ -17,9 +17,9 @@ fn trains_plots_and_reports_its_error() {
     };
     let (error, on_fine_grid) = (figure("relative L2 error: "), figure("without retraining: "));
     assert!(text.lines().last().unwrap().starts_with("relative L2 error: "), "{text}");
-    // The run is seeded, and gives 0.505. The untrained model gives 1.25, and one field is too few
+    // The run is seeded, and gives 0.218. An untrained model gives about 1, and one field is too few
     // for far less, unless the test field was trained on.
-    assert!((0.4..0.6).contains(&error), "{text}");
+    assert!((0.15..0.3).contains(&error), "{text}");
     assert!((on_fine_grid - error).abs() < 0.005, "{text}");
 
     let plot = std::fs::read_to_string(dir.path().join("fno-out/predictions.svg")).unwrap();

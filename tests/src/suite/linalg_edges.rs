@@ -3,7 +3,7 @@
 use burn_complex::linalg::*;
 
 use super::prelude::*;
-use crate::matrices::{Dense, batch};
+use crate::matrices::{Dense, batch, each};
 
 fn matrix<B: Backend, L: Layout<B>>(a: &Dense) -> Z<B, 3, L> {
     batch(std::slice::from_ref(a), DType::F32)
@@ -23,6 +23,22 @@ pub fn close_singular_values_far_below_the_largest<B: FftBackend, L: TestLayout<
     assert_each("svdvals", &svdvals(matrix::<B, L>(&a)), &[1.0, 3e-7, 3e-7], 1e-5);
 }
 
+pub fn bidiagonal_matrices_with_zeros_are_put_together_again<B: FftBackend, L: TestLayout<B>>() {
+    let bidiagonal = |(zeros, grade): (usize, f64)| {
+        let entries = Dense::random([4, 4], zeros as u64);
+        Dense::of([4, 4], |row, column| {
+            let is_kept = column == row + 1 || column == row && zeros >> row & 1 == 0;
+            if is_kept { entries.at(row, column) * grade.powi(row as i32) } else { 0.0.into() }
+        })
+    };
+    let cases = (0..16).flat_map(|zeros| [1.0, 1e-3, 1e3].map(|grade| (zeros, grade)));
+    let matrices: Vec<_> = cases.map(bidiagonal).collect();
+    let (u, values, vh) = svd(batch::<B, L>(&matrices, DType::F32));
+    for (again, a) in each(&u.mul_real(values).matmul(vh)).iter().zip(&matrices) {
+        assert_l2("svd", &again.values, &a.values, 3e-6);
+    }
+}
+
 /// A line through exact points, and then the same with a column twice.
 pub fn check_tall_fits<B: FftBackend, L: TestLayout<B>>(rows: usize) {
     let (line, place) = ([c64(1.0, 1.0), c64(2.0, -1.0)], |row| 4.0 + row as f64 / rows as f64);
@@ -39,17 +55,18 @@ pub fn tall_fits<B: FftBackend, L: TestLayout<B>>() {
     check_tall_fits::<B, L>(150);
 }
 
-/// Of rank one, and its pseudoinverse. No part is so small that a shader would flush it once scaled.
+/// Of rank one, and its pseudoinverse.
 fn outer_product() -> [Dense; 2] {
-    let a = &Dense::of([4, 1], |row, _| c64(0.7, 0.3 + 0.1 * row as f64))
-        * &Dense::of([1, 3], |_, column| (0.3 + 0.1 * column as f64).into());
+    let a = &Dense::random([4, 1], 1) * &Dense::random([1, 3], 2);
     let inverse = a.h().weighted(&[a.norm().powi(-2).into(); 4]);
     [a, inverse]
 }
 
 pub fn pseudoinverses_at_any_scale<B: FftBackend, L: TestLayout<B>>() {
     let [a, inverse] = outer_product();
-    for scale in [2f64.powi(-120), 2f64.powi(120)] {
+    // Shaders flush subnormal floats, which the smallest parts are at 2⁻¹²⁰.
+    let exponent = if B::name(&Default::default()).contains("wgpu") { 110 } else { 120 };
+    for scale in [2f64.powi(-exponent), 2f64.powi(exponent)] {
         let scaled = batch::<Autodiff<B>, L>(&[a.weighted(&[scale.into(); 3])], DType::F32);
         let expected = inverse.weighted(&[scale.recip().into(); 4]).values;
         assert_l2("pinv", &pinv(scaled.require_grad(), None), &expected, 1e-5);

@@ -28,12 +28,14 @@ pub(super) fn rounded(value: f32) -> f32 {
     f32::reinterpret(u32::reinterpret(value) ^ CUBE_COUNT_Z >> 31u32)
 }
 
-/// A shader multiplies by the divisor's inverse, which it flushes to zero if that is past 2¹²⁶.
+/// A shader multiplies by the divisor's inverse, which it flushes to zero if that is past 2¹²⁶. It could also
+/// fuse that product into one sum and not another, so that two kernels took different means.
 #[cube]
 pub(super) fn quotient(dividend: f32, divisor: f32) -> f32 {
     let is_huge =
         u32::reinterpret(divisor) & comptime![!SIGN] > comptime![2f32.powi(126).to_bits()];
-    select(is_huge, dividend * 0.25f32, dividend) / select(is_huge, divisor * 0.25f32, divisor)
+    let dividend = select(is_huge, dividend * 0.25f32, dividend);
+    rounded(dividend / select(is_huge, divisor * 0.25f32, divisor))
 }
 
 /// The binary digits of `2 / π`, after a word of zeros.

@@ -228,23 +228,31 @@ impl Code<'_> {
         self.emit(input.ty, native(UnaryOperator { input }))
     }
 
-    /// A product or a quotient on a shader. Formulas order their factors so as to stay in range, so the
-    /// compiler must not regroup them.
-    fn scale_in_order(&mut self, op: Binary, made_by: [Step; 2], both: [Variable; 2]) -> Variable {
-        let has_constant = both.iter().any(|value| value.as_const().is_some());
-        let [lhs, rhs] = [0, 1].map(|side| match made_by[side] {
-            Step::Binary(Binary::Mul | Binary::Div, _) if !has_constant => {
-                *shader::rounded::expand(self.scope, typed(both[side])).expand
-            }
-            _ => both[side],
-        });
+    fn binary(&mut self, op: Binary, lhs: Variable, rhs: Variable) -> Variable {
         match op {
-            Binary::Div if rhs.as_const().is_none() => {
+            Binary::Add => self.add(lhs, rhs),
+            Binary::Sub => self.sub(lhs, rhs),
+            Binary::Mul => self.mul(lhs, rhs),
+            Binary::Div if self.is_shader && rhs.as_const().is_none() => {
                 *shader::quotient::expand(self.scope, typed(lhs), typed(rhs)).expand
             }
             Binary::Div => self.div(lhs, rhs),
-            _ => self.mul(lhs, rhs),
         }
+    }
+
+    /// Formulas order their terms so as to cancel exactly, and their factors so as to stay in range, so a
+    /// shader's compiler must not regroup them. It may still fuse a product with a sum.
+    fn kept_apart(&mut self, op: Binary, made_by: [Step; 2], both: [Variable; 2]) -> [Variable; 2] {
+        let scales = matches!(op, Binary::Mul | Binary::Div)
+            && both.iter().all(|value| value.as_const().is_none());
+        [0, 1].map(|side| match made_by[side] {
+            Step::Binary(inner, _)
+                if self.is_shader && (scales || matches!(inner, Binary::Add | Binary::Sub)) =>
+            {
+                *shader::rounded::expand(self.scope, typed(both[side])).expand
+            }
+            _ => both[side],
+        })
     }
 
     /// One of `steps` that only computes, from the values of its arguments.
@@ -255,17 +263,10 @@ impl Code<'_> {
             // Some shader compilers negate as `0 − x`, which loses the sign of zero.
             (Step::Neg(_), &[value]) => self.mul(value, self.number(-1.0)),
             (Step::Apply(function, _), &[input]) => self.apply(function, input),
-            (Step::Binary(op @ (Binary::Mul | Binary::Div), nodes), &[lhs, rhs])
-                if self.is_shader =>
-            {
-                self.scale_in_order(op, nodes.map(|node| steps[node]), [lhs, rhs])
+            (Step::Binary(op, nodes), &[lhs, rhs]) => {
+                let [lhs, rhs] = self.kept_apart(op, nodes.map(|node| steps[node]), [lhs, rhs]);
+                self.binary(op, lhs, rhs)
             }
-            (Step::Binary(op, _), &[lhs, rhs]) => match op {
-                Binary::Add => self.add(lhs, rhs),
-                Binary::Sub => self.sub(lhs, rhs),
-                Binary::Mul => self.mul(lhs, rhs),
-                Binary::Div => self.div(lhs, rhs),
-            },
             (Step::Compare(how, _), &[lhs, rhs]) => self.compare_floats(how, lhs, rhs),
             (Step::Select(_), &[cond, then, or_else]) => self.select(cond, then, or_else),
             _ => unreachable!("{step:?} is read, not computed"),

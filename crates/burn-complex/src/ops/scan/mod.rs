@@ -20,7 +20,9 @@ use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::Format;
 
 pub(crate) use balanced::Balanced;
-pub(crate) use product::{Prod, prod};
+#[cfg(feature = "std")]
+pub(crate) use product::Prod;
+pub(crate) use product::prod;
 
 /// A scan along one axis of operands that broadcast, with complex results.
 #[derive(Clone, Copy, Debug)]
