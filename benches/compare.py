@@ -17,6 +17,7 @@ from typing import Any
 
 import torch
 
+import replay
 from backward import compare_backward
 from bench import Bench
 from failures import Failures
@@ -174,7 +175,8 @@ def main() -> None:
         rows = standard_rows(elements, signals=8 if on_cpu else 64)
     rows = [row for row in rows if is_chosen(row.group, row.label, arguments)]
     training = [row for row in training_rows(arguments.seed) if is_chosen(row.group, row.label, arguments)]
-    if not (training if arguments.training else rows):
+    replays = [row for row in replay.ROWS if not on_cpu and is_chosen(row.group, row.label, arguments)]
+    if not (training or replays if arguments.training else rows):
         sys.exit("no row matches --groups and --rows")
 
     copy_rate = measure_copy_rate(elements, device)
@@ -195,7 +197,9 @@ def main() -> None:
                 with_interleaved=not arguments.no_interleaved,
                 steps=arguments.steps,
             )
-            write_rows(arguments.json, title, Comparison(bench, device, settings, failures).run(training))
+            replaying = replay.Comparison(bench, device, settings.calls, settings.steps, settings.with_jax, failures)
+            results = Comparison(bench, device, settings, failures).run(training) if training else []
+            write_rows(arguments.json, title, [*results, *(replaying.run(replays) if replays else [])])
         else:
             print("Microseconds, speed-up, and share of copy bandwidth")
             others = "     Burn  rustfft" if arguments.references else ""

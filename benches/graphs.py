@@ -6,8 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import fold, pad
 
-from measuring import time_torch
-
 WARM_UP_STEPS = 3
 
 
@@ -24,7 +22,7 @@ def capturable_istft(spectrum: Tensor, n_fft: int, hop: int, window_length: int,
     return overlap_add(torch.fft.irfft(spectrum, n_fft, dim=1) * window) / envelope
 
 
-def time_graph(step: Callable[[], None], device: torch.device, calls: int) -> float:
+def captured(step: Callable[[], object]) -> torch.cuda.CUDAGraph:
     """`step` must not have run yet: autograd remembers the stream on which it first met a parameter."""
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     torch.cuda.synchronize()
@@ -33,4 +31,4 @@ def time_graph(step: Callable[[], None], device: torch.device, calls: int) -> fl
             step()
         with torch.cuda.graph(graph, stream=stream):
             step()
-    return time_torch(graph.replay, device, calls)
+    return graph

@@ -1,11 +1,14 @@
 """Whole training steps in PyTorch, and their memory."""
 
 import gc
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from cases import shape_label
 from dccrn import Dccrn
@@ -43,13 +46,13 @@ class Step:
         torch.manual_seed(0)
         return Dccrn() if self.model == "dccrn" else (Fno if self.model == "fno" else Denoiser)(self.width)
 
-    def torch_call(self, device: torch.device, capturable: bool = False) -> Callable[[], None]:
-        """The call trains a new network by one step."""
+    def torch_call(self, device: torch.device, capturable: bool = False, batch: Sequence[Tensor] = ()) -> Callable[[], None]:
+        """The call trains a new network by one step, on whatever `batch` then holds."""
         model, loss = self.network().to(device), relative_l2 if self.model == "fno" else negative_si_snr
         if capturable and isinstance(model, SpectrogramModel):
             model.istft = capturable_istft
         optimizer = torch.optim.Adam(model.parameters(), 1e-4, capturable=capturable)
-        signals, targets = (real_input(stream, list(self.shape), device) for stream in range(2))
+        signals, targets = batch or (real_input(stream, list(self.shape), device) for stream in range(2))
 
         def train() -> None:
             optimizer.zero_grad()
@@ -60,6 +63,19 @@ class Step:
 
 
 STEPS = [Step("fno", (8, 256), 16), Step("denoiser", (16, 8192), 12), Step("dccrn", (8, 64000))]
+
+
+@contextmanager
+def saved_weights(step: Step) -> Iterator[tuple[str, Tensor]]:
+    """A file of the untrained network's weights, and its output."""
+    from safetensors.torch import save_file
+
+    network = step.network()
+    with tempfile.TemporaryDirectory() as folder, torch.no_grad():
+        weights = str(Path(folder) / "weights.safetensors")
+        save_file(network.state_dict(), weights)
+        # On the CPU, since cuFFT's inverse is undefined unless the edge bins are real.
+        yield weights, network(real_input(0, list(step.shape), torch.device("cpu")))
 
 
 @dataclass(frozen=True)

@@ -3,25 +3,21 @@
 import importlib.util
 import os
 import statistics
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 import torch
 
 from bench import Bench
 from cases import Case
 from failures import Failures
-from graphs import time_graph
 from layers import STANDARD_LAYERS, seeded_layers, with_tf32
 from linalg import linalg_cases
 from measuring import CALLS, sample_error, time_torch
 from pointwise import pointwise_cases
 from sequences import sequence_cases
 from spectral import spectral_cases
-from steps import STEPS, Memory, Step, peak_memory, release_memory
-from workloads import real_input
+from steps import STEPS, Memory, Step, peak_memory, release_memory, saved_weights
 
 CPU = torch.device("cpu")
 LARGEST_ERROR = {"cpu": 1e-4, "cuda": 3e-3}
@@ -61,7 +57,6 @@ class Result:
     interleaved: float | None = None
     jax: float | None = None
     first_seconds: float | None = None
-    graph: float | None = None
     # Of a step with Burn's own Adam in place of `FusedAdam`.
     stock_adam: float | None = None
     peak_memory: Memory | None = None
@@ -70,8 +65,8 @@ class Result:
 
     def describe(self) -> str:
         if self.pytorch is None:
-            return f"{self.group:12}{self.label:38}{'no room':>8}{self.split:9.0f}{self.error:62.0e}  outside the mean"
-        times = (self.split, self.interleaved, self.jax, self.graph)
+            return f"{self.group:12}{self.label:38}{'no room':>8}{self.split:9.0f}{self.error:46.0e}  outside the mean"
+        times = (self.split, self.interleaved, self.jax)
         cells = "".join(f"{time:9.0f}{self.pytorch / time:6.2f}x" if time else " " * 16 for time in times)
         first = f"  first step {self.first_seconds:.1f} s" if self.first_seconds else ""
         lines = [f"{self.group:12}{self.label:38}{self.pytorch:8.0f}{cells}{self.error:7.0e}{first}"]
@@ -99,7 +94,7 @@ class Comparison:
     def run(self, rows: Sequence[Case | Step]) -> list[Result]:
         torch.backends.cudnn.benchmark = True
         print("Microseconds and speed-up")
-        print(f"{'PyTorch':>58}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'CUDA graph':>23}{'error':>7}")
+        print(f"{'PyTorch':>58}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'error':>14}")
         results = []
         for group in dict.fromkeys(row.group for row in rows):
             torch.backends.cuda.matmul.allow_tf32 = group == "matmul-tf32"
@@ -175,17 +170,10 @@ class Comparison:
         return step if self.time_once(step.torch_call(self.device)) <= LONGEST_CALL else smaller
 
     def measure_step(self, step: Step) -> Result:
-        from safetensors.torch import save_file
-
         step = self.fitted(step) if self.device == CPU else step
         train = step.torch_call(self.device)
         calls = self.calls_per_run(self.time_once(train))
-        # On the CPU, since cuFFT's inverse is undefined unless the edge bins are real.
-        network = step.network()
-        with tempfile.TemporaryDirectory() as folder, torch.no_grad():
-            weights = str(Path(folder) / "weights.safetensors")
-            save_file(network.state_dict(), weights)
-            expected = network(real_input(0, list(step.shape), CPU))
+        with saved_weights(step) as (weights, expected):
             # In a new process, no other row's memory counts.
             self.bench.close()
             ours = self.bench.ask("step", {**asdict(step), "weights": weights, "calls": calls, "steps": self.settings.steps})
@@ -205,13 +193,11 @@ class Comparison:
         if self.device.type == "cuda":
             with self.failures.caught(f"step {step.label}, PyTorch's memory"):
                 result.pytorch_peak_memory = peak_memory(step, self.device)
-            with self.failures.caught(f"step {step.label} as a CUDA graph"):
-                result.graph = time_graph(step.torch_call(self.device, capturable=True), self.device, calls)
         return result
 
 
 def summarise(results: list[Result]) -> None:
-    columns = {"graph": "CUDA graph, ", "jax": "JAX, ", "stock_adam": "with Burn's Adam, ", "interleaved": "interleaved layout, ", "split": ""}
+    columns = {"jax": "JAX, ", "stock_adam": "with Burn's Adam, ", "interleaved": "interleaved layout, ", "split": ""}
     for column, prefix in columns.items():
         if speedups := [result.pytorch / time for result in results if result.pytorch and (time := getattr(result, column))]:
             mean = statistics.geometric_mean(speedups)

@@ -5,6 +5,8 @@ use std::thread;
 
 use backend_choice::BackendName;
 use burn::tensor::StreamId;
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+use burn_complex::replay::RecordingRuntime;
 use serde::Serialize;
 
 /// In bytes.
@@ -34,6 +36,17 @@ impl Gauge {
             BackendName::Cuda => Some(Self(usage::<cubecl::cuda::CudaRuntime>)),
             #[cfg(feature = "wgpu")]
             BackendName::Wgpu => Some(Self(usage::<cubecl::wgpu::WgpuRuntime>)),
+            _ => None,
+        }
+    }
+
+    /// The same, for that backend's `Recording`.
+    pub fn of_recording(backend: BackendName) -> Option<Self> {
+        match backend {
+            #[cfg(feature = "cuda")]
+            BackendName::Cuda => Some(Self(usage::<RecordingRuntime<cubecl::cuda::CudaRuntime>>)),
+            #[cfg(feature = "wgpu")]
+            BackendName::Wgpu => Some(Self(usage::<RecordingRuntime<cubecl::wgpu::WgpuRuntime>>)),
             _ => None,
         }
     }

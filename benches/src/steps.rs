@@ -6,25 +6,19 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use burn::backend::Autodiff;
 use burn::module::AutodiffModule;
-use burn::nn::loss::Reduction;
 use burn::optim::{AdamConfig, GradientsParams, Optimizer};
 use burn::prelude::*;
-use burn_complex_fft::FftBackend;
-use burn_complex_nn::loss::{RelativeL2Loss, SiSnrLoss};
 use burn_complex_nn::{FusedAdamConfig, PyTorchWeights};
-use denoise::dccrn::DccrnConfig;
-use denoise::framing::Framing;
-use fno::model::FnoConfig;
 use serde::{Deserialize, Serialize};
 
 use crate::data::{Pool, Sampled, Samples};
-use crate::dccrn::Dccrn;
 use crate::memory::{Gauge, Usage};
+use crate::models::{Loss, Model, Signals, Trial};
 use crate::timing::{sync, time_calls};
 
 /// A timed run makes fewer calls than were asked for, if they would take longer than this.
 const LONGEST_RUN: Duration = Duration::from_millis(500);
-const RATE: f64 = 1e-4;
+pub const RATE: f64 = 1e-4;
 /// By this step, the optimiser's state and every cache exist.
 const SETTLED_STEP: usize = 10;
 
@@ -33,19 +27,11 @@ pub struct Workload {
     /// The most in each timed run.
     calls: usize,
     #[serde(flatten)]
-    model: Model,
-    shape: [usize; 2],
-    weights: PathBuf,
+    pub model: Model,
+    pub shape: [usize; 2],
+    pub weights: PathBuf,
     /// The length of an untimed run, which shows whether memory grows.
-    steps: Option<usize>,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(tag = "model", rename_all = "lowercase")]
-enum Model {
-    Fno { width: usize },
-    Denoiser { width: usize },
-    Dccrn,
+    pub steps: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -64,43 +50,23 @@ pub struct Answer {
     memory_after: Vec<(usize, Usage)>,
 }
 
-type Signals<B> = Tensor<Autodiff<B>, 2>;
+/// Steps as a loop of one's own takes them.
+pub struct ByHand<'a, B: Backend>(pub &'a Workload, pub &'a mut Pool<B>, pub Option<Gauge>);
+
+impl<B: Backend> Trial<B> for ByHand<'_, B> {
+    type Answer = Result<Answer>;
+
+    fn run<M: AutodiffModule<Autodiff<B>>>(
+        self,
+        model: M,
+        forward: impl Fn(&M, Signals<B>) -> Signals<B>,
+        loss: Loss<B>,
+    ) -> Result<Answer> {
+        self.0.train(model, self.1, self.2, forward, loss)
+    }
+}
 
 impl Workload {
-    pub fn measure<B: FftBackend>(
-        &self,
-        pool: &mut Pool<B>,
-        gauge: Option<Gauge>,
-    ) -> Result<Answer> {
-        let device = Default::default();
-        let si_snr = |output, target| SiSnrLoss::new().forward(output, target, Reduction::Mean);
-        match self.model {
-            Model::Fno { width } => self.train(
-                FnoConfig::new().with_width(width).init(&device),
-                pool,
-                gauge,
-                |model, input| model.forward(input),
-                |output, target| RelativeL2Loss::new().forward(output, target, Reduction::Mean),
-            ),
-            Model::Denoiser { width } => {
-                let framing = Framing { sample_rate: 8000 };
-                let window = framing.window(&device);
-                self.train(
-                    DccrnConfig::new(framing.sample_rate, width).init(&device),
-                    pool,
-                    gauge,
-                    |model, input| framing.filter(input, &window, |noisy| model.forward(noisy)),
-                    si_snr,
-                )
-            }
-            Model::Dccrn => {
-                let window = Dccrn::window(&device);
-                let forward = |model: &Dccrn<_>, input| model.forward(input, &window);
-                self.train(Dccrn::new(&device), pool, gauge, forward, si_snr)
-            }
-        }
-    }
-
     /// A step is the forward pass, the backward pass and Adam.
     fn train<B: Backend, M: AutodiffModule<Autodiff<B>>>(
         &self,
@@ -108,7 +74,7 @@ impl Workload {
         pool: &mut Pool<B>,
         gauge: Option<Gauge>,
         forward: impl Fn(&M, Signals<B>) -> Signals<B>,
-        loss: impl Fn(Signals<B>, Signals<B>) -> Tensor<Autodiff<B>, 1>,
+        loss: Loss<B>,
     ) -> Result<Answer> {
         let weights = PyTorchWeights::open(&self.weights)?;
         weights.load_into(&mut model)?;
@@ -156,7 +122,7 @@ impl Workload {
         })
     }
 
-    fn time<B: Backend>(&self, mut step: impl FnMut()) -> f64 {
+    pub fn time<B: Backend>(&self, mut step: impl FnMut()) -> f64 {
         // This step compiles the kernels that read the optimiser's state.
         time_once::<B>(&mut step);
         let affordable = LONGEST_RUN.div_duration_f64(time_once::<B>(&mut step)) as usize;
@@ -164,7 +130,7 @@ impl Workload {
     }
 }
 
-fn time_once<B: Backend>(step: impl FnOnce()) -> Duration {
+pub fn time_once<B: Backend>(step: impl FnOnce()) -> Duration {
     let start = Instant::now();
     step();
     sync::<B>();
@@ -172,7 +138,7 @@ fn time_once<B: Backend>(step: impl FnOnce()) -> Duration {
 }
 
 /// Goes on from the second step to the last, and reads the gauge once settled and at the end.
-fn memory_after<B: Backend>(
+pub fn memory_after<B: Backend>(
     gauge: Gauge,
     last: usize,
     mut step: impl FnMut(),
@@ -190,7 +156,7 @@ fn memory_after<B: Backend>(
 
 /// Watches two steps. One stops after its forward pass, so that the moment at which every
 /// activation is alive cannot be missed.
-fn peak_memory<B: Backend>(gauge: Gauge, mut step_with: impl FnMut(&mut dyn FnMut())) -> Usage {
+pub fn peak_memory<B: Backend>(gauge: Gauge, mut step_with: impl FnMut(&mut dyn FnMut())) -> Usage {
     let mut after_forward = gauge.read();
     let watched = gauge.watch(|| {
         step_with(&mut || ());

@@ -17,5 +17,6 @@ pages! {
     compiler: "book/src/compiler.md",
     pytorch: "book/src/pytorch.md",
     layers: "book/src/layers.md",
+    replay: "book/src/replay.md",
     backends: "book/src/backends.md",
 }

@@ -11,8 +11,10 @@ use burn::optim::{
     Optimizer, SimpleOptimizer,
 };
 use burn::prelude::*;
-use burn::tensor::TensorMetadata;
-use burn::tensor::backend::AutodiffBackend;
+use burn::tensor::backend::{AutodiffBackend, DeviceId, DeviceOps};
+use burn::tensor::ops::FloatTensorOps;
+use burn::tensor::{DType, TensorMetadata};
+use burn_complex::contract::dtype::working_dtype;
 use burn_complex::contract::{Values, exactly, limits};
 use burn_complex::ops::pass::{Arithmetic, Operand, Output, Pass, evaluate};
 use num_traits::Float;
@@ -40,6 +42,8 @@ pub struct FusedAdamConfig {
     /// This much of each parameter is added to its gradient.
     #[config(default = 0.0)]
     pub weight_decay: f64,
+    /// As in AdamW: each step first shrinks each parameter by this times the rate.
+    pub decoupled_weight_decay: Option<f64>,
 }
 
 /// Burn's Adam as one op for several parameters, where Burn's takes a dozen for each. That matters when
@@ -60,7 +64,7 @@ pub struct FusedAdamConfig {
 /// ```
 #[derive(Clone)]
 pub struct FusedAdam<M: AutodiffModule<B>, B: AutodiffBackend> {
-    config: FusedAdamConfig,
+    pub(crate) config: FusedAdamConfig,
     states: States<M, B>,
 }
 
@@ -69,36 +73,61 @@ type States<M, B> = <OptimizerAdaptor<Adam, M, B> as Optimizer<M, B>>::Record;
 impl FusedAdamConfig {
     /// A new optimiser.
     pub fn init<B: AutodiffBackend, M: AutodiffModule<B>>(&self) -> FusedAdam<M, B> {
-        let Self { beta_1, beta_2, epsilon, weight_decay } = *self;
+        let Self { beta_1, beta_2, epsilon, weight_decay, decoupled_weight_decay } = *self;
         for (name, beta) in [("beta_1", beta_1), ("beta_2", beta_2)] {
             assert!(
                 (0.0..1.0).contains(&beta),
                 "FusedAdam: {name} must be from 0 to below 1, got {beta}"
             );
         }
-        for (name, value) in [("epsilon", epsilon), ("weight_decay", weight_decay)] {
+        for (name, value) in [
+            ("epsilon", epsilon),
+            ("weight_decay", weight_decay),
+            ("decoupled_weight_decay", decoupled_weight_decay.unwrap_or(0.0)),
+        ] {
             assert!(value >= 0.0, "FusedAdam: {name} must not be negative, got {value}");
         }
         FusedAdam { config: self.clone(), states: Default::default() }
     }
 
-    /// The new values and moments of parameters that are [alike](Update::is_like).
-    fn advance<B: Backend>(&self, rate: LearningRate, group: Vec<Update<B>>) -> Vec<Advanced<B>> {
-        let (time, stride) = (group[0].time, group[0].operands.len());
+    /// What changes from step to step, for the step of number `time`. It is a tensor, so that a replay can
+    /// be given new values.
+    pub(crate) fn factors<B: Backend>(
+        &self,
+        rate: LearningRate,
+        time: usize,
+        device: &B::Device,
+        dtype: DType,
+    ) -> Tensor<B, 1> {
         let correction = |beta: f64| 1.0 - Float::powf(beta, time as f64);
         let root = Float::sqrt(correction(self.beta_2));
+        let shrink = 1.0 - rate * self.decoupled_weight_decay.unwrap_or(0.0);
+        Tensor::from_data(
+            [rate * root / correction(self.beta_1), self.epsilon * root, shrink],
+            (device, dtype),
+        )
+    }
+
+    /// The new values and moments of parameters of one [`Kind`] and shape.
+    fn advance<B: Backend>(
+        &self,
+        factors: Tensor<B, 1>,
+        group: Vec<Update<B>>,
+    ) -> Vec<(ParamId, Advanced<B>)> {
+        let (time, stride) = (group[0].time, group[0].operands.len());
         let (ids, operands): (Vec<_>, Vec<_>) =
             group.into_iter().map(|update| (update.id, update.operands)).unzip();
         let port = operands[0][0].port();
+        let factors = real_operand(factors, &vec![1; port.dims.rank()]);
 
         let mut results = evaluate(
             "FusedAdam",
-            operands.into_iter().flatten().collect(),
+            operands.into_iter().flatten().chain([factors]).collect(),
             None,
             |tape, floats| {
-                let [rate, epsilon, decay] =
-                    [rate * root / correction(self.beta_1), self.epsilon * root, self.weight_decay]
-                        .map(|value| tape.scalar(value));
+                let (factors, floats) = floats.split_last().expect("they are the last operand");
+                let ([rate, epsilon, shrink], decay) =
+                    (exactly(factors.clone()), tape.scalar(self.weight_decay));
                 let betas = [self.beta_1, self.beta_2]
                     .map(|beta| [beta, 1.0 - beta].map(|share| tape.scalar(share)));
                 let each = floats.chunks(stride).flat_map(|given| {
@@ -108,15 +137,23 @@ impl FusedAdamConfig {
                         let [kept, added] = betas[at];
                         given.get(2 + at).map_or(new * added, |old| old[0] * kept + new * added)
                     });
+                    let value = self.decoupled_weight_decay.map_or(value, |_| value * shrink);
                     [value - rate * first / (second.sqrt() + epsilon), first, second]
                 });
                 each.map(|float| Output { port: port.clone(), floats: vec![float] }).collect()
             },
         );
         ids.into_iter()
-            .map(|id| Advanced { id, time, tensors: exactly(results.drain(..3).collect()) })
+            .map(|id| (id, Advanced { time, tensors: exactly(results.drain(..3).collect()) }))
             .collect()
     }
+}
+
+/// Parameters that share [factors](FusedAdamConfig::factors) which are already on the device.
+#[derive(Default)]
+pub(crate) struct Cohorts<B: Backend> {
+    pub of: BTreeMap<ParamId, usize>,
+    pub factors: Vec<Tensor<B, 1>>,
 }
 
 /// A parameter that has a gradient.
@@ -124,20 +161,29 @@ struct Update<B: Backend> {
     id: ParamId,
     /// The number of this step, from one.
     time: usize,
+    cohort: Option<usize>,
     /// Its values, its gradient and, after the first step, its moments.
     operands: Vec<Operand<B>>,
 }
 
+/// What parameters must share to share their factors.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Kind {
+    time: usize,
+    cohort: Option<usize>,
+    dtype: &'static str,
+    device: DeviceId,
+}
+
 impl<B: Backend> Update<B> {
-    fn is_like(&self, other: &Self) -> bool {
-        let [own, others] = [self, other].map(|update| update.operands[0].values.first());
-        (self.time, &self.operands[0].dims) == (other.time, &other.operands[0].dims)
-            && (own.dtype(), B::float_device(own)) == (others.dtype(), B::float_device(others))
+    fn kind(&self) -> Kind {
+        let values = self.operands[0].values.first();
+        let (dtype, device) = (values.dtype().name(), B::float_device(values).id());
+        Kind { time: self.time, cohort: self.cohort, dtype, device }
     }
 }
 
 struct Advanced<B: Backend> {
-    id: ParamId,
     time: usize,
     /// The values, and the two moments.
     tensors: [Values<B>; 3],
@@ -145,8 +191,11 @@ struct Advanced<B: Backend> {
 
 struct Gather<'a, M: AutodiffModule<B>, B: AutodiffBackend> {
     gradients: GradAdaptor,
-    states: &'a mut States<M, B>,
+    adam: &'a mut FusedAdam<M, B>,
+    cohorts: &'a BTreeMap<ParamId, usize>,
     groups: Vec<Vec<Update<B::InnerBackend>>>,
+    /// The latest group of each kind and shape.
+    latest: BTreeMap<(Kind, Vec<usize>), usize>,
 }
 
 impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M, B> {
@@ -157,14 +206,9 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M
         };
         let (value, mut time) = (param.val().inner(), 1);
         let (dims, mut tensors) = (value.dims(), vec![value, grad]);
-        if let Some(record) = self.states.remove(&param.id) {
-            let old = record.into_state::<D>().momentum;
-            assert!(
-                old.max_moment_2.is_none(),
-                "FusedAdam: the record is of AMSGrad, which this optimiser lacks; use Burn's Adam"
-            );
-            time += old.time;
-            tensors.extend([old.moment_1, old.moment_2]);
+        if let Some((taken, moments)) = self.adam.take_moments(param.id) {
+            time += taken;
+            tensors.extend(moments);
         }
         let operands = tensors.into_iter().map(|tensor| {
             assert!(
@@ -174,33 +218,42 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M
             );
             real_operand(if tensor.device() == device { tensor } else { tensor.to_device(&device) }, &dims)
         });
-        let update = Update { id: param.id, time, operands: operands.collect() };
+        let update = Update {
+            id: param.id,
+            time,
+            cohort: self.cohorts.get(&param.id).copied(),
+            operands: operands.collect(),
+        };
         let buffers =
             limits::<B::InnerBackend, Pass>(&device).map_or(usize::MAX, |limits| limits.buffers);
-        let most = (buffers / BUFFERS_PER_PARAMETER).min(MOST_IN_A_LAUNCH);
-        let has_room = |group: &&mut Vec<_>| group.len() < most;
-        match self.groups.iter_mut().filter(has_room).find(|group| update.is_like(&group[0])) {
+        // One more buffer holds the factors.
+        let most = ((buffers - 1) / BUFFERS_PER_PARAMETER).min(MOST_IN_A_LAUNCH);
+        let latest = self.latest.entry((update.kind(), dims.into())).or_insert(usize::MAX);
+        match self.groups.get_mut(*latest).filter(|group| group.len() < most) {
             Some(group) => group.push(update),
-            None => self.groups.push(vec![update]),
+            None => {
+                *latest = self.groups.len();
+                self.groups.push(vec![update]);
+            }
         }
     }
 }
 
 /// Files each result under its parameter, which knows its rank.
 struct Scatter<'a, M: AutodiffModule<B>, B: AutodiffBackend> {
-    results: Vec<Advanced<B::InnerBackend>>,
-    states: &'a mut States<M, B>,
+    results: BTreeMap<ParamId, Advanced<B::InnerBackend>>,
+    adam: &'a mut FusedAdam<M, B>,
     values: GradientsParams,
 }
 
 impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Scatter<'_, M, B> {
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<B, D>>) {
-        let Some(at) = self.results.iter().position(|result| result.id == param.id) else { return };
-        let Advanced { id, time, tensors } = self.results.swap_remove(at);
+        let Some((id, Advanced { time, tensors })) = self.results.remove_entry(&param.id) else {
+            return;
+        };
         let [value, first, second] = tensors.map(loaded_real::<B::InnerBackend, D>);
         self.values.register(id, value.cast(param.val().dtype()));
-        let state = AdamState::new(AdaptiveMomentumState::new(time, first, second));
-        self.states.insert(id, AdaptorRecord::from_state(state));
+        self.adam.put_moments(id, time, [first, second]);
     }
 }
 
@@ -226,6 +279,10 @@ impl<B: Backend> SimpleOptimizer<B> for Replace {
 
 /// Gives each copy of a tied parameter the tensor of the first, which alone Burn's adaptor replaces. They
 /// are then one leaf again, whose gradient sums theirs.
+pub(crate) fn tied<B: Backend, M: Module<B>>(module: M) -> M {
+    module.map(&mut Tie::<B>(BTreeMap::new()))
+}
+
 struct Tie<B: Backend>(BTreeMap<ParamId, Values<B>>);
 
 impl<B: Backend> ModuleMapper<B> for Tie<B> {
@@ -240,16 +297,59 @@ impl<B: Backend> ModuleMapper<B> for Tie<B> {
 }
 
 impl<M: AutodiffModule<B>, B: AutodiffBackend> FusedAdam<M, B> {
-    fn apply(&mut self, rate: LearningRate, module: M, gradients: GradAdaptor) -> M {
-        let mut gather = Gather::<M, B> { gradients, states: &mut self.states, groups: Vec::new() };
+    /// The steps that a parameter has taken, and its moments.
+    pub(crate) fn take_moments<const D: usize>(
+        &mut self,
+        id: ParamId,
+    ) -> Option<(usize, [Tensor<B::InnerBackend, D>; 2])> {
+        let state = self.states.remove(&id)?.into_state::<D>().momentum;
+        assert!(
+            state.max_moment_2.is_none(),
+            "FusedAdam: the record is of AMSGrad, which this optimiser lacks; use Burn's Adam"
+        );
+        Some((state.time, [state.moment_1, state.moment_2]))
+    }
+
+    pub(crate) fn put_moments<const D: usize>(
+        &mut self,
+        id: ParamId,
+        time: usize,
+        [first, second]: [Tensor<B::InnerBackend, D>; 2],
+    ) {
+        let state = AdamState::new(AdaptiveMomentumState::new(time, first, second));
+        self.states.insert(id, AdaptorRecord::from_state(state));
+    }
+
+    /// `rate` is for the parameters that are in none of the `cohorts`.
+    pub(crate) fn apply(
+        &mut self,
+        rate: LearningRate,
+        module: M,
+        gradients: GradAdaptor,
+        cohorts: &Cohorts<B::InnerBackend>,
+    ) -> M {
+        let (groups, latest) = Default::default();
+        let mut gather = Gather { gradients, adam: self, cohorts: &cohorts.of, groups, latest };
         module.visit(&mut gather);
-        let results =
-            gather.groups.into_iter().flat_map(|group| self.config.advance(rate, group)).collect();
-        let mut scatter =
-            Scatter::<M, B> { results, states: &mut self.states, values: GradientsParams::new() };
+        let mut made = BTreeMap::new();
+        let results = gather.groups.into_iter().flat_map(|group| {
+            let Update { time, cohort, operands, .. } = &group[0];
+            let factors = made.entry(group[0].kind()).or_insert_with(|| {
+                let values = operands[0].values.first();
+                let device = B::InnerBackend::float_device(values);
+                match cohort {
+                    Some(cohort) => cohorts.factors[*cohort].clone().to_device(&device),
+                    None => {
+                        self.config.factors(rate, *time, &device, working_dtype(values.dtype()))
+                    }
+                }
+            });
+            self.config.advance(factors.clone(), group)
+        });
+        let results = results.collect();
+        let mut scatter = Scatter { results, adam: self, values: GradientsParams::new() };
         module.visit(&mut scatter);
-        let module = OptimizerAdaptor::<_, M, B>::from(Replace).step(rate, module, scatter.values);
-        module.map(&mut Tie::<B>(BTreeMap::new()))
+        tied(OptimizerAdaptor::<_, M, B>::from(Replace).step(rate, module, scatter.values))
     }
 }
 
@@ -257,11 +357,11 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> Optimizer<M, B> for FusedAdam<M, 
     type Record = States<M, B>;
 
     fn step(&mut self, rate: LearningRate, module: M, gradients: GradientsParams) -> M {
-        self.apply(rate, module, gradients.into())
+        self.apply(rate, module, gradients.into(), &Cohorts::default())
     }
 
     fn step_multi(&mut self, rate: LearningRate, module: M, gradients: MultiGradientsParams) -> M {
-        self.apply(rate, module, gradients.into())
+        self.apply(rate, module, gradients.into(), &Cohorts::default())
     }
 
     fn to_record(&self) -> Self::Record {

@@ -55,11 +55,11 @@ impl ComplexDropout {
             return input * 0.0;
         }
         let kept = 1.0 - self.prob;
-        let mask = Tensor::<B, D>::random(
-            input.shape(),
-            Distribution::Bernoulli(kept),
-            (&device, DType::F32),
-        );
+        let (shape, coin) = (input.shape(), Distribution::Bernoulli(kept));
+        #[cfg(feature = "std")]
+        let mask = burn_complex::replay::random::<B, D>(shape, coin, &device, DType::F32);
+        #[cfg(not(feature = "std"))]
+        let mask = Tensor::<B, D>::random(shape, coin, (&device, DType::F32));
         in_working_dtype(input, |z| {
             let gain = mask.cast(z.dtype()) / kept;
             z.mul_real(gain)

@@ -43,6 +43,8 @@ mod spectral;
 mod state_space;
 mod storage;
 mod sums;
+#[cfg(feature = "std")]
+mod trainer;
 
 pub use activation::{ComplexPReLU, ComplexPReLUConfig, ModReLU, ModReLUConfig};
 pub use adam::{FusedAdam, FusedAdamConfig};
@@ -61,3 +63,5 @@ pub use spectral::{
     SpectralConv, SpectralConv1d, SpectralConv2d, SpectralConv3d, SpectralConvConfig,
 };
 pub use state_space::{Lru, LruConfig, S4d, S4dConfig};
+#[cfg(feature = "std")]
+pub use trainer::Trainer;

@@ -51,6 +51,8 @@ pub use api::scalar::{ComplexScalar, I};
 #[doc(hidden)]
 pub use api::storage;
 pub use api::tensor::ComplexTensorExt;
+#[cfg(feature = "std")]
+pub use burn_replay as replay;
 pub use num_complex;
 pub use ops::tf32::{allow_tf32, is_tf32_allowed};
 

@@ -27,7 +27,7 @@ impl Scale {
     fn of(backend: BackendName) -> Self {
         match backend {
             BackendName::Flex | BackendName::Ndarray => Self { width: 4, batch: 4, seconds: 360 },
-            BackendName::Wgpu | BackendName::Cuda => Self { width: 12, batch: 16, seconds: 150 },
+            BackendName::Wgpu | BackendName::Cuda => Self { width: 12, batch: 16, seconds: 45 },
         }
     }
 }
@@ -70,7 +70,7 @@ struct Arguments {
 #[inline]
 pub fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    on_backend!(arguments.backend, run(&arguments))
+    on_backend!(recording arguments.backend, run(&arguments))
 }
 
 /// Refuses to replace, unasked, any file that training writes.

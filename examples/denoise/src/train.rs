@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use burn::module::AutodiffModule;
 use burn::nn::loss::Reduction;
-use burn::optim::{GradientsParams, Optimizer};
 use burn::prelude::*;
 use burn_complex_fft::AutodiffFftBackend;
-use burn_complex_nn::FusedAdamConfig;
 use burn_complex_nn::loss::SiSnrLoss;
+use burn_complex_nn::{FusedAdamConfig, Trainer};
 use indicatif::{ProgressBar, ProgressStyle};
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -32,6 +31,8 @@ const WARM_UP: f64 = 0.02;
 const CROPS_PER_NOISE: usize = 4;
 /// Reading the loss waits for the device, so it is not done on every step.
 const STEPS_PER_READING: u64 = 10;
+/// On a GPU these compile every kernel and record the step, which is not training.
+const OPENING_STEPS: u64 = 5;
 
 #[derive(Clone, Copy)]
 pub enum Budget {
@@ -84,17 +85,26 @@ pub fn train<B: AutodiffFftBackend>(
     device: &B::Device,
 ) -> Result<Dccrn<B::InnerBackend>> {
     B::seed(device, SEED);
-    let (mut model, framing) =
-        (config.init::<B>(device), Framing { sample_rate: config.sample_rate });
+    let (model, framing) = (config.init::<B>(device), Framing { sample_rate: config.sample_rate });
     let mut mixer = Mixer::new(corpus, framing.crop());
-    let (window, mut optimizer) = (framing.window(device), FusedAdamConfig::new().init());
     println!("Training {} parameters on {}", model.num_params(), B::name(device));
+    let window = framing.window(device);
+    let loss = move |model: &Dccrn<B>, [clean, noisy]: [Tensor<B, 2>; 2]| {
+        let estimate = framing.filter(noisy, &window, |noisy| model.forward(noisy));
+        let [estimate, target] = [estimate, clean].map(|crops| {
+            crops.reshape([batch / CROPS_PER_MIXTURE, CROPS_PER_MIXTURE * framing.crop()])
+        });
+        SiSnrLoss::new().forward(estimate, target, Reduction::Mean)
+    };
+    let mut trainer = Trainer::new(model, FusedAdamConfig::new().init(), loss);
+    let mut crops = mixer.batch::<B>(batch, device);
 
     let bar =
         ProgressBar::new(100).with_style(ProgressStyle::with_template("{bar:40} {pos}% {msg}")?);
     let (mut start, mut readings) = (Instant::now(), Vec::new());
     for step in 0.. {
         let progress = match budget {
+            Budget::Time(_) if step < OPENING_STEPS => 0.0,
             Budget::Time(limit) => start.elapsed().as_secs_f64() / limit.as_secs_f64(),
             Budget::Steps(limit) => step as f64 / limit as f64,
         };
@@ -109,29 +119,29 @@ pub fn train<B: AutodiffFftBackend>(
             break;
         }
 
-        let [clean, noisy] = mixer.batch::<B>(batch, device);
-        let estimate = framing.filter(noisy, &window, |noisy| model.forward(noisy));
-        let [estimate, target] = [estimate, clean].map(|crops| {
-            crops.reshape([batch / CROPS_PER_MIXTURE, CROPS_PER_MIXTURE * framing.crop()])
-        });
-        let loss = SiSnrLoss::new().forward(estimate, target, Reduction::Mean);
-        let grads = GradientsParams::from_grads(loss.backward(), &model);
         let rate =
             PEAK_RATE * (0.1 + progress / WARM_UP).min(1.0) * (0.5 + 0.5 * (PI * progress).cos());
-        model = optimizer.step(rate, model, grads);
+        let loss = trainer.step(rate, crops);
+        // The device is busy meanwhile.
+        crops = mixer.batch::<B>(batch, device);
         if step % STEPS_PER_READING == 0 {
             let score = -loss.into_scalar().elem::<f64>();
             ensure!(score.is_finite(), "training diverged at step {step}");
             bar.set_message(format!("{score:.1} dB"));
             readings.push(score);
         }
-        if step == 0 {
-            // On a GPU the first step compiles every kernel, which is not training.
+        if step + 1 == OPENING_STEPS {
             B::sync(device)?;
-            bar.suspend(|| println!("The first step took {:.1} s", start.elapsed().as_secs_f64()));
+            let (seconds, status) = (start.elapsed().as_secs_f64(), trainer.status());
+            let how = if status.is_replayed() {
+                format!(", and the rest are {status}")
+            } else {
+                String::new()
+            };
+            bar.suspend(|| println!("The first {OPENING_STEPS} steps took {seconds:.1} s{how}"));
             start = Instant::now();
         }
     }
     bar.finish_and_clear();
-    Ok(model.valid())
+    Ok(trainer.into_model().valid())
 }

@@ -4,6 +4,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use burn::prelude::*;
 use burn_complex::prelude::*;
+use burn_complex::replay::Recorded;
 use burn_complex_fft::prelude::*;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
@@ -47,23 +48,22 @@ pub fn solve<B: FftBackend>(start: Tensor<B, 2>) -> Tensor<B, 2> {
     };
     let decay = per_mode(&|wavenumber| (-VISCOSITY * wavenumber.powi(2) * dt / 2.0).exp().into());
     let slope = per_mode(&|wavenumber| c64(0.0, -wavenumber * dt / 4.0));
-    // What half a step of diffusion leaves, and what half a step of advection adds.
-    let diffused = |u: Coefficients<B>| u * decay.clone();
-    let advection = |u: Coefficients<B>| {
-        let field = irfft(u, options());
-        coefficients(field.clone() * field) * slope.clone()
-    };
-
-    let mut u = coefficients(start);
-    for _ in 0..STEPS {
+    let mut solver = Recorded::new(coefficients(start), move |u: Coefficients<B>, ()| {
+        // What half a step of diffusion leaves, and what half a step of advection adds.
+        let diffused = |u: Coefficients<B>| u * decay.clone();
+        let advection = |u: Coefficients<B>| {
+            let field = irfft(u, options());
+            coefficients(field.clone() * field) * slope.clone()
+        };
         let first = diffused(advection(u.clone()));
         let midway = diffused(u);
         let second = advection(midway.clone() + first.clone());
         let third = advection(midway.clone() + second.clone());
         let fourth = advection(diffused(midway.clone() + third.clone() * 2.0));
-        u = diffused(midway + (first + (second + third) * 2.0) / 3.0) + fourth / 3.0;
-    }
-    irfft(u, options())
+        (diffused(midway + (first + (second + third) * 2.0) / 3.0) + fourth / 3.0, ())
+    });
+    (0..STEPS).for_each(|_| solver.call(()));
+    irfft(solver.state(), options())
 }
 
 #[cfg(test)]

@@ -6,17 +6,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use backend_choice::{BackendName, on_backend};
 use burn::backend::Autodiff;
-use burn::data::dataloader::batcher::Batcher;
 use burn::prelude::*;
 use burn::record::{FullPrecisionSettings, NamedMpkFileRecorder};
-use burn::train::InferenceStep;
 use burn_complex_fft::FftBackend;
 use clap::Parser;
 use indicatif::ProgressIterator;
 
 use crate::burgers::{POINTS, random_fields, solve};
 use crate::plot::save_predictions;
-use crate::train::{Pair, Stack, train};
+use crate::train::{Pair, error, stack, train};
 
 /// The operator learns on every fourth point of the solver's grid.
 const COARSENING: usize = 4;
@@ -24,7 +22,7 @@ const COARSENING: usize = 4;
 /// Solves Burgers' equation for random fields, and trains a Fourier neural operator to do the same.
 #[derive(Parser)]
 struct Arguments {
-    /// Where the model, the plot and the logs are written
+    /// Where the model and the plot are written
     #[arg(long, value_name = "DIR", default_value = "fno-out")]
     out: PathBuf,
     /// Replace a model that is already in that folder
@@ -45,7 +43,7 @@ struct Arguments {
 #[inline]
 pub fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    on_backend!(arguments.backend, run(&arguments))
+    on_backend!(recording arguments.backend, run(&arguments))
 }
 
 /// Solves a few fields at a time, which then stay in a CPU's cache.
@@ -74,8 +72,7 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
         "{} already exists; choose another --out folder, or pass --overwrite",
         weights.display()
     );
-    let logs = out.join("logs");
-    std::fs::create_dir_all(&logs).with_context(|| format!("cannot create {}", logs.display()))?;
+    std::fs::create_dir_all(out).with_context(|| format!("cannot create {}", out.display()))?;
 
     let (tested, validated) = (fields.div_ceil(5), fields.div_ceil(50));
     println!("Solving {} fields on {POINTS} points", fields + tested + validated);
@@ -83,18 +80,17 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<()> {
     let (training, validation) = (test.split_off(tested + validated), test.split_off(tested));
     let model = train::<Autodiff<B>>(
         coarse(&training),
-        coarse(&validation),
+        &coarse(&validation),
         arguments.epochs.get(),
-        &logs,
         &device,
-    )?;
+    );
 
-    let [on_fine, on_coarse] =
-        [test.clone(), coarse(&test)].map(|pairs| model.step(Stack.batch(pairs, &device)));
+    let [fine, coarse] = [&test, &coarse(&test)].map(|pairs| stack(pairs, &device));
+    let predictions = model.forward(fine[0].clone());
     let [fine_error, error] =
-        [on_fine.loss, on_coarse.loss].map(|loss| loss.into_scalar().elem::<f64>());
+        [fine, coarse].map(|batch| error(&model, batch).into_scalar().elem::<f64>());
     ensure!(error.is_finite(), "training diverged");
-    save_predictions(&test, &on_fine.output.into_data().iter().collect::<Vec<_>>(), &plot)
+    save_predictions(&test, &predictions.into_data().iter().collect::<Vec<_>>(), &plot)
         .with_context(|| format!("cannot write {}", plot.display()))?;
     model
         .save_file(&weights, &NamedMpkFileRecorder::<FullPrecisionSettings>::new())

@@ -6,12 +6,11 @@ pub mod model;
 mod burgers;
 mod cli;
 mod plot;
-mod progress;
 mod train;
 
 pub use cli::main;
 
-/// The book's recipe, which is compiled here because this package has Burn's `train` feature.
+/// The book's recipe, which is compiled here because this package's tests have Burn's `train` feature.
 #[cfg(doctest)]
 #[doc = include_str!("../../../book/src/learner.md")]
 mod recipe {}

@@ -1,99 +1,78 @@
-//! Training with Burn's `Learner`.
+//! The training loop.
 
-use std::path::Path;
+use std::f64::consts::PI;
+use std::time::Instant;
 
-use anyhow::Result;
-use burn::data::dataloader::DataLoaderBuilder;
-use burn::data::dataloader::batcher::Batcher;
-use burn::data::dataset::InMemDataset;
-use burn::lr_scheduler::cosine::CosineAnnealingLrSchedulerConfig;
+use burn::module::AutodiffModule;
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn::train::metric::LossMetric;
-use burn::train::{
-    InferenceStep, Learner, RegressionOutput, SupervisedTraining, TrainOutput, TrainStep,
-};
 use burn_complex_fft::{AutodiffFftBackend, FftBackend};
-use burn_complex_nn::FusedAdamConfig;
 use burn_complex_nn::loss::RelativeL2Loss;
+use burn_complex_nn::{FusedAdamConfig, Trainer};
+use indicatif::ProgressBar;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::SliceRandom;
 
 use crate::model::{Fno, FnoConfig};
-use crate::progress::Progress;
 
 const SEED: u64 = 1;
 const BATCH: usize = 8;
 const PEAK_RATE: f64 = 0.01;
+/// How many times the validation error is printed.
+const REPORTS: usize = 10;
 
 /// A field at time 0, and at time 1.
 pub type Pair = [Vec<f32>; 2];
 /// The same as `[batch, points]`.
 pub type Batch<B> = [Tensor<B, 2>; 2];
 
-#[derive(Clone)]
-pub struct Stack;
-
-impl<B: Backend> Batcher<B, Pair, Batch<B>> for Stack {
-    fn batch(&self, pairs: Vec<Pair>, device: &B::Device) -> Batch<B> {
-        [0, 1].map(|time| {
-            let values = pairs.iter().flat_map(|pair| pair[time].iter().copied()).collect();
-            Tensor::from_data(TensorData::new(values, [pairs.len(), pairs[0][time].len()]), device)
-        })
-    }
+pub fn stack<B: Backend>(pairs: &[Pair], device: &B::Device) -> Batch<B> {
+    [0, 1].map(|time| {
+        let values = pairs.iter().flat_map(|pair| pair[time].iter().copied()).collect();
+        Tensor::from_data(TensorData::new(values, [pairs.len(), pairs[0][time].len()]), device)
+    })
 }
 
-impl<B: FftBackend> InferenceStep for Fno<B> {
-    type Input = Batch<B>;
-    type Output = RegressionOutput<B>;
-
-    fn step(&self, [start, end]: Batch<B>) -> RegressionOutput<B> {
-        let prediction = self.forward(start);
-        let loss = RelativeL2Loss::new().forward(prediction.clone(), end.clone(), Reduction::Mean);
-        RegressionOutput::new(loss, prediction, end)
-    }
+/// The mean relative L2 error.
+pub fn error<B: FftBackend>(model: &Fno<B>, [start, end]: Batch<B>) -> Tensor<B, 1> {
+    RelativeL2Loss::new().forward(model.forward(start), end, Reduction::Mean)
 }
 
-impl<B: AutodiffFftBackend> TrainStep for Fno<B> {
-    type Input = Batch<B>;
-    type Output = RegressionOutput<B>;
-
-    fn step(&self, batch: Batch<B>) -> TrainOutput<RegressionOutput<B>> {
-        let output = InferenceStep::step(self, batch);
-        TrainOutput::new(self, output.loss.backward(), output)
-    }
-}
-
-/// The validation pairs are only reported on. The `Learner` keeps its logs in `logs`.
+/// The validation pairs are only reported on.
 pub fn train<B: AutodiffFftBackend>(
-    training: Vec<Pair>,
-    validation: Vec<Pair>,
+    mut training: Vec<Pair>,
+    validation: &[Pair],
     epochs: usize,
-    logs: &Path,
     device: &B::Device,
-) -> Result<Fno<B::InnerBackend>> {
+) -> Fno<B::InnerBackend> {
     B::seed(device, SEED);
-    let steps = epochs * training.len().div_ceil(BATCH);
-    let rates = CosineAnnealingLrSchedulerConfig::new(PEAK_RATE, steps)
-        .init()
-        .map_err(anyhow::Error::msg)?;
     let model = FnoConfig::new().init::<B>(device);
     println!(
         "Training {} parameters on {} for {epochs} epochs",
         model.num_params(),
         B::name(device)
     );
+    let mut trainer = Trainer::new(model, FusedAdamConfig::new().init(), error);
 
-    let training = DataLoaderBuilder::new(Stack)
-        .batch_size(BATCH)
-        .shuffle(SEED)
-        .build(InMemDataset::new(training));
-    let validation = DataLoaderBuilder::new(Stack)
-        .batch_size(validation.len())
-        .build(InMemDataset::new(validation));
-    let result = SupervisedTraining::new(logs, training, validation)
-        .metric_valid_numeric(LossMetric::new())
-        .renderer(Progress::new(epochs))
-        .with_application_logger(None)
-        .num_epochs(epochs)
-        .launch(Learner::new(model, FusedAdamConfig::new().init(), rates));
-    Ok(result.model)
+    let (per_epoch, mut rng) = (training.len().div_ceil(BATCH), StdRng::seed_from_u64(SEED));
+    let (bar, start) = (ProgressBar::new(epochs as u64), Instant::now());
+    for epoch in bar.wrap_iter(1..=epochs) {
+        training.shuffle(&mut rng);
+        for (step, pairs) in ((epoch - 1) * per_epoch..).zip(training.chunks(BATCH)) {
+            let progress = step as f64 / (epochs * per_epoch) as f64;
+            trainer.step(PEAK_RATE * (0.5 + 0.5 * (PI * progress).cos()), stack(pairs, device));
+        }
+        if epoch.is_multiple_of(epochs.div_ceil(REPORTS)) {
+            let error = error(&trainer.model().valid(), stack(validation, device))
+                .into_scalar()
+                .elem::<f64>();
+            let seconds = start.elapsed().as_secs_f64();
+            bar.suspend(|| {
+                println!("epoch {epoch:4}  {seconds:5.1} s  validation error {error:.4}")
+            });
+        }
+    }
+    bar.finish_and_clear();
+    trainer.into_model().valid()
 }

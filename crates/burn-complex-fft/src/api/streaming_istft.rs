@@ -3,6 +3,7 @@
 use burn::tensor::Tensor;
 use burn_complex::backend::Format;
 use burn_complex::contract::floats::cat_tensors;
+use burn_complex::replay::{Parts, Tensors};
 use burn_complex::{Complex, Layout, Split};
 
 use super::runner::through_backend;
@@ -103,5 +104,23 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
             (self.position + 1).saturating_sub(n_fft).div_ceil(hop).min(self.received - 1);
         self.kept = Some(kept.slice_dim(D - 1, first_needed.min(self.position / hop) - dropped..));
         samples
+    }
+}
+
+impl<B: FftBackend, const D: usize, L: Layout<B>> Tensors<B> for StreamingIstft<B, D, L> {
+    fn split_into(self, parts: &mut Parts<B>) {
+        let Self { window, options, kept, received, position } = self;
+        // Well past the start, whole hops can be forgotten, and the counts of an endless stream then repeat.
+        let dropped = received - kept.as_ref().map_or(0, |kept| kept.dims()[D - 1]);
+        let margin = options.n_fft.div_ceil(options.hop_length) + 1;
+        let hops = if options.length.is_some() { 0 } else { dropped.saturating_sub(margin) };
+        (window, kept).split_into(parts);
+        parts.push_setting((options, received - hops, position - hops * options.hop_length));
+    }
+
+    fn join(parts: &mut Parts<B>) -> Self {
+        let ((window, kept), (options, received, position)) =
+            (Tensors::join(parts), parts.pop_setting());
+        Self { window, options, kept, received, position }
     }
 }

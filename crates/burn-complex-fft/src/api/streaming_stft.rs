@@ -4,6 +4,7 @@ use burn::tensor::{Float, Tensor};
 use burn_complex::Complex;
 use burn_complex::contract::expect_same_device;
 use burn_complex::contract::floats::cat_tensors;
+use burn_complex::replay::{Kind, Parts, Tensors};
 
 use super::runner::through_backend;
 use super::short_time::analyze;
@@ -136,5 +137,22 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
             margin(after, len - 1, len.saturating_sub(after + 1)),
         ];
         cat_tensors(pieces.into_iter().flatten().collect(), D - 1)
+    }
+}
+
+impl<B: FftBackend, const D: usize, K: Signal<B> + Kind<B>> Tensors<B> for StreamingStft<B, D, K> {
+    fn split_into(self, parts: &mut Parts<B>) {
+        let Self { window, options, kept, received, frames_returned } = self;
+        // Past the start, whole hops can be forgotten, and the counts of a steady stream then repeat.
+        let dropped = received - kept.as_ref().map_or(0, |kept| kept.dims()[D - 1]);
+        let hops = (dropped / options.hop_length).saturating_sub(1);
+        (window, kept).split_into(parts);
+        parts.push_setting((options, received - hops * options.hop_length, frames_returned - hops));
+    }
+
+    fn join(parts: &mut Parts<B>) -> Self {
+        let ((window, kept), (options, received, frames_returned)) =
+            (Tensors::join(parts), parts.pop_setting());
+        Self { window, options, kept, received, frames_returned }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
 use burn_backend::{Backend, try_read_sync};
+use burn_complex::replay::{Parts, Tensors};
 
 use super::runner::check_len;
 
@@ -82,6 +83,27 @@ impl<B: Backend> From<Tensor<B, 1>> for Window<B> {
 impl<B: Backend> From<&Window<B>> for Window<B> {
     fn from(window: &Window<B>) -> Self {
         window.clone()
+    }
+}
+
+/// Windows are alike if they share it, or if both know the same values.
+#[derive(Clone)]
+struct OnHost(Arc<OnceLock<Vec<f64>>>);
+
+impl PartialEq for OnHost {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.0.get().is_some() && self.0 == other.0
+    }
+}
+
+impl<B: Backend> Tensors<B> for Window<B> {
+    fn split_into(self, parts: &mut Parts<B>) {
+        self.tensor.split_into(parts);
+        parts.push_setting(OnHost(self.values));
+    }
+
+    fn join(parts: &mut Parts<B>) -> Self {
+        Self { tensor: Tensors::join(parts), values: parts.pop_setting::<OnHost>().0 }
     }
 }
 

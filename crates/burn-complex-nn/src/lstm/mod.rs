@@ -7,6 +7,8 @@ use burn::tensor::{DType, get_device_settings};
 use burn_complex::contract::expect_same_device;
 use burn_complex::contract::floats::cat_tensors;
 use burn_complex::prelude::*;
+#[cfg(feature = "std")]
+use burn_complex::replay::{Parts, Tensors};
 use num_traits::Float;
 
 use crate::display::show_settings;
@@ -58,6 +60,19 @@ pub struct ComplexLstmState<B: Backend> {
     pub re: LstmState<B, 2>,
     /// The state of `I`.
     pub im: LstmState<B, 2>,
+}
+
+#[cfg(feature = "std")]
+impl<B: Backend> Tensors<B> for ComplexLstmState<B> {
+    fn split_into(self, parts: &mut Parts<B>) {
+        [self.re, self.im].map(|state| [state.cell, state.hidden]).split_into(parts);
+    }
+
+    fn join(parts: &mut Parts<B>) -> Self {
+        let [re, im] =
+            <[[_; 2]; 2]>::join(parts).map(|[cell, hidden]| LstmState::new(cell, hidden));
+        Self { re, im }
+    }
 }
 
 impl ComplexLstmConfig {

@@ -52,6 +52,10 @@ macro_rules! try_listed {
             return Some(route);
         }
     };
+    (@gpu $runtime:ty) => {
+        try_listed!(@cube $runtime);
+        try_listed!(@cube burn_replay::RecordingRuntime<$runtime>);
+    };
     (@cube $runtime:ty) => {
         try_listed!(@cube $runtime, [f32, burn_backend::f16, burn_backend::bf16, f64]);
     };
@@ -89,11 +93,11 @@ pub(crate) fn find<B: Backend, O: Op>() -> Option<RouteOf<B, O>> {
         try_listed!(burn_ndarray::NdArray<f64, i32>);
     }
     #[cfg(feature = "cuda")]
-    try_listed!(@cube cubecl::cuda::CudaRuntime);
+    try_listed!(@gpu cubecl::cuda::CudaRuntime);
     #[cfg(feature = "rocm")]
-    try_listed!(@cube cubecl::hip::HipRuntime);
+    try_listed!(@gpu cubecl::hip::HipRuntime);
     #[cfg(feature = "wgpu")]
-    try_listed!(@cube cubecl::wgpu::WgpuRuntime);
+    try_listed!(@gpu cubecl::wgpu::WgpuRuntime);
 
     #[cfg(feature = "std")]
     return registered().iter().find_map(|route| downcast::<B, O>(route.as_ref()));

@@ -17,8 +17,12 @@ static IN_CONVOLUTIONS: AtomicBool = AtomicBool::new(true);
 /// assert!(burn_complex::is_tf32_allowed());
 /// ```
 pub fn allow_tf32(is_allowed: bool) {
-    IN_PRODUCTS.store(is_allowed, Ordering::Relaxed);
-    IN_CONVOLUTIONS.store(is_allowed, Ordering::Relaxed);
+    let before =
+        [&IN_PRODUCTS, &IN_CONVOLUTIONS].map(|flag| flag.swap(is_allowed, Ordering::Relaxed));
+    if before != [is_allowed; 2] {
+        #[cfg(feature = "std")]
+        burn_replay::forget_recordings();
+    }
 }
 
 /// Whether products may round to TF32: see [`allow_tf32`].

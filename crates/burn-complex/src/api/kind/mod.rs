@@ -3,6 +3,8 @@
 mod basic;
 mod math;
 mod numeric;
+#[cfg(feature = "std")]
+mod replay;
 
 use core::marker::PhantomData;
 
