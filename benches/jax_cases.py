@@ -1,5 +1,6 @@
 """The same layers under JAX's `jit`. Importing this needs JAX."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 
@@ -14,6 +15,9 @@ from measuring import time_calls
 from pointwise import EPSILON, Pointwise
 from sequences import Scan
 from spectral import SpectralConv2d
+
+# On first use, JAX would otherwise take most of the GPU's memory for itself.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def convolve(options: Convolution, z: Array, weight: Array) -> Array:

@@ -1,7 +1,6 @@
 """The group `replay`: our recorded steps and functions, beside PyTorch's CUDA graphs."""
 
 import importlib.util
-import os
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -16,10 +15,10 @@ from failures import Failures
 from graphs import captured
 from measuring import sample_error, time_torch
 from steps import STEPS, Memory, Step, release_memory, saved_weights
+from training import LARGEST_MODEL_ERROR
 from workloads import real_input
 
 BATCHES = 4
-LARGEST_ERROR = 1e-2
 
 
 @dataclass(frozen=True)
@@ -154,7 +153,7 @@ class Comparison:
             with self.failures.caught(name := f"replay {row.label}"):
                 results.append(self.measure(row))
                 print(results[-1].describe(), flush=True)
-                self.failures.check(name, results[-1].error, LARGEST_ERROR)
+                self.failures.check(name, results[-1].error, LARGEST_MODEL_ERROR)
                 release_memory()
         if speedups := [result.graph / result.replayed for result in results if result.is_counted]:
             print(f"replay: geometric mean {statistics.geometric_mean(speedups):.2f}, slowest {min(speedups):.2f}")
@@ -194,7 +193,6 @@ class Comparison:
         )
         if isinstance(row, ReplayedStep) and self.with_jax and importlib.util.find_spec("jax"):
             with self.failures.caught(f"replay {row.label} in JAX"):
-                os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
                 from jax_steps import time_jax_step
 
                 result.jax = time_jax_step(row, expected, self.calls)

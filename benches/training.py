@@ -1,7 +1,6 @@
 """The table of `--training`."""
 
 import importlib.util
-import os
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -154,8 +153,6 @@ class Comparison:
         )
         if self.settings.with_jax and importlib.util.find_spec("jax"):
             with self.failures.caught(f"{case.group} {case.label} in JAX"):
-                # It would otherwise take most of the GPU's memory for itself.
-                os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
                 from jax_cases import time_jax
 
                 result.jax = time_jax(case, self.device, calls)

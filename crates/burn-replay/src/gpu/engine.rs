@@ -298,20 +298,16 @@ impl<R: Inner> History<R> {
                 }
             },
         };
-        match stage {
-            Ok(stage) => {
-                self.entries.insert(0, Entry { key, stage });
-                Reason::Recording
-            }
-            Err(Reason::Recording) => {
-                self.entries.insert(0, Entry { key, stage: Stage::Warm });
-                Reason::Recording
-            }
+        let stage = match stage {
+            Ok(stage) => stage,
+            Err(Reason::Recording) => Stage::Warm,
             Err(reason) => {
                 self.declined.truncate(MOST_ENTRIES - 1);
                 self.declined.insert(0, (key.map(|layout| layout.outline.clone()), reason));
-                reason
+                return reason;
             }
-        }
+        };
+        self.entries.insert(0, Entry { key, stage });
+        Reason::Recording
     }
 }

@@ -111,12 +111,11 @@ impl<R: Inner> Take<R> {
     /// The next state and the output, from the buffers of both.
     fn results(&self, mut handles: Vec<Handle>) -> [Raw; 2] {
         let output = handles.split_off(handles.len() - self.layouts[1].storage.len());
-        let [state, output] = [(0, handles), (1, output)].map(|(at, handles)| Raw {
+        [(0, handles), (1, output)].map(|(at, handles)| Raw {
             layout: self.layouts[at].clone(),
             handles: handles.into(),
             is_lent: false,
-        });
-        [state, output]
+        })
     }
 
     /// `None` if the inputs are not of the recorded sizes.
