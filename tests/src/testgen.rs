@@ -177,6 +177,9 @@ macro_rules! testgen_all {
                 the_layer_matches_burns_lstms,
                 burns_options_are_honoured,
             ],
+            movement: [
+                small_movements_match_burns,
+            ],
             native: [
                 products_match_their_portable_body,
                 convolutions_match_their_portable_body,
@@ -302,6 +305,9 @@ macro_rules! testgen_half {
             ],
             lstm: [
                 half_precision_is_rounded_once,
+            ],
+            movement: [
+                halves_move_as_they_are,
             ],
             native: [
                 half_precision_is_rounded_once,

@@ -102,3 +102,9 @@ fn large_matrices_have_small_backward_errors() {
 fn large_matrices_have_small_backward_errors_in_f64() {
     burn_complex_tests::suite::linalg_errors::large_matrices::<Unfused>(DType::F64);
 }
+
+#[test]
+fn large_movements_and_real_products() {
+    burn_complex_tests::suite::movement::large_movements_match_burns::<Cuda>();
+    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<Cuda>();
+}

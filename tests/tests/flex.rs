@@ -222,3 +222,9 @@ fn the_portable_bodies_keep_awkward_gradients_too() {
     linalg_gradients::at_repeated_values::<Autodiff<Flex>, Split>();
     linalg_gradients::of_singular_determinants::<Autodiff<Flex>, Split>();
 }
+
+#[test]
+fn large_movements_and_real_products() {
+    burn_complex_tests::suite::movement::large_movements_match_burns::<Flex>();
+    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<Flex>();
+}

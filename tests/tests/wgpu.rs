@@ -159,3 +159,9 @@ fn the_disk_cache_knows_kernels_by_their_sources() {
     });
     assert_ne!(old, new);
 }
+
+#[test]
+fn large_movements_and_real_products() {
+    burn_complex_tests::suite::movement::large_movements_match_burns::<Wgpu>();
+    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<Wgpu>();
+}

@@ -52,7 +52,7 @@ pub use clipping::clip_grad_norm;
 pub use conv::*;
 pub use dropout::{ComplexDropout, ComplexDropoutConfig};
 pub use initializer::ComplexInitializer;
-pub use linear::{ComplexLinear, ComplexLinearConfig};
+pub use linear::{ComplexLinear, ComplexLinearConfig, linear_along};
 pub use lstm::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
 pub use norm::*;
 pub use pool::*;

@@ -4,7 +4,7 @@ use burn::nn::{Linear, LinearConfig};
 use burn::prelude::*;
 use burn_complex_fft::FftBackend;
 use burn_complex_nn::activation::bias_gelu;
-use burn_complex_nn::{SpectralConv1d, SpectralConvConfig};
+use burn_complex_nn::{SpectralConv1d, SpectralConvConfig, linear_along};
 
 /// The sizes of an [`Fno`].
 #[derive(Config, Debug)]
@@ -54,10 +54,13 @@ impl FnoConfig {
     }
 }
 
-/// Applies `linear`, less its bias, to the channels of each point of `[batch, channels, points]`, with
-/// no transposed copy.
+/// Applies `linear`, less its bias, to the channels of each point of `[batch, channels, points]`.
 fn mix<B: Backend>(linear: &Linear<B>, fields: Tensor<B, 3>) -> Tensor<B, 3> {
-    linear.weight.val().transpose().unsqueeze().matmul(fields)
+    linear_along(fields, linear.weight.val(), None, 1)
+}
+
+fn affine<B: Backend>(linear: &Linear<B>, fields: Tensor<B, 3>) -> Tensor<B, 3> {
+    linear_along(fields, linear.weight.val(), Some(bias(linear)), 1)
 }
 
 fn bias<B: Backend>(linear: &Linear<B>) -> Tensor<B, 1> {
@@ -67,7 +70,6 @@ fn bias<B: Backend>(linear: &Linear<B>) -> Tensor<B, 1> {
 impl<B: FftBackend> Fno<B> {
     /// Maps `[batch, points]` to the same shape.
     pub fn forward(&self, fields: Tensor<B, 2>) -> Tensor<B, 2> {
-        let affine = |linear, fields| mix(linear, fields) + bias(linear).reshape([1, -1, 1]);
         let mut fields = affine(&self.lift, fields.unsqueeze_dim(1));
         for FourierLayer { spectral, local } in &self.layers {
             let mixed = spectral.forward(fields.clone()) + mix(local, fields);

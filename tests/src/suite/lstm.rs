@@ -6,7 +6,7 @@ use burn::nn::{Lstm, LstmState};
 use burn_complex::backend::{ComplexTensorBackend, Format};
 use burn_complex::contract;
 use burn_complex::ops::lstm::recur;
-use burn_complex::ops::stack::{stack, unstack};
+use burn_complex::ops::movement::{stack, unstack};
 use burn_complex_nn::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
 
 use super::prelude::*;

@@ -23,6 +23,7 @@ pub mod linalg_errors;
 pub mod linalg_gradients;
 pub mod long_sums;
 pub mod lstm;
+pub mod movement;
 pub mod native;
 pub mod non_finite;
 pub mod optimizer;

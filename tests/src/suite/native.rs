@@ -14,7 +14,7 @@ use crate::cases::{ConvolutionCase, ProductCase};
 /// The cases are too small for TF32, so this holds on every device.
 const TOLERANCE: f64 = 2e-6;
 
-fn format<B: Backend, L: Layout<B>>() -> Format {
+pub(super) fn format<B: Backend, L: Layout<B>>() -> Format {
     L::Backend::FORMAT
 }
 

@@ -11,8 +11,8 @@ use burn_complex::contract::dtype::{cast, wider, working_dtype};
 use burn_complex::contract::floats::{reshape, zeros};
 use burn_complex::contract::{Values, exactly, expect_one_device, run};
 use burn_complex::ops::lstm::recur;
+use burn_complex::ops::movement::{stack, unstack};
 use burn_complex::ops::product::multiply;
-use burn_complex::ops::stack::{stack, unstack};
 use burn_complex::prelude::*;
 
 use super::{ComplexLstm, ComplexLstmState};

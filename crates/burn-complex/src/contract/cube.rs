@@ -39,7 +39,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
         if !op.has_kernels() {
             return run_portable::<Self, O>(op, inputs);
         }
-        in_at_least_f32::<Self>(inputs, |inputs| {
+        let body = |inputs: Vec<CubeValues<R>>| {
             // SAFETY: the inputs were admitted, and have since only been widened.
             let Some(outputs) = (unsafe { op.cube(&inputs) }) else {
                 return op.portable::<Self>(inputs, Self::run);
@@ -50,7 +50,8 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
                 Self::start_queued(&inputs[0].first().device);
             }
             outputs
-        })
+        };
+        if op.takes_halves() { body(inputs) } else { in_at_least_f32::<Self>(inputs, body) }
     }
 
     fn limits(device: &R::Device) -> Option<Limits> {

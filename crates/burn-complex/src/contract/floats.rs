@@ -18,6 +18,21 @@ pub fn zeros<B: Backend>(shape: Shape, device: &Device<B>, dtype: DType) -> Floa
     }
 }
 
+/// A tensor that is not empty, filled on the device. Under Autodiff, `float_full` fills on the host.
+pub fn full<B: Backend>(
+    shape: Shape,
+    value: f64,
+    device: &Device<B>,
+    dtype: DType,
+) -> FloatTensor<B> {
+    match value {
+        _ if !B::ad_enabled(device) => B::float_full(shape, value.into(), device, dtype.into()),
+        _ if value.to_bits() == 0 => B::float_zeros(shape, device, dtype.into()),
+        1.0 => B::float_ones(shape, device, dtype.into()),
+        _ => B::float_mul_scalar(B::float_ones(shape, device, dtype.into()), value.into()),
+    }
+}
+
 /// Reshapes a tensor of any strides.
 ///
 /// When it adds axes to a strided view that has an axis of length 1, Burn's CubeCL backend gives
@@ -104,7 +119,7 @@ pub fn divide<B: Backend>(tensor: FloatTensor<B>, divisor: f64) -> FloatTensor<B
         return B::float_div_scalar(tensor, divisor.into());
     }
     let single = tensor.shape().iter().map(|_| 1).collect();
-    B::float_div(tensor, B::float_full(single, divisor.into(), &device, dtype.into()))
+    B::float_div(tensor, full::<B>(single, divisor, &device, dtype))
 }
 
 /// [`divide`] for a tensor of reals.
@@ -166,8 +181,7 @@ impl<B: Backend> Arithmetic for Real<B> {
     }
 
     fn constant(&self, value: f64) -> Self {
-        let (device, dtype) = (B::float_device(&self.0), self.0.dtype().into());
-        Self(B::float_full(self.0.shape(), value.into(), &device, dtype))
+        Self(full::<B>(self.0.shape(), value, &B::float_device(&self.0), self.0.dtype()))
     }
 
     fn plus(self, value: f64) -> Self {

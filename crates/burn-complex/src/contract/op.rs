@@ -97,6 +97,11 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
         false
     }
 
+    /// Whether its kernels and its portable body take f16 and bf16 as they are. If not, they get f32.
+    fn takes_halves(&self) -> bool {
+        false
+    }
+
     /// Whether its outputs take no memory of their own.
     fn is_view(&self) -> bool {
         false
@@ -130,7 +135,8 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     /// Kernels for f32 and f64. `None` leaves the case to the portable body.
     ///
     /// # Safety
-    /// The inputs must be as this trait describes them, of f32 or f64, and [accepted](Self::accepts).
+    /// The inputs must be as this trait describes them, [accepted](Self::accepts), and of f32 or f64 unless
+    /// the op [takes halves](Self::takes_halves).
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: burn_cubecl::CubeRuntime>(
         &self,

@@ -1,11 +1,13 @@
 //! Slice code for the CPU, which knows nothing of tensors.
 
 pub(crate) mod contraction;
+pub(crate) mod copy;
 pub(crate) mod fill;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub(crate) mod lstm;
 pub(crate) mod multiply;
+mod output;
 pub(crate) mod pass;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
@@ -50,24 +52,15 @@ impl<F: Clone> CpuView<'_, F> {
         let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
         matches!(&axes[..], [only] if only.strides[0] == 1)
     }
+}
 
+impl<F: CpuFloat> CpuView<'_, F> {
     /// The same tensor in row-major order.
     pub fn into_packed(self, shape: &[usize]) -> Self {
-        if self.is_packed(shape) {
-            return Self { data: self.data, ..Self::packed(Vec::new(), shape) };
+        match self.is_packed(shape) {
+            true => Self { data: self.data, ..Self::packed(Vec::new(), shape) },
+            false => Self::packed(copy::packed(&self.data, shape, &self.strides), shape),
         }
-        let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
-        let (inner, outer) = axes.split_first().expect("at least one axis");
-        let mut data = Vec::with_capacity(shape.iter().product());
-        for mut row in 0..outer.iter().map(|axis| axis.len).product() {
-            let mut start = 0;
-            for axis in outer {
-                start += row % axis.len * axis.strides[0];
-                row /= axis.len;
-            }
-            data.extend((0..inner.len).map(|at| self.data[start + at * inner.strides[0]].clone()));
-        }
-        Self::packed(data, shape)
     }
 }
 

@@ -1,13 +1,12 @@
-//! Pairwise sums over any axes, and their adjoint. The result does not depend on the number of cores.
+//! Pairwise sums over any axes. The result does not depend on the number of cores.
 
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
+use super::fill::{TASK_LEN, fill_runs, run_lens};
 use super::{CpuFloat, offset};
-use crate::plan::axes::Axis;
 use crate::plan::reduction::Reduction;
-use crate::plan::storage::{Format, Storage};
+use crate::plan::storage::Format;
 
 /// The most terms in one running sum.
 const RUN: usize = 32;
@@ -35,28 +34,6 @@ pub(crate) fn sum<F: CpuFloat>(data: &[F], plan: &Reduction, divisor: f64) -> Ve
         },
     );
     sums.into_first()
-}
-
-/// The values that `axes` walk, in order.
-pub(crate) fn spread<F: CpuFloat>(data: &[F], axes: &[Axis]) -> Vec<F> {
-    let steps: Vec<_> = axes.iter().map(|axis| (axis.len, axis.strides[0])).collect();
-    let ((len, stride), count) = (steps[0], axes.iter().map(|axis| axis.len).product());
-    let fill = |(): &mut (), mut start: usize, run: Storage<&mut [F]>| {
-        let mut rest = run.into_first();
-        while !rest.is_empty() {
-            let (row, later) = rest.split_at_mut((len - start % len).min(rest.len()));
-            let line = &data[offset(&steps, start)..];
-            match stride {
-                0 => row.fill(line[0]),
-                _ => row
-                    .iter_mut()
-                    .zip(line.iter().step_by(stride))
-                    .for_each(|(to, from)| *to = *from),
-            }
-            (start, rest) = (start + row.len(), later);
-        }
-    };
-    write_runs(Format::Real, run_lens(count, 4 * TASK_LEN), || (), fill).into_first()
 }
 
 /// Adds `terms` to the zeroed `sums` of neighbouring outputs, the first of which starts `data`.

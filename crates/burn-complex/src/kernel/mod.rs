@@ -3,6 +3,7 @@
 mod addresses;
 pub mod complex;
 pub(crate) mod contraction;
+pub(crate) mod copy;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub(crate) mod lstm;
@@ -10,7 +11,6 @@ pub(crate) mod pass;
 mod scaling;
 pub(crate) mod scan;
 mod shader;
-pub(crate) mod stack;
 pub(crate) mod sum;
 pub(crate) mod view;
 

@@ -9,9 +9,9 @@ pub mod elementwise;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub mod lstm;
+pub mod movement;
 pub mod pass;
 pub mod product;
 pub mod scan;
-pub mod stack;
 pub mod sum;
 pub(crate) mod tf32;

@@ -241,7 +241,9 @@ impl Contraction {
         };
         match [lhs, rhs].map(|operand| operand.layout.format == Format::Real) {
             [true, false] => contraction.swapped(),
-            [false, false] if contraction.output.runs_across() => contraction.swapped(),
+            [false, false] | [true, true] if contraction.output.runs_across() => {
+                contraction.swapped()
+            }
             _ => contraction,
         }
     }

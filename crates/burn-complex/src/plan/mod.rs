@@ -7,6 +7,7 @@
 pub(crate) mod axes;
 pub(crate) mod contraction;
 pub(crate) mod convolution;
+pub(crate) mod copy;
 mod cost;
 #[cfg(feature = "linalg")]
 pub(crate) mod equation;

@@ -4,12 +4,12 @@ use alloc::vec::Vec;
 
 use super::contraction::{Contraction, Index, Member, Move, Strided};
 
-/// `lhs·rhs + bias` for tensors of one rank, apart from the bias, which has one value for each
-/// column. Leading axes broadcast, and are summed over where the output has length 1.
+/// `lhs·rhs + bias` for tensors of one rank, apart from the bias, which lies along the given axis
+/// of the output. Leading axes broadcast, and are summed over where the output has length 1.
 pub fn matmul(
     [lhs, rhs]: [&Strided; 2],
     adjoint: [bool; 2],
-    bias: Option<&Strided>,
+    bias: Option<(&Strided, usize)>,
     output: &Strided,
 ) -> Contraction {
     let last = output.shape.len() - 1;
@@ -27,12 +27,19 @@ pub fn matmul(
     let axes = |adjoint: bool| if adjoint { [last, last - 1] } else { [last - 1, last] };
     let ([lhs_row, lhs_depth], [rhs_depth, rhs_column]) = (axes(adjoint[0]), axes(adjoint[1]));
     let (step, none) = (|axis: usize| -> Move { Some((axis, 1)) }, Index::default());
+    let bias_along = |axis: usize| step(0).filter(|_| bias.is_some_and(|(_, own)| own == axis));
     indices.extend([
-        Index { len: output.shape[last - 1], lhs: step(lhs_row), output: step(last - 1), ..none },
+        Index {
+            len: output.shape[last - 1],
+            lhs: step(lhs_row),
+            bias: bias_along(last - 1),
+            output: step(last - 1),
+            ..none
+        },
         Index {
             len: output.shape[last],
             rhs: step(rhs_column),
-            bias: step(0),
+            bias: bias_along(last),
             output: step(last),
             ..none
         },
@@ -41,7 +48,7 @@ pub fn matmul(
     Contraction::new(
         &indices,
         [&Member::new(lhs, adjoint[0]), &Member::new(rhs, adjoint[1])],
-        bias.map(|bias| Member::new(bias, false)).as_ref(),
+        bias.map(|(bias, _)| Member::new(bias, false)).as_ref(),
         &Member::new(output, false),
     )
 }

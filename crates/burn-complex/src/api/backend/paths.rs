@@ -41,7 +41,7 @@ pub fn register<B: super::NativeBackend>() {
     route::register::<B, crate::ops::lstm::Recurrence>();
     route::register::<B, crate::ops::scan::Prod>();
     route::register::<B, crate::ops::scan::Scan>();
-    route::register::<B, crate::ops::stack::Stack>();
+    route::register::<B, crate::ops::movement::Movement>();
     route::register::<B, crate::ops::sum::Sum>();
     route::register::<B, crate::ops::sum::Spread>();
     #[cfg(feature = "linalg")]

@@ -69,7 +69,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn flip(z: Self::Primitive, axes: &[usize]) -> Self::Primitive {
-        structure::map::<L::Backend>(z, |floats| B::float_flip(floats, axes))
+        structure::flip::<L::Backend>(z, axes)
     }
 
     fn slice(z: Self::Primitive, slices: &[Slice]) -> Self::Primitive {

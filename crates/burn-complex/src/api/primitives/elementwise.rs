@@ -10,7 +10,7 @@ use super::structure::{self, create, device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
 use crate::contract::dtype::{cast, wider};
-use crate::contract::floats::{bool_dtype, zeros};
+use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
 use crate::ops::elementwise::broadcast_shape;
@@ -80,7 +80,7 @@ pub(crate) fn full<C: ComplexTensorBackend>(
         return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
     }
     structure::expect_creatable::<C>(&shape, device, dtype);
-    let fill = |part: f64| Inner::<C>::float_full(shape.clone(), part.into(), device, dtype.into());
+    let fill = |part: f64| floats::full::<Inner<C>>(shape.clone(), part, device, dtype);
     from_parts::<C>(Parts::new(value.re, value.im).map(fill))
 }
 

@@ -8,7 +8,8 @@ use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 
 use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage, path};
 use crate::contract::dtype::{self, expect_dtype, wider, working_dtype};
-use crate::contract::{expect_room, expect_same_device, floats};
+use crate::contract::{expect_room, expect_same_device, floats, only};
+use crate::ops::movement::{self, Movement, Span};
 use crate::ops::sum::view;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
@@ -86,8 +87,7 @@ pub(crate) fn create<C: ComplexTensorBackend>(
 }
 
 pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
-    let shape = C::FORMAT.storage_shape(shape);
-    map::<C>(z, |floats| floats::reshape::<Inner<C>>(floats, shape.clone()))
+    C::from_storage(movement::reshape::<Inner<C>>(C::into_storage(z), shape))
 }
 
 pub(crate) fn expand<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
@@ -106,19 +106,35 @@ pub(crate) fn permute<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) 
     })
 }
 
-/// Extends `slices` over every axis of `tensor`.
-fn covering(slices: &[Slice], tensor: &impl TensorMetadata) -> Vec<Slice> {
-    let mut slices = slices.to_vec();
-    let shape = tensor.shape();
-    slices.extend(shape[slices.len()..].iter().map(|&size| Slice::from(0..size)));
-    slices
+/// The positions of `slices`, with all of any axes that they leave out.
+fn spans(slices: &[Slice], shape: &Shape) -> Vec<Span> {
+    let mut spans = Span::whole(shape);
+    for (span, slice) in spans.iter_mut().zip(slices) {
+        let (range, len) = (slice.to_range(span.len), slice.output_size(span.len));
+        let step = if len > 1 { slice.step.unsigned_abs() } else { 1 };
+        let start =
+            if slice.is_reversed() { range.end - 1 - (len - 1) * step } else { range.start };
+        *span = Span { start, step, len, is_reversed: slice.is_reversed() && len > 1 };
+    }
+    spans
+}
+
+fn at_spans<C: ComplexTensorBackend>(z: Primitive<C>, spans: Vec<Span>) -> Primitive<C> {
+    match spans == Span::whole(&z.shape()) {
+        true => z,
+        false => C::from_storage(Movement::Slice(spans).of::<Inner<C>>(C::into_storage(z))),
+    }
 }
 
 pub(crate) fn slice<C: ComplexTensorBackend>(z: Primitive<C>, slices: &[Slice]) -> Primitive<C> {
-    map::<C>(z, |floats| {
-        let slices = covering(slices, &floats);
-        Inner::<C>::float_slice(floats, &slices)
-    })
+    let spans = spans(slices, &z.shape());
+    at_spans::<C>(z, spans)
+}
+
+pub(crate) fn flip<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) -> Primitive<C> {
+    let mut spans = Span::whole(&z.shape());
+    axes.iter().for_each(|&axis| spans[axis].is_reversed = spans[axis].len > 1);
+    at_spans::<C>(z, spans)
 }
 
 /// Promotes, because Burn's `pad` makes its output in the default dtype whatever the input's.
@@ -127,17 +143,16 @@ pub(crate) fn slice_assign<C: ComplexTensorBackend>(
     slices: &[Slice],
     values: Primitive<C>,
 ) -> Primitive<C> {
-    zip::<C>(promote::<C>("slice_assign", z, values), |floats, values| {
-        let slices = covering(slices, &floats);
-        Inner::<C>::float_slice_assign(floats, &slices, values)
-    })
+    let op = Movement::Assign(spans(slices, &z.shape()));
+    let (z, values) = promote::<C>("slice_assign", z, values);
+    C::from_storage(only(op.apply::<Inner<C>>([z, values].map(C::into_storage).into())))
 }
 
 pub(crate) fn cat<C: ComplexTensorBackend>(tensors: Vec<Primitive<C>>, dim: usize) -> Primitive<C> {
     expect_same_device("cat", tensors.iter().map(device::<C>));
     let dtype = tensors.iter().map(|z| z.dtype()).fold(tensors[0].dtype(), wider);
     let stored = tensors.into_iter().map(|z| C::into_storage(cast::<C>(z, dtype)));
-    C::from_storage(floats::cat_of::<Inner<C>>(stored.collect(), dim))
+    C::from_storage(only(Movement::Cat(dim).apply::<Inner<C>>(stored.collect())))
 }
 
 /// Built on `expand`, because the gradient of Burn's own `repeat_dim` is wrong.

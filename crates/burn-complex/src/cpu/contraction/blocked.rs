@@ -7,11 +7,11 @@ use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
 use super::Planes;
-use super::output::Output;
 use super::panel::Panel;
 use super::walk::{Run, for_each_run};
 use crate::cpu::CpuFloat;
 use crate::cpu::fill::for_each;
+use crate::cpu::output::Output;
 use crate::plan::contraction::Contraction;
 
 /// The most of the depth, and of the columns, that a panel holds.
@@ -163,7 +163,10 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
 
     fn store(&mut self, block: &Block, output: &Output<'_, F>) {
         let (rows, columns) = (block.rows.len(), block.columns.len());
-        self.combine(rows, columns);
+        let parts = self.operands[0].count;
+        if parts == 2 {
+            self.combine(rows, columns);
+        }
         if let (Some(view), Some((planes, panel))) = (&self.contraction.bias, &mut self.bias) {
             // A bias follows the rows or the columns, never both.
             let follows_rows = view.across.is_empty();
@@ -173,8 +176,8 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
             };
             panel.load(view, *planes, block.batch, own);
             let [line, step] = panel.strides;
-            for (at, sums) in self.sums.chunks_exact_mut(rows).take(2 * columns).enumerate() {
-                let (column, part) = (at / 2, at % 2);
+            for (at, sums) in self.sums.chunks_exact_mut(rows).take(parts * columns).enumerate() {
+                let (column, part) = (at / parts, at % parts);
                 for (row, sum) in sums.iter_mut().enumerate() {
                     let at = if follows_rows {
                         (part * rows + row) * line
@@ -188,7 +191,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
         let ranges = [block.rows.clone(), block.columns.clone()];
         let write = |Run { line, within, offset, stride }| {
             for part in 0..output.count {
-                let floats = &self.sums[(2 * line + part) * rows..][within.clone()];
+                let floats = &self.sums[(parts * line + part) * rows..][within.clone()];
                 // SAFETY: blocks do not overlap, and a contraction has each value of its output once.
                 unsafe { output.write(part, offset, stride as usize, floats) };
             }

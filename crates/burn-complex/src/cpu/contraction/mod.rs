@@ -1,15 +1,14 @@
 //! Matrix products and convolutions on the CPU.
 
 mod blocked;
-mod output;
 mod panel;
 mod small;
 mod walk;
 
 use super::CpuFloat;
+use super::output::Output;
 use crate::plan::contraction::Contraction;
 use crate::plan::storage::Storage;
-use output::Output;
 
 /// The floats of a tensor. Part `p` of the value at offset `at` is `parts[p][at · spacing]`.
 #[derive(Clone, Copy)]

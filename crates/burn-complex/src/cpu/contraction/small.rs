@@ -4,10 +4,10 @@ use alloc::{vec, vec::Vec};
 use core::array::from_fn;
 
 use super::Planes;
-use super::output::Output;
 use super::walk::locate;
 use crate::cpu::CpuFloat;
 use crate::cpu::fill::for_each;
+use crate::cpu::output::Output;
 use crate::plan::contraction::{Contraction, View};
 use crate::plan::storage::Format;
 

@@ -116,7 +116,7 @@ fn products<R: CubeRuntime>() {
         ];
         let output = form(if left == Real { right } else { left }, &[rows, columns]);
         check_tile::<R>(
-            &Product { adjoint, output, allows_tf32: true, matrices_lead: false },
+            &Product { adjoint, allows_tf32: true, ..Product::new(output) },
             &forms,
             tile,
             turn % 2 == 1,

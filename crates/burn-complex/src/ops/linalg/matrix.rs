@@ -297,7 +297,7 @@ impl<B: Backend> Mul for &Matrix<B> {
         );
         let format = if self.format() == Format::Real { rhs.format() } else { self.format() };
         let (adjoint, output) = ([self.is_adjoint, rhs.is_adjoint], Form { format, shape });
-        let op = Product { adjoint, output, allows_tf32: false, matrices_lead: false };
+        let op = Product { adjoint, allows_tf32: false, ..Product::new(output) };
         Matrix::new(only(contract::run::<B, _>(&op, vec![self.values.clone(), rhs.values.clone()])))
     }
 }

@@ -88,8 +88,7 @@ impl Recurrence {
         adjoint: [bool; 2],
         output: Form,
     ) -> Values<B> {
-        let product =
-            Product { adjoint, output, allows_tf32: self.allows_tf32, matrices_lead: false };
+        let product = Product { adjoint, allows_tf32: self.allows_tf32, ..Product::new(output) };
         only(contract::run::<B, _>(&product, operands.into()))
     }
 

@@ -7,7 +7,7 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::{Arithmetic, Port, Recorded};
 use crate::contract::Values;
-use crate::contract::floats::{Real, cat, divide, reshape, untracked, window};
+use crate::contract::floats::{Real, cat, divide, full, reshape, untracked, window};
 use crate::formula::program::{Binary, Node, Step};
 use crate::ops::sum::{spread, sum};
 use crate::plan::storage::Storage;
@@ -23,9 +23,7 @@ pub(super) fn run<B: Backend>(pass: &Recorded, inputs: Vec<Values<B>>) -> Vec<Va
     let Recorded { program, shape, reduced, .. } = pass;
     let (device, dtype) = (B::float_device(inputs[0].first()), inputs[0].dtype());
     let floats = |found: &[Option<Found<B>>], node: Node, shape: &Shape| match &found[node] {
-        Some(Found::Number(value)) => {
-            B::float_full(shape.clone(), (*value).into(), &device, dtype.into())
-        }
+        Some(Found::Number(value)) => full::<B>(shape.clone(), *value, &device, dtype),
         Some(Found::Floats(floats)) => {
             spread::<B>(Storage::Real(floats.clone()), shape.clone()).into_first()
         }

@@ -17,8 +17,7 @@ use crate::contract::{
 use crate::plan::contraction::{Contraction, Strided};
 use crate::plan::storage::{Format, Storage};
 
-/// `lhs·rhs + bias`, for operands of one rank of which at most one is real. The bias is optional,
-/// and has a value for each column.
+/// `lhs·rhs + bias`, for operands of one rank. The bias is optional, and is real if both operands are.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Product {
     /// Whether each operand stands for its conjugate transpose.
@@ -28,6 +27,8 @@ pub struct Product {
     pub(super) allows_tf32: bool,
     /// Whether the matrices lie along the first two axes of each tensor, and not along the last two.
     pub(super) matrices_lead: bool,
+    /// Whether the bias has a value for each row, and not for each column.
+    pub(super) biases_rows: bool,
 }
 
 /// Checks the operands of what users call `name`, and multiplies them in their widest dtype. With a
@@ -64,8 +65,22 @@ pub fn multiply<B: Backend>(
     if left.num_elements() == 0 || right.num_elements() == 0 {
         return zero_storage::<B>(format, shape, inputs[0].dtype(), inputs[0].first());
     }
-    let (output, allows_tf32) = (Form { format, shape }, is_tf32_allowed());
-    only(run(&Product { adjoint: [false; 2], output, allows_tf32, matrices_lead: false }, inputs))
+    only(run(&Product::new(Form { format, shape }), inputs))
+}
+
+/// Applies a real `[1, inputs, outputs]` weight and its bias to the middle axis of a real tensor of
+/// three. None is empty.
+pub fn mix_rows<B: Backend>(
+    name: &str,
+    [weight, input]: [Values<B>; 2],
+    bias: Option<Values<B>>,
+) -> Values<B> {
+    let mut output = Form::of(&input);
+    output.shape[1] = weight.shape()[2];
+    let inputs: Vec<_> = [weight, input].into_iter().chain(bias).collect();
+    expect_one_device::<B>(name, &inputs);
+    let op = Product { adjoint: [true, false], biases_rows: true, ..Product::new(output) };
+    only(contract::run::<B, _>(&op, promote::<B>(inputs)))
 }
 
 /// `[batch, inputs, ..]` times `[inputs, outputs, ..]`, with a matrix for each position along the other
@@ -83,16 +98,21 @@ pub fn mix_channels<B: Backend>(name: &str, operands: [Values<B>; 2]) -> Values<
             inputs[0].first(),
         );
     }
-    let op = Product {
-        adjoint: [false; 2],
-        output,
-        allows_tf32: is_tf32_allowed(),
-        matrices_lead: true,
-    };
+    let op = Product { matrices_lead: true, ..Product::new(output) };
     only(contract::run::<B, _>(&op, inputs))
 }
 
 impl Product {
+    pub(super) fn new(output: Form) -> Self {
+        let (adjoint, allows_tf32) = ([false; 2], is_tf32_allowed());
+        Self { adjoint, output, allows_tf32, matrices_lead: false, biases_rows: false }
+    }
+
+    /// The axis of the output along which the bias lies.
+    fn bias_axis(&self) -> usize {
+        self.output.shape.rank() - 1 - usize::from(self.biases_rows)
+    }
+
     /// Sizes or strides, with those of the matrices last.
     fn in_usual_order(&self, axes: &[usize]) -> Vec<usize> {
         let first = if self.matrices_lead { axes.len().min(2) } else { 0 };
@@ -144,12 +164,16 @@ impl Op for Product {
             let (shape, is_adjoint) = (&inputs[at].shape, usize::from(self.adjoint[at]));
             [shape[axes + is_adjoint], shape[axes + 1 - is_adjoint]]
         });
+        let is_real = lhs.format == Format::Real && rhs.format == Format::Real;
         let batch: Vec<_> = (0..axes).map(|axis| lhs.shape[axis].max(rhs.shape[axis])).collect();
         [&lhs.shape, &rhs.shape, output].iter().all(|shape| broadcasts_to(&shape[..axes], &batch))
             && (depth == steps && output[axes..] == [rows, columns])
-            && (lhs.format != Format::Real || rhs.format != Format::Real)
+            && (!is_real || self.output.format == Format::Real)
             && bias.len() <= 1
-            && bias.iter().all(|bias| bias.shape[..] == [columns] && bias.format != Format::Real)
+            && bias.iter().all(|bias| {
+                bias.shape[..] == [output[self.bias_axis()]]
+                    && (bias.format == Format::Real) == is_real
+            })
     }
 
     fn outputs(&self, _: &[Form]) -> Vec<Form> {
@@ -174,7 +198,7 @@ impl Op for Product {
         saved.each_wanted(|input| {
             let (grad, output) = (grad.clone(), saved.forms[input].clone());
             if input == 2 {
-                return bias_gradient::<B>(grad, self.output.shape.rank() - 1, &output);
+                return bias_gradient::<B>(grad, self.bias_axis(), &output);
             }
             let other = saved.get(Kept::Input(1 - input));
             let (operands, adjoint) = match (input, self.adjoint[input]) {
@@ -211,7 +235,8 @@ impl Contracted for Product {
             strides: self.in_usual_order(&tensor.strides),
             ..*tensor
         });
-        vec![crate::plan::product::matmul([&lhs, &rhs], self.adjoint, inputs.get(2), &output)]
+        let bias = inputs.get(2).map(|bias| (bias, self.bias_axis()));
+        vec![crate::plan::product::matmul([&lhs, &rhs], self.adjoint, bias, &output)]
     }
 
     fn allows_tf32(&self) -> bool {

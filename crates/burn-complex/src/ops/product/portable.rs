@@ -61,7 +61,11 @@ impl Product {
                 });
             let product =
                 multiply(exactly(operands.collect())).into_format::<B>(self.output.format);
-            vec![plus_bias::<B>(sum::<B>(product, self.output.shape.clone()), bias, last)]
+            vec![plus_bias::<B>(
+                sum::<B>(product, self.output.shape.clone()),
+                bias,
+                self.bias_axis(),
+            )]
         })
     }
 

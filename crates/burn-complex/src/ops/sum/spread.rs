@@ -122,9 +122,11 @@ impl Op for Spread {
             if is_in_place && part.shape() == shape && view.is_packed(&shape) {
                 return part.clone();
             }
-            let layout = (part.shape(), &view.strides[..]);
-            let axes = contract::cpu::merged_axes(&shape, [layout].into_iter());
-            B::from_vec(crate::cpu::sum::spread(&view.data, &axes), shape.clone(), &device)
+            let own = part.shape();
+            let stride = |axis: usize| if own[axis] == 1 { 0 } else { view.strides[axis] };
+            let strides: Vec<_> = (0..own.rank()).map(stride).collect();
+            let floats = crate::cpu::copy::packed(&view.data, &shape, &strides);
+            B::from_vec(floats, shape.clone(), &device)
         })])
     }
 }

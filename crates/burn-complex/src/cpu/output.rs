@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use crate::plan::storage::Storage;
 
-/// The floats of a result, laid out as [`Planes`](super::Planes) are.
+/// Part `p` of the value at offset `at` is `parts[p][at · spacing]`.
 pub(super) struct Output<'a, F> {
     parts: [*mut F; 2],
     pub count: usize,
@@ -39,7 +39,7 @@ impl<'a, F: Copy> Output<'a, F> {
     #[inline]
     pub unsafe fn write(&self, part: usize, offset: usize, stride: usize, floats: &[F]) {
         let Some(last) = floats.len().checked_sub(1) else { return };
-        assert!(offset + last * stride < self.values, "a contraction stays inside its output");
+        assert!(offset + last * stride < self.values, "a write stays inside its output");
         // SAFETY: the values lie inside the result, as was just checked, and are this thread's.
         unsafe {
             let start = self.parts[part].add(offset * self.spacing);

@@ -1,0 +1,217 @@
+//! Ops that only move values: slices, joins, rolls, and reshapes of permuted views.
+//!
+//! Burn's own take a launch for each part of each piece, and on a CPU one core. Here each is a list of
+//! boxes, which one launch copies.
+
+mod blocks;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+mod cpu;
+#[cfg(feature = "cubecl")]
+mod cube;
+mod portable;
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::{Backend, Shape, TensorMetadata};
+
+use crate::contract::floats::reshape_of;
+use crate::contract::{self, Form, Op, Run, Saved, Values, only, zero_storage};
+use crate::plan::pass::Layout;
+
+pub use crate::plan::copy::Span;
+
+/// Its inputs have one format. It has a [`Span`] or a shift for each of their axes.
+#[derive(Clone, Debug)]
+pub enum Movement {
+    /// The values at these positions.
+    Slice(Vec<Span>),
+    /// Zeros of this shape, with the input at these positions.
+    Embed(Vec<Span>, Shape),
+    /// The first input, with the second at these positions.
+    Assign(Vec<Span>),
+    /// The input, with zeros at these positions.
+    Clear(Vec<Span>),
+    /// The inputs, joined along this axis.
+    Cat(usize),
+    /// The input, cut along this axis into pieces of these lengths.
+    Split(usize, Vec<usize>),
+    /// The input, turned so that these positions come first.
+    Roll(Vec<usize>),
+    /// The values of a tensor of the first shape, in the second.
+    Reshape(Shape, Shape),
+}
+
+impl Movement {
+    /// Runs the op on inputs of one device and dtype, which may be empty.
+    pub fn apply<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        if !inputs[0].shape().contains(&0) {
+            return contract::run::<B, _>(self, inputs);
+        }
+        let outputs = self.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>());
+        let (dtype, like) = (inputs[0].dtype(), inputs[0].first());
+        outputs
+            .into_iter()
+            .map(|form| zero_storage::<B>(form.format, form.shape, dtype, like))
+            .collect()
+    }
+
+    /// [`Self::apply`], for one input and one output.
+    pub fn of<B: Backend>(&self, input: Values<B>) -> Values<B> {
+        only(self.apply::<B>(vec![input]))
+    }
+}
+
+/// `values` in another shape. A large permuted view is packed by tiles.
+pub fn reshape<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
+    /// Below this many values, Burn's copy takes no longer than a launch.
+    const LARGE: usize = 1 << 14;
+    let own = values.shape();
+    match own.num_elements() >= LARGE && (merges_axes(&own, &shape) || merges_axes(&shape, &own)) {
+        true => Movement::Reshape(own, shape).of::<B>(values),
+        false => reshape_of::<B>(values, shape),
+    }
+}
+
+/// Only such a reshape may have to copy.
+fn merges_axes(old: &[usize], new: &[usize]) -> bool {
+    Layout::of(1, old, &vec![0; old.len()], new).is_none()
+}
+
+/// `pieces`, which have one shape, in row-major order along the new axes `leading`.
+pub fn stack<B: Backend>(pieces: Vec<Values<B>>, leading: &[usize]) -> Values<B> {
+    let shape: Shape = leading.iter().chain(pieces[0].shape().iter()).copied().collect();
+    reshape_of::<B>(only(Movement::Cat(0).apply::<B>(pieces)), shape)
+}
+
+/// The inverse of [`stack`], for the first `axes` axes.
+pub fn unstack<B: Backend>(stack: Values<B>, axes: usize) -> Vec<Values<B>> {
+    let shape = stack.shape();
+    let (count, mut joined) = (shape[..axes].iter().product(), Shape::from(&shape[axes..]));
+    joined[0] *= count;
+    Movement::Split(0, vec![shape[axes]; count]).apply::<B>(vec![reshape_of::<B>(stack, joined)])
+}
+
+fn lens(spans: &[Span]) -> Shape {
+    spans.iter().map(|span| span.len).collect()
+}
+
+fn resized(shape: &Shape, dim: usize, len: usize) -> Shape {
+    (0..shape.rank()).map(|axis| if axis == dim { len } else { shape[axis] }).collect()
+}
+
+impl Op for Movement {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Slice(_) | Self::Embed(..) => "slice",
+            Self::Assign(_) | Self::Clear(_) => "slice_assign",
+            Self::Cat(_) | Self::Split(..) => "cat",
+            Self::Roll(_) => "roll",
+            Self::Reshape(..) => "reshape",
+        }
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        let lie_in = |spans: &[Span], shape: &Shape| {
+            let fits = |(span, &len): (&Span, _)| span.len * span.step > 0 && span.end() <= len;
+            spans.len() == shape.rank() && spans.iter().zip(shape.iter()).all(fits)
+        };
+        let shapes: Vec<_> = inputs.iter().map(|input| &input.shape).collect();
+        inputs.iter().all(|input| input.format == inputs[0].format)
+            && match (self, &shapes[..]) {
+                (Self::Slice(spans) | Self::Clear(spans), [whole]) => lie_in(spans, whole),
+                (Self::Embed(spans, whole), &[part]) | (Self::Assign(spans), &[whole, part]) => {
+                    lie_in(spans, whole) && lens(spans) == *part
+                }
+                (&Self::Cat(dim), [first, ..]) => {
+                    dim < first.rank()
+                        && shapes.iter().all(|shape| resized(shape, dim, first[dim]) == **first)
+                }
+                (Self::Split(dim, lens), [whole]) => {
+                    !lens.contains(&0) && whole.get(*dim) == Some(&lens.iter().sum())
+                }
+                (Self::Roll(firsts), [shape]) => {
+                    firsts.len() == shape.rank()
+                        && firsts.iter().zip(shape.iter()).all(|(first, len)| first < len)
+                }
+                (Self::Reshape(old, new), [shape]) => {
+                    old == *shape && old.num_elements() == new.num_elements()
+                }
+                _ => false,
+            }
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        let Form { format, ref shape } = inputs[0];
+        let shapes = match self {
+            Self::Slice(spans) => vec![lens(spans)],
+            Self::Embed(_, shape) | Self::Reshape(_, shape) => vec![shape.clone()],
+            Self::Assign(_) | Self::Clear(_) | Self::Roll(_) => vec![shape.clone()],
+            &Self::Cat(dim) => {
+                vec![resized(shape, dim, inputs.iter().map(|input| input.shape[dim]).sum())]
+            }
+            Self::Split(dim, lens) => lens.iter().map(|&len| resized(shape, *dim, len)).collect(),
+        };
+        shapes.into_iter().map(|shape| Form { format, shape }).collect()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+        portable::run::<B>(self, inputs)
+    }
+
+    fn has_kernels(&self) -> bool {
+        !matches!(self, Self::Reshape(old, new) if !merges_axes(old, new))
+    }
+
+    fn takes_halves(&self) -> bool {
+        true
+    }
+
+    fn is_view(&self) -> bool {
+        !self.has_kernels()
+    }
+
+    fn backward<B: Backend>(
+        &self,
+        saved: &Saved<B>,
+        grads: Vec<Values<B>>,
+        run: Run<B, Self>,
+    ) -> Vec<Option<Values<B>>> {
+        let shape = saved.forms[0].shape.clone();
+        let adjoint = match self {
+            Self::Assign(spans) => {
+                let adjoints = [Self::Clear(spans.clone()), Self::Slice(spans.clone())];
+                return saved.each_wanted(|input| only(run(&adjoints[input], grads.clone())));
+            }
+            Self::Slice(spans) => Self::Embed(spans.clone(), shape),
+            Self::Embed(spans, _) => Self::Slice(spans.clone()),
+            Self::Clear(_) => self.clone(),
+            &Self::Cat(dim) => {
+                Self::Split(dim, saved.forms.iter().map(|form| form.shape[dim]).collect())
+            }
+            Self::Split(dim, _) => Self::Cat(*dim),
+            Self::Roll(firsts) => Self::Roll(
+                firsts.iter().zip(shape.iter()).map(|(first, len)| (len - first) % len).collect(),
+            ),
+            Self::Reshape(old, new) => Self::Reshape(new.clone(), old.clone()),
+        };
+        let grads = run(&adjoint, grads).into_iter().zip(&saved.wanted);
+        grads.map(|(grad, is_wanted)| is_wanted.then_some(grad)).collect()
+    }
+
+    #[cfg(feature = "cubecl")]
+    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
+        &self,
+        inputs: &[contract::cube::CubeValues<R>],
+    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+        // SAFETY: the caller has checked that the inputs are accepted.
+        unsafe { cube::launch(self, inputs) }
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
+        &self,
+        inputs: &[Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        cpu::run::<B, F>(self, inputs)
+    }
+}

@@ -1,0 +1,68 @@
+//! Movements as Burn's own ops on each part.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::tensor::FloatTensor;
+use burn_backend::{Backend, Slice, TensorMetadata};
+
+use super::{Movement, Span, lens};
+use crate::contract::floats::{cat_of, reshape_of, window_of};
+use crate::contract::{Values, exactly, only, zero_storage};
+
+pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+    let zeros =
+        |shape| zero_storage::<B>(inputs[0].format(), shape, inputs[0].dtype(), inputs[0].first());
+    vec![match op {
+        Movement::Slice(spans) => only(inputs).map(|part| {
+            let is_whole = part.shape().starts_with(&lens(spans));
+            let slices = ascending(spans, &part);
+            flipped::<B>(if is_whole { part } else { B::float_slice(part, &slices) }, spans)
+        }),
+        Movement::Embed(spans, shape) => assign::<B>([zeros(shape.clone()), only(inputs)], spans),
+        Movement::Assign(spans) => assign::<B>(exactly(inputs), spans),
+        Movement::Clear(spans) => {
+            let zeros = zeros(lens(spans));
+            assign::<B>([only(inputs), zeros], spans)
+        }
+        Movement::Cat(dim) => cat_of::<B>(inputs, *dim),
+        Movement::Split(dim, lens) => {
+            let pieces = lens.iter().scan(0, |end, len| {
+                *end += len;
+                Some(window_of::<B>(inputs[0].clone(), *dim, *end - len..*end))
+            });
+            return pieces.collect();
+        }
+        Movement::Roll(firsts) => {
+            let turned = firsts.iter().enumerate().filter(|(_, first)| **first > 0);
+            turned.fold(only(inputs), |values, (dim, &first)| {
+                let halves = [first..values.shape()[dim], 0..first];
+                cat_of::<B>(
+                    halves.map(|half| window_of::<B>(values.clone(), dim, half)).into(),
+                    dim,
+                )
+            })
+        }
+        Movement::Reshape(_, shape) => reshape_of::<B>(only(inputs), shape.clone()),
+    }]
+}
+
+/// The positions of `spans` in rising order, and all of any axis of pairs.
+fn ascending(spans: &[Span], tensor: &impl TensorMetadata) -> Vec<Slice> {
+    let pairs = Span::whole(&tensor.shape()[spans.len()..]);
+    let slice = |span: &Span| {
+        Slice::new(span.start as isize, Some(span.end() as isize), span.step as isize)
+    };
+    spans.iter().chain(&pairs).map(slice).collect()
+}
+
+fn flipped<B: Backend>(tensor: FloatTensor<B>, spans: &[Span]) -> FloatTensor<B> {
+    let axes: Vec<_> = (0..spans.len()).filter(|&axis| spans[axis].is_reversed).collect();
+    if axes.is_empty() { tensor } else { B::float_flip(tensor, &axes) }
+}
+
+fn assign<B: Backend>([whole, values]: [Values<B>; 2], spans: &[Span]) -> Values<B> {
+    whole.zip(values).map(|(whole, values)| {
+        let slices = ascending(spans, &whole);
+        B::float_slice_assign(whole, &slices, flipped::<B>(values, spans))
+    })
+}

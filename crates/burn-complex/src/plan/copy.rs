@@ -1,0 +1,199 @@
+//! Copies between boxes of strided tensors, which is what slices, joins, pads and rolls come down to.
+
+use alloc::{vec, vec::Vec};
+
+/// Evenly spaced positions along an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    /// The lowest position.
+    pub start: usize,
+    /// The distance between positions.
+    pub step: usize,
+    /// The number of positions.
+    pub len: usize,
+    /// Whether they are taken from the highest down.
+    pub is_reversed: bool,
+}
+
+impl Span {
+    /// `len` adjacent positions.
+    pub fn new(start: usize, len: usize) -> Self {
+        Self { start, step: 1, len, is_reversed: false }
+    }
+
+    /// A span over all of each axis.
+    pub fn whole(shape: &[usize]) -> Vec<Self> {
+        shape.iter().map(|&len| Self::new(0, len)).collect()
+    }
+
+    /// One past the highest position. The span must not be empty.
+    pub fn end(&self) -> usize {
+        self.start + (self.len - 1) * self.step + 1
+    }
+}
+
+/// A box of one of several tensors.
+#[derive(Clone, Debug)]
+pub struct Region {
+    pub tensor: usize,
+    pub spans: Vec<Span>,
+}
+
+/// A box of an output, and the box of an input that fills it. With no source, it gets zeros.
+#[derive(Clone, Debug)]
+pub struct Block {
+    pub source: Option<Region>,
+    pub target: Region,
+}
+
+/// Disjoint boxes that cover what `spans`, whose steps are 1, leave of `shape`.
+pub fn complement(spans: &[Span], shape: &[usize]) -> Vec<Vec<Span>> {
+    let (mut boxes, mut inside) = (Vec::new(), Span::whole(shape));
+    for (axis, span) in spans.iter().enumerate() {
+        for margin in [Span::new(0, span.start), Span::new(span.end(), shape[axis] - span.end())] {
+            inside[axis] = margin;
+            boxes.extend((margin.len > 0).then(|| inside.clone()));
+        }
+        inside[axis] = Span::new(span.start, span.len);
+    }
+    boxes
+}
+
+/// One loop of a [`Transfer`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Loop {
+    pub len: usize,
+    pub source_stride: isize,
+    pub target_stride: usize,
+}
+
+/// A [`Block`] as nested loops over memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    /// The input, unless the target gets zeros.
+    pub source: Option<usize>,
+    pub target: usize,
+    pub source_start: usize,
+    pub target_start: usize,
+    /// At least two, innermost first. The first runs along the target's memory, and the second along
+    /// the source's if the first does not.
+    pub loops: Vec<Loop>,
+}
+
+impl Transfer {
+    const IDLE: Loop = Loop { len: 1, source_stride: 0, target_stride: 0 };
+
+    /// The target is packed, and has the given shape.
+    pub fn new(block: &Block, source_strides: &[usize], target_shape: &[usize]) -> Self {
+        let (mut source_start, mut target_start, mut pitch) = (0, 0, 1);
+        let mut loops: Vec<Loop> = Vec::new();
+        for (axis, to) in block.target.spans.iter().enumerate().rev() {
+            let mut own = Loop { len: to.len, source_stride: 0, target_stride: to.step * pitch };
+            target_start += to.start * pitch;
+            pitch *= target_shape[axis];
+            if let Some(from) = block.source.as_ref().map(|source| source.spans[axis]) {
+                let (first, sign) = match from.is_reversed == to.is_reversed {
+                    true => (from.start, 1),
+                    false => (from.end() - 1, -1),
+                };
+                source_start += first * source_strides[axis];
+                own.source_stride = sign * (from.step * source_strides[axis]) as isize;
+            }
+            match loops.last_mut() {
+                _ if own.len == 1 => {}
+                Some(inner)
+                    if inner.source_stride * inner.len as isize == own.source_stride
+                        && inner.target_stride * inner.len == own.target_stride =>
+                {
+                    inner.len *= own.len;
+                }
+                _ => loops.push(own),
+            }
+        }
+        let (source, target) = (block.source.as_ref().map(|from| from.tensor), block.target.tensor);
+        Self { source, target, source_start, target_start, loops }.in_vectors(1)
+    }
+
+    /// Packs a tensor of `shape`, whose strides are zero where it is broadcast.
+    pub fn packing(shape: &[usize], strides: &[usize]) -> Self {
+        let whole = Region { tensor: 0, spans: Span::whole(shape) };
+        Self::new(&Block { source: Some(whole.clone()), target: whole }, strides, shape)
+    }
+
+    pub fn len(&self) -> usize {
+        self.loops.iter().map(|each| each.len).product()
+    }
+
+    /// The most floats, up to a power of two, that both sides can move as aligned vectors.
+    pub fn vector_width(&self, widest: usize) -> usize {
+        let (inner, outer) = (self.loops[0], &self.loops[1..]);
+        if inner.target_stride != 1 || self.source.is_some() && inner.source_stride != 1 {
+            return 1;
+        }
+        let strides =
+            outer.iter().map(|each| each.source_stride.unsigned_abs() | each.target_stride);
+        let bits = widest | inner.len | self.source_start | self.target_start;
+        1 << strides.fold(bits, |bits, stride| bits | stride).trailing_zeros()
+    }
+
+    /// The same copy, counted in vectors of a width that [`Self::vector_width`] allows.
+    pub fn in_vectors(mut self, width: usize) -> Self {
+        if let (true, [inner, outer @ ..]) = (width > 1, &mut self.loops[..]) {
+            inner.len /= width;
+            for each in outer {
+                each.source_stride /= width as isize;
+                each.target_stride /= width;
+            }
+        }
+        self.loops.retain(|each| each.len > 1);
+        self.loops.resize(self.loops.len().max(2), Self::IDLE);
+        let distance = |at: &usize| self.loops[*at].source_stride.unsigned_abs();
+        let nearest = (0..self.loops.len()).filter(|at| distance(at) > 0).min_by_key(distance);
+        if let Some(nearest @ 1..) = nearest {
+            self.loops[1..=nearest].rotate_right(1);
+        }
+        Self {
+            source_start: self.source_start / width,
+            target_start: self.target_start / width,
+            ..self
+        }
+    }
+
+    /// Whether the source lies along the second loop, so that the copy had better go by tiles.
+    pub fn transposes(&self) -> bool {
+        let [along, across] = [0, 1].map(|at| self.loops[at].source_stride.unsigned_abs());
+        (1..along).contains(&across)
+    }
+
+    /// Adds loops that do nothing, so that transfers can share a kernel.
+    pub fn with_rank(mut self, rank: usize) -> Self {
+        self.loops.extend(vec![Self::IDLE; rank - self.loops.len()]);
+        self
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_complement_covers_each_other_position_once() {
+        let (shape, spans) = ([4, 5], [Span::new(1, 2), Span::new(0, 3)]);
+        let mut counts = [[0; 5]; 4];
+        for spans in complement(&spans, &shape).into_iter().chain([spans.into()]) {
+            for row in &mut counts[spans[0].start..spans[0].end()] {
+                row[spans[1].start..spans[1].end()].iter_mut().for_each(|count| *count += 1);
+            }
+        }
+        assert_eq!(counts, [[1; 5]; 4]);
+    }
+
+    #[test]
+    fn transposed_pairs_move_as_vectors_by_tiles() {
+        let pairs = Transfer::packing(&[5, 7, 3, 2], &[2, 30, 10, 1]);
+        assert_eq!((pairs.vector_width(4), pairs.transposes()), (2, false));
+        let values = pairs.in_vectors(2);
+        assert!(values.transposes());
+        assert_eq!(values.loops.iter().map(|each| each.len).collect::<Vec<_>>(), [21, 5]);
+    }
+}

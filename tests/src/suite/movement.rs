@@ -1,0 +1,123 @@
+//! Slices, joins, rolls and reshapes against Burn's own, on views and at sizes that take every kernel.
+
+use burn::tensor::TensorMetadata;
+use burn_complex::backend::Format;
+use burn_complex::contract;
+use burn_complex::ops::movement::{Movement, Span};
+use burn_complex_nn::linear_along;
+
+use super::native::format;
+use super::prelude::*;
+use crate::agreement::{Bodies, Case, Operand, View, assert_agrees};
+
+#[derive(Debug)]
+struct MovementCase(Movement, Vec<Operand>);
+
+impl Case for MovementCase {
+    fn operands(&self) -> Vec<Operand> {
+        self.1.clone()
+    }
+
+    fn apply<B: Backend>(
+        &self,
+        inputs: Vec<contract::Values<B>>,
+        bodies: Bodies,
+    ) -> Vec<contract::Values<B>> {
+        let dtype = inputs[0].dtype();
+        let outputs = bodies.run::<B, _>()(&self.0, inputs);
+        assert!(outputs.iter().all(|output| output.dtype() == dtype));
+        outputs
+    }
+}
+
+/// Every kind of movement of a tensor of `shape`, each on another kind of view.
+fn cases(
+    format: Format,
+    shape @ [planes, rows, columns]: [usize; 3],
+    turn: usize,
+) -> Vec<MovementCase> {
+    let inner = vec![Span::new(0, planes), Span::new(1, rows - 2), Span::new(4, columns - 4)];
+    let strided = vec![
+        Span { is_reversed: true, ..inner[0] },
+        inner[1],
+        Span { start: 1, step: 2, len: columns / 2, is_reversed: true },
+    ];
+    let lens = |spans: &[Span]| [0, 1, 2].map(|axis| spans[axis].len);
+    let ops = [
+        (Movement::Slice(inner.clone()), vec![shape]),
+        (Movement::Slice(strided.clone()), vec![shape]),
+        (Movement::Assign(inner.clone()), vec![shape, lens(&inner)]),
+        (Movement::Assign(strided.clone()), vec![shape, lens(&strided)]),
+        (Movement::Cat(1), vec![shape, [planes, 1, columns], shape]),
+        (Movement::Roll(vec![0, rows / 2, columns / 2]), vec![shape]),
+        (Movement::Reshape(shape.into(), [planes, rows * columns].into()), vec![shape]),
+    ];
+    let views = [View::Packed, View::Permuted, View::Sliced, View::Broadcast];
+    let case = |(at, (op, shapes)): (usize, (_, Vec<[usize; 3]>))| {
+        let view = views[(at + turn) % views.len()];
+        MovementCase(
+            op,
+            shapes.iter().map(|shape| Operand { format, shape: shape.into(), view }).collect(),
+        )
+    };
+    ops.into_iter().enumerate().map(case).collect()
+}
+
+pub fn small_movements_match_burns<B: FftBackend, L: TestLayout<B>>() {
+    let format = format::<B, L>();
+    for case in cases(format, [2, 5, 7], format.floats_per_value()) {
+        assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 2e-7);
+    }
+    // More pieces than one launch takes.
+    let piece = Operand { format, shape: vec![2, 3], view: View::Packed };
+    let case = MovementCase(Movement::Cat(1), vec![piece; 18]);
+    assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 0.0);
+}
+
+/// Large enough for vectors, tiles and threads. Portable backends have none of those.
+pub fn large_movements_match_burns<B: FftBackend>() {
+    let mut all = cases(Format::Split, [34, 50, 48], 3);
+    all.extend(cases(Format::Interleaved, [3, 130, 101], 0));
+    for case in all {
+        assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 1e-6);
+    }
+}
+
+pub fn halves_move_as_they_are<B: FftBackend, L: TestLayout<B>>() {
+    for (case, dtype) in
+        cases(format::<B, L>(), [2, 5, 7], 0).iter().zip([DType::F16, DType::BF16].repeat(4))
+    {
+        assert_agrees::<Autodiff<B>>(case, Bodies::Best, dtype, 1e-2);
+    }
+}
+
+pub fn real_linear_layers_apply_along_any_axis<B: FftBackend>() {
+    for (dims, dim) in [([3, 5, 40], 1), ([1, 40, 2], 0), ([30, 2, 5], 2)] {
+        let results = |is_ours: bool| {
+            let input = random_real::<Autodiff<B>, 3>(dims, 1).detach().require_grad();
+            let weight = random_real::<Autodiff<B>, 2>([dims[dim], 9], 2).detach().require_grad();
+            let bias = random_real::<Autodiff<B>, 1>([9], 3).detach().require_grad();
+            let output = if is_ours {
+                linear_along(input.clone(), weight.clone(), Some(bias.clone()), dim as isize)
+            } else {
+                let terms = input.clone().swap_dims(dim, 2).unsqueeze_dim::<4>(3)
+                    * weight.clone().unsqueeze();
+                (terms.sum_dim(2).squeeze_dim::<3>(2) + bias.clone().unsqueeze()).swap_dims(dim, 2)
+            };
+            let grads = (output.clone() * random_real(output.dims(), 4)).sum().backward();
+            let (of_input, of_weight) = (input.grad(&grads).unwrap(), weight.grad(&grads).unwrap());
+            [
+                output.values(),
+                of_input.values(),
+                of_weight.values(),
+                bias.grad(&grads).unwrap().values(),
+            ]
+        };
+        for (actual, expected) in results(true).iter().zip(results(false)) {
+            assert_l2("linear_along", actual, &expected, 1e-6);
+        }
+    }
+    assert_refused(&["linear_along:", "[2, 3]", "dim -1", "4 inputs"], || {
+        linear_along(random_real::<B, 2>([2, 3], 1), random_real([4, 1], 2), None, -1)
+    });
+}
