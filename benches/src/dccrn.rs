@@ -22,7 +22,7 @@ const HIDDEN: usize = 128;
 const FEATURES: usize = CHANNELS[STAGES] * ((N_FFT / 2) >> STAGES);
 
 /// `[batch, channels, bins, frames]`.
-type Planes<B> = Tensor<B, 4, Complex>;
+type Maps<B> = Tensor<B, 4, Complex>;
 
 #[derive(Module, Debug)]
 pub struct Dccrn<B: Backend> {
@@ -61,25 +61,25 @@ impl<B: FftBackend> Dccrn<B> {
         istft(Tensor::cat(vec![dc, spectrum * mask], 1), window, options)
     }
 
-    fn mask(&self, mut planes: Planes<B>) -> Planes<B> {
+    fn mask(&self, mut maps: Maps<B>) -> Maps<B> {
         let mut skips = Vec::new();
         for block in &self.encoder {
-            planes = block.forward(planes);
-            skips.push(planes.clone());
+            maps = block.forward(maps);
+            skips.push(maps.clone());
         }
         let mut with_skip =
-            |planes| Tensor::cat(vec![planes, skips.pop().expect("each stage has a mirror")], 1);
-        planes = self.recur(planes);
+            |maps| Tensor::cat(vec![maps, skips.pop().expect("each stage has a mirror")], 1);
+        maps = self.recur(maps);
         for block in &self.decoder {
-            planes = block.forward(with_skip(planes));
+            maps = block.forward(with_skip(maps));
         }
-        let mask = look_ahead(self.output.forward(with_skip(planes)));
+        let mask = look_ahead(self.output.forward(with_skip(maps)));
         mask.clone().sign().mul_real(mask.magnitude().tanh())
     }
 
-    fn recur(&self, planes: Planes<B>) -> Planes<B> {
-        let dims = planes.dims();
-        let frames = planes.flatten::<3>(1, 2).swap_dims(1, 2);
+    fn recur(&self, maps: Maps<B>) -> Maps<B> {
+        let dims = maps.dims();
+        let frames = maps.flatten::<3>(1, 2).swap_dims(1, 2);
         let frames = self.lstms.iter().fold(frames, |frames, lstm| lstm.forward(frames, None).0);
         self.projection.forward(frames).swap_dims(1, 2).reshape(dims)
     }
@@ -105,8 +105,8 @@ impl<B: Backend> EncoderBlock<B> {
         }
     }
 
-    fn forward(&self, planes: Planes<B>) -> Planes<B> {
-        self.activation.forward(self.norm.forward(self.conv.forward(planes)))
+    fn forward(&self, maps: Maps<B>) -> Maps<B> {
+        self.activation.forward(self.norm.forward(self.conv.forward(maps)))
     }
 }
 
@@ -127,8 +127,8 @@ impl<B: Backend> DecoderBlock<B> {
         }
     }
 
-    fn forward(&self, planes: Planes<B>) -> Planes<B> {
-        self.activation.forward(self.norm.forward(look_ahead(self.conv.forward(planes))))
+    fn forward(&self, maps: Maps<B>) -> Maps<B> {
+        self.activation.forward(self.norm.forward(look_ahead(self.conv.forward(maps))))
     }
 }
 
@@ -141,6 +141,6 @@ fn doubling(stage: usize) -> ComplexConvTranspose2dConfig {
 }
 
 /// Drops the frame that a transposed layer adds. Its padding could only cut both ends.
-fn look_ahead<B: Backend>(planes: Planes<B>) -> Planes<B> {
-    planes.slice_dim(3, 1..)
+fn look_ahead<B: Backend>(maps: Maps<B>) -> Maps<B> {
+    maps.slice_dim(3, 1..)
 }

@@ -9,7 +9,7 @@ use burn::tensor::ops::FloatTensor;
 use burn::tensor::{DType, TensorMetadata, TensorPrimitive};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::floats::{reshape, window};
-use burn_complex::contract::{self, Op, Run, Values};
+use burn_complex::contract::{Values, with_portable_bodies};
 
 use crate::check::{COTANGENT_SEED, random_values};
 
@@ -46,22 +46,12 @@ pub enum Bodies {
     Portable,
 }
 
-impl Bodies {
-    /// What runs an op with these bodies.
-    pub fn run<B: Backend, O: Op>(self) -> Run<B, O> {
-        match self {
-            Self::Best => contract::run::<B, O>,
-            Self::Portable => contract::run_portable::<B, O>,
-        }
-    }
-}
-
 /// One call of an op.
 pub trait Case: Debug {
     /// What it is called on.
     fn operands(&self) -> Vec<Operand>;
 
-    /// The call.
+    /// The call. With portable `bodies`, a case may give an oracle of its own instead.
     fn apply<B: Backend>(&self, inputs: Vec<Values<B>>, bodies: Bodies) -> Vec<Values<B>>;
 }
 
@@ -117,7 +107,11 @@ pub fn results<B: AutodiffBackend>(
         (0..).zip(&operands).map(|(at, operand)| operand.leaf::<B>(2 * at, dtype)).collect();
     let inputs =
         operands.iter().zip(&leaves).map(|(operand, leaf)| operand.view_of::<B>(leaf.clone()));
-    let outputs = case.apply::<B>(inputs.collect(), bodies);
+    let (inputs, apply) = (inputs.collect(), |inputs| case.apply::<B>(inputs, bodies));
+    let outputs = match bodies {
+        Bodies::Best => apply(inputs),
+        Bodies::Portable => with_portable_bodies(|| apply(inputs)),
+    };
     let outputs: Vec<_> = outputs.into_iter().flat_map(Storage::into_vec).map(flat::<B>).collect();
     let weighed = (COTANGENT_SEED..)
         .zip(&outputs)

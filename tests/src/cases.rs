@@ -86,9 +86,9 @@ impl Case for ProductCase {
         self.operands.clone()
     }
 
-    fn apply<B: Backend>(&self, mut inputs: Vec<Values<B>>, bodies: Bodies) -> Vec<Values<B>> {
+    fn apply<B: Backend>(&self, mut inputs: Vec<Values<B>>, _: Bodies) -> Vec<Values<B>> {
         let bias = inputs.split_off(2).pop();
-        vec![multiply::<B>("product", exactly(inputs), bias, self.format, bodies.run::<B, _>())]
+        vec![multiply::<B>("product", exactly(inputs), bias, self.format)]
     }
 }
 
@@ -149,16 +149,9 @@ impl Case for ConvolutionCase {
         self.operands.clone()
     }
 
-    fn apply<B: Backend>(&self, mut inputs: Vec<Values<B>>, bodies: Bodies) -> Vec<Values<B>> {
+    fn apply<B: Backend>(&self, mut inputs: Vec<Values<B>>, _: Bodies) -> Vec<Values<B>> {
         let (bias, geometry) = (inputs.split_off(2).pop(), self.geometry.clone());
-        vec![convolve::<B>(
-            "convolution",
-            geometry,
-            self.result,
-            exactly(inputs),
-            bias,
-            bodies.run::<B, _>(),
-        )]
+        vec![convolve::<B>("convolution", geometry, self.result, exactly(inputs), bias)]
     }
 }
 

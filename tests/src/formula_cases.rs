@@ -5,7 +5,7 @@ use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
 use burn_complex::backend::Format;
 use burn_complex::contract::Values;
-use burn_complex::ops::pass::{self, Arithmetic, Output, Parts, evaluate_by};
+use burn_complex::ops::fused::{self, Arithmetic, Output, Parts, evaluate};
 use burn_complex::prelude::*;
 use burn_complex_nn::{ComplexGroupNormConfig, ComplexInstanceNormConfig, ComplexRmsNormConfig};
 use rand::rngs::StdRng;
@@ -56,31 +56,25 @@ impl Case for FormulaCase {
         self.operands.clone()
     }
 
-    fn apply<B: Backend>(&self, inputs: Vec<Values<B>>, bodies: Bodies) -> Vec<Values<B>> {
-        let mut operands: Vec<_> = inputs.into_iter().map(pass::Operand::<B>::of).collect();
+    fn apply<B: Backend>(&self, inputs: Vec<Values<B>>, _: Bodies) -> Vec<Values<B>> {
+        let mut operands: Vec<_> = inputs.into_iter().map(fused::Operand::<B>::of).collect();
         operands[1].dims = self.reduced.clone().into();
         let ports = [operands[0].port(), operands[1].port()];
         let reduced = Some(operands[1].dims.clone());
-        evaluate_by::<B>(
-            bodies.run::<B, _>(),
-            "formula",
-            operands,
-            reduced,
-            Box::new(|tape, given| {
-                let ([z, third], table) =
-                    ([0, 2].map(|at| Parts::new(given[at][0], given[at][1])), &given[1]);
-                let centred = z - z.map(|part| (part * table[0]).mean());
-                let size = (centred.dot(centred).mean() + tape.scalar(0.5)).sqrt();
-                let Parts { re, im } = centred.scale(table[1].exp() / size) * third;
-                let each = vec![re.abs().plus(1.0).log(), im.at_least(table[2]).sin()];
-                let once = vec![size * table[2], table[1].cos(), z.re.mean()];
-                ports
-                    .into_iter()
-                    .zip([each, once])
-                    .map(|(port, floats)| Output { port, floats })
-                    .collect()
-            }),
-        )
+        evaluate::<B>("formula", operands, reduced, |tape, given| {
+            let ([z, third], table) =
+                ([0, 2].map(|at| Parts::new(given[at][0], given[at][1])), &given[1]);
+            let centred = z - z.map(|part| (part * table[0]).mean());
+            let size = (centred.dot(centred).mean() + tape.scalar(0.5)).sqrt();
+            let Parts { re, im } = centred.scale(table[1].exp() / size) * third;
+            let each = vec![re.abs().plus(1.0).log(), im.at_least(table[2]).sin()];
+            let once = vec![size * table[2], table[1].cos(), z.re.mean()];
+            ports
+                .into_iter()
+                .zip([each, once])
+                .map(|(port, floats)| Output { port, floats })
+                .collect()
+        })
     }
 }
 

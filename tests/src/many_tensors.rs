@@ -3,8 +3,8 @@
 use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
 use burn::tensor::backend::AutodiffBackend;
-use burn_complex::backend::{Format, NativeBackend, Storage};
-use burn_complex::contract::{Form, Kept, Op, Run, Saved, Values, exactly};
+use burn_complex::backend::{Format, InterleavedOps, Storage};
+use burn_complex::contract::{Registered, prelude::*};
 
 use crate::check::{Values as _, random_real};
 
@@ -22,6 +22,8 @@ fn plus<B: Backend>(lhs: Values<B>, rhs: Values<B>) -> Values<B> {
     lhs.zip(rhs).map(|(lhs, rhs)| B::float_add(lhs, rhs))
 }
 
+impl Registered for Weighted {}
+
 impl Op for Weighted {
     fn name(&self) -> &'static str {
         "weighted"
@@ -35,7 +37,7 @@ impl Op for Weighted {
         vec![inputs[0].clone(), Form { format: Format::Real, ..inputs[0].clone() }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let real = Storage::Real(inputs[0].first().clone());
         let terms = inputs.into_iter().enumerate().map(|(input, values)| times::<B>(values, input));
         terms.reduce(plus::<B>).into_iter().chain([real]).collect()
@@ -45,12 +47,7 @@ impl Op for Weighted {
         false
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let [of_sum, of_real] = exactly(grads);
         saved.each_wanted(|input| match input {
             0 => plus::<B>(of_sum.clone(), of_real.clone().into_format::<B>(Format::Split)),
@@ -60,7 +57,7 @@ impl Op for Weighted {
 }
 
 /// Checks each gradient when one part of an output is unused, and one part of an input untracked.
-pub fn check<B: AutodiffBackend + NativeBackend>() {
+pub fn check<B: AutodiffBackend + InterleavedOps>() {
     let leaves: Vec<_> = (0..2 * INPUTS)
         .map(|at| random_real::<B, 1>([2], at as u64).set_require_grad(at != 2))
         .collect();

@@ -1,10 +1,11 @@
 //! The macros that turn the suite into `#[test]`s for one backend.
 
-/// Every test that any backend must pass, in both layouts.
+/// Every test that any backend must pass. Those that depend on the layout run in both, or in the one given
+/// as `split` or `interleaved`.
 #[macro_export]
 macro_rules! testgen_all {
-    ($backend:ty) => {
-        $crate::testgen!(all, $backend,
+    ($backend:ty $(, $layout:ident)?) => {
+        $crate::testgen!(any_layout [once], $backend,
             audio: [
                 resampling_matches_its_definition,
                 mel_spectrograms_are_filtered_spectrograms,
@@ -12,6 +13,24 @@ macro_rules! testgen_all {
                 griffin_lim_approaches_the_magnitudes,
                 bad_arguments_are_refused,
             ],
+            copies: [
+                a_clone_of_an_unused_layer_is_the_same_layer,
+            ],
+            cosine: [
+                every_type_matches_its_definition,
+            ],
+            formulas: [
+                gelu_with_a_bias,
+            ],
+            movement: [
+                real_linear_layers_apply_along_any_axis,
+            ],
+            state_space: [
+                an_lru_matches_its_definition,
+                an_s4d_matches_its_kernel,
+            ],
+        );
+        $crate::testgen!(all [$($layout)?], $backend,
             autodiff: [
                 leaves_keep_their_own_gradients,
                 detach_cuts_the_graph,
@@ -22,11 +41,9 @@ macro_rules! testgen_all {
                 one_factor_scales_all_gradients,
             ],
             copies: [
-                a_clone_of_an_unused_layer_is_the_same_layer,
                 tied_weights_stay_tied,
             ],
             cosine: [
-                every_type_matches_its_definition,
                 centred_transforms_are_shifted_ones,
             ],
             data: [
@@ -70,7 +87,7 @@ macro_rules! testgen_all {
                 any_axis_cropped_or_padded,
                 long_lengths,
                 long_lengths_in_every_bin,
-                small_planes,
+                small_matrices_in_one_kernel,
                 norms_and_hermitian_transforms,
                 several_axes,
                 shifts_and_frequencies,
@@ -221,10 +238,6 @@ macro_rules! testgen_all {
                 streamed_frames_equal_the_offline_ones,
                 streamed_samples_equal_the_offline_ones,
             ],
-            state_space: [
-                an_lru_matches_its_definition,
-                an_s4d_matches_its_kernel,
-            ],
             stft: [
                 every_padding_mode,
                 complex_signals_and_short_windows,
@@ -260,7 +273,7 @@ macro_rules! testgen_all {
 #[macro_export]
 macro_rules! testgen_f64 {
     ($backend:ty) => {
-        $crate::testgen!(double, $backend,
+        $crate::testgen!(double [], $backend,
             linalg_errors: [
                 small_matrices_in_f64,
             ],
@@ -287,7 +300,7 @@ macro_rules! testgen_f64 {
 #[macro_export]
 macro_rules! testgen_half {
     ($backend:ty) => {
-        $crate::testgen!(half, $backend,
+        $crate::testgen!(half [], $backend,
             half: [
                 half_precision_is_computed_in_f32,
                 half_products_do_not_overflow_early,
@@ -320,7 +333,7 @@ macro_rules! testgen_half {
 #[macro_export]
 macro_rules! testgen_ieee {
     ($backend:ty) => {
-        $crate::testgen!(ieee, $backend,
+        $crate::testgen!(ieee [], $backend,
             extremes: [
                 signed_zeros_pick_the_side_of_a_cut,
                 infinities_give_no_needless_nan,
@@ -335,28 +348,78 @@ macro_rules! testgen_ieee {
     };
 }
 
-/// Makes `group::{split, interleaved}::file::test` for each test listed.
+/// Makes `group::layout::file::test` for each test listed.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! testgen {
-    ($group:ident, $backend:ty, $($list:tt)*) => {
+    ($group:ident [], $($rest:tt)*) => {
+        $crate::testgen!($group [split, interleaved], $($rest)*);
+    };
+    ($group:ident [$($layout:ident),+], $backend:ty, $($list:tt)*) => {
+        $crate::testgen!(@group $group [$($layout),+], $backend, { $($list)* });
+    };
+    (@group $group:ident [$($layout:ident),+], $backend:ty, $list:tt) => {
         mod $group {
             #[allow(unused_imports)]
             use super::*;
 
             type Backend = $backend;
-            $crate::testgen!(@layout split, $crate::Split, $($list)*);
-            $crate::testgen!(@layout interleaved, $crate::Interleaved, $($list)*);
+            $($crate::testgen!(@layout $layout, $list);)+
         }
     };
-    (@layout $name:ident, $layout:ty, $($file:ident: [$($test:ident,)*],)*) => {
-        mod $name {
+    (@layout $layout:ident, { $($file:ident: [$($test:ident,)*],)* }) => {
+        mod $layout {
             $(mod $file {
                 $(#[test]
                 fn $test() {
-                    $crate::suite::$file::$test::<super::super::Backend, $layout>();
+                    $crate::testgen!(@call $layout, $file::$test);
                 })*
             })*
         }
     };
+    (@call once, $file:ident::$test:ident) => {
+        $crate::suite::$file::$test::<super::super::Backend>()
+    };
+    (@call split, $file:ident::$test:ident) => {
+        $crate::suite::$file::$test::<super::super::Backend, $crate::Split>()
+    };
+    (@call interleaved, $file:ident::$test:ident) => {
+        $crate::suite::$file::$test::<super::super::Backend, $crate::Interleaved>()
+    };
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::read_to_string;
+
+    fn sources(folder: &str) -> Vec<(String, String)> {
+        let files = std::fs::read_dir(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        let read = |path: std::path::PathBuf| {
+            Some((path.file_stem()?.to_str()?.to_owned(), read_to_string(&path).ok()?))
+        };
+        files.filter_map(|file| read(file.unwrap().path())).collect()
+    }
+
+    /// The compiler cannot tell, since a public function is never dead.
+    #[test]
+    fn every_test_of_the_suite_is_listed_here_or_run_by_a_backends_own_file() {
+        let (mut file, mut listed) = ("", Vec::new());
+        for line in include_str!("testgen.rs").lines().map(str::trim) {
+            file = line.strip_suffix(": [").unwrap_or(file);
+            listed.extend(line.strip_suffix(',').map(|test| (file, test)));
+        }
+        let callers: String = sources("tests").into_iter().map(|(_, text)| text).collect();
+        for (file, text) in sources("src/suite") {
+            let tests = text
+                .lines()
+                .filter_map(|line| line.strip_prefix("pub fn ")?.split(['<', '(']).next());
+            for test in tests {
+                let is_called = callers.contains(&format!("{file}::{test}::<"));
+                assert!(
+                    is_called || listed.contains(&(&file, test)),
+                    "nothing runs {file}::{test}"
+                );
+            }
+        }
+    }
 }

@@ -89,11 +89,6 @@ fn large_split_expressions_are_joined() {
 }
 
 #[test]
-fn gelu_with_a_bias() {
-    burn_complex_tests::suite::formulas::gelu_with_a_bias::<Cuda>();
-}
-
-#[test]
 fn large_matrices_have_small_backward_errors() {
     burn_complex_tests::suite::linalg_errors::large_matrices::<Cuda>(DType::F32);
 }
@@ -104,7 +99,6 @@ fn large_matrices_have_small_backward_errors_in_f64() {
 }
 
 #[test]
-fn large_movements_and_real_products() {
+fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Cuda>();
-    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<Cuda>();
 }

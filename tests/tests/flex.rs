@@ -15,8 +15,7 @@ use burn_complex_tests::check::{
     Values, Z, assert_each, assert_l2, assert_refused, random, vector,
 };
 use burn_complex_tests::oracle;
-use burn_complex_tests::suite::linalg_errors::{awkward_spectra, large_matrices};
-use burn_complex_tests::suite::{linalg_edges, linalg_gradients};
+use burn_complex_tests::suite::{linalg_edges, linalg_errors, linalg_gradients};
 
 burn_complex_tests::testgen_all!(Flex);
 burn_complex_tests::testgen_f64!(Flex);
@@ -162,11 +161,6 @@ fn large_views_transform_along_every_axis() {
 }
 
 #[test]
-fn gelu_with_a_bias() {
-    burn_complex_tests::suite::formulas::gelu_with_a_bias::<Flex>();
-}
-
-#[test]
 fn a_backward_pass_on_another_thread_takes_no_gradient_from_cat() {
     let z = Tensor::<Autodiff<Flex>, 2, Complex>::ones([1 << 12, 2], &Default::default());
     let z = z.require_grad();
@@ -191,13 +185,13 @@ fn columns_of_wide_matrices() {
 
 #[test]
 fn large_matrices_have_small_backward_errors() {
-    large_matrices::<Flex>(DType::F32);
-    large_matrices::<Flex>(DType::F64);
+    linalg_errors::large_matrices::<Flex>(DType::F32);
+    linalg_errors::large_matrices::<Flex>(DType::F64);
 }
 
 #[test]
 fn awkward_spectra_keep_their_digits() {
-    awkward_spectra::<Flex>();
+    linalg_errors::awkward_spectra::<Flex>();
 }
 
 #[test]
@@ -224,7 +218,6 @@ fn the_portable_bodies_keep_awkward_gradients_too() {
 }
 
 #[test]
-fn large_movements_and_real_products() {
+fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Flex>();
-    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<Flex>();
 }

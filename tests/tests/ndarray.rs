@@ -36,12 +36,6 @@ fn a_missing_dtype_is_named() {
 }
 
 #[test]
-fn gelu_with_a_bias() {
-    burn_complex_tests::suite::formulas::gelu_with_a_bias::<NdArray>();
-}
-
-#[test]
-fn large_movements_and_real_products() {
+fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<NdArray>();
-    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<NdArray>();
 }

@@ -49,6 +49,36 @@ fn wide_recurrences_match_their_portable_body() {
     burn_complex_tests::suite::lstm::wide_recurrences_match_too::<Unfused>();
 }
 
+/// A device that a CPU emulates gets short kernels of its own, which would leave these untested.
+mod real_gpu_plans {
+    use burn_complex::backend::InterleavedOps;
+    use burn_complex_tests::suite::{linalg_errors, lstm, scan};
+
+    use super::*;
+
+    fn as_on_a_gpu(test: fn()) {
+        let limits = Unfused::limits(&Default::default(), DType::F32).expect("it has kernels");
+        cube::with_limits(limits.as_on_a_gpu(), test);
+    }
+
+    #[test]
+    fn scans() {
+        as_on_a_gpu(scan::recurrences_match_a_loop::<Unfused, Split>);
+        as_on_a_gpu(scan::long_lines::<Unfused, Interleaved>);
+    }
+
+    #[test]
+    fn recurrences() {
+        as_on_a_gpu(lstm::the_recurrence_matches_its_portable_body::<Unfused, Split>);
+        as_on_a_gpu(lstm::wide_recurrences_match_too::<Unfused>);
+    }
+
+    #[test]
+    fn factorisations() {
+        as_on_a_gpu(linalg_errors::small_matrices::<Unfused, Split>);
+    }
+}
+
 #[test]
 fn a_product_too_large_to_bind_is_refused_at_once() {
     let column = random::<Wgpu, 2, Split>([1 << 19, 1], 1);
@@ -121,11 +151,6 @@ fn large_split_expressions_are_joined() {
 }
 
 #[test]
-fn gelu_with_a_bias() {
-    burn_complex_tests::suite::formulas::gelu_with_a_bias::<Wgpu>();
-}
-
-#[test]
 fn large_matrices_have_small_backward_errors() {
     burn_complex_tests::suite::linalg_errors::large_matrices::<Unfused>(DType::F32);
 }
@@ -161,7 +186,6 @@ fn the_disk_cache_knows_kernels_by_their_sources() {
 }
 
 #[test]
-fn large_movements_and_real_products() {
+fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Wgpu>();
-    burn_complex_tests::suite::movement::real_linear_layers_apply_along_any_axis::<Wgpu>();
 }

@@ -19,7 +19,6 @@
 //! and any other backend runs the [`portable`] path. f16 and bf16 tensors are transformed in f32.
 
 mod api;
-mod cache;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
 mod formula;
@@ -30,14 +29,14 @@ mod ops;
 mod plan;
 mod spec;
 
+pub use api::backend::{AutodiffFftBackend, FftBackend};
 pub use api::functions::*;
-pub use api::{backend, portable};
+pub use api::portable;
 #[doc(hidden)]
 pub use api::{levels_by_frame, modes};
-pub use backend::{AutodiffFftBackend, FftBackend};
 
 /// Every transform, window and option, and the backend traits.
 pub mod prelude {
     pub use crate::api::functions::*;
-    pub use crate::backend::{AutodiffFftBackend, FftBackend};
+    pub use crate::{AutodiffFftBackend, FftBackend};
 }

@@ -16,7 +16,7 @@ use burn::tensor::ops::FloatTensorOps;
 use burn::tensor::{DType, TensorMetadata};
 use burn_complex::contract::dtype::working_dtype;
 use burn_complex::contract::{Values, exactly, limits};
-use burn_complex::ops::pass::{Arithmetic, Operand, Output, Pass, evaluate};
+use burn_complex::ops::fused::{Arithmetic, Fused, Operand, Output, evaluate};
 use num_traits::Float;
 
 use crate::formula::real_operand;
@@ -224,8 +224,8 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M
             cohort: self.cohorts.get(&param.id).copied(),
             operands: operands.collect(),
         };
-        let buffers =
-            limits::<B::InnerBackend, Pass>(&device).map_or(usize::MAX, |limits| limits.buffers);
+        let buffers = limits::<B::InnerBackend, Fused>(&device, DType::F32)
+            .map_or(usize::MAX, |limits| limits.buffers);
         // One more buffer holds the factors.
         let most = ((buffers - 1) / BUFFERS_PER_PARAMETER).min(MOST_IN_A_LAUNCH);
         let latest = self.latest.entry((update.kind(), dims.into())).or_insert(usize::MAX);

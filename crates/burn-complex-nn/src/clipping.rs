@@ -11,7 +11,7 @@ use burn::tensor::backend::AutodiffBackend;
 use burn_complex::backend::Format;
 use burn_complex::contract::dtype::promote;
 use burn_complex::contract::{Form, Values, exactly, only};
-use burn_complex::ops::pass::{Arithmetic, Comparison, Operand, Output, Port, Z, evaluate, map};
+use burn_complex::ops::fused::{Arithmetic, Comparison, Operand, Output, Port, Z, evaluate, map};
 
 use crate::storage::{loaded_real, stored_real};
 

@@ -4,8 +4,8 @@ use alloc::{vec, vec::Vec};
 
 use burn::prelude::*;
 use burn_complex::contract::{Values, exactly};
-pub(crate) use burn_complex::ops::pass::Z;
-use burn_complex::ops::pass::{Operand, Output, Parts, Tape, Value, evaluate};
+pub(crate) use burn_complex::ops::fused::Z;
+use burn_complex::ops::fused::{Operand, Output, Parts, Tape, Value, evaluate};
 use burn_complex::prelude::*;
 
 use crate::storage::{loaded, parts, stored, stored_real};

@@ -76,8 +76,7 @@ impl<B: Backend> ComplexLinear<B> {
         // One tall product, so that the weight's gradient is not summed over a batch of copies.
         let operands = [stored(input.reshape([rows, d_input])), parts(&self.weight)];
         let (bias, format) = (self.bias.as_ref().map(parts), L::Backend::FORMAT);
-        let output =
-            multiply::<B>("ComplexLinear", operands, bias, format, L::Backend::complex_product);
+        let output = multiply::<B>("ComplexLinear", operands, bias, format);
         loaded::<B, 2, L>(output).reshape(dims)
     }
 }

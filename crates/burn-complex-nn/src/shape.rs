@@ -4,6 +4,32 @@ use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
 use burn_complex::contract::floats::reshape;
 
+/// A setting for each of `N` axes, which for one axis is a plain number.
+pub(crate) trait PerAxis<const N: usize> {
+    fn per_axis(self) -> [usize; N];
+    fn of_last_axes(sizes: &[usize]) -> Self;
+}
+
+impl PerAxis<1> for usize {
+    fn per_axis(self) -> [usize; 1] {
+        [self]
+    }
+
+    fn of_last_axes(sizes: &[usize]) -> Self {
+        sizes[sizes.len() - 1]
+    }
+}
+
+impl<const N: usize> PerAxis<N> for [usize; N] {
+    fn per_axis(self) -> Self {
+        self
+    }
+
+    fn of_last_axes(sizes: &[usize]) -> Self {
+        *sizes.last_chunk().expect("there is a size for each axis")
+    }
+}
+
 /// Panics unless each named size is at least one.
 pub(crate) fn expect_positive(layer: &str, sizes: &[(&str, usize)]) {
     for (name, size) in sizes {

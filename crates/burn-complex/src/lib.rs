@@ -27,6 +27,8 @@ pub mod contract;
 pub mod ops;
 
 mod api;
+#[cfg(feature = "std")]
+mod cache;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
 mod formula;

@@ -140,20 +140,20 @@ impl<B: Backend> Dccrn<B> {
     }
 
     fn weights(&self, features: Tensor<B, 4, Complex>) -> Tensor<B, 4, Complex> {
-        let (mut planes, mut skips) = (features.clone(), Vec::new());
+        let (mut maps, mut skips) = (features.clone(), Vec::new());
         for block in &self.encoder {
-            planes = block.finish(block.conv.forward(planes));
-            skips.push(planes.clone());
+            maps = block.finish(block.conv.forward(maps));
+            skips.push(maps.clone());
         }
-        let mut frames = self.gather.forward(planes.clone().flatten(1, 2));
+        let mut frames = self.gather.forward(maps.clone().flatten(1, 2));
         for block in &self.middle {
             frames = block.finish(block.conv.forward(frames.clone())) + frames;
         }
-        planes = self.spread.forward(frames).reshape(planes.dims());
+        maps = self.spread.forward(frames).reshape(maps.dims());
         let first = skips.remove(0);
         for (block, skip) in self.decoder.iter().zip(skips.into_iter().rev()) {
-            planes = block.finish(block.conv.forward(planes + skip));
+            maps = block.finish(block.conv.forward(maps + skip));
         }
-        self.output.forward(planes + first) + self.shortcut.forward(features)
+        self.output.forward(maps + first) + self.shortcut.forward(features)
     }
 }

@@ -16,7 +16,7 @@ fn resampling_matrix([from, to]: [usize; 2], samples: usize) -> Dense {
     })
 }
 
-pub fn resampling_matches_its_definition<B: FftBackend, L: TestLayout<B>>() {
+pub fn resampling_matches_its_definition<B: FftBackend>() {
     for (rates, samples) in
         [([48_000, 16_000], 100), ([8000, 22_050], 41), ([44_100, 16_001], 700), ([2, 1], 1)]
     {
@@ -43,7 +43,7 @@ pub fn resampling_matches_its_definition<B: FftBackend, L: TestLayout<B>>() {
     );
 }
 
-pub fn mel_spectrograms_are_filtered_spectrograms<B: FftBackend, L: TestLayout<B>>() {
+pub fn mel_spectrograms_are_filtered_spectrograms<B: FftBackend>() {
     let device = Default::default();
     // On Slaney's scale below 1 kHz, these triangles have their corners on every second bin.
     let even = MelOptions::new(1600, 3).scale(MelScale::Slaney);
@@ -89,7 +89,7 @@ pub fn mel_spectrograms_are_filtered_spectrograms<B: FftBackend, L: TestLayout<B
     }
 }
 
-pub fn whispers_features_follow_its_recipe<B: FftBackend, L: TestLayout<B>>() {
+pub fn whispers_features_follow_its_recipe<B: FftBackend>() {
     // A loud clip and a faint one, which both end in silence.
     let gains = Tensor::<B, 2>::from_floats([[1.0], [1e-3]], &Default::default());
     let audio =
@@ -107,7 +107,7 @@ pub fn whispers_features_follow_its_recipe<B: FftBackend, L: TestLayout<B>>() {
     assert_l2("whisper_log_mel", &whisper_log_mel(audio, 80), &expected.collect::<Vec<_>>(), 2e-6);
 }
 
-pub fn griffin_lim_approaches_the_magnitudes<B: FftBackend, L: TestLayout<B>>() {
+pub fn griffin_lim_approaches_the_magnitudes<B: FftBackend>() {
     let chirp: Vec<_> =
         (0..203).map(|at| Complex64::from((0.004 * f64::from(at * at)).sin())).collect();
     let x = vector::<B, Split>(&chirp).real();
@@ -123,7 +123,7 @@ pub fn griffin_lim_approaches_the_magnitudes<B: FftBackend, L: TestLayout<B>>() 
     assert!(before > 0.6 && after < 0.25, "{before}, {after}");
 }
 
-pub fn bad_arguments_are_refused<B: FftBackend, L: TestLayout<B>>() {
+pub fn bad_arguments_are_refused<B: FftBackend>() {
     let x = || random_real::<B, 1>([100], 1);
     let (window, options) = (Window::hann(32, true, &x().device()), StftOptions::new(32));
     assert_refused(&["resample:", "[0, 8000]"], || resample(x(), [0, 8000]));

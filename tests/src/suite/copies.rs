@@ -29,7 +29,7 @@ fn check_clone<B: Backend>(name: &str, layer: impl burn::module::AutodiffModule<
     assert_eq!(GradientsParams::from_grads(cloned.backward(), &layer).len(), count, "{name}");
 }
 
-pub fn a_clone_of_an_unused_layer_is_the_same_layer<B: FftBackend, L: TestLayout<B>>() {
+pub fn a_clone_of_an_unused_layer_is_the_same_layer<B: FftBackend>() {
     let device = Default::default();
     macro_rules! check {
         ($($config:expr),* $(,)?) => {$(

@@ -21,7 +21,7 @@ fn weight(is_sine: bool, kind: DctType, [j, k, n]: [usize; 3]) -> f64 {
         * if counts_once { 1.0 } else { 2.0 }
 }
 
-pub fn every_type_matches_its_definition<B: FftBackend, L: TestLayout<B>>() {
+pub fn every_type_matches_its_definition<B: FftBackend>() {
     let x = random_real::<B, 2>([9, 3], 1);
     for (is_sine, kind) in [false, true].into_iter().flat_map(|is_sine| {
         [DctType::I, DctType::II, DctType::III, DctType::IV].map(|kind| (is_sine, kind))

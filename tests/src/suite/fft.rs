@@ -127,8 +127,8 @@ pub fn long_lengths_in_every_bin<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
-/// A GPU transforms a small plane in one kernel.
-pub fn small_planes<B: FftBackend, L: TestLayout<B>>() {
+/// A GPU transforms a small matrix in one kernel.
+pub fn small_matrices_in_one_kernel<B: FftBackend, L: TestLayout<B>>() {
     for (dims, axes) in [([5, 6, 40], [1, 2]), ([35, 3, 4], [2, 0]), ([1, 64, 32], [1, 2])] {
         let z = random::<B, 3, L>(dims, 1);
         let expected = axes.iter().fold(z.values(), |values, &axis| {

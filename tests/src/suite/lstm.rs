@@ -36,12 +36,12 @@ impl Case for RecurrenceCase {
     fn apply<B: Backend>(
         &self,
         mut inputs: Vec<contract::Values<B>>,
-        bodies: Bodies,
+        _: Bodies,
     ) -> Vec<contract::Values<B>> {
         // Larger weights would saturate the gates, and amplify rounding from step to step.
         let scale = (self.0[2] as f64).sqrt().recip();
         inputs[1] = inputs[1].clone().map(|weights| B::float_mul_scalar(weights, scale.into()));
-        recur::<B>(self.0, contract::exactly(inputs), bodies.run::<B, _>()).into()
+        recur::<B>(self.0, contract::exactly(inputs)).into()
     }
 }
 

@@ -21,10 +21,10 @@ impl Case for MovementCase {
     fn apply<B: Backend>(
         &self,
         inputs: Vec<contract::Values<B>>,
-        bodies: Bodies,
+        _: Bodies,
     ) -> Vec<contract::Values<B>> {
         let dtype = inputs[0].dtype();
-        let outputs = bodies.run::<B, _>()(&self.0, inputs);
+        let outputs = self.0.apply::<B>(inputs);
         assert!(outputs.iter().all(|output| output.dtype() == dtype));
         outputs
     }
@@ -33,10 +33,10 @@ impl Case for MovementCase {
 /// Every kind of movement of a tensor of `shape`, each on another kind of view.
 fn cases(
     format: Format,
-    shape @ [planes, rows, columns]: [usize; 3],
+    shape @ [batch, rows, columns]: [usize; 3],
     turn: usize,
 ) -> Vec<MovementCase> {
-    let inner = vec![Span::new(0, planes), Span::new(1, rows - 2), Span::new(4, columns - 4)];
+    let inner = vec![Span::new(0, batch), Span::new(1, rows - 2), Span::new(4, columns - 4)];
     let strided = vec![
         Span { is_reversed: true, ..inner[0] },
         inner[1],
@@ -48,9 +48,9 @@ fn cases(
         (Movement::Slice(strided.clone()), vec![shape]),
         (Movement::Assign(inner.clone()), vec![shape, lens(&inner)]),
         (Movement::Assign(strided.clone()), vec![shape, lens(&strided)]),
-        (Movement::Cat(1), vec![shape, [planes, 1, columns], shape]),
+        (Movement::Cat(1), vec![shape, [batch, 1, columns], shape]),
         (Movement::Roll(vec![0, rows / 2, columns / 2]), vec![shape]),
-        (Movement::Reshape(shape.into(), [planes, rows * columns].into()), vec![shape]),
+        (Movement::Reshape(shape.into(), [batch, rows * columns].into()), vec![shape]),
     ];
     let views = [View::Packed, View::Permuted, View::Sliced, View::Broadcast];
     let case = |(at, (op, shapes)): (usize, (_, Vec<[usize; 3]>))| {

@@ -82,10 +82,6 @@ pub fn operands_that_do_not_fit_are_refused<B: FftBackend, L: TestLayout<B>>() {
     assert_refused(&["matmul:", "inner sizes", "[2, 3]", "[4, 5]"], || {
         random::<B, 2, L>([2, 3], 1).matmul_real(random_real([4, 5], 2))
     });
-    assert_refused(&["interleaved_matmul:", "last axis of 2"], || {
-        let single = || random_real::<B, 3>([1; 3], 1).into_primitive().tensor();
-        B::interleaved_matmul(single(), single())
-    });
 
     let mut layer = ComplexLinearConfig::new(3, 4).init::<B>(&device);
     layer.bias = ComplexLinearConfig::new(3, 5).init(&device).bias;

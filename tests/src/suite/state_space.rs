@@ -29,7 +29,7 @@ fn assert_streams<B: Backend, State>(
     assert_refused(&["d_model = 3"], || forward(x.narrow(2, 0, 2), None));
 }
 
-pub fn an_lru_matches_its_definition<B: FftBackend, L: TestLayout<B>>() {
+pub fn an_lru_matches_its_definition<B: FftBackend>() {
     let (lru, x) = (
         LruConfig::new(3, 5).with_r_min(0.5).with_r_max(0.8).init::<B>(&Default::default()),
         random_real::<B, 3>(DIMS, 1),
@@ -73,7 +73,7 @@ pub fn an_lru_matches_its_definition<B: FftBackend, L: TestLayout<B>>() {
     });
 }
 
-pub fn an_s4d_matches_its_kernel<B: FftBackend, L: TestLayout<B>>() {
+pub fn an_s4d_matches_its_kernel<B: FftBackend>() {
     let (s4d, x) =
         (S4dConfig::new(3, 4).init::<B>(&Default::default()), random_real::<B, 3>(DIMS, 1));
     let [log_dt, skip] = [&s4d.log_dt, &s4d.skip].map(|parameter| parameter.val().values());

@@ -8,7 +8,8 @@ use burn_complex::prelude::*;
 use super::FftNorm;
 use super::request::execute;
 use super::runner::{check_len, through_backend};
-use crate::backend::{AxisTransform, Direction, FftBackend, Symmetry};
+use crate::FftBackend;
+use crate::spec::{AxisTransform, Direction, Symmetry};
 
 /// The analytic signal along `dim`, as `scipy.signal.hilbert`: its real part is the input, and its
 /// imaginary part is the Hilbert transform.

@@ -8,9 +8,9 @@ use burn_complex::contract::resolve_dims;
 use super::Signal;
 use super::runner::{check_len, through_backend};
 use crate::FftBackend;
-use crate::backend::Convolution;
 use crate::formula::smooth::next_smooth;
 use crate::ops::Fourier;
+use crate::spec::Convolution;
 
 /// Which outputs of a convolution of `n` samples with `m` taps are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

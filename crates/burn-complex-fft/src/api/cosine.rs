@@ -10,14 +10,14 @@ use burn_complex::contract::dtype::working_dtype;
 use burn_complex::contract::floats::window_of;
 use burn_complex::prelude::*;
 use burn_complex::storage::{loaded_real, stored, stored_real};
-use burn_complex::{backend::Format, ops::pass::map};
+use burn_complex::{backend::Format, ops::fused::map};
 
 use super::request::{FFT, axes, execute};
 use super::runner::{check_len, through_backend};
 use super::{FftNorm, FftOptions, FftnOptions};
 use crate::FftBackend;
-use crate::backend::{AxisTransform, Direction, Symmetry};
 use crate::formula::roots::root;
+use crate::spec::{AxisTransform, Direction, Symmetry};
 
 /// The four types of each transform, as SciPy numbers them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -7,7 +7,8 @@ use burn_backend::Backend;
 use burn_complex::backend::{Format, Path};
 use burn_complex::contract::dtype::{wider, working_dtype};
 use burn_complex::contract::expect_room;
-use burn_complex::ops::pass::{Arithmetic, Z, map};
+use burn_complex::ops::banded::Banded;
+use burn_complex::ops::fused::{Arithmetic, Z, map};
 use burn_complex::storage::{loaded_real, stored_real};
 
 use super::runner::{check_len, through_backend};
@@ -16,7 +17,7 @@ use super::stft::by_bin;
 use super::{MelScale, StftOptions, Window};
 use crate::FftBackend;
 use crate::formula::bands::{Exact, Filters};
-use crate::ops::{Fourier, banded::Banded};
+use crate::ops::Fourier;
 
 /// Past this, the triangles of any spectrum are nearly all empty, and only take memory.
 const MOST_MELS: usize = 1 << 16;
@@ -190,7 +191,7 @@ fn frames_of_mels<B: FftBackend, const D: usize, const D2: usize>(
     let levels: Tensor<B, D2> =
         analyze_by(through_backend::<B>, name, op, signal.cast(dtype), window, &options);
     loaded_real(
-        Banded { name, filters, is_adjoint: false, len: mel.n_mels, log_floor: mel.log_floor }
+        Banded { name, bands: filters.bands(), len: mel.n_mels, log_floor: mel.log_floor }
             .apply::<B>(stored_real(levels.transpose())),
     )
 }

@@ -9,7 +9,7 @@ use super::Signal;
 use super::request::execute;
 use super::runner::{check_len, through_backend};
 use crate::FftBackend;
-use crate::backend::{AxisTransform, Direction, Symmetry};
+use crate::spec::{AxisTransform, Direction, Symmetry};
 
 /// The frequencies that are kept along one axis, in rising order.
 #[derive(Clone, Copy, Debug)]

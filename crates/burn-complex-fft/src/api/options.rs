@@ -2,7 +2,7 @@
 
 use burn::tensor::AsIndex;
 
-use crate::backend::Direction;
+use crate::spec::Direction;
 
 /// Which direction of a pair of transforms is scaled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

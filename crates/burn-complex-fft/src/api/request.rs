@@ -6,8 +6,8 @@ use burn_complex::contract::resolve_dims;
 
 use super::runner::{Runner, check_len};
 use super::{FftnOptions, Signal};
-use crate::backend::{AxisTransform, Direction, Symmetry, Transform};
 use crate::ops::Fourier;
+use crate::spec::{AxisTransform, Direction, Symmetry, Transform};
 
 /// A member of the family; its symmetry applies to the last axis named.
 pub(super) type Kind = (Direction, Symmetry);

@@ -2,10 +2,10 @@
 
 use burn::tensor::Tensor;
 use burn_backend::Backend;
+use burn_complex::ops::banded::Banded;
 use burn_complex::storage::{loaded_real, stored_real};
 
 use crate::formula::bands::{Exact, Filters};
-use crate::ops::banded::Banded;
 
 /// The most weights of one output, and of all that differ.
 const MOST_TAPS: f64 = (1 << 14) as f64;
@@ -91,7 +91,7 @@ pub fn resample<B: Backend, const D: usize>(
         .unwrap_or(usize::MAX);
     let filters = Filters::Sinc { rates: [from, to], crossings, rolloff: Exact::new(rolloff) };
     loaded_real(
-        Banded { name: "resample", filters, is_adjoint: false, len, log_floor: None }
+        Banded { name: "resample", bands: filters.bands(), len, log_floor: None }
             .apply::<B>(stored_real(signal)),
     )
 }

@@ -4,12 +4,12 @@ use burn_backend::{Backend, DType, TensorMetadata};
 use burn_complex::backend::path;
 use burn_complex::contract::dtype::{has_dtype, in_at_least_f32, working_dtype};
 use burn_complex::contract::{
-    Form, Op, Run, Values, expect_one_device, expect_room, only, run_portable, zero_storage,
+    self, Form, Limits, Op, Values, expect_one_device, expect_room, only, zero_storage,
 };
 
-use super::backend::{Demand, FftBackend, through_doors};
+use super::backend::FftBackend;
 use crate::ops::Fourier;
-use crate::spec::MAX_FFT_LEN;
+use crate::spec::{Demand, MAX_FFT_LEN};
 
 /// Checks and runs an op, which users know by the given name, on inputs of one dtype.
 pub(super) type Runner<B> = fn(&str, &Fourier, Vec<Values<B>>) -> Values<B>;
@@ -22,28 +22,31 @@ pub(super) fn check_len(op: &str, name: &str, n: usize) {
     );
 }
 
-/// The [`Runner`] of a backend's own methods.
+/// The [`Runner`] of a backend's best bodies.
 pub(super) fn through_backend<B: FftBackend>(
     name: &str,
     op: &Fourier,
     inputs: Vec<Values<B>>,
 ) -> Values<B> {
-    let (device, dtype) = (B::float_device(inputs[0].first()), working_dtype(inputs[0].dtype()));
-    let check = |demand: &Demand| B::fft_check(&device, dtype, demand);
-    checked::<B>(name, op, inputs, through_doors::<B>, &check)
+    // `register` cannot name this crate's op, and the bound makes that needless.
+    B::register::<Fourier>();
+    let device = B::float_device(inputs[0].first());
+    let limits = B::limits(&device, working_dtype(inputs[0].dtype()));
+    checked::<B>(name, op, inputs, limits, contract::run::<B, _>)
 }
 
 /// The [`Runner`] of the portable bodies.
 pub(super) fn portably<B: Backend>(name: &str, op: &Fourier, inputs: Vec<Values<B>>) -> Values<B> {
-    checked::<B>(name, op, inputs, run_portable::<B, _>, &|_| Ok(()))
+    checked::<B>(name, op, inputs, None, Fourier::portable::<B>)
 }
 
+#[cfg_attr(not(feature = "cubecl"), allow(unused_variables))]
 fn checked<B: Backend>(
     name: &str,
     op: &Fourier,
     inputs: Vec<Values<B>>,
-    run: Run<B, Fourier>,
-    check: &dyn Fn(&Demand) -> Result<(), String>,
+    limits: Option<Limits>,
+    run: impl FnOnce(&Fourier, Vec<Values<B>>) -> Vec<Values<B>>,
 ) -> Values<B> {
     expect_one_device::<B>(name, &inputs);
     let (device, dtype) = (B::float_device(inputs[0].first()), inputs[0].dtype());
@@ -55,9 +58,9 @@ fn checked<B: Backend>(
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     for demand in op.demands(&forms) {
         expect_room_for::<B>(name, &demand, working_dtype(dtype));
-        if let Err(reason) = check(&demand) {
-            panic!("{name}: {reason}");
-        }
+        // Later, a refusal would be raised on Fusion's own thread.
+        #[cfg(feature = "cubecl")]
+        limits.inspect(|&limits| crate::ops::cube::expect_bindable(name, &demand, limits));
     }
     let output = only(op.outputs(&forms));
     if forms[0].shape.contains(&0) || output.shape.contains(&0) {

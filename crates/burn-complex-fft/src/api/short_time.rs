@@ -8,9 +8,9 @@ use burn_complex::contract::dtype::{cast, wider};
 
 use super::runner::{Runner, check_len};
 use super::{FftNorm, PadMode, Signal, StftOptions, Window};
-use crate::backend::{AxisTransform, Direction, ShortTime, Symmetry};
 use crate::ops::Fourier;
 use crate::spec::MAX_OFFSET;
+use crate::spec::{AxisTransform, Direction, ShortTime, Symmetry};
 
 /// PyTorch's bound: below it, the overlap-added squared window counts as zero.
 const SMALLEST_ENVELOPE: f64 = 1e-11;

@@ -1,9 +1,10 @@
 //! The tensor kinds that transforms take.
 
-use burn::tensor::{Float, Numeric, Tensor, TensorPrimitive};
+use burn::tensor::{Float, Numeric, Tensor};
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 use burn_complex::backend::{ComplexTensorBackend, Format, Storage};
+use burn_complex::storage::{loaded, loaded_real, stored, stored_real};
 use burn_complex::{Complex, Layout, Split};
 
 /// A kind of tensor that can be transformed: `Float`, or `Complex` in either layout.
@@ -28,11 +29,11 @@ impl<B: Backend> Stored<B> for Float {
     const FORMAT: Format = Format::Real;
 
     fn store<const D: usize>(tensor: Tensor<B, D>) -> Storage<FloatTensor<B>> {
-        Storage::Real(tensor.into_primitive().tensor())
+        stored_real(tensor)
     }
 
     fn load<const D: usize>(storage: Storage<FloatTensor<B>>) -> Tensor<B, D> {
-        Tensor::from_primitive(TensorPrimitive::Float(storage.into_first()))
+        loaded_real(storage)
     }
 }
 
@@ -44,10 +45,10 @@ impl<B: Backend, L: Layout<B>> Stored<B> for Complex<L> {
     const FORMAT: Format = L::Backend::FORMAT;
 
     fn store<const D: usize>(tensor: Tensor<B, D, Self>) -> Storage<FloatTensor<B>> {
-        L::Backend::into_storage(tensor.into_primitive())
+        stored(tensor)
     }
 
     fn load<const D: usize>(storage: Storage<FloatTensor<B>>) -> Tensor<B, D, Self> {
-        Tensor::from_primitive(L::Backend::from_storage(storage))
+        loaded(storage)
     }
 }

@@ -77,7 +77,19 @@ pub fn rectangular_window<B: Backend>(
 impl<B: Backend> Window<B> {
     /// [`hann_window`], with its weights on the host too.
     pub fn hann(size: usize, periodic: bool, options: impl Into<TensorCreationOptions<B>>) -> Self {
-        Self::sample("hann_window", size, periodic, options.into(), |x| 0.5 - 0.5 * (TAU * x).cos())
+        Self::sample("hann_window", size, periodic, options.into(), hann)
+    }
+
+    /// A periodic Hann window among zeros. Padding it on the device would take more launches than using it.
+    #[doc(hidden)]
+    pub fn hann_in_frame(
+        size: usize,
+        frame: usize,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Self {
+        let mut values = vec![0.0; frame];
+        values[(frame - size) / 2..][..size].copy_from_slice(&samples(size, true, hann));
+        Self::from_values(&values, options)
     }
 
     /// [`hamming_window`], with its weights on the host too.
@@ -135,7 +147,6 @@ impl<B: Backend> Window<B> {
         Self::sample("rectangular_window", size, true, options.into(), |_| 1.0)
     }
 
-    /// Samples `shape`, which is defined on `[0, 1]`.
     fn sample(
         op: &str,
         size: usize,
@@ -144,11 +155,18 @@ impl<B: Backend> Window<B> {
         shape: impl Fn(f64) -> f64,
     ) -> Self {
         check_len(op, "size", size);
-        let intervals = if periodic { size } else { size - 1 };
-        let value =
-            |index: usize| if size == 1 { 1.0 } else { shape(index as f64 / intervals as f64) };
-        Self::from_values(&(0..size).map(value).collect::<Vec<_>>(), options)
+        Self::from_values(&samples(size, periodic, shape), options)
     }
+}
+
+/// Samples `shape`, which is defined on `[0, 1]`.
+fn samples(size: usize, periodic: bool, shape: impl Fn(f64) -> f64) -> Vec<f64> {
+    let intervals = if periodic { size } else { size - 1 };
+    (0..size).map(|at| if size == 1 { 1.0 } else { shape(at as f64 / intervals as f64) }).collect()
+}
+
+fn hann(x: f64) -> f64 {
+    0.5 - 0.5 * (TAU * x).cos()
 }
 
 /// `Σ ((x/2)ᵏ / k!)²`, whose terms are all positive.

@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use burn_backend::Shape;
 use burn_complex::backend::Storage;
-use burn_complex::contract::cpu::{Axis, CpuView, merged_axes};
+use burn_complex::contract::cpu::CpuView;
+use burn_complex::contract::{Axis, merged_axes};
 
 use super::Sample;
-use super::lines::{Lines, Plane};
+use super::lines::{Lines, PartView};
 use super::transformer::Batch;
 
 /// A tensor's floats, where they lie.
@@ -50,9 +51,9 @@ impl<'a, F: Sample> Input<'a, F> {
         reorder(&mut others, &views.first().strides);
 
         let of_others = |all: &[usize]| others.iter().map(|&axis| all[axis]).collect::<Vec<_>>();
-        let lens = Shape::from(of_others(&shape));
+        let lens = of_others(&shape);
         let strides = views.as_ref().map(|view| of_others(&view.strides)).into_vec();
-        let merged = merged_axes(&lens, strides.iter().map(|plane| (lens.clone(), &plane[..])));
+        let merged = merged_axes(&lens, strides.iter().map(Vec::as_slice));
         Self { views, shape, dim, others, merged }
     }
 
@@ -83,31 +84,31 @@ impl<'a, F: Sample> Input<'a, F> {
     fn evenly_spaced(&self, range: Range<usize>) -> Lines<'_, F> {
         let period = self.merged[0].len;
         let count = range.len().min(period - range.start % period);
-        let plane = |view, operand| self.plane(view, operand, range.start);
+        let part = |view, operand| self.part(view, operand, range.start);
         let (re, im, is_packed_pairs) = match &self.views {
-            Storage::Real(view) => (plane(view, 0), None, false),
-            Storage::Split { re, im } => (plane(re, 0), Some(plane(im, 1)), false),
+            Storage::Real(view) => (part(view, 0), None, false),
+            Storage::Split { re, im } => (part(re, 0), Some(part(im, 1)), false),
             Storage::Interleaved(view) => {
-                let (re, shift) = (plane(view, 0), view.strides[self.shape.rank()]);
-                (re, Some(Plane { data: &re.data[shift..], ..re }), re.step == 2 && shift == 1)
+                let (re, shift) = (part(view, 0), view.strides[self.shape.rank()]);
+                (re, Some(PartView { data: &re.data[shift..], ..re }), re.step == 2 && shift == 1)
             }
         };
         Lines { re, im, is_packed_pairs, len: self.shape[self.dim], count }
     }
 
     /// `view` from line `index`. Its strides in `merged` are those of `operand`.
-    fn plane<'v>(
+    fn part<'v>(
         &self,
         view: &'v CpuView<'_, F>,
         operand: usize,
         mut index: usize,
-    ) -> Plane<'v, F> {
+    ) -> PartView<'v, F> {
         let mut start = 0;
         for axis in &self.merged {
             start += index % axis.len * axis.strides[operand];
             index /= axis.len;
         }
         let spacing = self.merged[0].strides[operand];
-        Plane { data: &view.data[start..], step: view.strides[self.dim], spacing }
+        PartView { data: &view.data[start..], step: view.strides[self.dim], spacing }
     }
 }

@@ -11,7 +11,7 @@ const TILE_LEN: usize = 8;
 
 /// The real or the imaginary parts of some lines.
 #[derive(Clone, Copy)]
-pub(super) struct Plane<'a, F> {
+pub(super) struct PartView<'a, F> {
     pub data: &'a [F],
     /// The distance between values of a line.
     pub step: usize,
@@ -19,7 +19,7 @@ pub(super) struct Plane<'a, F> {
     pub spacing: usize,
 }
 
-impl<'a, F: Sample> Plane<'a, F> {
+impl<'a, F: Sample> PartView<'a, F> {
     pub fn get(&self, line: usize, index: usize) -> F {
         self.data[line * self.spacing + index * self.step]
     }
@@ -31,8 +31,8 @@ impl<'a, F: Sample> Plane<'a, F> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Lines<'a, F> {
-    pub re: Plane<'a, F>,
-    pub im: Option<Plane<'a, F>>,
+    pub re: PartView<'a, F>,
+    pub im: Option<PartView<'a, F>>,
     /// Whether each line of `re.data` is a run of pairs.
     pub is_packed_pairs: bool,
     pub len: usize,
@@ -43,13 +43,13 @@ impl<'a, F: Sample> Lines<'a, F> {
     /// `count` lines of `len` values, one after another.
     pub fn packed(floats: Storage<&'a [F]>, len: usize, count: usize) -> Self {
         let step = floats.format().floats_per_value();
-        let plane = |data| Plane { data, step, spacing: step * len };
+        let view = |data| PartView { data, step, spacing: step * len };
         let (re, im) = match floats {
             Storage::Real(re) => (re, None),
             Storage::Split { re, im } => (re, Some(im)),
             Storage::Interleaved(pairs) => (pairs, Some(&pairs[1..])),
         };
-        Self { re: plane(re), im: im.map(plane), is_packed_pairs: step == 2, len, count }
+        Self { re: view(re), im: im.map(view), is_packed_pairs: step == 2, len, count }
     }
 
     pub fn get(&self, line: usize, index: usize) -> Complex<F> {
@@ -59,7 +59,7 @@ impl<'a, F: Sample> Lines<'a, F> {
 
     /// Stretches of the first line, which must lie inside it.
     pub fn frames(&self, start: usize, hop: usize, len: usize, count: usize) -> Self {
-        let framed = |Plane { data, step, .. }: Plane<'a, F>| Plane {
+        let framed = |PartView { data, step, .. }: PartView<'a, F>| PartView {
             data: &data[start * step..],
             step,
             spacing: hop * step,
@@ -70,7 +70,7 @@ impl<'a, F: Sample> Lines<'a, F> {
     /// Up to `count` leading lines, and any others.
     #[cfg(target_arch = "x86_64")]
     pub fn split(self, count: usize) -> (Self, Option<Self>) {
-        let later = |plane: Plane<'a, F>| Plane { data: plane.line(count), ..plane };
+        let later = |view: PartView<'a, F>| PartView { data: view.line(count), ..view };
         let rest = (self.count > count).then(|| Self {
             re: later(self.re),
             im: self.im.map(later),
@@ -82,7 +82,7 @@ impl<'a, F: Sample> Lines<'a, F> {
 
     /// The real parts, if each is followed by its imaginary part and then by the next line's pair.
     #[cfg(target_arch = "x86_64")]
-    pub fn neighbouring_pairs(&self) -> Option<Plane<'a, F>> {
+    pub fn neighbouring_pairs(&self) -> Option<PartView<'a, F>> {
         let (re, im) = (self.re, self.im?);
         let follows = std::ptr::eq(re.data.get(1..)?, im.data);
         (follows && [re.spacing, im.spacing] == [2; 2] && re.step == im.step).then_some(re)
@@ -95,7 +95,7 @@ impl<'a, F: Sample> Lines<'a, F> {
     }
 
     fn are_joined(&self) -> bool {
-        let joined = |plane: Plane<'_, F>| plane.spacing == plane.step * self.len;
+        let joined = |view: PartView<'_, F>| view.spacing == view.step * self.len;
         self.count == 1 || (joined(self.re) && self.im.is_none_or(joined))
     }
 
@@ -105,7 +105,7 @@ impl<'a, F: Sample> Lines<'a, F> {
             (pairs, _) if self.is_packed_pairs => self.by_rows(target, width, |line, row| {
                 row.copy_from_slice(bytemuck::cast_slice(&pairs.line(line)[..2 * row.len()]));
             }),
-            (re @ Plane { step: 1, .. }, Some(im @ Plane { step: 1, .. })) => {
+            (re @ PartView { step: 1, .. }, Some(im @ PartView { step: 1, .. })) => {
                 self.by_rows(target, width, |line, row| {
                     let parts = re.line(line).iter().zip(im.line(line));
                     row.iter_mut().zip(parts).for_each(|(z, (&re, &im))| *z = Complex::new(re, im));

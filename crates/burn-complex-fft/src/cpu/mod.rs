@@ -3,7 +3,6 @@
 //! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
 //! transform along an inner axis returns a transposed view.
 
-pub(crate) mod banded;
 mod input;
 #[cfg(target_arch = "x86_64")]
 mod lanes;
@@ -52,7 +51,7 @@ pub(crate) fn along_axis<F: Sample>(
     output.shape[axis.dim] = axis.output_len;
 
     let method = Method::choose(axis, input.batch(output.lines()));
-    let planes = output.fill_lines(
+    let buffers = output.fill_lines(
         method.block,
         || (method.start(), Vec::new()),
         |(transformer, groups), lines, target| {
@@ -60,5 +59,5 @@ pub(crate) fn along_axis<F: Sample>(
             transformer.transform(groups, None, target);
         },
     );
-    Filled { planes, output }
+    Filled { buffers, output }
 }

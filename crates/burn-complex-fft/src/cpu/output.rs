@@ -19,8 +19,8 @@ pub(super) fn len_of<F>(target: &Target<'_, F>) -> usize {
 /// Cuts `target` into runs of at most `len` values.
 pub(super) fn chunks<F>(target: Target<'_, F>, len: usize) -> impl Iterator<Item = Target<'_, F>> {
     let (count, floats) = (len_of(&target).div_ceil(len), len * target.format().floats_per_value());
-    let mut planes = target.map(|plane| plane.chunks_mut(floats));
-    (0..count).map(move |_| planes.as_mut().map(|plane| plane.next().unwrap_or_default()))
+    let mut buffers = target.map(|buffer| buffer.chunks_mut(floats));
+    (0..count).map(move |_| buffers.as_mut().map(|buffer| buffer.next().unwrap_or_default()))
 }
 
 /// Room for `len` values at the start of `buffers`, which grow to hold them.
@@ -39,7 +39,7 @@ pub(super) fn leading<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &m
 
 /// A result.
 pub(crate) struct Filled<F> {
-    pub planes: Storage<Vec<F>>,
+    pub buffers: Storage<Vec<F>>,
     pub output: Output,
 }
 

@@ -9,9 +9,9 @@ use rustfft::algorithm::BluesteinsAlgorithm;
 use rustfft::{Fft, FftDirection, FftPlanner};
 
 use super::Sample;
-use crate::cache::Cache;
 use crate::formula::smooth::is_smooth;
 use crate::spec::{AxisTransform, Direction, Symmetry};
+use burn_complex::contract::Cache;
 
 #[derive(Clone)]
 pub(super) enum Plan<F: Sample> {
@@ -32,7 +32,7 @@ fn needs_bluestein<F>(n: usize) -> bool {
 
 impl<F: Sample> Plan<F> {
     pub fn cached(&AxisTransform { n, direction, symmetry, .. }: &AxisTransform) -> Self {
-        let plan = PLANS.get_or_insert((TypeId::of::<F>(), n, direction, symmetry), || {
+        let plan = PLANS.get_or_insert((TypeId::of::<F>(), n, direction, symmetry), |_| {
             let sign = match direction {
                 Direction::Forward => FftDirection::Forward,
                 Direction::Inverse => FftDirection::Inverse,

@@ -26,7 +26,7 @@ pub(crate) fn analyze<F: Sample>(
     let output = Output { format: spec.format, shape, order };
 
     let method = Method::choose(&spec.frame, Batch::of_rows(output.lines()));
-    let planes = output.fill_lines(
+    let buffers = output.fill_lines(
         method.block,
         || {
             (
@@ -47,7 +47,7 @@ pub(crate) fn analyze<F: Sample>(
             }
         },
     );
-    Filled { planes, output }
+    Filled { buffers, output }
 }
 
 fn raise<F: Sample>(re: &[F], im: &[F], power: f64, levels: &mut [F]) {
@@ -117,7 +117,7 @@ pub(crate) fn synthesize<F: Sample>(
     let (n, block) = (window.len(), method.block);
 
     let state = || (method.start(), Storage::from_fn(spec.format, Vec::new));
-    let planes =
+    let buffers =
         fill_runs(spec.format, lens, state, |(transformer, transformed), start, mut run| {
             let (earlier, start) = (start / spec.samples * spec.frames, start % spec.samples);
             let samples = start..start + len_of(&run);
@@ -137,7 +137,7 @@ pub(crate) fn synthesize<F: Sample>(
                 apply_gain(run, &gain[start..]);
             }
         });
-    Filled { planes, output: Output { format: spec.format, shape, order: (0..=dim).collect() } }
+    Filled { buffers, output: Output { format: spec.format, shape, order: (0..=dim).collect() } }
 }
 
 fn frames_touching(samples: &Range<usize>, spec: &ShortTime) -> Range<usize> {
@@ -183,7 +183,7 @@ fn apply_gain<F: Sample>(run: Target<'_, F>, gain: &[F]) {
     if let Storage::Interleaved(pairs) = run {
         return pairs.iter_mut().enumerate().for_each(|(at, x)| *x *= gain[at / 2]);
     }
-    for plane in run.into_vec() {
-        plane.iter_mut().zip(gain).for_each(|(x, &gain)| *x *= gain);
+    for buffer in run.into_vec() {
+        buffer.iter_mut().zip(gain).for_each(|(x, &gain)| *x *= gain);
     }
 }

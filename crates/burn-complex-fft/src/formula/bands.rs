@@ -1,51 +1,10 @@
 //! Banks of short filters, in f64: mel triangles, and the windowed sinc of a resampler.
 
-use std::collections::BTreeMap;
 use std::f64::consts::PI;
+use std::sync::Arc;
 
-/// A linear map whose outputs each weigh a short stretch of the input. After its last row it starts
-/// again, `advance` inputs later.
-#[derive(Debug)]
-pub(crate) struct Bands {
-    pub rows: Vec<Band>,
-    pub advance: usize,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Band {
-    /// The input that the first weight applies to.
-    pub start: isize,
-    pub weights: Vec<f64>,
-}
-
-impl Bands {
-    /// The most weights in a row, and at least one.
-    pub fn taps(&self) -> usize {
-        self.rows.iter().map(|row| row.weights.len()).fold(1, usize::max)
-    }
-
-    pub fn transposed(&self) -> Self {
-        let (outputs, advance) = (self.rows.len() as isize, self.advance as isize);
-        let mut columns = vec![BTreeMap::new(); self.advance];
-        for (output, row) in (0..).zip(&self.rows) {
-            for (input, &weight) in (row.start..).zip(&row.weights) {
-                columns[input.rem_euclid(advance) as usize]
-                    .insert(output - input.div_euclid(advance) * outputs, weight);
-            }
-        }
-        let band = |column: BTreeMap<isize, f64>| {
-            let (&start, &last) = column.keys().next().zip(column.keys().next_back())?;
-            Some(Band {
-                start,
-                weights: (start..=last).map(|at| column.get(&at).copied().unwrap_or(0.0)).collect(),
-            })
-        };
-        Self {
-            rows: columns.into_iter().map(|column| band(column).unwrap_or_default()).collect(),
-            advance: self.rows.len(),
-        }
-    }
-}
+use burn_complex::contract::Cache;
+use burn_complex::ops::banded::{Band, Bands};
 
 /// How frequencies map to mels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -113,7 +72,17 @@ pub(crate) enum Filters {
 }
 
 impl Filters {
-    pub fn bands(self) -> Bands {
+    pub fn bands(self) -> Arc<Bands> {
+        static BANDS: Cache<Filters, Arc<Bands>> = Cache::new();
+        BANDS.get_or_insert(self, |_| {
+            let bands = self.design();
+            // With room for its transpose.
+            let bytes = 2 * bands.rows.len() * bands.taps() * size_of::<f64>();
+            (Arc::new(bands), bytes)
+        })
+    }
+
+    fn design(self) -> Bands {
         match self {
             Self::Mel { mels, bins, spacing, range, scale, has_equal_areas } => {
                 let [low, high] = range.map(|hertz| scale.mels(hertz.get()));
@@ -134,7 +103,7 @@ impl Filters {
                         weights: inside.map(|bin| weight(bin as f64 * spacing).max(0.0)).collect(),
                     }
                 });
-                Bands { rows: rows.collect(), advance: bins }
+                Bands::new(rows, bins)
             }
             Self::Sinc { rates: [from, to], crossings, rolloff } => {
                 let cutoff = rolloff.get() * from.min(to) as f64 / from as f64;
@@ -152,7 +121,7 @@ impl Filters {
                     };
                     Band { start: whole + inside.start, weights: inside.map(weight).collect() }
                 });
-                Bands { rows: rows.collect(), advance: from }
+                Bands::new(rows, from)
             }
         }
     }

@@ -1,4 +1,4 @@
-//! Between two stages, units hand their values to one another through shared memory.
+//! Between two stages, threads hand their values to one another through shared memory.
 
 use cubecl::prelude::*;
 
@@ -34,16 +34,13 @@ fn hand_over<F: Float>(
 ) -> Sequence<Value<F>> {
     let stage = comptime![pass.tile.stages[index]];
     let layout = comptime![stage.then.layout().unwrap()];
-    if comptime![matches!(stage.then, Then::Transpose(_))] {
-        scatter_to_columns::<F>(outputs, shared, stage, layout.pitch, pass);
-    } else {
-        scatter::<F>(outputs, shared, stage, layout, pass);
-    }
+    scatter::<F>(outputs, shared, stage, layout, pass);
     sync_cube();
     gather::<F>(shared, comptime![pass.tile.stages[index + 1]], layout, pass)
 }
 
-/// Writes each butterfly's results `span` apart, into the block of the transform they belong to.
+/// Writes each butterfly's results `span` apart, into the block of the transform they belong to. After the
+/// last stage along the rows of a matrix, it writes them so that the columns become lines.
 #[cube]
 fn scatter<F: Float>(
     outputs: &Sequence<Value<F>>,
@@ -52,40 +49,23 @@ fn scatter<F: Float>(
     #[comptime] layout: Exchange,
     #[comptime] pass: &Pass,
 ) {
+    let transposes = comptime![matches!(stage.then, Then::Transpose(_))];
+    let distance = comptime![stage.span * if transposes { layout.pitch } else { 1 }];
     #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
-        let block = item.index / stage.span * comptime![layout.block + layout.gap];
-        let start = item.line * layout.pitch + block + item.index % stage.span;
+    for round in 0..comptime![stage.partition.rounds()] {
+        let item = Item::of_round(round, stage.partition);
+        let start = if transposes {
+            let column = item.line / pass.tile.rows * pass.tile.points + item.index;
+            column * layout.pitch + item.line % pass.tile.rows
+        } else {
+            let block = item.index / stage.span * comptime![layout.block + layout.gap];
+            item.line * layout.pitch + block + item.index % stage.span
+        };
         if item.live {
             #[unroll]
             for slot in 0..stage.radix {
                 let value = outputs[comptime![round * stage.radix + slot]];
-                shared.put(start + comptime![slot * stage.span], value, pass);
-            }
-        }
-    }
-}
-
-/// Writes the finished rows of each plane so that its columns are lines.
-#[cube]
-fn scatter_to_columns<F: Float>(
-    outputs: &Sequence<Value<F>>,
-    shared: &mut Shared<F>,
-    #[comptime] stage: Stage,
-    #[comptime] pitch: usize,
-    #[comptime] pass: &Pass,
-) {
-    #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
-        let column = item.line / pass.tile.rows * pass.tile.points + item.index;
-        let start = column * pitch + item.line % pass.tile.rows;
-        if item.live {
-            #[unroll]
-            for slot in 0..stage.radix {
-                let value = outputs[comptime![round * stage.radix + slot]];
-                shared.put(start + comptime![slot * stage.span * pitch], value, pass);
+                shared.put(start + comptime![slot * distance], value, pass);
             }
         }
     }
@@ -101,12 +81,12 @@ fn gather<F: Float>(
 ) -> Sequence<Value<F>> {
     let mut inputs = Sequence::<Value<F>>::new();
     #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
+    for round in 0..comptime![stage.partition.rounds()] {
+        let item = Item::of_round(round, stage.partition);
         let start = item.line * layout.pitch + item.index + item.index / layout.block * layout.gap;
         #[unroll]
         for slot in 0..stage.radix {
-            let place = start + comptime![layout.place(slot * stage.sweep.width)];
+            let place = start + comptime![layout.place(slot * stage.partition.width)];
             inputs.push(shared.get(place, round * stage.radix + slot, pass));
         }
     }

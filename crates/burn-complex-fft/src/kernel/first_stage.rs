@@ -96,12 +96,12 @@ fn load_tile<F: Float>(
     let stage = comptime![pass.tile.stages[0]];
     let mut inputs = Sequence::<Value<F>>::new();
     #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
+    for round in 0..comptime![stage.partition.rounds()] {
+        let item = Item::of_round(round, stage.partition);
         let line = lines.input(item.line, pass);
         #[unroll]
         for slot in 0..stage.radix {
-            if comptime![pass.is_padding(slot * stage.sweep.width, pass.load.len)] {
+            if comptime![pass.is_padding(slot * stage.partition.width, pass.load.len)] {
                 inputs.push(Value::<F>::zero());
             } else {
                 inputs
@@ -124,7 +124,7 @@ fn load_slot<F: Float>(
     #[comptime] slot: usize,
     #[comptime] pass: &Pass,
 ) -> Value<F> {
-    let width = comptime![pass.tile.stages[0].sweep.width];
+    let width = comptime![pass.tile.stages[0].partition.width];
     let meets_padding = comptime![(slot + 1) * width > pass.tile.points];
     let index = index_of::<F>(&constants.table, item, comptime![slot * width], false, pass);
     let inside =

@@ -1,9 +1,9 @@
-//! Which lines a cube owns, and which of its items each unit takes.
+//! Which lines a cube owns, and which of its items each thread takes.
 
 use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
 
-use crate::plan::{Pass, Sweep};
+use crate::plan::{Partition, Pass};
 
 /// An axis along which lines lie, with the distance between neighbours in each buffer.
 #[derive(CubeLaunch, CubeType, Clone, Copy)]
@@ -27,9 +27,9 @@ pub(super) struct Grid {
     pub backwards: usize,
     pub inner: Axis,
     pub outer: Sequence<Axis>,
-    /// Where lines are planes, the distance between rows in the source.
+    /// Where lines are matrices, the distance between rows in the source.
     pub row_stride: usize,
-    /// Where lines are planes, the distance between columns in the target.
+    /// Where lines are matrices, the distance between columns in the target.
     pub column_stride: usize,
 }
 
@@ -169,7 +169,7 @@ impl Lines {
         }
     }
 
-    /// Line `index` of the first stage, which in a plane is a row.
+    /// Line `index` of the first stage, which in a matrix is a row.
     pub fn input(self, index: usize, #[comptime] pass: &Pass) -> Line {
         let rows = pass.tile.rows;
         if comptime![rows > 1] {
@@ -179,7 +179,7 @@ impl Lines {
         }
     }
 
-    /// Line `index` of the last stage, which in a plane is a column.
+    /// Line `index` of the last stage, which in a matrix is a column.
     pub fn output(self, index: usize, #[comptime] pass: &Pass) -> Line {
         let columns = pass.tile.points;
         if comptime![pass.tile.rows > 1] {
@@ -202,7 +202,7 @@ impl Lines {
     }
 }
 
-/// A unit's work in one round of a sweep.
+/// A thread's work in one round of a partition.
 #[derive(CubeType, Clone, Copy)]
 pub(super) struct Item {
     pub line: usize,
@@ -213,30 +213,31 @@ pub(super) struct Item {
 
 #[cube]
 impl Item {
-    pub fn of_round(round: usize, #[comptime] sweep: Sweep) -> Item {
+    pub fn of_round(round: usize, #[comptime] partition: Partition) -> Item {
         // Divisions are cheaper in 32 bits, whatever the width of an address.
-        let (unit, round) = (UNIT_POS_X, round as u32);
-        let units = comptime![sweep.units as u32];
-        let period = comptime![(if sweep.across { sweep.lines } else { sweep.width }) as u32];
-        let last_round = comptime![sweep.rounds() as u32 - 1];
-        let spare = comptime![(sweep.rounds() * sweep.units - sweep.items()) as u32];
+        let (thread, round) = (UNIT_POS_X, round as u32);
+        let threads = comptime![partition.threads as u32];
+        let period =
+            comptime![(if partition.across { partition.lines } else { partition.width }) as u32];
+        let last_round = comptime![partition.rounds() as u32 - 1];
+        let spare = comptime![(partition.rounds() * partition.threads - partition.items()) as u32];
         let live = if comptime![spare == 0] {
             true.runtime()
         } else {
-            select(round < last_round, true, unit < comptime![units - spare])
+            select(round < last_round, true, thread < comptime![threads - spare])
         };
-        let unit = select(live, unit, comptime![units - spare - 1]);
+        let thread = select(live, thread, comptime![threads - spare - 1]);
 
-        // Where it can, this splits `round·units + unit` so that rounds differ only by constants.
-        let (slow, fast) = if comptime![units.is_multiple_of(period)] {
-            (unit / period + round * comptime![units / period], unit % period)
-        } else if comptime![period.is_multiple_of(units)] {
-            let rounds_per_period = comptime![period / units];
-            (round / rounds_per_period, unit + round % rounds_per_period * units)
+        // Where it can, this splits `round·threads + thread` so that rounds differ only by constants.
+        let (slow, fast) = if comptime![threads.is_multiple_of(period)] {
+            (thread / period + round * comptime![threads / period], thread % period)
+        } else if comptime![period.is_multiple_of(threads)] {
+            let rounds_per_period = comptime![period / threads];
+            (round / rounds_per_period, thread + round % rounds_per_period * threads)
         } else {
-            ((unit + round * units) / period, (unit + round * units) % period)
+            ((thread + round * threads) / period, (thread + round * threads) % period)
         };
-        if comptime![sweep.across] {
+        if comptime![partition.across] {
             Item { line: fast as usize, index: slow as usize, live }
         } else {
             Item { line: slow as usize, index: fast as usize, live }

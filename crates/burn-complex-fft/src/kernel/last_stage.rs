@@ -71,14 +71,14 @@ fn store_tile<F: Float>(
     let stage = comptime![pass.tile.stages[pass.tile.stages.len() - 1]];
     let is_staged = comptime![pass.tile.staged_store.is_some()];
     #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
+    for round in 0..comptime![stage.partition.rounds()] {
+        let item = Item::of_round(round, stage.partition);
         let line = lines.output(item.line, pass);
         let wanted = if is_staged { item.live } else { item.live && line.exists };
         if wanted {
             #[unroll]
             for slot in 0..stage.radix {
-                if comptime![!pass.is_padding(slot * stage.sweep.width, pass.store.len)] {
+                if comptime![!pass.is_padding(slot * stage.partition.width, pass.store.len)] {
                     let value = outputs[comptime![round * stage.radix + slot]];
                     store_slot::<F>(value, target, shared, constants, line, item, slot, pass);
                 }
@@ -100,7 +100,7 @@ fn store_slot<F: Float>(
     #[comptime] pass: &Pass,
 ) {
     let stage = comptime![pass.tile.stages[pass.tile.stages.len() - 1]];
-    let (table, width) = (&constants.table, stage.sweep.width);
+    let (table, width) = (&constants.table, stage.partition.width);
     let meets_padding = comptime![pass.is_padding((slot + 1) * width - 1, usize::MAX)];
     let meets_end =
         comptime![pass.store.chirp.is_some() && pass.reaches((slot + 1) * width, pass.store.len)];

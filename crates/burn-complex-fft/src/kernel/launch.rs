@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use burn_backend::StreamId;
-use burn_complex::contract::cube::{bind, limits};
+use burn_complex::contract::cube::{bind, limits, upload};
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
 use cubecl::server::{CubeCountSelection, Handle};
@@ -15,16 +15,15 @@ use super::grid::{AxisLaunch, GridLaunch};
 use super::load::{ConstantsLaunch, SourceLaunch};
 use super::store::TargetLaunch;
 use super::transform::transform;
-use crate::cache::Cache;
-use crate::plan::{Limits, Plan, Planes, Problem};
+use crate::plan::{Budget, Format, Plan, Problem};
+use burn_complex::contract::Cache;
 
 /// A device, and the float type to compute in.
 pub(crate) struct Gpu<'a, R: Runtime> {
     pub client: &'a ComputeClient<R>,
     pub device: DeviceId,
     pub dtype: StorageType,
-    /// What plans are made for. Tests put those of another device here.
-    pub limits: Limits,
+    pub limits: Budget,
 }
 
 /// An axis along which lines lie. Distances count floats.
@@ -42,7 +41,7 @@ pub(crate) struct LineAxis {
 /// The input or the output of a transform.
 #[derive(Clone)]
 pub(crate) struct End {
-    /// One for each plane.
+    /// One for each part.
     pub buffers: Vec<Handle>,
     /// The distance between a line's values, in floats.
     pub step: usize,
@@ -59,8 +58,8 @@ pub(crate) struct Job {
     pub target: End,
     /// The first is the one whose lines share a tile.
     pub axes: Vec<LineAxis>,
-    /// For planes, the distances between rows in the source and between columns in the target.
-    pub within_plane: LineAxis,
+    /// For matrices, the distances between rows in the source and between columns in the target.
+    pub within_matrix: LineAxis,
     pub window: Option<Handle>,
     /// A weight for each position that the frames cover.
     pub gains: Option<Handle>,
@@ -90,34 +89,26 @@ thread_local!(pub(crate) static TAKES_TURNS: std::cell::Cell<Option<bool>> = Def
 
 impl<'a, R: Runtime> Gpu<'a, R> {
     pub fn new(client: &'a ComputeClient<R>, device: DeviceId, dtype: StorageType) -> Self {
-        let offered = limits(client, dtype);
-        let limits = Limits {
-            emulated: offered.emulated,
-            // Turns would only slow a CPU down.
-            takes_turns: offered.emulated.then_some(false),
-            ..Limits::new(offered.shared_bytes, offered.units, offered.float_bytes)
-        };
+        let limits = limits(client, dtype);
+        #[cfg(not(test))]
+        let limits = Budget::new(limits);
         // The tests of this crate are for the kernels that a real GPU is given.
         #[cfg(test)]
-        let limits = Limits { emulated: false, takes_turns: TAKES_TURNS.get(), ..limits };
+        let limits = Budget { takes_turns: TAKES_TURNS.get(), ..Budget::new(limits.as_on_a_gpu()) };
         Self { client, device, dtype, limits }
     }
 
     fn prepare(&self, problem: &Problem) -> Prepared {
-        PLANS.get_or_insert((TypeId::of::<R>(), self.device, StreamId::current(), *problem), || {
+        PLANS.get_or_insert((TypeId::of::<R>(), self.device, StreamId::current(), *problem), |_| {
             let Plan { passes, table } = Plan::new(problem);
-            let table = self.upload(table.iter().flat_map(|value| [value.re, value.im]));
+            let table = upload(
+                self.client,
+                self.dtype,
+                table.iter().flat_map(|value| [value.re, value.im]),
+            );
             let bytes = table.size() as usize;
             (Prepared { passes: passes.into_iter().map(Blueprint::new).collect(), table }, bytes)
         })
-    }
-
-    pub(super) fn upload(&self, floats: impl Iterator<Item = f64>) -> Handle {
-        let bytes: Vec<u8> = match self.dtype.size() {
-            8 => floats.flat_map(f64::to_ne_bytes).collect(),
-            _ => floats.flat_map(|float| (float as f32).to_ne_bytes()).collect(),
-        };
-        self.client.create_from_slice(&bytes)
     }
 
     /// A backward pass can need more scratch memory than its forward pass was checked for.
@@ -200,9 +191,9 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         };
         // Untangling doubles each bin.
         let scale = if pass.store.paired_bins().is_some() { job.scale / 2.0 } else { job.scale };
-        let floats_in = |planes: Planes| if planes == Planes::Paired { 2 } else { 1 };
+        let floats_in = |format: Format| if format == Format::Interleaved { 2 } else { 1 };
         let (source_floats, target_floats) =
-            (floats_in(pass.load.planes), floats_in(pass.store.planes));
+            (floats_in(pass.load.format), floats_in(pass.store.format));
         let axis = |axis: &LineAxis| {
             AxisLaunch::new(
                 axis.len,
@@ -241,7 +232,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
             transform::launch_unchecked::<R>(
                 self.client,
                 CubeCountSelection::new(self.client, count).cube_count(),
-                CubeDim::new_1d(pass.tile.units as u32),
+                CubeDim::new_1d(pass.tile.threads as u32),
                 addresses,
                 SourceLaunch::new(
                     self.arrays(&source.buffers, source_floats == 1),
@@ -282,8 +273,8 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                     job.backwards.into(),
                     axis(inner),
                     outer.iter().map(axis).collect(),
-                    job.within_plane.source / source_floats,
-                    job.within_plane.target / target_floats,
+                    job.within_matrix.source / source_floats,
+                    job.within_matrix.target / target_floats,
                 ),
                 blueprint.clone(),
                 REVISION,

@@ -6,12 +6,12 @@ use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, as_bin, lookup, tangled};
 use super::grid::Line;
-use crate::plan::{Boundary, Load, Planes, Reading};
+use crate::plan::{Boundary, Format, Load, Reading};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Source<F: Float> {
     /// The real parts and any imaginary ones, unless the input is paired.
-    pub planes: Sequence<Array<F>>,
+    pub parts: Sequence<Array<F>>,
     pub pairs: Sequence<Array<Pair<F>>>,
     /// The distance between a line's values.
     pub step: usize,
@@ -42,7 +42,7 @@ pub(super) struct Constants<F: Float> {
 
 #[cube]
 impl<F: Float> Constants<F> {
-    /// The index of an entry that a unit has read before, in a form that no compiler can recognise. It would
+    /// The index of an entry that a thread has read before, in a form that no compiler can recognise. It would
     /// keep the entry in registers all the while, and leave room for far fewer cubes.
     pub fn again(&self, index: usize) -> usize {
         index + self.zero
@@ -238,13 +238,13 @@ fn fetch<F: Float>(
     } else {
         line.source + index * source.step
     };
-    match comptime![load.planes] {
-        Planes::Real => Value::<F>::new(source.planes.index(0usize)[at], F::new(0.0)),
-        Planes::Split => Value::<F>::new(
-            source.planes.index(0usize)[at],
-            source.planes.index(1usize)[at] * source.sign.get::<F>(),
+    match comptime![load.format] {
+        Format::Real => Value::<F>::new(source.parts.index(0usize)[at], F::new(0.0)),
+        Format::Split => Value::<F>::new(
+            source.parts.index(0usize)[at],
+            source.parts.index(1usize)[at] * source.sign.get::<F>(),
         ),
-        Planes::Paired => {
+        Format::Interleaved => {
             if comptime![load.pairs_samples()] {
                 let pair = source.pairs.index(0usize)[line.source + index / 2];
                 Value::<F>::real(select(index % 2 == 1, pair[1], pair[0]))

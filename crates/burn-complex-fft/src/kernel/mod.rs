@@ -1,6 +1,6 @@
-//! The CubeCL kernels. They know nothing of Burn, and `launch` holds every launch.
+//! The CubeCL kernels, which know nothing of Burn's tensors. `launch` starts the transform, and
+//! `overlap_launch` the kernels around a short-time one.
 
-pub(crate) mod banded;
 mod blueprint;
 mod codelet;
 mod complex;

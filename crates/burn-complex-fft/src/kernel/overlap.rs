@@ -26,8 +26,8 @@ pub(super) fn overlap_tile<F: Float>(
     #[comptime] overlap: Overlap,
     #[comptime] pass: &Pass,
 ) {
-    let sweep = comptime![pass.hops(&overlap)];
-    let (first, end) = (lines.origin.number, lines.origin.number + sweep.lines);
+    let partition = comptime![pass.hops(&overlap)];
+    let (first, end) = (lines.origin.number, lines.origin.number + partition.lines);
     // Most tiles have all their frames, and no sample to drop.
     let is_interior = pass.tile.unrolls_copies.runtime()
         && first >= comptime![overlap.lead()]
@@ -36,8 +36,8 @@ pub(super) fn overlap_tile<F: Float>(
         && end * overlap.hop <= target.pad + target.len;
     if is_interior {
         #[unroll]
-        for round in 0..comptime![if pass.tile.unrolls_copies { sweep.rounds() } else { 0 }] {
-            let item = Item::of_round(round, sweep);
+        for round in 0..comptime![if pass.tile.unrolls_copies { partition.rounds() } else { 0 }] {
+            let item = Item::of_round(round, partition);
             let value = sample::<F>(frames, constants, lines, item, round, true, overlap, pass);
             let index = (first + item.line) * overlap.hop + item.index - target.pad;
             if item.live {
@@ -47,8 +47,8 @@ pub(super) fn overlap_tile<F: Float>(
         }
     } else {
         #[unroll(pass.tile.takes_turns())]
-        for round in 0..comptime![sweep.rounds()] {
-            let item = Item::of_round(round, sweep);
+        for round in 0..comptime![partition.rounds()] {
+            let item = Item::of_round(round, partition);
             let value = sample::<F>(frames, constants, lines, item, round, false, overlap, pass);
             let position = (first + item.line) * overlap.hop + item.index;
             if item.live && position >= target.pad {
@@ -215,7 +215,7 @@ pub(super) fn envelope_gains<F: Float>(
 }
 
 /// Adds each margin to the samples that it mirrors or else wraps around to. Each end of a signal has
-/// `pad + 1` units, and each sample at most one.
+/// `pad + 1` threads, and each sample at most one.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn fold_margins<F: Float>(
     floats: &mut Array<F>,
@@ -226,8 +226,8 @@ pub(super) fn fold_margins<F: Float>(
     #[define(F)] _dtype: StorageType,
 ) {
     let (pad, samples, width) = (sizes.pad, sizes.samples, sizes.width);
-    let (part, unit) = (ABSOLUTE_POS % width, ABSOLUTE_POS / width);
-    let (end, depth) = (unit / (pad + 1), unit % (pad + 1));
+    let (part, thread) = (ABSOLUTE_POS % width, ABSOLUTE_POS / width);
+    let (end, depth) = (thread / (pad + 1), thread % (pad + 1));
     let (row, is_last_end) = (end / 2, end % 2 == 1);
     let sample = select(is_last_end, samples - 1 - depth, depth);
     if row >= rows || (is_last_end && sample <= pad) {

@@ -1,6 +1,6 @@
 //! The launches of the small kernels around a short-time transform.
 
-use burn_complex::contract::cube::INDEPENDENT_UNITS;
+use burn_complex::contract::cube::INDEPENDENT_THREADS;
 use cubecl::server::Handle;
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
@@ -23,12 +23,12 @@ impl<R: Runtime> Gpu<'_, R> {
         let margins = if overlap.keeps_margins { 2 * signal.pad } else { 0 };
         let count = rows * (signal.len + margins) * signal.step;
         for (source, target) in frames.buffers.iter().zip(&signal.buffers) {
-            // SAFETY: units past `count` stop at once, and the others read only frames that exist.
+            // SAFETY: threads past `count` stop at once, and the others read only frames that exist.
             unsafe {
                 overlap_add::launch_unchecked::<R>(
                     self.client,
-                    calculate_cube_count_elemwise(self.client, count, INDEPENDENT_UNITS),
-                    INDEPENDENT_UNITS,
+                    calculate_cube_count_elemwise(self.client, count, INDEPENDENT_THREADS),
+                    INDEPENDENT_THREADS,
                     self.address_type([source, target]),
                     self.bind(source),
                     self.bind(window),
@@ -56,12 +56,12 @@ impl<R: Runtime> Gpu<'_, R> {
         let Overlap { n, hop, .. } = overlap;
         let span = (frames - 1) * hop + n;
         let gains = self.client.empty(span * self.dtype.size());
-        // SAFETY: units past `span` stop at once, and the others read the window where a frame has it.
+        // SAFETY: threads past `span` stop at once, and the others read the window where a frame has it.
         unsafe {
             envelope_gains::launch_unchecked::<R>(
                 self.client,
-                calculate_cube_count_elemwise(self.client, span, INDEPENDENT_UNITS),
-                INDEPENDENT_UNITS,
+                calculate_cube_count_elemwise(self.client, span, INDEPENDENT_THREADS),
+                INDEPENDENT_THREADS,
                 self.address_type([&gains]),
                 self.bind(window),
                 self.bind(&gains),
@@ -78,13 +78,13 @@ impl<R: Runtime> Gpu<'_, R> {
     pub fn fold(&self, signal: &End, rows: usize, reflects: bool) {
         let count = rows * 2 * (signal.pad + 1) * signal.step;
         for buffer in &signal.buffers {
-            // SAFETY: units past the last row stop at once, and the others keep to their own signal
+            // SAFETY: threads past the last row stop at once, and the others keep to their own signal
             // and its margins.
             unsafe {
                 fold_margins::launch_unchecked::<R>(
                     self.client,
-                    calculate_cube_count_elemwise(self.client, count, INDEPENDENT_UNITS),
-                    INDEPENDENT_UNITS,
+                    calculate_cube_count_elemwise(self.client, count, INDEPENDENT_THREADS),
+                    INDEPENDENT_THREADS,
                     self.address_type([buffer]),
                     self.bind(buffer),
                     rows,

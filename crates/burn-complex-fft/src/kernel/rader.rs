@@ -2,7 +2,7 @@
 //!
 //! Lines come and go through shared memory, where the first stage and the last can reach their values
 //! in any order. Value 0 of a line takes no part in the convolution, and waits in registers. Every
-//! stage is dealt across lines, so unit `u` has the first butterfly of line `u`, and looks after it alone.
+//! stage is dealt across lines, so thread `u` has the first butterfly of line `u`, and looks after it alone.
 
 use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
@@ -44,7 +44,7 @@ fn reordered<F: Float>(
     usize::cast_from(pair[side]) * of_offset % rader.prime
 }
 
-/// Moves value 0 of each line out of the way of the exchanges. Units without a line keep a zero.
+/// Moves value 0 of each line out of the way of the exchanges. Threads without a line keep a zero.
 #[cube]
 pub(super) fn set_aside<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pass) {
     let line = UNIT_POS_X as usize;
@@ -54,7 +54,7 @@ pub(super) fn set_aside<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pas
     shared.aside[0] = first.kept_if(line < pass.tile.lines).pair();
 }
 
-/// Adds value 0 to every output, by way of a unit's first `product`. Bin 0, the sum of that value and of
+/// Adds value 0 to every output, by way of a thread's first `product`. Bin 0, the sum of that value and of
 /// the `others`, takes its place.
 #[cube]
 pub(super) fn with_first_value<F: Float>(

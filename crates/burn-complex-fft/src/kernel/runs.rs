@@ -13,10 +13,10 @@ use crate::plan::{Pass, SECTOR, Staging};
 /// Where value `place` of the run lies in shared memory.
 #[cube]
 fn padded_place(place: usize, #[comptime] staging: Staging) -> usize {
-    if comptime![staging.sweep.lines == 1] {
+    if comptime![staging.partition.lines == 1] {
         place
     } else {
-        place + place / staging.sweep.width * comptime![staging.pitch - staging.sweep.width]
+        place + place / staging.partition.width * comptime![staging.pitch - staging.partition.width]
     }
 }
 
@@ -29,21 +29,22 @@ pub(super) fn read_run<F: Float>(
     #[comptime] pass: &Pass,
 ) {
     let staging = comptime![pass.tile.staged_load.unwrap()];
-    let sweep = staging.sweep;
-    let (first, last) = (lines.get(0usize, pass), lines.count(pass) * sweep.width - 1);
+    let partition = staging.partition;
+    let (first, last) = (lines.get(0usize, pass), lines.count(pass) * partition.width - 1);
     #[unroll(pass.tile.unrolls_copies)]
-    for round in 0..comptime![sweep.rounds()] {
-        let place = UNIT_POS_X as usize + round * sweep.units;
+    for round in 0..comptime![partition.rounds()] {
+        let place = UNIT_POS_X as usize + round * partition.threads;
         let value = read::<F>(source, constants, first, min(place, last), false, pass.load);
         let value = shared.once(value, round, pass);
-        if (round + 1) * sweep.units <= comptime![sweep.items()] || place < comptime![sweep.items()]
+        if (round + 1) * partition.threads <= comptime![partition.items()]
+            || place < comptime![partition.items()]
         {
             shared.put(padded_place(place, staging), value, pass);
         }
     }
 }
 
-/// Units lag behind their places, by as much as the run starts past the start of a sector.
+/// Threads lag behind their places, by as much as the run starts past the start of a sector.
 #[cube]
 pub(super) fn write_run<F: Float>(
     shared: &mut Shared<F>,
@@ -53,19 +54,19 @@ pub(super) fn write_run<F: Float>(
     #[comptime] pass: &Pass,
 ) {
     let staging = comptime![pass.tile.staged_store.unwrap()];
-    let (units, items) = (staging.sweep.units, comptime![staging.sweep.items()]);
+    let (threads, items) = (staging.partition.threads, comptime![staging.partition.items()]);
     let first = lines.get(0usize, pass);
     let lag = first.target % SECTOR;
     let start = first.with_target(first.target - lag);
-    let count = lines.count(pass) * staging.sweep.width;
+    let count = lines.count(pass) * staging.partition.width;
     let (rounds, weight) = (comptime![staging.lagging_rounds()], target.weight.get::<F>());
     // In a full tile only the first round and the last can miss the run.
     let is_full = if pass.tile.unrolls_copies { count == items } else { false.runtime() };
     if is_full {
         #[unroll(pass.tile.unrolls_copies)]
         for round in 0..rounds {
-            let own = UNIT_POS_X as usize + round * units;
-            if (round > 0 && (round + 1) * units <= items) || own - lag < items {
+            let own = UNIT_POS_X as usize + round * threads;
+            if (round > 0 && (round + 1) * threads <= items) || own - lag < items {
                 let value = output::<F>(shared, weight, table, own - lag, round, pass);
                 put::<F>(target, start, own, value, pass.store);
             }
@@ -73,7 +74,7 @@ pub(super) fn write_run<F: Float>(
     } else {
         #[unroll(pass.tile.takes_turns())]
         for round in 0..rounds {
-            let own = UNIT_POS_X as usize + round * units;
+            let own = UNIT_POS_X as usize + round * threads;
             if own - lag < count {
                 let value = output::<F>(shared, weight, table, own - lag, round, pass);
                 put::<F>(target, start, own, value, pass.store);
@@ -95,12 +96,12 @@ fn output<F: Float>(
     let staging = comptime![pass.tile.staged_store.unwrap()];
     if comptime![pass.store.paired_bins().is_some()] {
         let points = pass.tile.points;
-        let line = if comptime![staging.sweep.lines == 1] {
+        let line = if comptime![staging.partition.lines == 1] {
             0usize.runtime()
         } else {
-            place / staging.sweep.width
+            place / staging.partition.width
         };
-        let bin = place - line * staging.sweep.width;
+        let bin = place - line * staging.partition.width;
         let is_edge = bin == 0 || bin == points;
         let start = line * staging.pitch;
         let value = shared.get(start + select(is_edge, 0, bin), 2 * round, pass);

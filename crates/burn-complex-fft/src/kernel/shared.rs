@@ -18,7 +18,7 @@ pub(super) struct Shared<F: Float> {
     unsent: Array<F>,
     /// Real parts that have arrived.
     arrived: Array<F>,
-    /// One value that stays with its unit, for Rader's algorithm.
+    /// One value that stays with its thread, for Rader's algorithm.
     pub aside: Array<Pair<F>>,
 }
 
@@ -89,7 +89,7 @@ impl<F: Float> Shared<F> {
     }
 }
 
-/// Waits until every unit has read shared memory, if anything before stage `stage` used it.
+/// Waits until every thread has read shared memory, if anything before stage `stage` used it.
 #[cube]
 pub(super) fn free_shared(#[comptime] stage: usize, #[comptime] pass: &Pass) {
     if comptime![pass.tile.uses_shared_before(stage)] {

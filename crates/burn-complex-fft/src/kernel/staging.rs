@@ -10,7 +10,7 @@ use super::load::{Constants, Source, read, read_tangled};
 use super::runs::{read_run, write_run};
 use super::shared::Shared;
 use super::store::{Target, write};
-use crate::plan::{Pass, Sweep};
+use crate::plan::{Partition, Pass};
 
 /// Where in shared memory the mirror image of an item's bin lies. Bin 0 stands for its own.
 #[cube]
@@ -60,7 +60,7 @@ fn owns_mirror(item: Item, line: Line, #[comptime] pass: &Pass) -> bool {
 }
 
 #[cube]
-fn middle(round: usize, #[comptime] middles: Sweep, #[comptime] pass: &Pass) -> Item {
+fn middle(round: usize, #[comptime] middles: Partition, #[comptime] pass: &Pass) -> Item {
     let item = Item::of_round(round, middles);
     Item { line: item.line, index: item.index + comptime![pass.tile.points / 2], live: item.live }
 }
@@ -82,12 +82,12 @@ pub(super) fn stage_inputs<F: Float>(
         #[unroll]
         for round in 0..comptime![middles.rounds()] {
             let (item, round) =
-                (middle(round, middles, pass), round + comptime![staging.sweep.rounds()]);
+                (middle(round, middles, pass), round + comptime![staging.partition.rounds()]);
             stage_item::<F>(source, constants, shared, lines, item, round, pass);
         }
         #[unroll(pass.tile.unrolls_copies)]
-        for round in 0..comptime![staging.sweep.rounds()] {
-            let item = Item::of_round(round, staging.sweep);
+        for round in 0..comptime![staging.partition.rounds()] {
+            let item = Item::of_round(round, staging.partition);
             stage_item::<F>(source, constants, shared, lines, item, round, pass);
         }
     }
@@ -140,15 +140,15 @@ pub(super) fn unstage_outputs<F: Float>(
         write_run::<F>(shared, target, table, lines, pass);
     } else {
         #[unroll(pass.tile.unrolls_copies)]
-        for round in 0..comptime![staging.sweep.rounds()] {
-            let item = Item::of_round(round, staging.sweep);
+        for round in 0..comptime![staging.partition.rounds()] {
+            let item = Item::of_round(round, staging.partition);
             unstage_item::<F>(shared, target, table, lines, item, round, pass);
         }
         let middles = comptime![pass.middles(pass.store.paired_bins())];
         #[unroll]
         for round in 0..comptime![middles.rounds()] {
             let (item, round) =
-                (middle(round, middles, pass), round + comptime![staging.sweep.rounds()]);
+                (middle(round, middles, pass), round + comptime![staging.partition.rounds()]);
             unstage_item::<F>(shared, target, table, lines, item, round, pass);
         }
     }

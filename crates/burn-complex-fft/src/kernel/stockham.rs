@@ -1,6 +1,6 @@
 //! The Stockham FFT of a tile: butterflies in registers, exchanges through shared memory.
 //!
-//! Between stages, a unit holds `radix` values for each round of the stage's sweep, in that order.
+//! Between stages, a thread holds `radix` values for each round of the stage's partition, in that order.
 
 use cubecl::prelude::*;
 
@@ -48,8 +48,8 @@ fn butterflies<F: Float>(
     let (stage, table) = (comptime![pass.tile.stages[index]], &constants.table);
     let mut outputs = Sequence::<Value<F>>::new();
     #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let offset = Item::of_round(round, stage.sweep).index % stage.span;
+    for round in 0..comptime![stage.partition.rounds()] {
+        let offset = Item::of_round(round, stage.partition).index % stage.span;
         let offset = if comptime![pass.tile.has_multiplied(index)] {
             constants.again(offset)
         } else {
@@ -96,19 +96,19 @@ fn multiply<F: Float>(
 ) -> Sequence<Value<F>> {
     let mut products = Sequence::<Value<F>>::new();
     #[unroll]
-    for round in 0..comptime![stage.sweep.rounds()] {
-        let item = Item::of_round(round, stage.sweep);
+    for round in 0..comptime![stage.partition.rounds()] {
+        let item = Item::of_round(round, stage.partition);
         let line = lines.get(item.line, pass);
         let first = line.input_index(item.index, pass);
         #[unroll]
         for slot in 0..stage.radix {
-            let offset = comptime![slot * stage.sweep.width];
+            let offset = comptime![slot * stage.partition.width];
             let factor = match comptime![spectrum] {
                 Spectrum::OfTile(table) => {
                     lookup::<F>(&constants.table, comptime![table + offset], item.index)
                 }
                 Spectrum::Even(table) => {
-                    let width = stage.sweep.width;
+                    let width = stage.partition.width;
                     if comptime![2 * slot < stage.radix] {
                         lookup::<F>(&constants.table, comptime![table + offset], item.index)
                     } else {

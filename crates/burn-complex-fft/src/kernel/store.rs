@@ -6,12 +6,12 @@ use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, as_bin, lookup};
 use super::grid::Line;
-use crate::plan::{Finish, Planes, Store, Writing};
+use crate::plan::{Finish, Format, Store, Writing};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Target<F: Float> {
     /// The real parts and any imaginary ones, unless the output is paired.
-    pub planes: Sequence<Array<F>>,
+    pub parts: Sequence<Array<F>>,
     pub pairs: Sequence<Array<Pair<F>>>,
     /// The distance between a line's values.
     pub step: usize,
@@ -93,16 +93,16 @@ pub(super) fn put<F: Float>(
             value.re * target.re_scale.get::<F>(),
             value.im * target.im_scale.get::<F>(),
         );
-        if comptime![store.planes == Planes::Paired] {
+        if comptime![store.format == Format::Interleaved] {
             let pairs = target.pairs.index_mut(0usize);
             pairs[at] = scaled.pair();
         } else {
             let real = real_output::<F>(scaled, target.power.get::<F>(), store.finish);
-            let re = target.planes.index_mut(0usize);
+            let re = target.parts.index_mut(0usize);
             re[at] = real;
         }
-        if comptime![store.planes == Planes::Split] {
-            let im = target.planes.index_mut(1usize);
+        if comptime![store.format == Format::Split] {
+            let im = target.parts.index_mut(1usize);
             im[at] = scaled.im;
         }
     }

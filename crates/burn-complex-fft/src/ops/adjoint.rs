@@ -2,10 +2,11 @@
 
 use burn::tensor::{Tensor, s};
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{Backend, Shape, Slice, TensorMetadata};
+use burn_backend::{Backend, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::floats::reshape;
-use burn_complex::contract::{Form, Run, Values};
+use burn_complex::contract::{Form, Values};
+use burn_complex::ops::movement::{Movement, Span};
 use burn_complex::ops::sum::{of_reals, sum};
 use burn_complex::prelude::*;
 
@@ -16,25 +17,19 @@ use crate::spec::{AxisTransform, Convolution, Direction, PadMode, ShortTime, Sym
 
 /// Gives a zero gradient to the inputs that a transform cropped away.
 fn pad_to<B: Backend>(grad: Values<B>, shape: &Shape) -> Values<B> {
-    if grad.shape() == *shape {
-        return grad;
+    match grad.shape() {
+        own if own == *shape => grad,
+        own => Movement::Embed(Span::whole(&own), shape.clone()).of::<B>(grad),
     }
-    let shape = grad.format().storage_shape(shape.clone());
-    grad.map(|part| {
-        let zeros = B::float_zeros(shape.clone(), &B::float_device(&part), part.dtype().into());
-        let slices: Vec<_> = part.shape().iter().map(|&len| Slice::from(0..len)).collect();
-        B::float_slice_assign(zeros, &slices, part)
-    })
 }
 
 pub(super) fn of_transform<B: Backend>(
     grad: Values<B>,
     spec: &Transform,
     &Form { format, ref shape }: &Form,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     let axes = spec.axes.iter().rev().map(|axis| axis.adjoint(shape[axis.dim])).collect();
-    pad_to::<B>(Fourier::Transform(Transform { axes, format }).apply::<B>(run, [grad]), shape)
+    pad_to::<B>(Fourier::Transform(Transform { axes, format }).apply::<B>([grad]), shape)
 }
 
 /// The gradient of the operand of the given shape: a correlation with the other one.
@@ -43,12 +38,11 @@ pub(super) fn of_convolution<B: Backend>(
     other: Values<B>,
     spec: &Convolution,
     shape: &Shape,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     let mut reached = shape.clone();
     reached[spec.dim] = shape[spec.dim].min(spec.n);
     let adjoint = Convolution { output_len: reached[spec.dim], correlates: true, ..*spec };
-    let grad = Fourier::Convolution(adjoint).apply::<B>(run, [grad, other]);
+    let grad = Fourier::Convolution(adjoint).apply::<B>([grad, other]);
     pad_to::<B>(sum::<B>(grad, reached), shape)
 }
 
@@ -57,24 +51,19 @@ pub(super) fn of_analysis<B: Backend>(
     window: Values<B>,
     spec: &ShortTime,
     format: Format,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     let frame = spec.frame.adjoint(spec.frame.n);
     let adjoint = ShortTime { frame, normalize: false, format, ..*spec };
     let has_copies = spec.pad_mode != PadMode::Constant && spec.pad > 0;
-    let op = if has_copies { Fourier::Folding(adjoint) } else { Fourier::Synthesis(adjoint) };
-    op.apply::<B>(run, [grad, window])
+    let op = if has_copies { Fourier::StftBackward(adjoint) } else { Fourier::Synthesis(adjoint) };
+    op.apply::<B>([grad, window])
 }
 
-/// [`Fourier::Folding`] in float ops.
-pub(super) fn fold<B: Backend>(
-    [grad, window]: [Values<B>; 2],
-    spec: &ShortTime,
-    run: Run<B, Fourier>,
-) -> Values<B> {
+/// [`Fourier::StftBackward`] in float ops.
+pub(super) fn fold<B: Backend>([grad, window]: [Values<B>; 2], spec: &ShortTime) -> Values<B> {
     let (format, padded_len) = (spec.format, spec.with_margins().samples);
     let shape = format.storage_shape(spec.signal_shape(&grad.shape()));
-    let padded = Fourier::Synthesis(spec.with_margins()).apply::<B>(run, [grad, window]);
+    let padded = Fourier::Synthesis(spec.with_margins()).apply::<B>([grad, window]);
     let width = format.floats_per_value();
     padded.map(|part| {
         let rows = part.shape().num_elements() / (padded_len * width);
@@ -107,7 +96,6 @@ pub(super) fn of_normalization<B: Backend>(
     grad: Values<B>,
     window: Values<B>,
     spec: &ShortTime,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     if !spec.normalize {
         return grad;
@@ -118,7 +106,7 @@ pub(super) fn of_normalization<B: Backend>(
     let frame = AxisTransform::new(0, spec.frame.n, Direction::Inverse, Symmetry::RealOutput, 1.0);
     let envelope =
         Fourier::Synthesis(ShortTime { frame, normalize: false, format: Format::Real, ..*spec })
-            .apply::<B>(run, [Storage::Real(constant), window.map(|w| B::float_mul(w.clone(), w))]);
+            .apply::<B>([Storage::Real(constant), window.map(|w| B::float_mul(w.clone(), w))]);
     divide_by_envelope::<B>(grad, envelope.into_first())
 }
 
@@ -127,12 +115,12 @@ pub(super) fn of_synthesis<B: Backend>(
     window: Values<B>,
     spec: &ShortTime,
     &Form { format, ref shape }: &Form,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     let frame = spec.frame.adjoint(shape[shape.rank() - 2]);
     let adjoint = ShortTime { frame, pad_mode: PadMode::Constant, format, ..*spec };
-    let op = if spec.normalize { Fourier::Dividing(adjoint) } else { Fourier::Analysis(adjoint) };
-    pad_to::<B>(op.apply::<B>(run, [grad, window]), shape)
+    let op =
+        if spec.normalize { Fourier::IstftBackward(adjoint) } else { Fourier::Analysis(adjoint) };
+    pad_to::<B>(op.apply::<B>([grad, window]), shape)
 }
 
 /// `Σ Re(conj(frame of signal)·transform of spectrum)` over all frames: `[n]`.
@@ -140,13 +128,11 @@ fn correlate_frames<B: Backend>(
     signal: Values<B>,
     spectrum: Values<B>,
     spec: &ShortTime,
-    run: Run<B, Fourier>,
 ) -> Tensor<B, 1> {
     let (n, dim) = (spec.frame.n, spectrum.rank() - 2);
     let format = if signal.format() == Format::Real { Format::Real } else { Format::Split };
     let rows = signal.shape().num_elements() / spec.samples;
-    let transformed =
-        Fourier::Transform(spec.transform_along(dim, format)).apply::<B>(run, [spectrum]);
+    let transformed = Fourier::Transform(spec.transform_along(dim, format)).apply::<B>([spectrum]);
     let transformed = as_complex::<B, 3>(transformed, [rows, n, spec.frames]).swap_dims(1, 2);
     let frames = as_complex::<B, 3>(frames_of::<B>(signal, spec), [rows, spec.frames, n]);
     of_reals(sum::<B>, (frames.conj() * transformed).real(), [1, 1, n]).reshape([n])
@@ -156,10 +142,9 @@ pub(super) fn analysis_window<B: Backend>(
     grad: Values<B>,
     signal: Values<B>,
     spec: &ShortTime,
-    run: Run<B, Fourier>,
 ) -> FloatTensor<B> {
     let adjoint = ShortTime { frame: spec.frame.adjoint(spec.frame.n), ..*spec };
-    correlate_frames::<B>(signal, grad, &adjoint, run).into_primitive().tensor()
+    correlate_frames::<B>(signal, grad, &adjoint).into_primitive().tensor()
 }
 
 /// `grad` has been through [`of_normalization`], and `signal` is what synthesis returned.
@@ -167,10 +152,9 @@ pub(super) fn synthesis_window<B: Backend>(
     grad: Values<B>,
     [spectrum, window, signal]: [Values<B>; 3],
     spec: &ShortTime,
-    run: Run<B, Fourier>,
 ) -> FloatTensor<B> {
     let spec = &ShortTime { pad_mode: PadMode::Constant, ..*spec };
-    let mut total = correlate_frames::<B>(grad.clone(), spectrum, spec, run);
+    let mut total = correlate_frames::<B>(grad.clone(), spectrum, spec);
     if spec.normalize {
         let (n, dims) =
             (spec.frame.n, [signal.shape().num_elements() / spec.samples, spec.samples]);

@@ -43,14 +43,14 @@ fn read_window<B: CpuBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
     (0..window.shape()[0]).map(|index| view.data[index * view.strides[0]]).collect()
 }
 
-/// Views of the planes that have the axes in their own order.
+/// Views of the buffers that have the axes in their own order.
 fn wrap<B: CpuBackend, F: Sample>(filled: Filled<F>, device: &Device<B>) -> Values<B> {
-    let Filled { planes, output: Output { format, shape, order } } = filled;
+    let Filled { buffers, output: Output { format, shape, order } } = filled;
     let shape = format.storage_shape(order.iter().map(|&axis| shape[axis]).collect());
     let mut places: Vec<_> = (0..shape.rank()).collect();
     order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
-    planes.map(|plane| {
-        let tensor = B::from_vec(plane, shape.clone(), device);
+    buffers.map(|buffer| {
+        let tensor = B::from_vec(buffer, shape.clone(), device);
         if places.is_sorted() { tensor } else { B::float_permute(tensor, &places) }
     })
 }

@@ -1,7 +1,6 @@
 //! The op of every transform, and the glue to its native bodies.
 
 mod adjoint;
-pub(crate) mod banded;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 mod cpu;
 #[cfg(feature = "cubecl")]
@@ -11,16 +10,13 @@ mod power;
 
 use burn_backend::Backend;
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::{Form, Kept, Op, Run, Saved, Values, exactly, only};
-use burn_complex::ops::elementwise::on_pairs;
+use burn_complex::contract::{self, prelude::*};
 
 use crate::spec::{AxisTransform, Convolution, Demand, ShortTime, Transform};
 
-pub(crate) use portable::convolve::by_transforms as convolve_by_transforms;
-
 /// The short-time transforms take a window as their second input, and a convolution its filter.
 #[derive(Clone, Debug)]
-pub enum Fourier {
+pub(crate) enum Fourier {
     Transform(Transform),
     Analysis(ShortTime),
     Synthesis(ShortTime),
@@ -28,9 +24,9 @@ pub enum Fourier {
     /// The magnitudes of an analysis, to a positive power. The spec's format is real.
     Power(ShortTime, f64),
     /// The adjoint of analysis: a synthesis that adds its margins to the samples that padding copies.
-    Folding(ShortTime),
+    StftBackward(ShortTime),
     /// The adjoint of synthesis: an analysis of the signal divided by the window envelope.
-    Dividing(ShortTime),
+    IstftBackward(ShortTime),
 }
 
 impl Fourier {
@@ -51,10 +47,10 @@ impl Fourier {
                 });
                 each.collect()
             }
-            Self::Analysis(spec) | Self::Power(spec, _) | Self::Dividing(spec) => {
+            Self::Analysis(spec) | Self::Power(spec, _) | Self::IstftBackward(spec) => {
                 vec![demand(spec.frame, &output, output.rank() - 2, spec.format)]
             }
-            Self::Synthesis(spec) | Self::Folding(spec) => {
+            Self::Synthesis(spec) | Self::StftBackward(spec) => {
                 let signals = demand(spec.frame, &output, output.rank() - 1, spec.format);
                 let lines = signals.lines.saturating_mul(spec.frames);
                 vec![Demand { lines, synthesis: Some(spec), ..signals }]
@@ -70,10 +66,12 @@ impl Fourier {
     }
 
     /// Runs this op on one or two inputs.
-    fn apply<B: Backend>(self, run: Run<B, Self>, inputs: impl Into<Vec<Values<B>>>) -> Values<B> {
-        only(run(&self, inputs.into()))
+    fn apply<B: Backend>(self, inputs: impl Into<Vec<Values<B>>>) -> Values<B> {
+        only(contract::run::<B, _>(&self, inputs.into()))
     }
 }
+
+impl contract::Registered for Fourier {}
 
 impl Op for Fourier {
     fn name(&self) -> &'static str {
@@ -83,39 +81,24 @@ impl Op for Fourier {
             Self::Synthesis(_) => "fft_synthesize",
             Self::Convolution(_) => "fft_convolve",
             Self::Power(..) => "spectrogram",
-            Self::Folding(_) => "stft_backward",
-            Self::Dividing(_) => "istft_backward",
+            Self::StftBackward(_) => "stft_backward",
+            Self::IstftBackward(_) => "istft_backward",
         }
     }
 
+    /// No other crate can name this op, and `api` makes each spec from the shapes of its tensors.
     fn accepts(&self, inputs: &[Form]) -> bool {
-        let is_window = |window: &Form, spec: &ShortTime| {
-            window.format == Format::Real && window.shape[..] == [spec.frame.n]
-        };
-        match (self, inputs) {
-            (Self::Transform(spec), [input]) => spec.suits(input.format, input.shape.rank()),
-            (
-                Self::Analysis(spec) | Self::Power(spec, _) | Self::Dividing(spec),
-                [signal, window],
-            ) => is_window(window, spec) && spec.analyzes(signal.format, &signal.shape),
-            (Self::Synthesis(spec) | Self::Folding(spec), [spectrum, window]) => {
-                is_window(window, spec) && spec.synthesizes(&spectrum.shape)
-            }
-            (Self::Convolution(spec), [signal, filter]) => {
-                signal.format == filter.format && spec.suits(&signal.shape, &filter.shape)
-            }
-            _ => false,
-        }
+        inputs.len() == if let Self::Transform(_) = self { 1 } else { 2 }
     }
 
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
         let first = &inputs[0];
         let (format, shape) = match self {
             Self::Transform(spec) => (spec.format, spec.output_shape(first.shape.clone())),
-            Self::Analysis(spec) | Self::Power(spec, _) | Self::Dividing(spec) => {
+            Self::Analysis(spec) | Self::Power(spec, _) | Self::IstftBackward(spec) => {
                 (spec.format, spec.spectrum_shape(&first.shape))
             }
-            Self::Synthesis(spec) | Self::Folding(spec) => {
+            Self::Synthesis(spec) | Self::StftBackward(spec) => {
                 (spec.format, spec.signal_shape(&first.shape))
             }
             Self::Convolution(spec) => {
@@ -125,30 +108,30 @@ impl Op for Fourier {
         vec![Form { format, shape }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         vec![match self {
             Self::Transform(spec) if spec.has_bands() => {
-                portable::bands::transform::<B>(only(inputs), spec, run)
+                portable::bands::transform::<B>(only(inputs), spec)
             }
             Self::Transform(spec) => portable::transform::transform::<B>(only(inputs), spec),
             Self::Analysis(spec) => {
                 let [signal, window] = exactly(inputs);
-                portable::framing::analyze::<B>(signal, window.into_first(), spec, run)
+                portable::framing::analyze::<B>(signal, window.into_first(), spec)
             }
             Self::Synthesis(spec) => {
                 let [spectrum, window] = exactly(inputs);
-                portable::framing::synthesize::<B>(spectrum, window.into_first(), spec, run)
+                portable::framing::synthesize::<B>(spectrum, window.into_first(), spec)
             }
             Self::Convolution(spec) => {
-                convolve_by_transforms::<B>(exactly(inputs), spec, run, on_pairs::<B>)
+                portable::convolve::by_transforms::<B>(exactly(inputs), spec)
             }
-            Self::Power(spec, power) => power::by_analysis::<B>(exactly(inputs), spec, *power, run),
-            Self::Folding(spec) => adjoint::fold::<B>(exactly(inputs), spec, run),
-            Self::Dividing(spec) => {
+            Self::Power(spec, power) => power::by_analysis::<B>(exactly(inputs), spec, *power),
+            Self::StftBackward(spec) => adjoint::fold::<B>(exactly(inputs), spec),
+            Self::IstftBackward(spec) => {
                 let [signal, window] = exactly(inputs);
-                let divided = adjoint::of_normalization::<B>(signal, window.clone(), spec, run);
+                let divided = adjoint::of_normalization::<B>(signal, window.clone(), spec);
                 Self::Analysis(ShortTime { normalize: false, ..*spec })
-                    .apply::<B>(run, [divided, window])
+                    .apply::<B>([divided, window])
             }
         }]
     }
@@ -156,7 +139,7 @@ impl Op for Fourier {
     fn has_backward(&self) -> bool {
         match self {
             Self::Convolution(spec) => !spec.correlates,
-            Self::Folding(_) | Self::Dividing(_) => false,
+            Self::StftBackward(_) | Self::IstftBackward(_) => false,
             _ => true,
         }
     }
@@ -171,41 +154,36 @@ impl Op for Fourier {
         }
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let input = |position: usize| saved.get(Kept::Input(position));
         let grad = match self {
             Self::Power(spec, power) => {
-                power::gradient_of_spectrum::<B>(only(grads), [0, 1].map(input), spec, *power, run)
+                power::gradient_of_spectrum::<B>(only(grads), [0, 1].map(input), spec, *power)
             }
             _ => only(grads),
         };
         saved.each_wanted(|position| {
             let (grad, form) = (grad.clone(), &saved.forms[position]);
             match (self, position) {
-                (Self::Transform(spec), _) => adjoint::of_transform::<B>(grad, spec, form, run),
+                (Self::Transform(spec), _) => adjoint::of_transform::<B>(grad, spec, form),
                 (Self::Analysis(spec) | Self::Power(spec, _), 0) => {
-                    adjoint::of_analysis::<B>(grad, input(1), spec, form.format, run)
+                    adjoint::of_analysis::<B>(grad, input(1), spec, form.format)
                 }
                 (Self::Analysis(spec) | Self::Power(spec, _), _) => {
-                    Storage::Real(adjoint::analysis_window::<B>(grad, input(0), spec, run))
+                    Storage::Real(adjoint::analysis_window::<B>(grad, input(0), spec))
                 }
                 (Self::Synthesis(spec), 0) => {
-                    adjoint::of_synthesis::<B>(grad, input(1), spec, form, run)
+                    adjoint::of_synthesis::<B>(grad, input(1), spec, form)
                 }
                 (Self::Synthesis(spec), _) => {
-                    let grad = adjoint::of_normalization::<B>(grad, input(1), spec, run);
+                    let grad = adjoint::of_normalization::<B>(grad, input(1), spec);
                     let tensors = [input(0), input(1), saved.get(Kept::Output(0))];
-                    Storage::Real(adjoint::synthesis_window::<B>(grad, tensors, spec, run))
+                    Storage::Real(adjoint::synthesis_window::<B>(grad, tensors, spec))
                 }
                 (Self::Convolution(spec), _) => {
-                    adjoint::of_convolution::<B>(grad, input(1 - position), spec, &form.shape, run)
+                    adjoint::of_convolution::<B>(grad, input(1 - position), spec, &form.shape)
                 }
-                (Self::Folding(_) | Self::Dividing(_), _) => {
+                (Self::StftBackward(_) | Self::IstftBackward(_), _) => {
                     unreachable!("they have no backward pass")
                 }
             }
@@ -213,18 +191,12 @@ impl Op for Fourier {
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[cube::Values<R>],
-    ) -> Option<Vec<cube::Values<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         cube::run(self, inputs).map(|output| vec![output])
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: burn_complex::contract::cpu::CpuBackend, F: burn_complex::contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         // `rustfft` asks more of a float than the contract's bound says.
         let output = match F::dtype() {
             burn_backend::DType::F64 => cpu::run::<B, f64>(self, inputs),

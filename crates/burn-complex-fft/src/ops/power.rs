@@ -2,8 +2,8 @@
 
 use burn_backend::{Backend, TensorMetadata};
 use burn_complex::backend::Format;
-use burn_complex::contract::{Form, Run, Values, only};
-use burn_complex::ops::pass::{Arithmetic, Operand, Output, Parts, Port, Value, evaluate};
+use burn_complex::contract::{Form, Values, only};
+use burn_complex::ops::fused::{Arithmetic, Operand, Output, Parts, Port, Value, evaluate};
 
 use super::Fourier;
 use crate::spec::ShortTime;
@@ -14,13 +14,9 @@ fn swapped<B: Backend>(values: Values<B>) -> Values<B> {
     values.map(|part| B::float_swap_dims(part, frames - 1, frames))
 }
 
-fn spectrum<B: Backend>(
-    inputs: [Values<B>; 2],
-    spec: &ShortTime,
-    run: Run<B, Fourier>,
-) -> Operand<B> {
+fn spectrum<B: Backend>(inputs: [Values<B>; 2], spec: &ShortTime) -> Operand<B> {
     let analysis = Fourier::Analysis(ShortTime { format: Format::Interleaved, ..*spec });
-    Operand::of(swapped::<B>(analysis.apply::<B>(run, inputs)))
+    Operand::of(swapped::<B>(analysis.apply::<B>(inputs)))
 }
 
 fn raised(base: Value<'_>, power: f64) -> Value<'_> {
@@ -35,9 +31,8 @@ pub(super) fn by_analysis<B: Backend>(
     inputs: [Values<B>; 2],
     spec: &ShortTime,
     power: f64,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
-    let spectrum = spectrum::<B>(inputs, spec, run);
+    let spectrum = spectrum::<B>(inputs, spec);
     let port = Port::of(Form { format: Format::Real, shape: spectrum.dims.clone() });
     swapped::<B>(only(evaluate("spectrogram", vec![spectrum], None, |_, floats| {
         let z = Parts::new(floats[0][0], floats[0][1]);
@@ -55,9 +50,8 @@ pub(super) fn gradient_of_spectrum<B: Backend>(
     inputs: [Values<B>; 2],
     spec: &ShortTime,
     power: f64,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
-    let operands = vec![spectrum::<B>(inputs, spec, run), Operand::of(swapped::<B>(grad))];
+    let operands = vec![spectrum::<B>(inputs, spec), Operand::of(swapped::<B>(grad))];
     let port = operands[0].port();
     swapped::<B>(only(evaluate("spectrogram", operands, None, |tape, floats| {
         let (z, grad) = (Parts::new(floats[0][0], floats[0][1]), floats[1][0] * tape.scalar(power));

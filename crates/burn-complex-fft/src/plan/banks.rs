@@ -1,26 +1,26 @@
-//! Lays values out in shared memory so that neighbouring units use different banks.
+//! Lays values out in shared memory so that neighbouring threads use different banks.
 
-use super::{Exchange, Sweep};
+use super::pass::{Exchange, Partition};
 
 /// Shared memory serves this many bytes at once, if they all lie in different banks.
 const ROW_BYTES: usize = 128;
 
-/// How a sweep uses shared memory: the line and the index that item `j` of a line touches first.
+/// How a partition uses shared memory: the line and the index that item `j` of a line touches first.
 /// Its other values lie at fixed distances from that one, and so conflict alike.
 pub(super) struct Access<'a> {
-    pub sweep: Sweep,
+    pub partition: Partition,
     pub place: &'a dyn Fn(usize, usize) -> (usize, usize),
 }
 
 impl Access<'_> {
-    pub fn in_order(sweep: Sweep) -> Self {
-        Self { sweep, place: &|line, j| (line, j) }
+    pub fn in_order(partition: Partition) -> Self {
+        Self { partition, place: &|line, j| (line, j) }
     }
 
-    /// The rows of banks that its first units need.
+    /// The rows of banks that its first threads need.
     fn cycles(&self, layout: &Exchange, banks: usize) -> usize {
         const SAMPLED_GROUPS: usize = 12;
-        let Sweep { lines, width, across, .. } = self.sweep;
+        let Partition { lines, width, across, .. } = self.partition;
         let bank = |item: usize| {
             let (line, j) =
                 if across { (item % lines, item / lines) } else { (item / width, item % width) };
@@ -29,7 +29,7 @@ impl Access<'_> {
         };
         let busiest = |group: usize| {
             let mut users = [0; ROW_BYTES / 4];
-            (group * banks..self.sweep.items().min((group + 1) * banks))
+            (group * banks..self.partition.items().min((group + 1) * banks))
                 .for_each(|item| users[bank(item)] += 1);
             users.into_iter().max().unwrap_or(0)
         };
@@ -49,7 +49,7 @@ pub(super) struct Room {
 /// The layout of lines of `len` values with the fewest conflicts, and then the least memory. Gaps
 /// may follow each `block` of a line. The second access takes every line.
 pub(super) fn layout(len: usize, block: usize, accesses: [Access<'_>; 2], room: Room) -> Exchange {
-    let (banks, lines) = (ROW_BYTES / room.place_bytes, accesses[1].sweep.lines);
+    let (banks, lines) = (ROW_BYTES / room.place_bytes, accesses[1].partition.lines);
     let gaps = (0..banks).take_while(|gap| *gap == 0 || (block < len && 4 * gap <= block));
     gaps.flat_map(|gap| {
         (0..banks).map(move |extra| Exchange { pitch: len + len / block * gap + extra, block, gap })

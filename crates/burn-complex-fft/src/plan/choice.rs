@@ -1,17 +1,43 @@
 //! Lists the recipes that could serve a length, and takes the one that should be fastest.
 
 use std::iter::successors;
+use std::sync::Arc;
 
+use burn_complex::contract::Cache;
+
+use super::budget::Budget;
 use super::factors::{LARGEST_PRIME, divisors, fewest, has_codelets};
+use super::problem::RealSide;
 use super::recipe::{Factor, Recipe};
-use super::tile::TileRequest;
-use super::{Limits, Load, Planes, Reading, RealSide, SECTOR, Store, Writing};
+use super::request::TileRequest;
+use super::transfer::{Format, Load, Reading, SECTOR, Store, Writing};
 use crate::formula::rader::is_prime;
 use crate::formula::roots::min_bluestein_len;
 use crate::formula::smooth::next_smooth;
 
+static RECIPES: Cache<(usize, RealSide, Budget), Arc<Recipe>> = Cache::new();
+
+impl Recipe {
+    /// For callers that ask on every launch.
+    pub fn cached(n: usize, real_side: RealSide, limits: &Budget) -> Arc<Self> {
+        let make = |_: &_| (Arc::new(Self::new(n, real_side, limits)), size_of::<Self>());
+        RECIPES.get_or_insert((n, real_side, *limits), make)
+    }
+
+    pub fn new(n: usize, real_side: RealSide, limits: &Budget) -> Self {
+        if real_side != RealSide::Neither && n.is_multiple_of(2) {
+            let half = cheapest(n / 2, real_side, limits);
+            // Padding moves a bin's mirror image out of reach of the tile that stores the bin.
+            if real_side == RealSide::Output || !half.is_padded() {
+                return half;
+            }
+        }
+        cheapest(n, RealSide::Neither, limits)
+    }
+}
+
 /// For a complex transform of `len` points, which are real samples in pairs on the `packed` side.
-pub(super) fn cheapest(len: usize, packed: RealSide, limits: &Limits) -> Recipe {
+fn cheapest(len: usize, packed: RealSide, limits: &Budget) -> Recipe {
     let cheapest_of = |candidates: Vec<Vec<Factor>>| {
         let costs = candidates.into_iter().map(|factors| {
             let padded_len = factors.iter().map(|factor| factor.points).product();
@@ -28,29 +54,29 @@ pub(super) fn cheapest(len: usize, packed: RealSide, limits: &Limits) -> Recipe 
 }
 
 /// The time for each point of lines in the split layout.
-fn cost(recipe: &Recipe, packed: RealSide, limits: &Limits) -> f64 {
+fn cost(recipe: &Recipe, packed: RealSide, limits: &Budget) -> f64 {
     let (load, store) = (Load::scratch(recipe.padded_len), Store::scratch(recipe.padded_len));
-    let (len, planes) = (recipe.len, Planes::Split);
+    let (len, format) = (recipe.len, Format::Split);
     let ends = match packed {
-        RealSide::Neither => (Load { planes, len, ..load }, Store { planes, len, ..store }),
+        RealSide::Neither => (Load { format, len, ..load }, Store { format, len, ..store }),
         RealSide::Input => {
-            (load, Store { planes, writing: Writing::Untangled { twiddles: 0 }, ..store })
+            (load, Store { format, writing: Writing::Untangled { twiddles: 0 }, ..store })
         }
         RealSide::Output => {
-            (Load { planes, reading: Reading::Tangled { twiddles: 0 }, ..load }, store)
+            (Load { format, reading: Reading::Tangled { twiddles: 0 }, ..load }, store)
         }
     };
     let steps = recipe.steps(false);
     let of_steps = steps.iter().enumerate().map(|(index, step)| {
         let load = if index == 0 { ends.0 } else { load };
         let store = if index + 1 == steps.len() { ends.1 } else { store };
-        TileRequest::new(recipe, step, (load, store), limits).least_cost()
+        TileRequest::new(recipe, step, (load, store), *limits).least_cost()
     });
     of_steps.sum::<f64>() * recipe.padded_len as f64 / recipe.len as f64
 }
 
 /// The ways in which only one or two awkward factors pay for a convolution, which stays on chip.
-fn unpadded(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
+fn unpadded(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
     if has_codelets(len) {
         return smooth(len, limits);
     }
@@ -77,7 +103,7 @@ fn unpadded(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
 }
 
 /// The ways to split a length that has codelets into the fewest passes.
-fn smooth(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
+fn smooth(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
     const MOST_UNEVEN: usize = 32;
     /// A tile of longer columns has room for few of them, and memory is slow to serve so few.
     const LONGEST: usize = 1024;
@@ -96,7 +122,7 @@ fn smooth(len: usize, limits: &Limits) -> Vec<Vec<Factor>> {
 }
 
 /// The fewest and most even factors whose tiles have room for a sector of columns.
-fn columns(len: usize, limits: &Limits) -> Option<Vec<Factor>> {
+fn columns(len: usize, limits: &Budget) -> Option<Vec<Factor>> {
     let longest = (limits.capacity(false) / SECTOR).max(LARGEST_PRIME);
     let lens = fewest(len, &divisors(len, longest, |_| true))?;
     Some(lens.into_iter().map(|len| Factor { points: len, len }).collect())

@@ -1,6 +1,6 @@
 //! The blueprint of one kernel. Every value here is fixed when the kernel is compiled.
 
-use super::{Boundary, Finish, Load, Overlap, SECTOR, Store, Writing};
+use super::transfer::{Boundary, Finish, Load, Overlap, SECTOR, Store, Writing};
 
 /// One read and one write of the data.
 ///
@@ -39,10 +39,10 @@ pub(crate) struct Tile {
     pub chirp: Option<usize>,
     /// Set if it is Rader's convolution, which is one point shorter.
     pub rader: Option<Rader>,
-    /// Above one, each line is a whole plane of this many rows, transformed along both axes.
+    /// Above one, each line is a whole matrix of this many rows, transformed along both axes.
     pub rows: usize,
     pub lines: usize,
-    pub units: usize,
+    pub threads: usize,
     /// What the last turn of each hand-over moves.
     pub part: Part,
     /// Places in shared memory, each for one [`Part`].
@@ -94,46 +94,46 @@ pub(crate) struct Rader {
 /// A copy between global memory and lines of shared memory that lie `pitch` apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Staging {
-    pub sweep: Sweep,
+    pub partition: Partition,
     pub pitch: usize,
     /// Whether the lines lie back to back in global memory, and are copied as one run.
     pub is_run: bool,
 }
 
 impl Staging {
-    /// The rounds that store a run, whose units lag by up to a sector.
+    /// The rounds that store a run, whose threads lag by up to a sector.
     pub fn lagging_rounds(&self) -> usize {
-        (self.sweep.items() + SECTOR - 1).div_ceil(self.sweep.units)
+        (self.partition.items() + SECTOR - 1).div_ceil(self.partition.threads)
     }
 }
 
-/// Deals `lines × width` items of work to the units, in rounds.
+/// Deals `lines × width` items of work to the threads, in rounds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Sweep {
+pub(crate) struct Partition {
     pub lines: usize,
     pub width: usize,
-    pub units: usize,
-    /// Whether neighbouring units take neighbouring lines, or neighbours within a line.
+    pub threads: usize,
+    /// Whether neighbouring threads take neighbouring lines, or neighbours within a line.
     pub across: bool,
 }
 
-impl Sweep {
+impl Partition {
     pub fn items(&self) -> usize {
         self.lines * self.width
     }
 
     pub fn rounds(&self) -> usize {
-        self.items().div_ceil(self.units)
+        self.items().div_ceil(self.threads)
     }
 }
 
-/// One layer of butterflies. Butterfly `j` of a line takes its values `j + slot·sweep.width`.
+/// One layer of butterflies. Butterfly `j` of a line takes its values `j + slot·partition.width`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Stage {
     pub radix: usize,
     /// The length of the transforms that earlier stages have completed.
     pub span: usize,
-    pub sweep: Sweep,
+    pub partition: Partition,
     /// `[slot, j % span]`
     pub twiddles: usize,
     /// Whether most twiddles are products of two others, to spare the cache.
@@ -142,9 +142,9 @@ pub(crate) struct Stage {
 }
 
 impl Stage {
-    /// How many values a unit holds.
+    /// How many values a thread holds.
     pub fn held(&self) -> usize {
-        self.sweep.rounds() * self.radix
+        self.partition.rounds() * self.radix
     }
 }
 
@@ -152,7 +152,7 @@ impl Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Then {
     Exchange(Exchange),
-    /// They finish the rows of a plane, and its columns become the lines of the next stage.
+    /// They finish the rows of a matrix, and its columns become the lines of the next stage.
     Transpose(Exchange),
     /// They are multiplied by a spectrum and conjugated. The next stage has the same radix, so it
     /// finds them in the right registers to begin the transform back.
@@ -209,12 +209,12 @@ impl Pass {
     }
 
     /// Deals out the middle one of each line's paired bins, which is its own mirror image. Without it, a
-    /// sweep of the others has the round width that lets a unit use one twiddle for all its lines.
-    pub fn middles(&self, paired_bins: Option<usize>) -> Sweep {
+    /// partition of the others has the round width that lets a thread use one twiddle for all its lines.
+    pub fn middles(&self, paired_bins: Option<usize>) -> Partition {
         let is_left_out =
             paired_bins.is_some() && self.columns == 1 && self.tile.points.is_multiple_of(2);
         let lines = if is_left_out { self.tile.lines } else { 0 };
-        Sweep { lines, width: 1, units: self.tile.units, across: false }
+        Partition { lines, width: 1, threads: self.tile.threads, across: false }
     }
 
     /// The distance between the first lines of neighbouring tiles.
@@ -249,11 +249,16 @@ impl Pass {
     }
 
     /// Deals out the samples that a tile of frames sums.
-    pub fn hops(&self, overlap: &Overlap) -> Sweep {
-        Sweep { lines: self.advance(), width: overlap.hop, units: self.tile.units, across: false }
+    pub fn hops(&self, overlap: &Overlap) -> Partition {
+        Partition {
+            lines: self.advance(),
+            width: overlap.hop,
+            threads: self.tile.threads,
+            across: false,
+        }
     }
 
-    /// At least as many floats as a unit keeps between two turns.
+    /// At least as many floats as a thread keeps between two turns.
     pub fn slots(&self) -> usize {
         let Tile { staged_load, staged_store, ref stages, .. } = self.tile;
         // An item of a copy has a mirror image.

@@ -1,9 +1,7 @@
 //! The algorithm of a length: its factors, and the passes that they take.
 
-use std::sync::Arc;
-
-use super::{Limits, Overlap, RealSide, choice};
-use crate::cache::Cache;
+use super::budget::Budget;
+use super::transfer::Overlap;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Recipe {
@@ -49,26 +47,7 @@ pub(super) struct Step {
     pub convolves: bool,
 }
 
-static RECIPES: Cache<(usize, RealSide, Limits), Arc<Recipe>> = Cache::new();
-
 impl Recipe {
-    /// For callers that ask on every launch.
-    pub fn cached(n: usize, real_side: RealSide, limits: &Limits) -> Arc<Self> {
-        let make = || (Arc::new(Self::new(n, real_side, limits)), size_of::<Self>());
-        RECIPES.get_or_insert((n, real_side, *limits), make)
-    }
-
-    pub fn new(n: usize, real_side: RealSide, limits: &Limits) -> Self {
-        if real_side != RealSide::Neither && n.is_multiple_of(2) {
-            let half = choice::cheapest(n / 2, real_side, limits);
-            // Padding moves a bin's mirror image out of reach of the tile that stores the bin.
-            if real_side == RealSide::Output || !half.is_padded() {
-                return half;
-            }
-        }
-        choice::cheapest(n, RealSide::Neither, limits)
-    }
-
     /// Whether Bluestein's convolution spans several passes.
     pub fn is_padded(&self) -> bool {
         self.padded_len != self.len
@@ -80,7 +59,7 @@ impl Recipe {
     }
 
     /// At least as many complex values as the table of a transform, or of a convolution, has.
-    pub fn table_bound(&self, convolves: bool, limits: &Limits) -> usize {
+    pub fn table_bound(&self, convolves: bool, limits: &Budget) -> usize {
         const TABLES_PER_TILE: usize = 6;
         let of_step = |Step { factor, load_span, .. }: Step| {
             // Every call is checked against this, and only a pass that rotates needs its radices.
@@ -95,7 +74,7 @@ impl Recipe {
 
     /// Whether a tile holds enough frames that redoing the shared ones costs less than writing
     /// every frame out and reading it back.
-    pub fn overlaps_on_chip(&self, overlap: &Overlap, limits: &Limits) -> bool {
+    pub fn overlaps_on_chip(&self, overlap: &Overlap, limits: &Budget) -> bool {
         const LONGEST_UNROLLED_SUM: usize = 16;
         let [factor] = self.factors[..] else { return false };
         overlap.lead() < LONGEST_UNROLLED_SUM

@@ -1,25 +1,26 @@
-//! Chooses the radices of a tile, how many lines and units its cube gets, and whether it takes turns.
+//! Chooses the radices of a tile, how many lines and threads its cube gets, and whether it takes turns.
 
-use super::SECTOR;
+use burn_complex::contract::calibration::choose;
+
+use super::cost::Estimate;
 use super::occupancy::Occupancy;
-use super::tile::{PLANE, TileRequest};
+use super::request::{Shape, TileRequest, WARP};
+use super::transfer::SECTOR;
+use super::weights::Weights;
 
-#[derive(Clone, Debug)]
-pub(super) struct Shape {
-    /// Those of one transform along a line.
-    pub radices: Vec<usize>,
-    pub lines: usize,
-    pub units: usize,
-    pub takes_turns: bool,
-}
-
-impl TileRequest<'_> {
+impl TileRequest {
     pub fn shape(&self) -> (Shape, Occupancy) {
-        // A CPU's driver spends its time compiling, in proportion to what a unit holds.
-        let weight = |floats: usize| if self.limits.emulated { floats as f64 } else { 1.0 };
+        // A CPU's driver spends its time compiling, in proportion to what a thread holds.
+        let weight = |floats: usize| if self.limits.device.emulated { floats as f64 } else { 1.0 };
         let costs = (self.shapes().into_iter())
             .map(|(cost, occupancy, shape)| (cost * weight(occupancy.floats), (shape, occupancy)));
-        costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a recipe's factors fit their tiles").1
+        let chosen = choose(costs.collect(), self.limits.device.trial, |(shape, _)| {
+            let (request, shape) = (*self, shape.clone());
+            Weights::prediction(move |weights| {
+                Estimate::new(&request, &shape.radices, weights).of(&shape).0
+            })
+        });
+        chosen.expect("a recipe's factors fit their tiles").1
     }
 
     /// The cost of its best shape, or infinity if it has none.
@@ -33,11 +34,11 @@ impl TileRequest<'_> {
         let mut shapes = Vec::new();
         for radices in self.limits.radix_choices(self.factor.len) {
             let radices = self.ordered(radices);
-            let estimate = self.estimate(&radices);
+            let estimate = Estimate::new(self, &radices, &Weights::FITTED);
             for takes_turns in turns.clone() {
                 for lines in self.line_counts(takes_turns) {
-                    for units in self.unit_counts(&radices, lines) {
-                        let shape = Shape { radices: radices.clone(), lines, units, takes_turns };
+                    for threads in self.thread_counts(&radices, lines) {
+                        let shape = Shape { radices: radices.clone(), lines, threads, takes_turns };
                         let (cost, occupancy) = estimate.of(&shape);
                         shapes.push((cost, occupancy, shape));
                     }
@@ -76,15 +77,17 @@ impl TileRequest<'_> {
     }
 
     /// The fewest that take some stage in one round, or in a few.
-    fn unit_counts(&self, radices: &[usize], lines: usize) -> Vec<usize> {
-        const FEWEST: usize = 2 * PLANE;
+    fn thread_counts(&self, radices: &[usize], lines: usize) -> Vec<usize> {
+        const FEWEST: usize = 2 * WARP;
         let values = lines * self.factor.len * self.rows;
         let counts = radices
             .iter()
             .flat_map(|radix| [1, 2, 3, 4, 8].map(|rounds| values.div_ceil(radix * rounds)));
         let mut counts: Vec<_> = counts
-            .map(|units| units.next_multiple_of(PLANE).max(FEWEST).min(self.limits.units))
-            .filter(|&units| !self.factor.is_rader() || lines <= units)
+            .map(|threads| {
+                threads.next_multiple_of(WARP).max(FEWEST).min(self.limits.device.threads)
+            })
+            .filter(|&threads| !self.factor.is_rader() || lines <= threads)
             .collect();
         counts.sort_unstable();
         counts.dedup();

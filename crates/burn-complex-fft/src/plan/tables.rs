@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use num_complex::Complex64;
 
-use super::{Rader, Rotation, Stage};
+use super::pass::{Rader, Rotation, Stage};
 use crate::formula::rader::{filter_spectrum, generators, powers};
 use crate::formula::roots::{chirp, chirp_spectrum, root};
 
@@ -40,7 +40,7 @@ impl Tables {
     }
 
     pub fn rotation(&mut self, span: usize, points: usize, first: &Stage) -> Rotation {
-        let (butterflies, order) = (first.sweep.width, span * points);
+        let (butterflies, order) = (first.partition.width, span * points);
         let by_butterfly = self.powers(butterflies, 1, span, order);
         Rotation { span, by_butterfly, by_slot: self.powers(first.radix, butterflies, span, order) }
     }

@@ -1,26 +1,18 @@
+use burn_complex::contract::Limits;
+
 use super::*;
 
-const LARGE: Limits = Limits {
-    shared_bytes: 227 << 10,
-    units: 1024,
-    value_bytes: 8,
-    values_per_unit: 32,
-    emulated: false,
-    takes_turns: None,
-};
+const LARGE: Budget = Budget::new(Limits::H100);
 /// The least that WebGPU promises.
-const SMALL: Limits = Limits {
-    shared_bytes: 16 << 10,
-    units: 256,
-    value_bytes: 8,
-    values_per_unit: 16,
-    emulated: false,
-    takes_turns: None,
-};
+const SMALL: Budget = budget(16 << 10, 256, 4);
 
-pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Limits) -> Problem {
+const fn budget(shared_bytes: usize, threads: usize, float_bytes: usize) -> Budget {
+    Budget::new(Limits { shared_bytes, threads, float_bytes, ..Limits::H100 })
+}
+
+pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Budget) -> Problem {
     let buffer = Buffer {
-        planes: Planes::Split,
+        format: Format::Split,
         unit_step: !across,
         across,
         dense: !across,
@@ -43,12 +35,12 @@ pub(crate) fn problem(n: usize, real_side: RealSide, across: bool, limits: Limit
     }
 }
 
-fn passes(n: usize, limits: Limits) -> usize {
+fn passes(n: usize, limits: Budget) -> usize {
     Recipe::new(n, RealSide::Neither, &limits).steps(false).len()
 }
 
-fn shared_bytes(tile: &Tile, limits: &Limits) -> usize {
-    (tile.shared_len * limits.value_bytes) >> u32::from(tile.takes_turns())
+fn shared_bytes(tile: &Tile, limits: &Budget) -> usize {
+    (tile.shared_len * limits.value_bytes()) >> u32::from(tile.takes_turns())
 }
 
 #[test]
@@ -57,7 +49,7 @@ fn lengths_get_the_fewest_passes() {
     assert_eq!([65536, 44100, 1 << 22].map(|n| passes(n, LARGE)), [2; 3]);
     assert_eq!([1 << 24, 65537].map(|n| passes(n, LARGE)), [3; 2]);
     assert_eq!([4096, 8192].map(|n| passes(n, SMALL)), [1, 2]);
-    let whole = Limits { takes_turns: Some(false), ..SMALL };
+    let whole = Budget { takes_turns: Some(false), ..SMALL };
     assert_eq!([2048, 4096].map(|n| passes(n, whole)), [1, 2]);
 }
 
@@ -108,7 +100,7 @@ fn stores_fill_whole_sectors() {
     let tile = |n| Plan::new(&problem(n, RealSide::Neither, false, LARGE)).passes.remove(0).tile;
     for n in [1000, 3000, 6000] {
         let Tile { stages, staged_store, .. } = tile(n);
-        assert!(stages[stages.len() - 1].sweep.width.is_multiple_of(SECTOR), "{n}: {stages:?}");
+        assert!(stages[stages.len() - 1].partition.width.is_multiple_of(SECTOR), "{n}: {stages:?}");
         assert_eq!(staged_store, None, "{n}");
     }
     for n in [17, 1001, 2187] {
@@ -118,17 +110,20 @@ fn stores_fill_whole_sectors() {
 
 #[test]
 fn every_tile_fits_its_device() {
-    let double = Limits { value_bytes: 16, emulated: true, takes_turns: Some(false), ..SMALL };
+    let double = Budget::new(Limits { float_bytes: 8, emulated: true, ..SMALL.device });
     for n in (1..70).chain([127, 400, 961, 1009, 2017, 2048, 4099, 12625, 16384, 29791, 44100]) {
         for (limits, real_side, across) in [
             (LARGE, RealSide::Neither, false),
             (SMALL, RealSide::Input, true),
-            (Limits { takes_turns: Some(true), ..SMALL }, RealSide::Output, false),
+            (Budget { takes_turns: Some(true), ..SMALL }, RealSide::Output, false),
             (double, RealSide::Output, false),
         ] {
             for Pass { tile, .. } in Plan::new(&problem(n, real_side, across, limits)).passes {
-                assert!(shared_bytes(&tile, &limits) <= limits.shared_bytes, "{n}: {tile:?}");
-                assert!(tile.units <= limits.units, "{n}: {tile:?}");
+                assert!(
+                    shared_bytes(&tile, &limits) <= limits.device.shared_bytes,
+                    "{n}: {tile:?}"
+                );
+                assert!(tile.threads <= limits.device.threads, "{n}: {tile:?}");
             }
         }
     }
@@ -136,29 +131,29 @@ fn every_tile_fits_its_device() {
 
 #[test]
 fn little_shared_memory_is_shared_by_several_cubes() {
-    let limits = Limits::new(48 << 10, 1024, 4);
+    let limits = budget(48 << 10, 1024, 4);
     for (n, real_side) in
         [(3000, RealSide::Neither), (4096, RealSide::Neither), (4096, RealSide::Input)]
     {
         let tile = Plan::new(&problem(n, real_side, false, limits)).passes.remove(0).tile;
         assert!(tile.takes_turns(), "{n}: {tile:?}");
-        assert!(2 * shared_bytes(&tile, &limits) <= limits.shared_bytes, "{n}: {tile:?}");
+        assert!(2 * shared_bytes(&tile, &limits) <= limits.device.shared_bytes, "{n}: {tile:?}");
     }
 }
 
 #[test]
-fn cubes_on_metal_leave_each_unit_its_registers() {
-    let most_units = |units| {
-        let limits = Limits::new(32 << 10, units, 4);
+fn cubes_on_metal_leave_each_thread_its_registers() {
+    let most_threads = |threads| {
+        let limits = budget(32 << 10, threads, 4);
         let plans =
             [961, 1009, 2039, 3125, 3375, 3993, 4095, 4096, 44100].into_iter().flat_map(|n| {
                 [false, true]
                     .map(|across| Plan::new(&problem(n, RealSide::Neither, across, limits)))
             });
-        plans.flat_map(|plan| plan.passes).map(|pass| pass.tile.units).max()
+        plans.flat_map(|plan| plan.passes).map(|pass| pass.tile.threads).max()
     };
-    assert!(most_units(1024) > Some(256), "{:?}", most_units(1024));
-    assert_eq!(most_units(256), Some(256));
+    assert!(most_threads(1024) > Some(256), "{:?}", most_threads(1024));
+    assert_eq!(most_threads(256), Some(256));
 }
 
 #[test]
@@ -170,14 +165,14 @@ fn tables_keep_to_their_bound() {
         }
     }
     let (n, mut real) = (49 * 49 * 56, problem(49 * 49 * 56, RealSide::Neither, false, SMALL));
-    (real.task, real.input.planes, real.output.planes) =
-        (Task::Convolution, Planes::Real, Planes::Real);
+    (real.task, real.input.format, real.output.format) =
+        (Task::Convolution, Format::Real, Format::Real);
     let bound = Recipe::new(2 * n, RealSide::Input, &SMALL).table_bound(true, &SMALL);
     assert!(Plan::new(&real).table.len() <= bound);
 
     // The least that WebGPU promises to bind.
     for (n, real_side) in [(1 << 24, RealSide::Input), (4_194_301, RealSide::Neither)] {
         let bound = Recipe::new(n, real_side, &SMALL).table_bound(false, &SMALL);
-        assert!(bound * SMALL.value_bytes <= 128 << 20, "{n}");
+        assert!(bound * SMALL.value_bytes() <= 128 << 20, "{n}");
     }
 }

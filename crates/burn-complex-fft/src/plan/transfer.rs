@@ -1,12 +1,9 @@
 //! How a pass loads its input and stores its output. Every value here is fixed when the kernel is compiled.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Planes {
-    Real,
-    Split,
-    /// One array of two-float vectors.
-    Paired,
-}
+pub(crate) use burn_complex::backend::Format;
+
+/// Global memory moves in sectors of this many floats, in f32.
+pub(crate) const SECTOR: usize = 8;
 
 /// What is read past the ends of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +34,7 @@ pub(crate) enum Finish {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Load {
-    pub planes: Planes,
+    pub format: Format,
     pub reading: Reading,
     pub unit_step: bool,
     pub boundary: Boundary,
@@ -69,7 +66,7 @@ pub(crate) enum Reading {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Store {
-    pub planes: Planes,
+    pub format: Format,
     pub writing: Writing,
     pub unit_step: bool,
     pub cropped: bool,
@@ -121,9 +118,10 @@ impl Overlap {
 
 impl Load {
     pub(super) fn scratch(len: usize) -> Self {
-        let (planes, reading, boundary) = (Planes::Paired, Reading::Plain, Boundary::Unreached);
+        let (format, reading, boundary) =
+            (Format::Interleaved, Reading::Plain, Boundary::Unreached);
         Self {
-            planes,
+            format,
             reading,
             unit_step: true,
             boundary,
@@ -142,7 +140,7 @@ impl Load {
 
     /// Whether real frames are read, and windowed, two samples at a time.
     pub fn pairs_samples(&self) -> bool {
-        self.reading == Reading::Packed && self.planes == Planes::Paired
+        self.reading == Reading::Packed && self.format == Format::Interleaved
     }
 
     /// The twiddles, if each bin is read together with its mirror image.
@@ -156,9 +154,9 @@ impl Load {
 
 impl Store {
     pub(super) fn scratch(len: usize) -> Self {
-        let (planes, writing) = (Planes::Paired, Writing::Plain);
+        let (format, writing) = (Format::Interleaved, Writing::Plain);
         Self {
-            planes,
+            format,
             writing,
             unit_step: true,
             cropped: false,
@@ -182,7 +180,7 @@ impl Store {
     /// Whether real frames are windowed, summed and written two samples at a time.
     pub fn pairs_samples(&self) -> bool {
         matches!(self.writing, Writing::Overlapped { packed: true, .. })
-            && self.planes == Planes::Paired
+            && self.format == Format::Interleaved
     }
 
     /// The twiddles, if each bin is written together with its mirror image.

@@ -1,7 +1,7 @@
 use alloc::vec::Vec;
 
 use burn::prelude::*;
-use burn_complex::ops::pass::{Arithmetic, Value};
+use burn_complex::ops::fused::{Arithmetic, Value};
 use burn_complex::prelude::*;
 
 use crate::formula::Layer;

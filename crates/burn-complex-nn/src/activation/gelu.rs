@@ -3,7 +3,7 @@ use core::f64::consts::FRAC_1_SQRT_2;
 
 use burn::prelude::*;
 use burn_complex::contract::only;
-use burn_complex::ops::pass::{Arithmetic, Output, evaluate};
+use burn_complex::ops::fused::{Arithmetic, Output, evaluate};
 
 use crate::formula::{along, real_operand};
 use crate::shape::axis_of;

@@ -1,6 +1,6 @@
 use burn::nn::{PRelu, PReluConfig};
 use burn::prelude::*;
-use burn_complex::ops::pass::{Arithmetic, Parts};
+use burn_complex::ops::fused::{Arithmetic, Parts};
 use burn_complex::prelude::*;
 
 use crate::display::show_settings;

@@ -7,7 +7,7 @@ use burn_complex::ComplexParam;
 use burn_complex::ops::convolution::Slide;
 
 use crate::ComplexInitializer;
-use crate::shape::{expect_positive, expect_within_reach, least};
+use crate::shape::{PerAxis, expect_positive, expect_within_reach, least};
 
 /// How a kernel moves over `N` axes.
 #[derive(Clone, Copy)]
@@ -24,6 +24,12 @@ pub(super) struct Geometry<const N: usize> {
 pub(super) type Margins = (usize, usize);
 
 impl<const N: usize> Geometry<N> {
+    /// From the kernel's size, the stride and the dilation.
+    pub fn new(layer: &'static str, sizes: [impl PerAxis<N>; 3], groups: usize) -> Self {
+        let [kernel_size, stride, dilation] = sizes.map(PerAxis::per_axis);
+        Self { layer, kernel_size, stride, dilation, groups }
+    }
+
     /// A weight in PyTorch's shape, after checking the config.
     pub fn init_weight<B: Backend, const D: usize>(
         &self,

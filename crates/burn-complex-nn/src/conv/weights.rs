@@ -1,7 +1,6 @@
 //! From a layer's arguments to the convolution op.
 
 use burn::prelude::*;
-use burn_complex::contract;
 use burn_complex::ops::convolution::{self, Side, Slide, convolve};
 use burn_complex::prelude::*;
 
@@ -73,6 +72,6 @@ impl<B: Backend, const D: usize> Weights<'_, B, D> {
             slides: (0..N).map(slide).collect(),
         };
         let (operands, bias) = ([stored(input), parts(self.weight)], self.bias.map(parts));
-        loaded(convolve::<B>(layer, sizes, result, operands, bias, contract::run::<B, _>))
+        loaded(convolve::<B>(layer, sizes, result, operands, bias))
     }
 }

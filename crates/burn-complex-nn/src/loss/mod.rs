@@ -15,7 +15,7 @@ use burn::tensor::BasicOps;
 use burn_complex::backend::Format;
 use burn_complex::contract::floats::divide_tensor;
 use burn_complex::contract::{Form, expect_same_device, only};
-use burn_complex::ops::pass::{Output, Port, Value, evaluate};
+use burn_complex::ops::fused::{Output, Port, Value, evaluate};
 
 pub use elementwise::{ComplexL1Loss, ComplexMseLoss};
 pub use relative_l2::RelativeL2Loss;

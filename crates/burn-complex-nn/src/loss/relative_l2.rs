@@ -1,6 +1,6 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn_complex::ops::pass::{Arithmetic, Value, Z};
+use burn_complex::ops::fused::{Arithmetic, Value, Z};
 
 use super::{expect_comparable, of_each_sample, reduce};
 

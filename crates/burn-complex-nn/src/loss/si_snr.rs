@@ -2,7 +2,7 @@ use core::f64::consts::LN_10;
 
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn_complex::ops::pass::{Arithmetic, Value};
+use burn_complex::ops::fused::{Arithmetic, Value};
 
 use super::{expect_comparable, of_each_sample, reduce};
 

@@ -1,9 +1,7 @@
-use core::f64::consts::PI;
-
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn_complex::contract::floats::divide_tensor;
-use burn_complex::ops::pass::Arithmetic;
+use burn_complex::ops::fused::Arithmetic;
 use burn_complex_fft::prelude::*;
 
 use super::relative_l2::relative_error;
@@ -88,10 +86,7 @@ impl MultiResolutionStftLoss {
         let signals = widened([estimate, target]);
 
         let losses = self.resolutions.iter().map(|&[n_fft, hop, win_length]| {
-            let window = Window::from_values(
-                &hann_in_frame(win_length, n_fft),
-                (&device, signals[0].dtype()),
-            );
+            let window = Window::hann_in_frame(win_length, n_fft, (&device, signals[0].dtype()));
             let options = StftOptions::new(n_fft).hop_length(hop);
             let powers = signals.clone().map(|signal| -> Tensor<B, 3> {
                 burn_complex_fft::levels_by_frame(signal, &window, options, 2.0)
@@ -104,15 +99,6 @@ impl MultiResolutionStftLoss {
         let total = losses.reduce(|sum, loss| sum + loss).expect("`init` refuses an empty list");
         divide_tensor(total, self.resolutions.len() as f64)
     }
-}
-
-/// A periodic Hann window among zeros. Padding it on the device would take more launches than using it.
-fn hann_in_frame(len: usize, frame: usize) -> Vec<f64> {
-    let mut weights = vec![0.0; frame];
-    for (at, weight) in weights[(frame - len) / 2..][..len].iter_mut().enumerate() {
-        *weight = if len == 1 { 1.0 } else { (PI * at as f64 / len as f64).sin().powi(2) };
-    }
-    weights
 }
 
 show_settings!([] MultiResolutionStftLoss, |layer| { resolutions: layer.resolutions, floor: layer.floor });

@@ -9,7 +9,7 @@ use burn::tensor::{DType, TensorPrimitive};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::dtype::{cast, wider, working_dtype};
 use burn_complex::contract::floats::{reshape, zeros};
-use burn_complex::contract::{Values, exactly, expect_one_device, run};
+use burn_complex::contract::{Values, exactly, expect_one_device};
 use burn_complex::ops::lstm::recur;
 use burn_complex::ops::movement::{stack, unstack};
 use burn_complex::ops::product::multiply;
@@ -86,12 +86,12 @@ impl<B: Backend> ComplexLstm<B> {
             stacked(input_weights, [2, 4, d_input, d_hidden], 2),
         ];
         let inputs = [
-            multiply::<B>(NAME, operands, None, Format::Interleaved, run::<B, _>),
+            multiply::<B>(NAME, operands, None, Format::Interleaved),
             stacked(weights, [2, 4, d_hidden, d_hidden], 2),
             stacked(biases, [2, 4, 2, d_hidden], 3),
             stacked(state, [2, 2, 2 * batch, d_hidden], 2),
         ];
-        let [hidden, _, state] = recur::<B>([batch, steps, d_hidden], inputs, run::<B, _>);
+        let [hidden, _, state] = recur::<B>([batch, steps, d_hidden], inputs);
 
         let [r_of_re, r_of_im, i_of_re, i_of_im] = quarters::<B, 3>(hidden, working);
         let output = Tensor::from_parts(r_of_re - i_of_im, r_of_im + i_of_re).cast(dtype);

@@ -2,7 +2,7 @@ use alloc::{vec, vec::Vec};
 
 use burn::nn::{BatchNorm, BatchNormConfig};
 use burn::prelude::*;
-use burn_complex::ops::pass::{Arithmetic, Parts, Value};
+use burn_complex::ops::fused::{Arithmetic, Parts, Value};
 use burn_complex::prelude::*;
 
 use super::statistics::{

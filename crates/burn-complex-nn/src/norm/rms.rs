@@ -2,7 +2,7 @@ use alloc::vec;
 
 use burn::module::{Initializer, Param};
 use burn::prelude::*;
-use burn_complex::ops::pass::Arithmetic;
+use burn_complex::ops::fused::Arithmetic;
 use burn_complex::prelude::*;
 
 use super::statistics::{expect_config, per_feature_and_vector};

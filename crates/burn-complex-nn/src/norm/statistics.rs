@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use burn::module::{Param, ParamId, RunningState};
 use burn::prelude::*;
 use burn_complex::contract::Values;
-use burn_complex::ops::pass::{Arithmetic, Operand, Value};
+use burn_complex::ops::fused::{Arithmetic, Operand, Value};
 
 use crate::formula::{Z, along, real_operand};
 use crate::shape::{expect_channels, expect_positive};

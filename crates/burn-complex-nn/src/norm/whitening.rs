@@ -7,7 +7,7 @@ use core::f64::consts::FRAC_1_SQRT_2;
 use burn::module::Param;
 use burn::prelude::*;
 use burn_complex::contract::exactly;
-use burn_complex::ops::pass::{Arithmetic, Operand, Parts, Value};
+use burn_complex::ops::fused::{Arithmetic, Operand, Parts, Value};
 use burn_complex::prelude::*;
 
 use super::statistics::Moments;

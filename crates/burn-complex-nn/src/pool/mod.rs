@@ -1,9 +1,7 @@
 //! Pooling: the average of each window, or its element of greatest magnitude.
 
-mod average;
-mod max;
+mod layers;
 mod moving;
 mod window;
 
-pub use average::*;
-pub use max::*;
+pub use layers::*;

@@ -22,16 +22,15 @@ pub(super) struct Window {
 /// Burn keeps one running sum for each window, which is accurate enough for so many values.
 const LARGEST_RUN: usize = 256;
 
-type Planes<B> = Tensor<B, 4, Complex>;
+type Images<B> = Tensor<B, 4, Complex>;
 
 impl Window {
-    pub fn new(
+    pub fn new<const N: usize>(
         layer: &'static str,
-        size: [usize; 2],
-        stride: Option<[usize; 2]>,
-        padding: [usize; 2],
+        size: [usize; N],
+        stride: [usize; N],
+        padding: [usize; N],
     ) -> Self {
-        let stride = stride.unwrap_or(size);
         expect_positive(layer, &[("kernel_size", least(&size)), ("stride", least(&stride))]);
         expect_within_reach(layer, &[("kernel_size", &size), ("stride", &stride)]);
         for (size, padding) in size.into_iter().zip(padding) {
@@ -40,16 +39,8 @@ impl Window {
                 "{layer}: padding = {padding} must be at most half of kernel_size = {size}"
             );
         }
-        Self { layer, size, stride, padding }
-    }
-
-    pub fn along_one_axis(
-        layer: &'static str,
-        size: usize,
-        stride: Option<usize>,
-        padding: usize,
-    ) -> Self {
-        Self::new(layer, [1, size], stride.map(|stride| [1, stride]), [0, padding])
+        let two = |sizes: [usize; N], idle| [if N == 2 { sizes[0] } else { idle }, sizes[N - 1]];
+        Self { layer, size: two(size, 1), stride: two(stride, 1), padding: two(padding, 0) }
     }
 
     /// Padding counts as zeros.
@@ -57,9 +48,9 @@ impl Window {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        self.on_planes(input, |planes| {
+        self.on_images(input, |images| {
             let Self { size, stride, padding, .. } = *self;
-            per_part(planes, |part| match size[0] * size[1] {
+            per_part(images, |part| match size[0] * size[1] {
                 ..=LARGEST_RUN => avg_pool2d(part, size, stride, padding, true, false),
                 _ => [1, 0].into_iter().fold(part, |part, axis| {
                     let mut padded = part.dims();
@@ -75,9 +66,9 @@ impl Window {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        self.on_planes(input, |planes| {
-            let [batch, channels, rows, columns] = planes.dims();
-            let magnitude = planes.clone().set_require_grad(false).detach().magnitude();
+        self.on_images(input, |images| {
+            let [batch, channels, rows, columns] = images.dims();
+            let magnitude = images.clone().set_require_grad(false).detach().magnitude();
             // Burn's comparison would pass over a NaN, which must reach the output.
             let largest = magnitude.dtype().finfo().map_or(f32::MAX.into(), |range| range.max);
             let magnitude =
@@ -92,22 +83,22 @@ impl Window {
             );
             let dims = places.dims();
             let places = places.reshape([batch * channels, dims[2] * dims[3]]);
-            per_part(planes, |part| {
+            per_part(images, |part| {
                 let flat = reshaped(part, [batch * channels, rows * columns]);
                 reshaped(flat.gather(1, places.clone()), dims)
             })
         })
     }
 
-    fn on_planes<B: Backend, const D: usize, L: Layout<B>>(
+    fn on_images<B: Backend, const D: usize, L: Layout<B>>(
         &self,
         input: Tensor<B, D, Complex<L>>,
-        pool: impl FnOnce(Planes<B>) -> Planes<B>,
+        pool: impl FnOnce(Images<B>) -> Images<B>,
     ) -> Tensor<B, D, Complex<L>> {
         let mut dims = input.dims();
-        let plane = [if D == 4 { dims[2] } else { 1 }, dims[D - 1]];
+        let image = [if D == 4 { dims[2] } else { 1 }, dims[D - 1]];
         for (dim, axis) in (2..D).zip(4 - D..) {
-            let (len, size) = (plane[axis], self.size[axis]);
+            let (len, size) = (image[axis], self.size[axis]);
             let padded = len + 2 * self.padding[axis];
             assert!(
                 len > 0 && padded >= size,
@@ -120,7 +111,7 @@ impl Window {
         if dims.contains(&0) {
             return Tensor::zeros(dims, (&input.device(), input.dtype()));
         }
-        let planes = input.into_layout::<Split>().reshape([dims[0], dims[1], plane[0], plane[1]]);
-        in_working_dtype(planes, pool).reshape(dims).into_layout()
+        let images = input.into_layout::<Split>().reshape([dims[0], dims[1], image[0], image[1]]);
+        in_working_dtype(images, pool).reshape(dims).into_layout()
     }
 }

@@ -4,9 +4,9 @@ use burn::module::{Initializer, Param};
 use burn::prelude::*;
 use burn_complex::backend::Format;
 use burn_complex::contract::dtype::working_dtype;
+use burn_complex::linear_recurrence;
 use burn_complex::ops::product::multiply;
 use burn_complex::prelude::*;
-use burn_complex::{contract, linear_recurrence};
 use num_traits::Float;
 
 use super::{expect_fits, one_step, parameter, uniform, widened, with_skip};
@@ -127,13 +127,7 @@ impl<B: Backend> Lru<B> {
 
         let operands =
             [stored(states.clone().reshape([batch * steps, d_state])), parts(&self.output)];
-        let response = loaded_real::<B, 2>(multiply::<B>(
-            LAYER,
-            operands,
-            None,
-            Format::Real,
-            contract::run::<B, _>,
-        ));
+        let response = loaded_real::<B, 2>(multiply::<B>(LAYER, operands, None, Format::Real));
         (
             with_skip(LAYER, reshaped(response, dims), input, skip),
             states.narrow(1, steps - 1, 1).reshape([batch, d_state]),

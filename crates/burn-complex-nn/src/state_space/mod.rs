@@ -9,7 +9,7 @@ use burn::tensor::{Distribution, get_device_settings};
 use burn_complex::backend::Format;
 use burn_complex::contract::dtype::working_dtype;
 use burn_complex::contract::expect_same_device;
-use burn_complex::ops::pass::map;
+use burn_complex::ops::fused::map;
 use burn_complex::prelude::*;
 
 pub use lru::{Lru, LruConfig};

@@ -6,7 +6,7 @@ use burn::prelude::*;
 use burn_complex::backend::Format;
 use burn_complex::contract::Form;
 use burn_complex::contract::dtype::working_dtype;
-use burn_complex::ops::pass::{Arithmetic, Z, reduce};
+use burn_complex::ops::fused::{Arithmetic, Z, reduce};
 use burn_complex::ops::scan::recurrence;
 use burn_complex::prelude::*;
 use num_traits::Float;

@@ -14,7 +14,7 @@ use burn_backend::{AutodiffBackend, Backend, DType, TensorMetadata};
 use spin::Mutex;
 
 use super::floats::zeros;
-use super::{Form, Kept, Limits, NativeBackend, Op, Path, Run, Saved, Values};
+use super::{Form, InterleavedOps, Kept, Limits, Op, Path, Saved, Values, route};
 use crate::plan::storage::Storage;
 
 /// Enough for two split operands and a bias. More parents are reached through a [`Link`].
@@ -22,23 +22,26 @@ const PARENTS: usize = 6;
 
 type Slots<B> = Arc<Mutex<Vec<Option<FloatTensor<B>>>>>;
 
-impl<B: NativeBackend, C: CheckpointStrategy> NativeBackend for Autodiff<B, C> {
+impl<B: InterleavedOps, C: CheckpointStrategy> InterleavedOps for Autodiff<B, C> {
     const PATH: Path = B::PATH;
 
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
-        run::<B, C, O>(op, inputs, B::run)
+        record::<B, C, O>(op, inputs)
     }
 
-    fn limits(device: &Device<Self>) -> Option<Limits> {
-        B::limits(device)
+    fn register<O: Op>() {
+        route::add::<Self, O>();
+        B::register::<O>();
+    }
+
+    fn limits(device: &Device<Self>, dtype: DType) -> Option<Limits> {
+        B::limits(device, dtype)
     }
 }
 
-/// Records `op`, whose forward and backward passes run through `inner`.
-pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
+fn record<B: InterleavedOps, C: CheckpointStrategy, O: Op>(
     op: &O,
     inputs: Vec<Values<Autodiff<B, C>>>,
-    inner: Run<B, O>,
 ) -> Vec<Values<Autodiff<B, C>>> {
     // A backward pass that reads what it cannot differentiate must not be differentiated in turn.
     let is_opaque = || {
@@ -48,7 +51,7 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
     if !op.has_backward()
         || B::ad_enabled(&B::float_device(&inputs[0].first().primitive)) && is_opaque()
     {
-        return op.portable::<Autodiff<B, C>>(inputs, super::run::<Autodiff<B, C>, O>);
+        return op.portable::<Autodiff<B, C>>(inputs);
     }
     let parts = || inputs.iter().flat_map(|input| input.as_ref().into_vec());
     let parents: Vec<_> =
@@ -66,7 +69,7 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
         .unzip();
     let untracked = Autodiff::<B, C>::from_inner;
     if parents.is_empty() {
-        return inner(op, inputs).into_iter().map(|output| output.map(untracked)).collect();
+        return B::run(op, inputs).into_iter().map(|output| output.map(untracked)).collect();
     }
 
     let keep = |tensors: &[Values<B>], kept: fn(usize) -> Kept| -> Vec<_> {
@@ -74,7 +77,7 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
         needed.map(|at| (kept(at), tensors[at].clone())).collect()
     };
     let (forms, mut tensors) = (inputs.iter().map(Form::of).collect(), keep(&inputs, Kept::Input));
-    let outputs = inner(op, inputs);
+    let outputs = B::run(op, inputs);
     tensors.extend(keep(&outputs, Kept::Output));
 
     // The value of a link, or of a hub with children, is never read.
@@ -97,7 +100,6 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
     let slots = (part_count > 1).then(|| Arc::new(Mutex::new(vec![None; part_count])));
     let hub = Hub {
         op: op.clone(),
-        inner,
         saved: Saved { forms, wanted, used: Vec::new(), tensors },
         targets,
         outputs: live.iter().map(|&at| Form::of(&outputs[at])).collect(),
@@ -123,7 +125,6 @@ pub fn run<B: Backend, C: CheckpointStrategy, O: Op>(
 #[derive(Debug)]
 struct Hub<B: Backend, O: Op> {
     op: O,
-    inner: Run<B, O>,
     saved: Saved<B>,
     /// The node of each float tensor among the inputs, if it is tracked.
     targets: Vec<Option<NodeId>>,
@@ -149,7 +150,7 @@ impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
             given.map(|part| part.unwrap_or_else(unused))
         });
         let grads = grads.collect();
-        let grads = self.op.backward::<B>(&self.saved, grads, self.inner);
+        let grads = self.op.backward::<B>(&self.saved, grads);
 
         let mut targets = self.targets.into_iter();
         for (form, grad) in self.saved.forms.iter().zip(grads) {

@@ -12,18 +12,18 @@ use cubecl::std::tensor::is_contiguous_pitched;
 use super::checks::{admit, expect_fits};
 use super::dtype::in_at_least_f32;
 use super::submission::submit_if_due;
-use super::{Form, Limits, NativeBackend, Op, Path, is_large, run_portable};
+use super::{Form, InterleavedOps, Limits, Op, Path, is_large};
 use crate::plan::storage::Storage;
 
 pub use crate::kernel::{
-    INDEPENDENT_UNITS, REVISION, Revision, address, at_most, bind, complex, has_shared_memory,
-    is_nan, limits, logarithm,
+    INDEPENDENT_THREADS, REVISION, Revision, address, at_most, bind, complex, has_shared_memory,
+    limits, logarithm, upload, with_limits,
 };
 
 /// A real or complex tensor of any CubeCL backend on the runtime `R`.
 pub type CubeValues<R> = Storage<CubeTensor<R>>;
 
-impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBackend
+impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> InterleavedOps
     for CubeBackend<R, F, I, BT>
 {
     const PATH: Path = Path::CubeCl;
@@ -37,12 +37,12 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
             buffer_bytes(&inputs[0].first().client),
         );
         if !op.has_kernels() {
-            return run_portable::<Self, O>(op, inputs);
+            return op.portable::<Self>(inputs);
         }
         let body = |inputs: Vec<CubeValues<R>>| {
             // SAFETY: the inputs were admitted, and have since only been widened.
             let Some(outputs) = (unsafe { op.cube(&inputs) }) else {
-                return op.portable::<Self>(inputs, Self::run);
+                return op.portable::<Self>(inputs);
             };
             let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());
             if is_large(parts.map(|part| part.meta.num_elements())) {
@@ -54,8 +54,8 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> NativeBack
         if op.takes_halves() { body(inputs) } else { in_at_least_f32::<Self>(inputs, body) }
     }
 
-    fn limits(device: &R::Device) -> Option<Limits> {
-        Some(limits(&R::client(device), DType::F32.into()))
+    fn limits(device: &R::Device, dtype: DType) -> Option<Limits> {
+        Some(limits(&R::client(device), dtype.into()))
     }
 
     fn start_queued(device: &R::Device) {

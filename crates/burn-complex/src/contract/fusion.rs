@@ -2,39 +2,45 @@
 
 use alloc::vec::Vec;
 use core::cell::Cell;
+use core::marker::PhantomData;
 
-use burn_backend::TensorMetadata;
 use burn_backend::tensor::Device;
+use burn_backend::{DType, TensorMetadata};
 use burn_fusion::stream::{Operation, OperationStreams};
 use burn_fusion::{Fusion, FusionBackend, FusionRuntime};
 use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorId, TensorIr};
 
 use super::checks::admit;
 use super::cube::expect_outputs_fit;
-use super::{Form, Limits, NativeBackend, Op, Path, Run, Values, is_large, route};
+use super::{Form, InterleavedOps, Limits, Op, Path, Values, is_large, route};
 use crate::plan::storage::Storage;
 
-impl<B: FusionBackend + NativeBackend> NativeBackend for Fusion<B> {
+impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {
     const PATH: Path = B::PATH;
 
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
-        run::<B, O>(op, inputs, B::run)
+        queue::<B, O>(op, inputs)
     }
 
-    fn limits(device: &Device<Self>) -> Option<Limits> {
-        B::limits(device)
+    fn register<O: Op>() {
+        route::add::<Self, O>();
+        B::register::<O>();
+    }
+
+    fn limits(device: &Device<Self>, dtype: DType) -> Option<Limits> {
+        B::limits(device, dtype)
     }
 }
 
 #[derive(Debug)]
 struct Queued<B: FusionBackend, O: Op> {
     op: O,
-    inner: Run<B, O>,
+    backend: PhantomData<B>,
     inputs: Vec<Storage<TensorIr>>,
     outputs: Vec<TensorIr>,
 }
 
-impl<B: FusionBackend, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
+impl<B: FusionBackend + InterleavedOps, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
     fn execute(
         &self,
         handles: &mut HandleContainer<<B::FusionRuntime as FusionRuntime>::FusionHandle>,
@@ -42,7 +48,7 @@ impl<B: FusionBackend, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
         let inputs = (self.inputs.iter())
             .map(|input| input.as_ref().map(|tensor| handles.get_float_tensor::<B>(tensor)))
             .collect();
-        let results = (self.inner)(&self.op, inputs).into_iter().flat_map(Storage::into_vec);
+        let results = B::run(&self.op, inputs).into_iter().flat_map(Storage::into_vec);
         for (output, result) in self.outputs.iter().zip(results) {
             handles.register_float_tensor::<B>(&output.id, result);
         }
@@ -56,17 +62,14 @@ fn continues_expression<B: FusionBackend>(inputs: &[Values<Fusion<B>>]) -> bool 
     inputs.iter().any(|input| Some(input.first().id) > last)
 }
 
-/// Queues `op`, which will run through `inner`.
-pub fn run<B: FusionBackend, O: Op>(
+fn queue<B: FusionBackend + InterleavedOps, O: Op>(
     op: &O,
     inputs: Vec<Values<Fusion<B>>>,
-    inner: Run<B, O>,
 ) -> Vec<Values<Fusion<B>>> {
     let forms = admit::<Fusion<B>>(op, &inputs);
     let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
     // Later, a refusal would be raised on Fusion's own thread.
-    let route = route::find::<B, O>();
-    let limits = route.as_ref().and_then(|route| (route.limits)(client.device()));
+    let limits = B::limits(client.device(), DType::F32);
     if let Some(limits) = limits {
         expect_outputs_fit(op, &forms, dtype, limits.buffer_bytes);
     }
@@ -76,11 +79,11 @@ pub fn run<B: FusionBackend, O: Op>(
     if joins && !continues_expression::<B>(&inputs) {
         // Given several independent chains at once, Fusion searches among them for longer than they take
         // to run. This has it launch what it holds, and does not wait for the device.
-        let (start, device) = (route.map(|route| route.start_queued), client.device().clone());
-        client.sync(move || start.inspect(|start| start(&device)));
+        let device = client.device().clone();
+        client.sync(move || B::start_queued(&device));
     }
     if joins || !op.has_kernels() {
-        return super::run_portable::<Fusion<B>, O>(op, inputs);
+        return op.portable::<Fusion<B>>(inputs);
     }
     let streams =
         OperationStreams::with_inputs(inputs.iter().flat_map(|input| input.as_ref().into_vec()));
@@ -94,7 +97,7 @@ pub fn run<B: FusionBackend, O: Op>(
     let parts: Vec<_> = inputs.iter().cloned().flat_map(Storage::into_vec).collect();
     let starts_now = is_large(parts.iter().chain(&outputs).map(|part| part.shape.num_elements()));
     let description = OperationIr::Custom(CustomOpIr::new(op.name(), &parts, &outputs));
-    let queued = Queued::<B, O> { op: op.clone(), inner, inputs, outputs };
+    let queued = Queued::<B, O> { op: op.clone(), backend: PhantomData, inputs, outputs };
     let mut results = client.register(streams, description, queued).into_iter();
     if starts_now {
         client.flush_queue();

@@ -2,7 +2,8 @@
 //! crates build on it, and it is not part of the public API.
 
 #[cfg(feature = "autodiff")]
-pub mod autodiff;
+mod autodiff;
+mod backend;
 mod checks;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
 pub mod cpu;
@@ -11,22 +12,37 @@ pub mod cube;
 pub mod dtype;
 pub mod floats;
 #[cfg(feature = "cubecl")]
-pub mod fusion;
-mod native;
+mod fusion;
 mod op;
 pub(crate) mod route;
 mod storage;
 #[cfg(feature = "cubecl")]
 mod submission;
 
+#[cfg(feature = "std")]
+pub use crate::cache::Cache;
+pub use crate::plan::axes::{Axis, merged, merged_axes};
+#[cfg(feature = "std")]
+pub use crate::plan::calibration;
 pub use crate::plan::limits::Limits;
+pub use backend::{InterleavedOps, Path};
 #[cfg(feature = "linalg")]
 pub(crate) use checks::expect_fits;
 pub use checks::{expect_one_device, expect_room, expect_same_device, resolve_dims};
-pub use native::{NativeBackend, Path};
-pub use op::{Form, Kept, Op, Run, Saved, Values, exactly, only};
-pub use route::{limits, run, run_portable};
+pub use op::{Form, Gradients, Kept, Op, Registered, Saved, Values, exactly, only};
+#[cfg(feature = "std")]
+pub use route::with_portable_bodies;
+pub use route::{limits, run};
 pub use storage::zero_storage;
+
+/// What an `impl Op` names.
+pub mod prelude {
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    pub use super::cpu::{CpuBackend, CpuFloat};
+    pub use super::{Form, Gradients, Kept, Op, Saved, Values, exactly, only};
+    #[cfg(feature = "cubecl")]
+    pub use {super::cube::CubeValues, burn_cubecl::CubeRuntime};
+}
 
 /// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle
 /// meanwhile. Work on tensors of these sizes, in floats, is worth starting at once.

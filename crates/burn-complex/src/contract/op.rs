@@ -6,14 +6,15 @@ use core::fmt::Debug;
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, TensorMetadata};
 
+#[allow(unused_imports, reason = "the features may list no backend")]
+use super::prelude::*;
 use crate::plan::storage::{Format, Storage};
 
 /// A real or complex tensor of backend `B`.
 pub type Values<B> = Storage<FloatTensor<B>>;
 
-/// Runs ops of one type on `B`. A body that is made of other ops of its own type calls them through
-/// the one that it is given, so that a backend author's overrides apply to those too.
-pub type Run<B, O> = fn(&O, Vec<Values<B>>) -> Vec<Values<B>>;
+/// The gradient of each input that needs one, in that input's form.
+pub type Gradients<B> = Vec<Option<Values<B>>>;
 
 /// What is known of a tensor without its values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,26 +66,30 @@ impl<B: Backend> Saved<B> {
     }
 
     /// Calls `gradient` with the position of each input that needs one.
-    pub fn each_wanted(&self, gradient: impl Fn(usize) -> Values<B>) -> Vec<Option<Values<B>>> {
+    pub fn each_wanted(&self, gradient: impl Fn(usize) -> Values<B>) -> Gradients<B> {
         (0..self.wanted.len()).map(|input| self.wanted[input].then(|| gradient(input))).collect()
     }
 }
 
+/// An op that unlisted backends can reach. This crate's ops get it from the list that
+/// [`register`](crate::backend::register) goes through, so none can be left out of that. Another crate
+/// must call [`InterleavedOps::register`](super::InterleavedOps::register) for its own.
+pub trait Registered {}
+
 /// An operation on any number of tensors, whose arguments have been checked. Its inputs are on one
 /// device and of one dtype, which is that of its outputs, and none is empty.
-pub trait Op: Clone + Debug + Send + Sync + 'static {
+pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     /// For messages and profiles.
     fn name(&self) -> &'static str;
 
-    /// Whether it can run on such inputs. Native bodies rely on this to stay inside their buffers,
-    /// since a backend's public methods can be handed an op with any tensors.
+    /// Whether it can run on such inputs. Native bodies rely on this to stay inside their buffers.
     fn accepts(&self, inputs: &[Form]) -> bool;
 
     /// What it returns for such inputs.
     fn outputs(&self, inputs: &[Form]) -> Vec<Form>;
 
     /// The definition, in float ops. It runs anywhere, and is the oracle for the other bodies.
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>>;
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>>;
 
     /// If not, the portable body runs in the inputs' own dtype, and Fusion can join its float ops with
     /// others.
@@ -122,13 +127,8 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
         false
     }
 
-    /// The wanted gradients of the inputs, each in its input's form, from those of the outputs.
-    fn backward<B: Backend>(
-        &self,
-        _saved: &Saved<B>,
-        _grads: Vec<Values<B>>,
-        _run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    /// The wanted gradients of the inputs, from those of the outputs.
+    fn backward<B: Backend>(&self, _saved: &Saved<B>, _grads: Vec<Values<B>>) -> Gradients<B> {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
@@ -138,19 +138,13 @@ pub trait Op: Clone + Debug + Send + Sync + 'static {
     /// The inputs must be as this trait describes them, [accepted](Self::accepts), and of f32 or f64 unless
     /// the op [takes halves](Self::takes_halves).
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        _inputs: &[super::cube::CubeValues<R>],
-    ) -> Option<Vec<super::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, _: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         None
     }
 
     /// Slice code for inputs of `F`. `None` leaves the case to the portable body.
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: super::cpu::CpuBackend, F: super::cpu::CpuFloat>(
-        &self,
-        _inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, _inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         None
     }
 }

@@ -6,33 +6,31 @@
 use alloc::vec::Vec;
 use core::any::Any;
 
-use burn_backend::Backend;
 use burn_backend::tensor::{Device, FloatTensor};
+use burn_backend::{Backend, DType};
 
-use super::{Limits, NativeBackend, Op, Path, Values};
+use super::{InterleavedOps, Limits, Op, Path, Values};
 use crate::plan::storage::Storage;
 
 /// How tensors `T` on devices `D` run the op `O`.
-#[cfg_attr(not(feature = "cubecl"), allow(dead_code))]
 pub(crate) struct Route<T, D, O> {
     pub path: Path,
     run: fn(&O, Tensors<T>) -> Tensors<T>,
-    pub limits: fn(&D) -> Option<Limits>,
-    pub start_queued: fn(&D),
+    limits: fn(&D, DType) -> Option<Limits>,
 }
 
 type Tensors<T> = Vec<Storage<T>>;
 type RouteOf<B, O> = Route<FloatTensor<B>, Device<B>, O>;
 
 #[allow(dead_code, reason = "the features may list no backend")]
-const fn route_of<N: NativeBackend, O: Op>() -> RouteOf<N, O> {
-    Route { path: N::PATH, run: N::run::<O>, limits: N::limits, start_queued: N::start_queued }
+const fn route_of<N: InterleavedOps, O: Op>() -> RouteOf<N, O> {
+    Route { path: N::PATH, run: N::run::<O>, limits: N::limits }
 }
 
 #[allow(dead_code, reason = "the features may list no backend")]
 fn downcast<B: Backend, O: Op>(route: &dyn Any) -> Option<RouteOf<B, O>> {
-    let &Route { path, run, limits, start_queued } = route.downcast_ref::<RouteOf<B, O>>()?;
-    Some(Route { path, run, limits, start_queued })
+    let &Route { path, run, limits } = route.downcast_ref::<RouteOf<B, O>>()?;
+    Some(Route { path, run, limits })
 }
 
 /// Returns the route of a listed backend, or of its Autodiff, if it is `B`'s.
@@ -83,6 +81,10 @@ const fn sizes<B: Backend>() -> u64 {
 }
 
 pub(crate) fn find<B: Backend, O: Op>() -> Option<RouteOf<B, O>> {
+    #[cfg(feature = "std")]
+    if IS_PORTABLE.get() {
+        return None;
+    }
     #[cfg(feature = "flex")]
     try_listed!(burn_flex::Flex);
     #[cfg(feature = "ndarray")]
@@ -106,31 +108,22 @@ pub(crate) fn find<B: Backend, O: Op>() -> Option<RouteOf<B, O>> {
 }
 
 #[cfg(feature = "std")]
-type Registered = Vec<Box<dyn Any + Send>>;
-
-#[cfg(feature = "std")]
-fn registered() -> std::sync::MutexGuard<'static, Registered> {
-    static ROUTES: std::sync::Mutex<Registered> = std::sync::Mutex::new(Vec::new());
+fn registered() -> std::sync::MutexGuard<'static, Vec<Box<dyn Any + Send>>> {
+    static ROUTES: std::sync::Mutex<Vec<Box<dyn Any + Send>>> = std::sync::Mutex::new(Vec::new());
     ROUTES.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
-/// Adds a backend that is not listed, and its Autodiff.
-#[cfg(feature = "std")]
-pub(crate) fn register<N: NativeBackend, O: Op>() {
-    fn add<N: NativeBackend, O: Op>() {
-        let mut routes = registered();
-        if !routes.iter().any(|route| route.is::<RouteOf<N, O>>()) {
-            routes.push(Box::new(route_of::<N, O>()));
-        }
+/// Adds a route to a backend that has none. Without `std` there is nowhere to keep one.
+pub(super) fn add<B: InterleavedOps, O: Op>() {
+    #[cfg(feature = "std")]
+    if find::<B, O>().is_none() {
+        registered().push(Box::new(route_of::<B, O>()));
     }
-    add::<N, O>();
-    #[cfg(feature = "autodiff")]
-    add::<burn_autodiff::Autodiff<N>, O>();
 }
 
-/// What `device` offers, if `B` runs ops `O` as CubeCL kernels.
-pub fn limits<B: Backend, O: Op>(device: &Device<B>) -> Option<Limits> {
-    find::<B, O>().and_then(|route| (route.limits)(device))
+/// What `device` offers to kernels of this dtype, if `B` runs ops `O` as CubeCL kernels.
+pub fn limits<B: Backend, O: Op>(device: &Device<B>, dtype: DType) -> Option<Limits> {
+    find::<B, O>().and_then(|route| (route.limits)(device, dtype))
 }
 
 /// Whether `B` runs shaders, with or without a route.
@@ -142,11 +135,18 @@ pub(crate) fn runs_shaders<B: Backend>(device: &Device<B>) -> bool {
 pub fn run<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     match find::<B, O>() {
         Some(route) => (route.run)(op, inputs),
-        None => op.portable::<B>(inputs, run::<B, O>),
+        None => op.portable::<B>(inputs),
     }
 }
 
-/// Runs `op` with portable bodies alone.
-pub fn run_portable<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
-    op.portable::<B>(inputs, run_portable::<B, O>)
+#[cfg(feature = "std")]
+std::thread_local!(static IS_PORTABLE: core::cell::Cell<bool> = const { core::cell::Cell::new(false) });
+
+/// Runs `test` as if no backend had a route, which gives tests their oracle.
+#[cfg(feature = "std")]
+pub fn with_portable_bodies<T>(test: impl FnOnce() -> T) -> T {
+    let before = IS_PORTABLE.replace(true);
+    let result = test();
+    IS_PORTABLE.set(before);
+    result
 }

@@ -46,13 +46,16 @@ impl<T: TensorMetadata> TensorMetadata for Storage<T> {
 
 impl<T: TensorMetadata> Storage<T> {
     /// Real or split values, conjugated if `conjugate`.
-    pub(crate) fn into_planes<B: Backend<FloatTensorPrimitive = T>>(self, conjugate: bool) -> Self {
+    pub(crate) fn into_unpaired<B: Backend<FloatTensorPrimitive = T>>(
+        self,
+        conjugate: bool,
+    ) -> Self {
         match self {
             Self::Interleaved(_) => {
-                self.into_format::<B>(Format::Split).into_planes::<B>(conjugate)
+                self.into_format::<B>(Format::Split).into_unpaired::<B>(conjugate)
             }
             Self::Split { re, im } if conjugate => Self::Split { re, im: B::float_neg(im) },
-            planes => planes,
+            unpaired => unpaired,
         }
     }
 

@@ -24,7 +24,7 @@ pub fn fill_runs<F: CpuFloat, S>(
     fill: impl Fn(&mut S, usize, Storage<&mut [F]>) + Send + Sync,
 ) -> Storage<Vec<F>> {
     write_runs(format, lens, state, |state, start, mut run| {
-        run.as_mut().map(|plane| plane.fill(F::zero()));
+        run.as_mut().map(|part| part.fill(F::zero()));
         fill(state, start, run);
     })
 }
@@ -38,16 +38,16 @@ pub fn write_runs<F: CpuFloat, S>(
 ) -> Storage<Vec<F>> {
     let (lens, width): (Vec<_>, _) = (lens.collect(), format.floats_per_value());
     let floats = lens.iter().sum::<usize>() * width;
-    let mut planes = Storage::from_fn(format, || buffer(floats));
+    let mut parts = Storage::from_fn(format, || buffer(floats));
 
-    let (mut rest, mut start) = (planes.as_mut().map(Vec::as_mut_slice), 0);
+    let (mut rest, mut start) = (parts.as_mut().map(Vec::as_mut_slice), 0);
     let runs = lens.into_iter().map(|len| {
-        let run = rest.as_mut().map(|plane| plane.split_off_mut(..len * width));
+        let run = rest.as_mut().map(|part| part.split_off_mut(..len * width));
         start += len;
-        (start - len, run.map(|plane| plane.expect("the planes hold every run")))
+        (start - len, run.map(|part| part.expect("the parts hold every run")))
     });
     for_each(runs.collect(), state, |state, (start, run)| write(state, start, run));
-    planes
+    parts
 }
 
 /// `len` floats of any value, for a caller that overwrites them all.

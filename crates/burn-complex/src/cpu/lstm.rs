@@ -1,6 +1,6 @@
 //! An LSTM's recurrence. A task walks the steps of a few sequences of one real LSTM.
 //!
-//! Every tensor but the parameters is packed as `[lstm, plane, batch, floats]`.
+//! Every tensor but the parameters is packed as `[lstm, slot, batch, floats]`.
 
 use alloc::vec::Vec;
 use core::array::from_fn;
@@ -13,7 +13,7 @@ use crate::plan::lstm::{GATES, Sizes, TRACED};
 /// The complex sequences that share each pass over the weights.
 const SEQUENCES_PER_TASK: usize = 4;
 
-/// The planes of the state: those of the cells, and then those of the hidden values, part by part.
+/// The slots of the state: those of the cells, and then those of the hidden values, part by part.
 const STATE: usize = 4;
 
 /// Some of the batch, in one LSTM.
@@ -30,7 +30,7 @@ struct Seat {
     row: usize,
     cell: usize,
     part: usize,
-    /// Its places in a plane of the state, and in one of real values for each step.
+    /// Its places in a slot of the state, and in one of real values for each step.
     in_state: usize,
     in_steps: usize,
 }
@@ -69,24 +69,24 @@ impl Task {
         })
     }
 
-    /// Its share of each plane of a tensor that has `len` floats for each of the batch.
+    /// Its share of each slot of a tensor that has `len` floats for each of the batch.
     fn read<'a, F, const N: usize>(&self, floats: &'a [F], len: usize) -> [&'a [F]; N] {
-        from_fn(|plane| {
-            let first = (self.lstm * N + plane) * self.sizes.batch + self.batch.start;
+        from_fn(|slot| {
+            let first = (self.lstm * N + slot) * self.sizes.batch + self.batch.start;
             &floats[first * len..][..self.batch.len() * len]
         })
     }
 }
 
-/// Each task's share of each of the `N` planes, in the order of [`Task::all`].
+/// Each task's share of each of the `N` slots, in the order of [`Task::all`].
 fn deal<F, const N: usize>(floats: &mut [F], batch: usize) -> impl Iterator<Item = [&mut [F]; N]> {
     let len = floats.len() / (2 * N * batch);
     floats.chunks_mut(N * batch * len).flat_map(move |lstm| {
-        let mut planes: Vec<_> = (lstm.chunks_mut(batch * len))
-            .map(|plane| plane.chunks_mut(SEQUENCES_PER_TASK * len))
+        let mut slots: Vec<_> = (lstm.chunks_mut(batch * len))
+            .map(|slot| slot.chunks_mut(SEQUENCES_PER_TASK * len))
             .collect();
         (0..batch.div_ceil(SEQUENCES_PER_TASK))
-            .map(move |_| from_fn(|plane| planes[plane].next().expect("a share for each task")))
+            .map(move |_| from_fn(|slot| slots[slot].next().expect("a share for each task")))
     })
 }
 
@@ -145,10 +145,10 @@ pub(crate) fn forward<F: CpuFloat>(
                 memory[at] = forget * memory[at] + input * candidate;
                 outputs[at] = output * memory[at].tanh();
                 hidden[seat.part][seat.in_steps] = outputs[at];
-                for (plane, value) in
+                for (slot, value) in
                     [input, forget, candidate, output, memory[at]].iter().enumerate()
                 {
-                    trace[plane][seat.in_pairs()] = *value;
+                    trace[slot][seat.in_pairs()] = *value;
                 }
             });
         }
@@ -176,8 +176,8 @@ pub(crate) fn backward<F: CpuFloat>(
         for step in (0..steps).rev() {
             task.seats(step).enumerate().for_each(|(at, seat)| {
                 let pair = seat.in_pairs();
-                let [input, forget, candidate, output, cell] = trace.map(|plane| plane[pair]);
-                let (own, squashed) = (trace_grad.map(|plane| plane[pair]), cell.tanh());
+                let [input, forget, candidate, output, cell] = trace.map(|slot| slot[pair]);
+                let (own, squashed) = (trace_grad.map(|slot| slot[pair]), cell.tanh());
                 let earlier_cell = match step {
                     0 => state[seat.part][seat.in_state],
                     _ => trace[GATES][pair - 2 * cells],
@@ -212,13 +212,13 @@ pub(crate) fn backward<F: CpuFloat>(
 
 /// The cells and the hidden values, each in the order of the task's seats.
 fn load_state<F: CpuFloat>(task: &Task, state: &[F]) -> [Vec<F>; 2] {
-    let planes: [_; STATE] = task.read(state, task.sizes.cells);
-    [0, 2].map(|first| task.seats(0).map(|seat| planes[first + seat.part][seat.in_state]).collect())
+    let slots: [_; STATE] = task.read(state, task.sizes.cells);
+    [0, 2].map(|first| task.seats(0).map(|seat| slots[first + seat.part][seat.in_state]).collect())
 }
 
-fn store_state<F: CpuFloat>(task: &Task, values: [&[F]; 2], planes: [&mut [F]; STATE]) {
+fn store_state<F: CpuFloat>(task: &Task, values: [&[F]; 2], slots: [&mut [F]; STATE]) {
     for (at, seat) in task.seats(0).enumerate() {
-        planes[seat.part][seat.in_state] = values[0][at];
-        planes[2 + seat.part][seat.in_state] = values[1][at];
+        slots[seat.part][seat.in_state] = values[0][at];
+        slots[2 + seat.part][seat.in_state] = values[1][at];
     }
 }

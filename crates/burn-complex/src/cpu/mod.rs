@@ -1,20 +1,21 @@
 //! Slice code for the CPU, which knows nothing of tensors.
 
+#[cfg(feature = "std")]
+pub(crate) mod banded;
 pub(crate) mod contraction;
 pub(crate) mod copy;
 pub(crate) mod fill;
+pub(crate) mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub(crate) mod lstm;
 pub(crate) mod multiply;
 mod output;
-pub(crate) mod pass;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
 mod scaled;
 pub(crate) mod scan;
 pub(crate) mod strided;
-pub(crate) mod sum;
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
@@ -27,7 +28,7 @@ use core::marker::Sized as Factorable;
 use faer::traits::RealField as Factorable;
 
 use crate::plan::axes::merged_axes;
-use crate::plan::reduction::Step;
+use crate::plan::strides::Step;
 
 /// The floats that CPU bodies compute in: f32 and f64.
 pub trait CpuFloat: Element + Pod + num_traits::Float + num_traits::NumAssign + Factorable {}
@@ -49,7 +50,7 @@ impl<F: Clone> CpuView<'_, F> {
     }
 
     pub(crate) fn is_packed(&self, shape: &[usize]) -> bool {
-        let axes = merged_axes(shape, [(shape, &self.strides[..])].into_iter());
+        let axes = merged_axes(shape, [&self.strides[..]]);
         matches!(&axes[..], [only] if only.strides[0] == 1)
     }
 }

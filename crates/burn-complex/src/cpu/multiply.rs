@@ -23,7 +23,7 @@ pub(crate) fn multiply<F: CpuFloat>(
             #[inline(always)]
             || match run.zip(operands) {
                 Storage::Split { re: (re, [a, c]), im: (im, [b, d]) } => {
-                    of_planes(re, im, [a, b, c, d])
+                    of_parts(re, im, [a, b, c, d])
                 }
                 pairs => {
                     let (products, [lhs, rhs]) = pairs.into_first();
@@ -36,7 +36,7 @@ pub(crate) fn multiply<F: CpuFloat>(
 }
 
 #[inline(always)]
-fn of_planes<F: CpuFloat>(re: &mut [F], im: &mut [F], parts: [&[F]; 4]) {
+fn of_parts<F: CpuFloat>(re: &mut [F], im: &mut [F], parts: [&[F]; 4]) {
     let len = re.len();
     let (im, a, b, c, d) =
         (&mut im[..len], &parts[0][..len], &parts[1][..len], &parts[2][..len], &parts[3][..len]);

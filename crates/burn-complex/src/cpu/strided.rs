@@ -13,12 +13,12 @@ use crate::plan::strides::Strides;
 /// A tensor that is read.
 pub(crate) struct Source<'a, F: CpuFloat> {
     /// For each part, or for the pairs.
-    planes: Vec<(Cow<'a, [F]>, Strides)>,
+    buffers: Vec<(Cow<'a, [F]>, Strides)>,
     /// From a real part to its imaginary one, if they are paired.
     gap: Option<usize>,
 }
 
-/// Where one line or matrix starts in the first plane, and in the last.
+/// Where one line or matrix starts in the first part, and in the last.
 pub(super) type Origin = [usize; 2];
 
 impl<'a, F: CpuFloat> Source<'a, F> {
@@ -31,21 +31,21 @@ impl<'a, F: CpuFloat> Source<'a, F> {
     ) -> Self {
         let gap =
             (views.format() == Format::Interleaved).then(|| views.first().strides[shape.len()]);
-        let planes =
+        let buffers =
             views.map(|view| (view.data, Strides::new(shape, &view.strides, whole, inner)));
-        Self { planes: planes.into_vec(), gap }
+        Self { buffers: buffers.into_vec(), gap }
     }
 
     pub(super) fn origin(&self, index: usize) -> Origin {
-        [0, self.planes.len() - 1].map(|plane| offset(&self.planes[plane].1.outer, index))
+        [0, self.buffers.len() - 1].map(|part| offset(&self.buffers[part].1.outer, index))
     }
 
     /// Gives the value at a step of a line, or at a row and a column.
     #[inline]
     pub(super) fn reader(&self) -> impl Fn(Origin, [usize; 2]) -> Complex<F> {
-        let plane = |at: usize| (&self.planes[at].0[..], self.planes[at].1.inner);
-        let (re, im) = (plane(0), plane(self.planes.len() - 1));
-        let (is_real, gap) = (self.planes.len() == 1 && self.gap.is_none(), self.gap.unwrap_or(0));
+        let part = |at: usize| (&self.buffers[at].0[..], self.buffers[at].1.inner);
+        let (re, im) = (part(0), part(self.buffers.len() - 1));
+        let (is_real, gap) = (self.buffers.len() == 1 && self.gap.is_none(), self.gap.unwrap_or(0));
         move |origin, [row, column]| {
             let read = |(data, [down, across]): (&[F], [usize; 2]), start: usize| {
                 data[start + row * down + column * across]
@@ -84,11 +84,11 @@ pub(super) fn write_items<F: CpuFloat, S>(
         .map(|item| Storage::from_fn(item.0, || buffer(count * floats(item))))
         .collect();
     let mut chunks: Vec<_> = (tensors.iter_mut().zip(items))
-        .map(|(tensor, item)| tensor.as_mut().map(|plane| plane.chunks_mut(at_once * floats(item))))
+        .map(|(tensor, item)| tensor.as_mut().map(|part| part.chunks_mut(at_once * floats(item))))
         .collect();
     let tasks = (0..count).step_by(at_once).map(|first| {
-        let targets = chunks.iter_mut().map(|planes| {
-            planes.as_mut().map(|plane| plane.next().expect("the planes hold every item"))
+        let targets = chunks.iter_mut().map(|buffers| {
+            buffers.as_mut().map(|part| part.next().expect("the buffers hold every item"))
         });
         (first..count.min(first + at_once), targets.collect::<Vec<_>>())
     });

@@ -2,14 +2,15 @@
 //!
 //! Formulas are branch-free and generic over [`Arithmetic`], so the same code runs as a chain of
 //! tensor ops, and is recorded as a [`program`] for the CPU and for CubeCL.
-#![allow(missing_docs, reason = "only `ElementwiseOp` is public beyond the sibling crates")]
+#![allow(missing_docs, reason = "nothing here is public beyond the sibling crates")]
 
 mod algebraic;
 mod arithmetic;
+#[cfg(feature = "std")]
+pub(crate) mod bands;
 mod exponential;
 mod function;
 mod inverse;
-mod op;
 mod parts;
 pub(crate) mod program;
 mod real_functions;
@@ -19,5 +20,4 @@ mod slope;
 pub use arithmetic::{Arithmetic, Comparison, RealFunction};
 pub(crate) use exponential::real_tanh;
 pub(crate) use function::{Analytic, Function, Operand};
-pub use op::ElementwiseOp;
 pub use parts::Parts;

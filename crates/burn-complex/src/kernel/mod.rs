@@ -1,18 +1,20 @@
 //! Device code, which knows CubeCL and nothing of Burn.
 
 mod addresses;
+pub(crate) mod banded;
 pub mod complex;
 pub(crate) mod contraction;
 pub(crate) mod copy;
+pub(crate) mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub(crate) mod lstm;
-pub(crate) mod pass;
 mod scaling;
 pub(crate) mod scan;
 mod shader;
-pub(crate) mod sum;
 pub(crate) mod view;
+
+use std::cell::Cell;
 
 use cubecl::ir::HardwareProperties;
 use cubecl::prelude::*;
@@ -21,7 +23,7 @@ use cubecl::server::Handle;
 use crate::plan::limits::Limits;
 
 pub use addresses::{address, at_most};
-pub use shader::{is_nan, logarithm};
+pub use shader::logarithm;
 
 /// The hashes of the sources that a kernel is made from: this crate's, and any other's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,20 +47,47 @@ pub fn bind<R: Runtime>(buffer: &Handle, dtype: StorageType) -> ArrayArg<R> {
     unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
 }
 
-/// Whether each cube has shared memory of its own. On CubeCL's CPU runtime, each unit is a thread that
+/// A new buffer of these floats, rounded to f32 unless `dtype` is f64.
+pub fn upload<R: Runtime>(
+    client: &ComputeClient<R>,
+    dtype: StorageType,
+    floats: impl Iterator<Item = f64>,
+) -> Handle {
+    let bytes: Vec<u8> = match dtype.size() {
+        8 => floats.flat_map(f64::to_ne_bytes).collect(),
+        _ => floats.flat_map(|float| (float as f32).to_ne_bytes()).collect(),
+    };
+    client.create_from_slice(&bytes)
+}
+
+/// Whether each cube has shared memory of its own. On CubeCL's CPU runtime, each thread is a thread that
 /// goes through all cubes at its own pace, and they all share one block.
 pub fn has_shared_memory(hardware: &HardwareProperties) -> bool {
     hardware.num_cpu_cores.is_none()
+}
+
+thread_local!(static ASSUMED: Cell<Option<Limits>> = const { Cell::new(None) });
+
+/// Runs `work` with this thread's launches planned for other limits than the device's. Tests reach a real
+/// GPU's plans this way, and calibration the plans that are not the best.
+pub fn with_limits<T>(limits: Limits, work: impl FnOnce() -> T) -> T {
+    let before = ASSUMED.replace(Some(limits));
+    let result = work();
+    ASSUMED.set(before);
+    result
 }
 
 /// What a device offers to kernels that compute in `dtype` with no tensor cores.
 pub fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limits {
     /// Stands in where a device does not say how many it has.
     const USUAL_MULTIPROCESSORS: u32 = 64;
+    if let Some(limits) = ASSUMED.get() {
+        return Limits { float_bytes: dtype.size(), ..limits };
+    }
     let (properties, hardware) = (client.properties(), &client.properties().hardware);
     let limits = Limits {
         shared_bytes: hardware.max_shared_memory_size,
-        units: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
+        threads: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
         buffer_bytes: properties.memory.max_page_size.try_into().unwrap_or(usize::MAX),
         // CubeCL takes one for the scalars and the lengths.
         buffers: (hardware.max_bindings as usize).saturating_sub(1),
@@ -67,14 +96,15 @@ pub fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limi
             as usize,
         tensor_cores: false,
         is_shader: R::name(client).starts_with("wgpu"),
-        // No GPU runs so few units in step.
+        // No GPU runs so few threads in step.
         emulated: hardware.plane_size_max <= 8,
+        trial: None,
     };
     // A browser does not say what it runs on.
     let may_be_metal = cfg!(any(target_vendor = "apple", target_family = "wasm"));
     if may_be_metal { limits.on_metal() } else { limits }
 }
 
-/// The cubes of a kernel whose units work alone. `CubeDim::new` would take eight planes, which on some
-/// devices are more than the 256 units that all allow.
-pub const INDEPENDENT_UNITS: CubeDim = CubeDim::new_1d(256);
+/// The cubes of a kernel whose threads work alone. `CubeDim::new` would take eight warps, which on some
+/// devices are more than the 256 threads that all allow.
+pub const INDEPENDENT_THREADS: CubeDim = CubeDim::new_1d(256);

@@ -1,5 +1,5 @@
-//! Scans in one pass over memory. Each unit holds a short run of steps in registers, and sums it up as
-//! one step. The units of a line share those summaries, which tells each the state that its run starts
+//! Scans in one pass over memory. Each thread holds a short run of steps in registers, and sums it up as
+//! one step. The threads of a line share those summaries, which tells each the state that its run starts
 //! from, and the state that the next tile does.
 //!
 //! The product of a run's gates may be out of range where no state is, so it has an exponent of its own.
@@ -68,9 +68,9 @@ fn scan<F: Float>(
     if CUBE_POS * tiling.lines >= extent.lines {
         terminate!();
     }
-    let unit = UNIT_POS as usize;
-    let own_line = if tiling.along_steps { unit / tiling.runs } else { unit % tiling.lines };
-    let own_run = if tiling.along_steps { unit % tiling.runs } else { unit / tiling.lines };
+    let thread = UNIT_POS as usize;
+    let own_line = if tiling.along_steps { thread / tiling.runs } else { thread % tiling.lines };
+    let own_run = if tiling.along_steps { thread % tiling.runs } else { thread / tiling.lines };
     let exists = CUBE_POS * tiling.lines + own_line < extent.lines;
     let line = min(CUBE_POS * tiling.lines + own_line, extent.lines - 1);
     let gate_line = sources.gate.outer.offset(line);
@@ -219,12 +219,12 @@ pub(crate) unsafe fn launch<R: Runtime>(
     let Operands { gate, input, states, initial } = kind.operands(inputs);
     let cubes =
         u32::try_from(lines.div_ceil(tiling.lines)).expect("a cube writes to a bound buffer");
-    // SAFETY: a unit clamps its line and its steps for loads, and stores only those that exist.
+    // SAFETY: a thread clamps its line and its steps for loads, and stores only those that exist.
     unsafe {
         scan::launch_unchecked::<R>(
             client,
             CubeCountSelection::new(client, cubes).cube_count(),
-            CubeDim::new_1d(tiling.units() as u32),
+            CubeDim::new_1d(tiling.threads() as u32),
             addresses(inputs.iter().chain(outputs), dtype),
             SourcesLaunch::new(
                 view(gate, dtype),

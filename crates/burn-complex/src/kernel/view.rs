@@ -8,9 +8,8 @@ use cubecl::std::FastDivmod;
 
 use super::bind;
 use super::complex::{Pair, Value};
-use crate::plan::reduction::Step;
 use crate::plan::storage::{Format, Storage};
-use crate::plan::strides::Strides;
+use crate::plan::strides::{Step, Strides};
 
 /// Axes from the innermost outwards. The last needs no length.
 #[derive(CubeLaunch, CubeType)]
@@ -43,7 +42,7 @@ pub(super) fn axes<R: Runtime>(steps: &[Step]) -> AxesLaunch<R> {
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct View<F: Float> {
     /// The real parts and any imaginary ones, unless they are paired.
-    planes: Sequence<Array<F>>,
+    parts: Sequence<Array<F>>,
     pairs: Sequence<Array<Pair<F>>>,
     pub outer: Axes,
     pub down: usize,
@@ -56,10 +55,10 @@ impl<F: Float> View<F> {
     pub fn read(&self, at: usize) -> Value<F> {
         if comptime![self.pairs.len() == 1] {
             Value::<F>::from_pair(self.pairs.index(0usize)[at])
-        } else if comptime![self.planes.len() == 2] {
-            Value::<F>::new(self.planes.index(0usize)[at], self.planes.index(1usize)[at])
-        } else if comptime![self.planes.len() == 1] {
-            Value::<F>::real(self.planes.index(0usize)[at])
+        } else if comptime![self.parts.len() == 2] {
+            Value::<F>::new(self.parts.index(0usize)[at], self.parts.index(1usize)[at])
+        } else if comptime![self.parts.len() == 1] {
+            Value::<F>::real(self.parts.index(0usize)[at])
         } else {
             Value::<F>::zero()
         }
@@ -70,12 +69,12 @@ impl<F: Float> View<F> {
             let pairs = self.pairs.index_mut(0usize);
             pairs[at] = value.pair();
         }
-        if comptime![self.planes.len() == 1 || self.planes.len() == 2] {
-            let re = self.planes.index_mut(0usize);
+        if comptime![self.parts.len() == 1 || self.parts.len() == 2] {
+            let re = self.parts.index_mut(0usize);
             re[at] = value.re;
         }
-        if comptime![self.planes.len() == 2] {
-            let im = self.planes.index_mut(1usize);
+        if comptime![self.parts.len() == 2] {
+            let im = self.parts.index_mut(1usize);
             im[at] = value.im;
         }
     }

@@ -88,8 +88,8 @@ pub(super) mod cpu {
             })
             .collect();
         let device = B::float_device(inputs[0].first());
-        let outputs = body(&sources, &results)?.into_iter().zip(&results).map(|(planes, form)| {
-            planes.map(|plane| B::from_vec(plane, form.storage_shape(), &device))
+        let outputs = body(&sources, &results)?.into_iter().zip(&results).map(|(buffers, form)| {
+            buffers.map(|part| B::from_vec(part, form.storage_shape(), &device))
         });
         Some(outputs.collect())
     }

@@ -1,17 +1,51 @@
 //! The ops: each has its arguments, its portable body, its backward pass, and the glue to its native
 //! bodies. The sibling crates build on them, and they are not part of the public API.
 
+#[cfg(feature = "std")]
+pub mod banded;
 #[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
 mod bodies;
 mod contraction;
 pub mod convolution;
 pub mod elementwise;
+pub mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub mod lstm;
 pub mod movement;
-pub mod pass;
 pub mod product;
 pub mod scan;
 pub mod sum;
 pub(crate) mod tf32;
+
+/// A type can be an op only if it is in such a list, so `register` has them all.
+macro_rules! list_ops {
+    ($($(#[$gate:meta])* $op:ty),* $(; $(#[$more_gate:meta])* $more:ident)?) => {
+        $($(#[$gate])* impl $crate::contract::Registered for $op {})*
+
+        #[cfg(feature = "std")]
+        pub(crate) fn register<B: $crate::contract::InterleavedOps>() {
+            $($(#[$gate])* B::register::<$op>();)*
+            $($(#[$more_gate])* $more::register::<B>();)?
+        }
+    };
+}
+#[cfg(feature = "linalg")]
+use list_ops;
+
+list_ops! {
+    #[cfg(feature = "std")]
+    banded::Banded,
+    convolution::Convolution,
+    elementwise::Elementwise,
+    lstm::Recurrence,
+    movement::Movement,
+    fused::Fused,
+    product::Product,
+    scan::Prod,
+    scan::Scan,
+    sum::Spread,
+    sum::Sum;
+    #[cfg(feature = "linalg")]
+    linalg
+}

@@ -1,38 +1,41 @@
-//! The fewest axes along which broadcast operands can be walked together.
+//! The fewest axes along which strided tensors can be walked together.
 
 use alloc::{vec, vec::Vec};
-use core::ops::Deref;
+
+/// Merges axes that run from the innermost outwards. `join` gives the one axis that does the work of
+/// an inner and an outer one, if there is such.
+pub fn merged<T>(axes: impl IntoIterator<Item = T>, join: impl Fn(&T, &T) -> Option<T>) -> Vec<T> {
+    let mut merged = Vec::new();
+    for axis in axes {
+        match merged.last_mut().and_then(|inner| Some((join(inner, &axis)?, inner))) {
+            Some((both, inner)) => *inner = both,
+            None => merged.push(axis),
+        }
+    }
+    merged
+}
 
 /// One axis of a walk.
 pub struct Axis {
     /// The number of steps.
     pub len: usize,
-    /// One for each operand; zero where it is broadcast.
+    /// One for each tensor; zero where it is broadcast.
     pub strides: Vec<usize>,
 }
 
-/// The axes of `shape`, innermost first, with neighbours merged where every operand allows it.
-pub fn merged_axes<'a, S: Deref<Target = [usize]>>(
+/// The axes of `shape`, innermost first, merged where the strides of every tensor allow it. There is
+/// at least one.
+pub fn merged_axes<'a>(
     shape: &[usize],
-    operands: impl Iterator<Item = (S, &'a [usize])>,
+    tensors: impl IntoIterator<Item = &'a [usize]>,
 ) -> Vec<Axis> {
-    let operands: Vec<_> = operands.collect();
-    let mut axes: Vec<Axis> = Vec::new();
-    for (axis, &len) in shape.iter().enumerate().rev().filter(|(_, len)| **len != 1) {
-        let stride = |(shape, strides): &(S, &[usize])| match shape[axis] {
-            1 => 0,
-            _ => strides[axis],
-        };
-        let strides: Vec<_> = operands.iter().map(stride).collect();
-        match axes.last_mut() {
-            Some(inner) if inner.strides.iter().zip(&strides).all(|(a, b)| a * inner.len == *b) => {
-                inner.len *= len;
-            }
-            _ => axes.push(Axis { len, strides }),
-        }
-    }
-    if axes.is_empty() {
-        axes.push(Axis { len: 1, strides: vec![0; operands.len()] });
-    }
-    axes
+    let tensors: Vec<_> = tensors.into_iter().collect();
+    let axes = (0..shape.len()).rev().filter(|&at| shape[at] != 1);
+    let axis =
+        |at: usize| Axis { len: shape[at], strides: tensors.iter().map(|own| own[at]).collect() };
+    let axes = merged(axes.map(axis), |inner, outer| {
+        let continues = inner.strides.iter().zip(&outer.strides).all(|(a, b)| a * inner.len == *b);
+        continues.then(|| Axis { len: inner.len * outer.len, strides: inner.strides.clone() })
+    });
+    if axes.is_empty() { vec![Axis { len: 1, strides: vec![0; tensors.len()] }] } else { axes }
 }

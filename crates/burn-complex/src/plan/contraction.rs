@@ -11,6 +11,7 @@
 
 use alloc::{vec, vec::Vec};
 
+use super::axes::merged;
 use super::storage::Format;
 
 /// How a tensor lies in memory. Strides count values, not floats.
@@ -134,7 +135,7 @@ impl View {
         let windowed: Vec<_> = (0..shape.len()).filter(can_leave).collect();
         let digits = |counter: Counter| {
             let own = indices.iter().rev().filter(|index| index.counter() == counter);
-            merged(own.filter(|index| index.len > 1).map(|index| {
+            fewest(own.filter(|index| index.len > 1).map(|index| {
                 let (axis, step) = moves(index).unwrap_or_default();
                 let window = windowed.iter().position(|&other| other == axis && step != 0);
                 let shift = window.map(|window| (window, step));
@@ -173,19 +174,12 @@ impl View {
 }
 
 /// Joins the digits that can be walked as one, and drops them all if none goes anywhere.
-fn merged(digits: impl Iterator<Item = Digit>) -> Vec<Digit> {
-    let mut merged: Vec<Digit> = Vec::new();
-    for digit in digits {
-        match merged.last_mut() {
-            Some(inner)
-                if inner.shift.or(digit.shift).is_none()
-                    && inner.stride * inner.len as isize == digit.stride =>
-            {
-                inner.len *= digit.len;
-            }
-            _ => merged.push(digit),
-        }
-    }
+fn fewest(digits: impl Iterator<Item = Digit>) -> Vec<Digit> {
+    let mut merged = merged(digits, |inner, outer| {
+        let continues = inner.stride * inner.len as isize == outer.stride;
+        (continues && inner.shift.or(outer.shift).is_none())
+            .then_some(Digit { len: inner.len * outer.len, ..*inner })
+    });
     if let [Digit { stride: 0, shift: None, .. }] = merged[..] {
         merged.clear();
     }

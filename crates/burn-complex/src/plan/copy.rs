@@ -2,6 +2,8 @@
 
 use alloc::{vec, vec::Vec};
 
+use super::axes::merged;
+
 /// Evenly spaced positions along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {
@@ -99,17 +101,13 @@ impl Transfer {
                 source_start += first * source_strides[axis];
                 own.source_stride = sign * (from.step * source_strides[axis]) as isize;
             }
-            match loops.last_mut() {
-                _ if own.len == 1 => {}
-                Some(inner)
-                    if inner.source_stride * inner.len as isize == own.source_stride
-                        && inner.target_stride * inner.len == own.target_stride =>
-                {
-                    inner.len *= own.len;
-                }
-                _ => loops.push(own),
-            }
+            loops.extend((own.len > 1).then_some(own));
         }
+        let loops = merged(loops, |inner, outer| {
+            let continues = inner.source_stride * inner.len as isize == outer.source_stride
+                && inner.target_stride * inner.len == outer.target_stride;
+            continues.then_some(Loop { len: inner.len * outer.len, ..*inner })
+        });
         let (source, target) = (block.source.as_ref().map(|from| from.tensor), block.target.tensor);
         Self { source, target, source_start, target_start, loops }.in_vectors(1)
     }

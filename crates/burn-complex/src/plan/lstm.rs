@@ -6,12 +6,12 @@ use super::limits::Limits;
 pub const GATES: usize = 4;
 /// A step leaves its gates after their activations, and then its cell.
 pub const TRACED: usize = GATES + 1;
-/// A unit takes this many columns of the weights, and this many of their rows at a time.
+/// A thread takes this many columns of the weights, and this many of their rows at a time.
 pub const QUAD: usize = 4;
 
-/// The units of a cube, unless it has more cells than that. Each cell needs a unit.
-const USUAL_UNITS: usize = 256;
-const MOST_UNITS: usize = 512;
+/// The threads of a cube, unless it has more cells than that. Each cell needs a thread.
+const USUAL_THREADS: usize = 256;
+const MOST_THREADS: usize = 512;
 /// Splitting a column's sum further costs more than it saves.
 const MOST_WAYS: usize = 16;
 const FEWEST_ROWS: usize = 8;
@@ -24,7 +24,7 @@ const SMALL_REGISTER_BYTES: usize = 64 << 10;
 /// Where weights that are not on chip pass through each multiprocessor at this rate for each step,
 /// launches for each step that use the whole device are faster.
 const MOST_STREAMED_BYTES: usize = 8 << 20;
-/// Mesa's drivers cut a unit's loops short after 65,535 rounds in all.
+/// Mesa's drivers cut a thread's loops short after 65,535 rounds in all.
 const EMULATED_STEPS: usize = 64;
 
 /// Two real LSTMs, each of which takes both parts of `batch` complex sequences.
@@ -53,7 +53,7 @@ pub enum Direction {
 
 /// How a cube multiplies a vector by the recurrent weights, or going backward by their transpose.
 ///
-/// Unit `way · lanes + lane` takes the rows of its way, in the columns `lane + q · lanes`. The first
+/// Thread `way · lanes + lane` takes the rows of its way, in the columns `lane + q · lanes`. The first
 /// of those rows stay in its registers, the next in shared memory, and the rest are read each time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sharing {
@@ -61,7 +61,7 @@ pub struct Sharing {
     pub depth: usize,
     pub lanes: usize,
     pub ways: usize,
-    /// The distance in memory between a unit's columns.
+    /// The distance in memory between a thread's columns.
     pub column_stride: usize,
     /// These three count a way's rows in fours.
     pub in_registers: usize,
@@ -75,15 +75,15 @@ impl Sharing {
     /// `None` if one cube for each sequence is impossible, or slow.
     pub fn new(direction: Direction, sizes: &Sizes, limits: &Limits) -> Option<Self> {
         let cells = sizes.cells;
-        let most_units = cells.max(USUAL_UNITS);
-        if most_units > limits.units.min(MOST_UNITS) {
+        let most_threads = cells.max(USUAL_THREADS);
+        if most_threads > limits.threads.min(MOST_THREADS) {
             return None;
         }
         let (depth, lanes, column_stride) = match direction {
             Direction::Forward => (cells, cells, cells * cells),
             Direction::Backward => (GATES * cells, cells.div_ceil(QUAD), cells.div_ceil(QUAD)),
         };
-        let ways = (most_units / lanes).min(depth.div_ceil(FEWEST_ROWS)).min(MOST_WAYS);
+        let ways = (most_threads / lanes).min(depth.div_ceil(FEWEST_ROWS)).min(MOST_WAYS);
         let quads = depth.div_ceil(ways * QUAD);
         let bare = Self {
             cells,
@@ -97,14 +97,14 @@ impl Sharing {
             is_shader: limits.is_shader,
         };
 
-        let quad_bytes = |units: usize| units * QUAD * QUAD * limits.float_bytes;
+        let quad_bytes = |threads: usize| threads * QUAD * QUAD * limits.float_bytes;
         let register_bytes = match limits.shared_bytes >= LARGE_SHARED_BYTES {
-            true if most_units == USUAL_UNITS => LARGE_REGISTER_BYTES,
+            true if most_threads == USUAL_THREADS => LARGE_REGISTER_BYTES,
             _ => SMALL_REGISTER_BYTES,
         };
         let in_registers = match limits.emulated {
             true => 1,
-            false => (register_bytes / quad_bytes(most_units)).clamp(1, quads),
+            false => (register_bytes / quad_bytes(most_threads)).clamp(1, quads),
         };
         // Each of the three arrays in shared memory may be padded to a vector.
         let taken = (bare.vector_len() + bare.partials_len() + 3 * QUAD) * limits.float_bytes;
@@ -118,12 +118,12 @@ impl Sharing {
         (streamed_bytes <= MOST_STREAMED_BYTES).then_some(sharing)
     }
 
-    /// The units that take part in the product.
+    /// The threads that take part in the product.
     pub fn multipliers(&self) -> usize {
         self.lanes * self.ways
     }
 
-    pub fn units(&self) -> usize {
+    pub fn threads(&self) -> usize {
         self.multipliers().max(self.cells)
     }
 
@@ -162,12 +162,12 @@ mod tests {
     }
 
     #[test]
-    fn no_cube_on_metal_has_more_than_256_units() {
-        let units = |limits: Limits| {
+    fn no_cube_on_metal_has_more_than_256_threads() {
+        let threads = |limits: Limits| {
             let sharings = (1..600).flat_map(|cells| sharings(cells, &limits)).flatten();
-            sharings.map(|sharing| sharing.units()).max()
+            sharings.map(|sharing| sharing.threads()).max()
         };
-        assert_eq!([Limits::H100, Limits::H100.on_metal()].map(units), [Some(512), Some(256)]);
+        assert_eq!([Limits::H100, Limits::H100.on_metal()].map(threads), [Some(512), Some(256)]);
     }
 
     #[test]
@@ -179,7 +179,7 @@ mod tests {
                 let floats = held + sharing.vector_len() + sharing.partials_len();
                 assert!(floats * float_bytes <= shared_bytes, "{sharing:?}");
                 assert!(sharing.vector_len() >= sharing.depth, "{sharing:?}");
-                assert!(sharing.units() <= MOST_UNITS, "{sharing:?}");
+                assert!(sharing.threads() <= MOST_THREADS, "{sharing:?}");
             }
         }
     }

@@ -5,20 +5,23 @@
 )]
 
 pub(crate) mod axes;
+#[cfg(feature = "std")]
+pub mod calibration;
 pub(crate) mod contraction;
 pub(crate) mod convolution;
 pub(crate) mod copy;
-mod cost;
+#[cfg(feature = "std")]
+pub(crate) mod cost;
 #[cfg(feature = "linalg")]
 pub(crate) mod equation;
+pub(crate) mod fused;
 pub(crate) mod limits;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub(crate) mod lstm;
+#[cfg(feature = "std")]
 pub(crate) mod method;
-pub(crate) mod pass;
 pub(crate) mod product;
-pub(crate) mod reduction;
 pub(crate) mod scan;
 pub(crate) mod storage;
 pub(crate) mod strides;

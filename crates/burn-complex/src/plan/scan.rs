@@ -39,7 +39,7 @@ impl Kind {
     }
 }
 
-/// A cube takes a tile of steps at a time from several lines, and each unit one run of the tile.
+/// A cube takes a tile of steps at a time from several lines, and each thread one run of the tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     /// Of a cube.
@@ -48,11 +48,11 @@ pub struct Tiling {
     pub runs: usize,
     /// The steps in a run.
     pub run_len: usize,
-    /// Whether neighbouring units take neighbouring runs, and not neighbouring lines.
+    /// Whether neighbouring threads take neighbouring runs, and not neighbouring lines.
     pub along_steps: bool,
 }
 
-/// Each unit reads the summary of every run in its tile.
+/// Each thread reads the summary of every run in its tile.
 const MOST_RUNS: usize = 32;
 /// More would let the carried sum drift, and pass the loop limit of Mesa's drivers.
 const MOST_TILES: usize = 1024;
@@ -62,22 +62,22 @@ const LONG_LINE: usize = 1 << 14;
 impl Tiling {
     /// `None` if the lines had better be cut into blocks first.
     pub fn new(lines: usize, steps: usize, along_steps: bool, limits: &Limits) -> Option<Self> {
-        let (units, run_len) = match (limits.emulated, along_steps) {
+        let (threads, run_len) = match (limits.emulated, along_steps) {
             (true, _) => (32, 2),
             (false, true) => (256, 4),
             (false, false) => (256, steps.next_power_of_two().clamp(4, 16)),
         };
-        // A unit has its whole run in flight, so few fill the memory bus. More would need a second wave of cubes.
-        let (units, filling) = (units.min(limits.units), limits.multiprocessors * 192);
+        // A thread has its whole run in flight, so few fill the memory bus. More would need a second wave of cubes.
+        let (threads, filling) = (threads.min(limits.threads), limits.multiprocessors * 192);
         let wanted = if along_steps { MOST_RUNS } else { filling.div_ceil(lines) };
         let runs =
-            wanted.min(steps.div_ceil(run_len)).next_power_of_two().min(MOST_RUNS.min(units / 8));
+            wanted.min(steps.div_ceil(run_len)).next_power_of_two().min(MOST_RUNS.min(threads / 8));
         let is_sparse = steps > LONG_LINE && lines < 2 * limits.multiprocessors;
-        let tiling = Self { lines: units / runs, runs, run_len, along_steps };
+        let tiling = Self { lines: threads / runs, runs, run_len, along_steps };
         (!is_sparse && steps <= MOST_TILES * runs * run_len).then_some(tiling)
     }
 
-    pub fn units(&self) -> usize {
+    pub fn threads(&self) -> usize {
         self.lines * self.runs
     }
 }

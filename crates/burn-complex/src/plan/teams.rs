@@ -1,4 +1,4 @@
-//! How a GPU shares out small matrices. A team of units keeps a block of values in shared memory, and
+//! How a GPU shares out small matrices. A team of threads keeps a block of values in shared memory, and
 //! spreads over it in two directions.
 
 use super::limits::Limits;
@@ -8,7 +8,7 @@ use super::limits::Limits;
 pub struct Work {
     /// The rows and columns of its block.
     pub block: [usize; 2],
-    /// The most units that it can keep busy, down and across.
+    /// The most threads that it can keep busy, down and across.
     pub busy: [usize; 2],
 }
 
@@ -16,10 +16,10 @@ pub struct Work {
 pub struct Teams {
     pub count: usize,
     pub per_cube: usize,
-    /// The units of a team, in each direction. Both are powers of two.
+    /// The threads of a team, in each direction. Both are powers of two.
     pub down: usize,
     pub across: usize,
-    /// The rows of a block. After them come `down` more, through which the units compare notes.
+    /// The rows of a block. After them come `down` more, through which the threads compare notes.
     pub rows: usize,
     /// The values from one row to the next, and from one block to the next.
     pub pitch: usize,
@@ -30,7 +30,7 @@ pub struct Teams {
 
 /// So many adjacent values are read at full speed.
 const WIDEST: usize = 32;
-/// Each unit reads a note from every other in its column.
+/// Each thread reads a note from every other in its column.
 const TALLEST: usize = 16;
 /// Shared memory serves so many complex values at once.
 const BANKS: usize = 16;
@@ -42,24 +42,25 @@ impl Teams {
         Work { block: [rows, columns], busy }: Work,
         limits: &Limits,
     ) -> Option<Self> {
-        let (usual_units, most_units) =
-            if limits.emulated { (32, 32) } else { (64, limits.units.min(256)) };
-        // Enough units to hide their waits, when shared memory is full or the matrices are few.
+        let (usual_threads, most_threads) =
+            if limits.emulated { (32, 32) } else { (64, limits.threads.min(256)) };
+        // Enough threads to hide their waits, when shared memory is full or the matrices are few.
         let wanted = (rows * columns / 32).max(limits.multiprocessors * 512 / count);
-        let across = busy[1].next_power_of_two().min(WIDEST).min(most_units / 2);
-        let down = 1 << (wanted.min(most_units) / across).min(busy[0]).clamp(1, TALLEST).ilog2();
+        let across = busy[1].next_power_of_two().min(WIDEST).min(most_threads / 2);
+        let down = 1 << (wanted.min(most_threads) / across).min(busy[0]).clamp(1, TALLEST).ilog2();
 
-        let (units, pitch) = (across * down, columns.max(across) | 1);
-        let stride = ((rows + down) * pitch).next_multiple_of(BANKS) + units % BANKS;
+        let (threads, pitch) = (across * down, columns.max(across) | 1);
+        let stride = ((rows + down) * pitch).next_multiple_of(BANKS) + threads % BANKS;
         let capacity = limits.shared_bytes / (2 * limits.float_bytes);
-        let per_cube = 1 << (usual_units / units).max(1).min(capacity / stride).checked_ilog2()?;
+        let per_cube =
+            1 << (usual_threads / threads).max(1).min(capacity / stride).checked_ilog2()?;
         let len = per_cube * stride;
         let coarse = len.next_multiple_of((len.next_power_of_two() / 16).max(256));
         let shared_len = if limits.emulated { capacity } else { coarse.min(capacity) };
         Some(Self { count, per_cube, down, across, rows, pitch, stride, shared_len })
     }
 
-    pub fn units(&self) -> usize {
+    pub fn threads(&self) -> usize {
         self.per_cube * self.down * self.across
     }
 }
@@ -70,7 +71,8 @@ mod tests {
 
     #[test]
     fn blocks_fit_their_cube_or_are_declined() {
-        for limits in [Limits::H100, Limits { shared_bytes: 16 << 10, units: 256, ..Limits::H100 }]
+        for limits in
+            [Limits::H100, Limits { shared_bytes: 16 << 10, threads: 256, ..Limits::H100 }]
         {
             for (n, count) in (1..200).flat_map(|n| [(n, 1), (n, 100_000)]) {
                 let Some(teams) =
@@ -84,7 +86,8 @@ mod tests {
                 );
                 assert!(teams.per_cube * teams.stride <= teams.shared_len);
                 assert!(
-                    teams.shared_len * 8 <= limits.shared_bytes && teams.units() <= limits.units
+                    teams.shared_len * 8 <= limits.shared_bytes
+                        && teams.threads() <= limits.threads
                 );
             }
         }

@@ -5,9 +5,9 @@ use super::limits::Limits;
 
 /// How much of the depth shared memory holds at once.
 pub const SLAB: usize = 16;
-/// The units that work on the same blocks. With tensor cores, they are a plane.
-pub const TEAM: usize = 32;
-/// The side of a block of the output, of which each unit of a team holds two values.
+/// The threads that work on the same blocks. With tensor cores, they are a plane.
+pub const WARP: usize = 32;
+/// The side of a block of the output, of which each thread of a warp holds two values.
 pub const BLOCK: usize = 8;
 
 /// The widest load or store.
@@ -16,39 +16,39 @@ pub const VECTOR_BYTES: usize = 16;
 /// The rows and columns of the output that a cube computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tile {
-    /// The blocks of one team, down and across. Each is 1 or even, unless that side has one team.
+    /// The blocks of one warp, down and across. Each is 1 or even, unless that side has one warp.
     pub blocks: [usize; 2],
-    /// The teams of the cube, down and across: powers of two.
-    pub teams: [usize; 2],
+    /// The warps of the cube, down and across: powers of two.
+    pub warps: [usize; 2],
 }
 
 impl Tile {
-    pub fn units(&self) -> usize {
-        TEAM * self.teams[0] * self.teams[1]
+    pub fn threads(&self) -> usize {
+        WARP * self.warps[0] * self.warps[1]
     }
 
     /// The rows and the columns.
     pub fn sides(&self) -> [usize; 2] {
-        [0, 1].map(|side| BLOCK * self.blocks[side] * self.teams[side])
+        [0, 1].map(|side| BLOCK * self.blocks[side] * self.warps[side])
     }
 }
 
-/// How the units of a cube copy one operand's slab, of `lines` by [`SLAB`] values.
+/// How the threads of a cube copy one operand's slab, of `lines` by [`SLAB`] values.
 ///
 /// Shared memory holds pairs in the operand's own orientation, so nothing is transposed. Its padding
-/// and the order of the depth keep both the copy and a team's reads free of bank conflicts.
+/// and the order of the depth keep both the copy and a warp's reads free of bank conflicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Sweep {
-    /// Whether neighbouring units take neighbours in depth, and not neighbouring lines.
+pub struct LoadPattern {
+    /// Whether neighbouring threads take neighbours in depth, and not neighbouring lines.
     pub along_depth: bool,
     /// The values in one load.
     pub width: usize,
-    /// The adjacent lines whose results go to one unit, which stores them as a vector.
+    /// The adjacent lines whose results go to one thread, which stores them as a vector.
     pub run: usize,
     /// Whether the depth ends inside a slab.
     pub is_ragged: bool,
     pub lines: usize,
-    pub units: usize,
+    pub threads: usize,
 }
 
 /// How many values of a view can be moved as one vector, going `across` it or down.
@@ -65,8 +65,8 @@ fn vector_width(view: &View, across: bool, float_bytes: usize) -> usize {
     if is_aligned { width } else { 1 }
 }
 
-impl Sweep {
-    /// The loads that cover a slab: in the direction of neighbouring units, and in the other.
+impl LoadPattern {
+    /// The loads that cover a slab: in the direction of neighbouring threads, and in the other.
     fn loads(&self) -> [usize; 2] {
         match self.along_depth {
             true => [SLAB / self.width, self.lines],
@@ -74,16 +74,16 @@ impl Sweep {
         }
     }
 
-    /// How many units work side by side.
+    /// How many threads work side by side.
     pub fn lanes(&self) -> usize {
-        TEAM.min(1 << self.loads()[0].trailing_zeros())
+        WARP.min(1 << self.loads()[0].trailing_zeros())
     }
 
-    /// How many loads a unit makes, and how far apart: for lines, and for the depth.
+    /// How many loads a thread makes, and how far apart: for lines, and for the depth.
     pub fn rounds(&self) -> [(usize, usize); 2] {
         let ([fast, slow], lanes) = (self.loads(), self.lanes());
         let fast = (fast / lanes, lanes * self.width);
-        let slow = (slow.div_ceil(self.units / lanes), self.units / lanes);
+        let slow = (slow.div_ceil(self.threads / lanes), self.threads / lanes);
         if self.along_depth { [slow, fast] } else { [fast, slow] }
     }
 
@@ -124,8 +124,8 @@ pub enum Multiplier {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     pub tile: Tile,
-    pub lhs: Sweep,
-    pub rhs: Sweep,
+    pub lhs: LoadPattern,
+    pub rhs: LoadPattern,
     pub multiplier: Multiplier,
     /// One slab in shared memory, or two, which saves a barrier.
     pub slabs: usize,
@@ -134,14 +134,14 @@ pub struct Tiling {
 impl Tiling {
     /// With one slab in shared memory, in plain arithmetic.
     pub fn new(tile: Tile, contraction: &Contraction, float_bytes: usize) -> Self {
-        let sweep = |view: &View, lines: usize| {
+        let pattern = |view: &View, lines: usize| {
             let along_depth = view.runs_across();
             let width = vector_width(view, along_depth, float_bytes);
             let is_ragged = contraction.depth == 0 || !contraction.depth.is_multiple_of(SLAB);
-            Sweep { along_depth, width, run: 1, is_ragged, lines, units: tile.units() }
+            LoadPattern { along_depth, width, run: 1, is_ragged, lines, threads: tile.threads() }
         };
         let [rows, columns] = tile.sides();
-        let (mut lhs, rhs) = (sweep(&contraction.lhs, rows), sweep(&contraction.rhs, columns));
+        let (mut lhs, rhs) = (pattern(&contraction.lhs, rows), pattern(&contraction.rhs, columns));
         if !lhs.along_depth && lhs.width > 1 {
             let run = vector_width(&contraction.output, false, float_bytes);
             lhs.run = run.min(1 << tile.blocks[0].trailing_zeros());
@@ -151,8 +151,12 @@ impl Tiling {
 
     /// The same with single loads and a guarded depth, which suit operands of any size.
     pub fn for_any_size(self) -> Self {
-        let [lhs, rhs] =
-            [self.lhs, self.rhs].map(|sweep| Sweep { width: 1, run: 1, is_ragged: true, ..sweep });
+        let [lhs, rhs] = [self.lhs, self.rhs].map(|pattern| LoadPattern {
+            width: 1,
+            run: 1,
+            is_ragged: true,
+            ..pattern
+        });
         Self { lhs, rhs, ..self }
     }
 

@@ -25,9 +25,9 @@ pub(super) fn copy<R: Runtime>(client: &ComputeClient<R>, from: &Handle, to: &Ha
         // SAFETY: a runtime pads each allocation to its alignment, so the last word is whole.
         unsafe { ArrayArg::from_raw_parts(padded, words) }
     });
-    let units = CubeDim::new_1d(256);
-    let cubes = cubecl::calculate_cube_count_elemwise(client, words, units);
-    copy_words::launch(client, cubes, units, AddressType::from_len(words), from, to);
+    let threads = CubeDim::new_1d(256);
+    let cubes = cubecl::calculate_cube_count_elemwise(client, words, threads);
+    copy_words::launch(client, cubes, threads, AddressType::from_len(words), from, to);
 }
 
 pub(super) fn copy_of<R: Runtime>(client: &ComputeClient<R>, handle: &Handle) -> Handle {

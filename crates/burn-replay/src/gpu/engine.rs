@@ -37,7 +37,7 @@ enum State<B: Backend> {
     Raw(Raw),
 }
 
-enum Stage<R: Inner> {
+enum Phase<R: Inner> {
     /// It has run once, which filled the caches and tuned the kernels.
     Warm,
     Recorded(Take<R>),
@@ -69,7 +69,7 @@ struct Replay<R: Inner> {
 /// The calls whose input and state have these layouts.
 struct Entry<R: Inner> {
     key: [Arc<Layout>; 2],
-    stage: Stage<R>,
+    phase: Phase<R>,
 }
 
 /// All that is known of the calls on one device.
@@ -173,7 +173,7 @@ impl<B: Backend, P: Primitive> Engine<B> for Recorder<B, P> {
         drop((state, input));
         let (history, given) =
             (self.history.as_mut().expect("it was admitted"), [raw_state, raw_input]);
-        if matches!(&history.entries[0].stage, Stage::Replaying(replay) if replay.left > 0) {
+        if matches!(&history.entries[0].phase, Phase::Replaying(replay) if replay.left > 0) {
             let ([state, output], status) = history.replay::<P>(given);
             self.state = Some(State::Raw(state));
             return (output.to_parts::<B, P>(&history.link), status);
@@ -207,14 +207,14 @@ impl<R: Inner> History<R> {
             return Ok(());
         }
         self.entries.truncate(MOST_ENTRIES - 1);
-        self.entries.insert(0, Entry { key, stage: Stage::Warm });
+        self.entries.insert(0, Entry { key, phase: Phase::Warm });
         self.novel += 1;
         Err(if self.novel > MOST_ENTRIES { Reason::ShapesChange } else { Reason::Recording })
     }
 
     fn graphs(&mut self) -> impl Iterator<Item = &mut Built> {
-        self.entries.iter_mut().filter_map(|entry| match &mut entry.stage {
-            Stage::Replaying(replay) => Some(&mut replay.graph),
+        self.entries.iter_mut().filter_map(|entry| match &mut entry.phase {
+            Phase::Replaying(replay) => Some(&mut replay.graph),
             _ => None,
         })
     }
@@ -241,7 +241,7 @@ impl<R: Inner> History<R> {
             self.make_room();
             others.extend(self.graphs().filter_map(|built| built.graph().cloned()));
         }
-        let Stage::Replaying(Replay { take, graph, left, .. }) = &mut self.entries[0].stage else {
+        let Phase::Replaying(Replay { take, graph, left, .. }) = &mut self.entries[0].phase else {
             unreachable!("the caller has looked")
         };
         if matches!(graph, Built::NotYet) || matches!(graph, Built::LetGo) && self.streak >= STREAK
@@ -258,7 +258,7 @@ impl<R: Inner> History<R> {
 
     /// Moves the first entry on by a new recording.
     fn learn<B: Backend, P: Primitive<Inner = R>>(&mut self, outcome: Outcome<B, R>) -> Reason {
-        let Entry { key, stage } = self.entries.remove(0);
+        let Entry { key, phase } = self.entries.remove(0);
         let Outcome { results, take, inputs } = outcome;
         if GENERATION.load(Ordering::Relaxed) != self.generation {
             return Reason::Recording;
@@ -267,21 +267,21 @@ impl<R: Inner> History<R> {
             Ok(take) => difference(earlier, take),
             Err(_) => Some(Difference::Structure),
         };
-        let stage = match stage {
-            Stage::Warm => take.map(Stage::Recorded),
-            Stage::Recorded(earlier) if from(&earlier).is_some() => {
+        let phase = match phase {
+            Phase::Warm => take.map(Phase::Recorded),
+            Phase::Recorded(earlier) if from(&earlier).is_some() => {
                 take.and(Err(Reason::RecordingsDiffer))
             }
-            Stage::Recorded(take) => Ok(Stage::Replaying(Replay {
+            Phase::Recorded(take) => Ok(Phase::Replaying(Replay {
                 take,
                 graph: Built::NotYet,
                 gap: GAPS[0],
                 left: GAPS[0],
             })),
-            Stage::Replaying(replay) => match from(&replay.take) {
+            Phase::Replaying(replay) => match from(&replay.take) {
                 None => {
                     let gap = (4 * replay.gap).min(GAPS[1]);
-                    Ok(Stage::Replaying(Replay { gap, left: gap, ..replay }))
+                    Ok(Phase::Replaying(Replay { gap, left: gap, ..replay }))
                 }
                 Some(difference) => {
                     let parts = |raw: Raw| raw.to_parts::<B, P>(&self.link);
@@ -294,20 +294,20 @@ impl<R: Inner> History<R> {
                     log::info!(
                         "A step is recorded again: its launches have changed, and its results have not"
                     );
-                    take.map(|_| Stage::Warm)
+                    take.map(|_| Phase::Warm)
                 }
             },
         };
-        let stage = match stage {
-            Ok(stage) => stage,
-            Err(Reason::Recording) => Stage::Warm,
+        let phase = match phase {
+            Ok(phase) => phase,
+            Err(Reason::Recording) => Phase::Warm,
             Err(reason) => {
                 self.declined.truncate(MOST_ENTRIES - 1);
                 self.declined.insert(0, (key.map(|layout| layout.outline.clone()), reason));
                 return reason;
             }
         };
-        self.entries.insert(0, Entry { key, stage });
+        self.entries.insert(0, Entry { key, phase });
         Reason::Recording
     }
 }

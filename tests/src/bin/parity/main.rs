@@ -25,6 +25,7 @@ use verdict::{Rules, WrongOutput, judge};
 #[derive(Parser)]
 struct Arguments {
     /// A folder of FAMILY.jsonl and FAMILY.safetensors files
+    #[arg(default_value = concat!(env!("CARGO_MANIFEST_DIR"), "/parity/cases"))]
     dir: PathBuf,
     #[arg(long, value_enum, default_value = "flex")]
     backend: BackendName,

@@ -23,9 +23,9 @@ use pulp::x86::{V3, V4};
 use super::lines::Lines;
 use super::output::{Target, chunks};
 use super::transformer::{BLOCK_LEN, Batch, Method, Transformer};
-use crate::cache::Cache;
 use crate::formula::smooth::is_smooth;
 use crate::spec::{AxisTransform, Direction, Symmetry};
+use burn_complex::contract::Cache;
 use moves::{Part, Slots};
 use point::Parts;
 use stages::{Stage, place_of, rounded_root};
@@ -89,7 +89,7 @@ impl Plan {
             Symmetry::None => axis.direction == Direction::Inverse,
             symmetry => symmetry == Symmetry::RealOutput,
         };
-        PLANS.get_or_insert((len, is_inverse), || {
+        PLANS.get_or_insert((len, is_inverse), |_| {
             let stages = stages::plan(len);
             let bins = (0..len).map(|bin| if is_inverse { (len - bin) % len } else { bin });
             let places: Vec<_> =

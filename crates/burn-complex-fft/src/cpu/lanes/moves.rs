@@ -4,7 +4,7 @@ use bytemuck::{Zeroable, cast_slice_mut};
 
 use super::point::Parts;
 use super::vector::{Isa, MOST_LANES, Square, Vector};
-use crate::cpu::lines::{Lines, Plane};
+use crate::cpu::lines::{Lines, PartView};
 
 /// Where the floats of a line go in a bundle.
 #[derive(Clone, Copy)]
@@ -15,7 +15,7 @@ pub(super) struct Slots {
 }
 
 /// Picks the real or the imaginary parts of some lines.
-pub(super) type Part = for<'a> fn(&Lines<'a, f32>) -> Option<Plane<'a, f32>>;
+pub(super) type Part = for<'a> fn(&Lines<'a, f32>) -> Option<PartView<'a, f32>>;
 
 /// Loads one part of each line of `groups`, or its pairs if `as_pairs`. Missing parts are zeros.
 pub(super) fn load<S: Isa>(
@@ -26,17 +26,17 @@ pub(super) fn load<S: Isa>(
     slots: Slots,
 ) {
     let bundle = &mut bundle[slots.first..];
-    let is_adjacent = |group| as_pairs || part(group).is_some_and(|plane| plane.step == 1);
+    let is_adjacent = |group| as_pairs || part(group).is_some_and(|view| view.step == 1);
     match (groups, part(&groups[0])) {
         (_, Some(first)) if groups.iter().all(is_adjacent) => {
             let (mut rows, mut lane) = ([first.data; MOST_LANES], 0);
-            for (group, plane) in groups.iter().filter_map(|group| Some((group, part(group)?))) {
-                (0..group.count).for_each(|line| rows[lane + line] = plane.line(line));
+            for (group, view) in groups.iter().filter_map(|group| Some((group, part(group)?))) {
+                (0..group.count).for_each(|line| rows[lane + line] = view.line(line));
                 lane += group.count;
             }
             load_rows(simd, &rows, bundle, slots);
         }
-        ([_], Some(plane)) if plane.spacing == 1 => load_columns(simd, plane, bundle, slots),
+        ([_], Some(view)) if view.spacing == 1 => load_columns(simd, view, bundle, slots),
         _ => gather::<S>(groups, part, bundle, slots),
     }
 }
@@ -62,12 +62,12 @@ fn load_rows<S: Isa>(simd: S, rows: &[&[f32]; MOST_LANES], bundle: &mut [Vector<
 }
 
 /// Lines that are neighbours in memory are a bundle already.
-fn load_columns<S: Isa>(simd: S, plane: Plane<'_, f32>, bundle: &mut [Vector<S>], slots: Slots) {
+fn load_columns<S: Isa>(simd: S, view: PartView<'_, f32>, bundle: &mut [Vector<S>], slots: Slots) {
     simd.run(
         #[inline(always)]
         move || {
             for index in 0..slots.count {
-                bundle[index * slots.step] = simd.load(&plane.data[index * plane.step..]);
+                bundle[index * slots.step] = simd.load(&view.data[index * view.step..]);
             }
         },
     );
@@ -76,7 +76,7 @@ fn load_columns<S: Isa>(simd: S, plane: Plane<'_, f32>, bundle: &mut [Vector<S>]
 /// As [`load_columns`], where each line's real part is followed by its imaginary one.
 pub(super) fn load_columns_of_pairs<S: Isa>(
     simd: S,
-    pairs: Plane<'_, f32>,
+    pairs: PartView<'_, f32>,
     points: &mut [Parts<S>],
 ) {
     simd.run(
@@ -98,8 +98,8 @@ fn gather<S: Isa>(groups: &[Lines<'_, f32>], part: Part, bundle: &mut [Vector<S>
         for group in groups {
             let own =
                 lanes.split_off_mut(..group.count).expect("a bundle has a lane for each line");
-            if let Some(plane) = part(group) {
-                (0..).zip(own).for_each(|(line, lane)| *lane = plane.get(line, index));
+            if let Some(view) = part(group) {
+                (0..).zip(own).for_each(|(line, lane)| *lane = view.get(line, index));
             }
         }
     }

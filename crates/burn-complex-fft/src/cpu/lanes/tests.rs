@@ -3,7 +3,7 @@
 use burn_complex::backend::Format;
 
 use super::*;
-use crate::cpu::lines::Plane;
+use crate::cpu::lines::PartView;
 use crate::cpu::output::room;
 use crate::cpu::{Sample, library};
 
@@ -50,8 +50,8 @@ impl Case {
         let mut lines = Lines::packed(input.as_ref().map(Vec::as_slice), self.len, LINES);
         if self.is_strided {
             let (step, spacing) = (LINES * lines.re.step, lines.re.step);
-            let im = lines.im.map(|im| Plane { step, spacing, ..im });
-            let re = Plane { step, spacing, ..lines.re };
+            let im = lines.im.map(|im| PartView { step, spacing, ..im });
+            let re = PartView { step, spacing, ..lines.re };
             lines = Lines { re, im, is_packed_pairs: false, ..lines };
         }
         let splits = std::iter::successors(Some(lines.split(self.group)), |(_, rest)| {
@@ -63,7 +63,7 @@ impl Case {
         // The second call meets what the first left in the buffers.
         for _ in 0..2 {
             let mut target = room(&mut output, LINES * self.axis.output_len);
-            target.as_mut().map(|plane| plane.fill(F::nan()));
+            target.as_mut().map(|view| view.fill(F::nan()));
             transformer.transform(&groups, window.as_deref(), target);
         }
         output.into_vec().concat().into_iter().map(|float| float.elem()).collect()

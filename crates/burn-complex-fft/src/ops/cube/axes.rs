@@ -1,4 +1,4 @@
-//! Transforms along whole axes: one at a time, or two where their plane fits on chip.
+//! Transforms along whole axes: one at a time, or two where their matrix fits on chip.
 
 use burn_backend::TensorMetadata;
 use burn_complex::backend::Format;
@@ -13,16 +13,16 @@ use crate::spec::{AxisTransform, Symmetry, Transform};
 pub(super) fn transform<R: CubeRuntime>(mut values: Values<R>, spec: &Transform) -> Values<R> {
     let (mut axes, mut backwards) = (&spec.axes[..], false);
     while let [first, rest @ ..] = axes {
-        let plane = rest.first().and_then(|second| as_plane(&values, [first, second]));
-        axes = &rest[usize::from(plane.is_some())..];
+        let matrix = rest.first().and_then(|second| as_matrix(&values, [first, second]));
+        axes = &rest[usize::from(matrix.is_some())..];
 
         let mut shape = values.shape();
         shape[first.dim] = first.output_len;
         let format = if axes.is_empty() { spec.format } else { Format::Interleaved };
         let output = allocate_like(&values, format, shape);
         let (source, target) = (View::new(values), View::new(output.clone()));
-        let request = match plane {
-            Some(plane) => along_plane(plane, &source, &target),
+        let request = match matrix {
+            Some(matrix) => along_matrix(matrix, &source, &target),
             None => Request::along(first, &source, &target),
         };
         Request { backwards, ..request }.launch(&gpu(output.first()));
@@ -41,7 +41,7 @@ pub(super) fn along_axis<R: CubeRuntime>(
 }
 
 /// The two transforms, innermost first, if one tile can do both with adjacent reads and writes.
-fn as_plane<'a, R: CubeRuntime>(
+fn as_matrix<'a, R: CubeRuntime>(
     values: &Values<R>,
     mut axes: [&'a AxisTransform; 2],
 ) -> Option<[&'a AxisTransform; 2]> {
@@ -52,20 +52,20 @@ fn as_plane<'a, R: CubeRuntime>(
             && axis.negative == [0; 2]
             && [shape[axis.dim], axis.output_len] == [axis.n; 2]
     };
-    let is_plane = axes.iter().all(is_whole)
+    let is_matrix = axes.iter().all(is_whole)
         && inner.direction == outer.direction
         && shape[inner.dim + 1..].iter().all(|&len| len == 1)
-        && gpu(values.first()).limits.holds_plane(outer.n, inner.n);
-    is_plane.then_some(axes)
+        && gpu(values.first()).limits.holds_matrix(outer.n, inner.n);
+    is_matrix.then_some(axes)
 }
 
-fn along_plane([inner, outer]: [&AxisTransform; 2], source: &View, target: &View) -> Request {
+fn along_matrix([inner, outer]: [&AxisTransform; 2], source: &View, target: &View) -> Request {
     let both = AxisTransform { scale: inner.scale * outer.scale, ..*inner };
     let others = (0..source.shape.rank()).filter(|dim| ![inner.dim, outer.dim].contains(dim));
     Request {
-        task: Task::Plane { rows: outer.n },
+        task: Task::Matrix { rows: outer.n },
         axes: others.map(|dim| source.line_axis(target, dim)).collect(),
-        within_plane: LineAxis {
+        within_matrix: LineAxis {
             source: source.strides[outer.dim],
             target: target.strides[inner.dim],
             ..LineAxis::default()

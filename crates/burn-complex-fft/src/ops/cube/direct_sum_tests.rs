@@ -10,13 +10,13 @@ use super::lines::{Request, View};
 use super::{allocate_like, gpu};
 use crate::formula::roots::root;
 use crate::kernel::launch::Gpu;
-use crate::plan::{Limits, RealSide, Recipe};
+use crate::plan::{Budget, RealSide, Recipe};
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
 type B = CubeBackend<WgpuRuntime, f32, i32, u32>;
 
 /// Transforms three lines, as planned for a GPU that is not emulated.
-fn assert_matches_direct_sum(n: usize, check_plan: impl Fn(&Limits)) {
+fn assert_matches_direct_sum(n: usize, check_plan: impl Fn(&Budget)) {
     let lines: Vec<_> =
         (0..3 * n).map(|at| c64((at * at % 17) as f64 - 8.0, (at % 7) as f64)).collect();
     let input = Tensor::<B, 2, Complex>::from_complex(&lines, [3, n], &Default::default());
@@ -24,7 +24,7 @@ fn assert_matches_direct_sum(n: usize, check_plan: impl Fn(&Limits)) {
     let output = allocate_like(&input, Format::Split, [3, n].into());
 
     let own = gpu(output.first());
-    let limits = Limits { values_per_unit: 32, emulated: false, ..own.limits };
+    let limits = Budget { values_per_thread: 32, ..Budget::new(own.limits.device.as_on_a_gpu()) };
     check_plan(&limits);
     let axis = AxisTransform::new(1, n, Direction::Forward, Symmetry::None, 1.0);
     Request::along(&axis, &View::new(input), &View::new(output.clone()))

@@ -1,14 +1,14 @@
 //! Describes the lines of strided tensors to the planner and the kernels.
 
 use burn_backend::{Shape, TensorMetadata};
-use burn_complex::backend::Format;
 use burn_complex::contract::cube::with_one_layout;
+use burn_complex::contract::merged;
 use burn_cubecl::CubeRuntime;
 use cubecl::server::Handle;
 
 use super::Values;
 use crate::kernel::launch::{End, Gpu, Job, LineAxis};
-use crate::plan::{Boundary, Buffer, Finish, Overlap, Planes, Problem, RealSide, Task};
+use crate::plan::{Boundary, Buffer, Finish, Format, Overlap, Problem, RealSide, Task};
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
 /// So many lines fill a tile well enough.
@@ -24,7 +24,7 @@ pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
 
 /// The buffers of a tensor, with the strides, in floats, that they share.
 pub(super) struct View {
-    planes: Planes,
+    format: Format,
     buffers: Vec<Handle>,
     pub shape: Shape,
     pub strides: Vec<usize>,
@@ -33,13 +33,9 @@ pub(super) struct View {
 impl View {
     pub fn new<R: CubeRuntime>(values: Values<R>) -> Self {
         let values = with_one_layout(values);
-        let planes = match values.format() {
-            Format::Real => Planes::Real,
-            Format::Split => Planes::Split,
-            Format::Interleaved => Planes::Paired,
-        };
+        let format = values.format();
         let (shape, strides) = (values.shape(), values.first().meta.strides().to_vec());
-        Self { planes, buffers: values.map(|tensor| tensor.handle).into_vec(), shape, strides }
+        Self { format, buffers: values.map(|tensor| tensor.handle).into_vec(), shape, strides }
     }
 
     pub fn end(&self, dim: usize) -> End {
@@ -78,12 +74,12 @@ pub(super) struct Request {
     pub transform: AxisTransform,
     pub source: End,
     pub target: End,
-    pub planes: (Planes, Planes),
+    pub formats: (Format, Format),
     /// The axis of frames, whose lines must be the ones that share a tile.
     pub frames: Option<LineAxis>,
     /// The other axes, outermost first.
     pub axes: Vec<LineAxis>,
-    pub within_plane: LineAxis,
+    pub within_matrix: LineAxis,
     pub boundary: Boundary,
     pub window: Option<Handle>,
     /// See [`Job`].
@@ -109,10 +105,10 @@ impl Request {
             transform: *transform,
             source: End { pad: transform.negative[0], ..source.end(from) },
             target: End { pad: transform.negative[1], ..target.end(to) },
-            planes: (source.planes, target.planes),
+            formats: (source.format, target.format),
             frames: None,
             axes: Vec::new(),
-            within_plane: LineAxis::default(),
+            within_matrix: LineAxis::default(),
             boundary: match transform.negative[0] {
                 0 if is_short => Boundary::Zeros,
                 0 => Boundary::Unreached,
@@ -145,13 +141,13 @@ impl Request {
             share_filters(&mut axes);
         }
         let framed = window.is_some() && overlap.is_none();
-        let folds = |planes: Planes, end: &End| {
+        let folds = |format: Format, end: &End| {
             matches!(task, Task::FilterSpectrum | Task::Convolution)
-                && planes == Planes::Real
+                && format == Format::Real
                 && end.len > transform.n
         };
         let (folds_input, folds_output) =
-            (folds(self.planes.0, &source), folds(self.planes.1, &target));
+            (folds(self.formats.0, &source), folds(self.formats.1, &target));
         let full_output_len = transform.full_output_len() << u32::from(folds_output);
         let is_band = transform.negative[1] > 0;
         let cropped = overlap.is_some() || is_band || transform.output_len < full_output_len;
@@ -163,23 +159,23 @@ impl Request {
         source.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealInput;
         target.conjugate ^= is_inverse && transform.symmetry != Symmetry::RealOutput;
 
-        let buffer = |planes: Planes,
+        let buffer = |format: Format,
                       end: &End,
                       stride: fn(&LineAxis) -> usize,
                       len: usize,
                       is_whole: bool| {
-            let unit_step = end.step == if planes == Planes::Paired { 2 } else { 1 };
+            let unit_step = end.step == if format == Format::Interleaved { 2 } else { 1 };
             Buffer {
-                planes,
+                format,
                 unit_step,
                 across: !unit_step
-                    && !matches!(task, Task::Plane { .. })
+                    && !matches!(task, Task::Matrix { .. })
                     && axes[0].len > 1
                     && (1..end.step).contains(&stride(&axes[0])),
                 dense: unit_step
                     && end.len == len
                     && (axes[0].len == 1 || stride(&axes[0]) == len * end.step),
-                folded: folds(planes, end),
+                folded: folds(format, end),
                 pairable: is_whole
                     && unit_step
                     && axes.iter().all(|axis| stride(axis).is_multiple_of(2)),
@@ -198,14 +194,14 @@ impl Request {
             n: transform.n,
             real_side: real_side(&transform),
             input: buffer(
-                self.planes.0,
+                self.formats.0,
                 &source,
                 |axis| axis.source,
                 transform.input_len(),
                 reads_pairs,
             ),
             output: buffer(
-                self.planes.1,
+                self.formats.1,
                 &target,
                 |axis| axis.target,
                 full_output_len,
@@ -226,13 +222,13 @@ impl Request {
             limits: gpu.limits,
         };
         let (scale, interior_weight) = (transform.scale, transform.interior_weight);
-        let Self { within_plane, filter, gains, backwards, .. } = self;
+        let Self { within_matrix, filter, gains, backwards, .. } = self;
         let power = power.unwrap_or(1.0);
         let job = Job {
             source,
             target,
             axes,
-            within_plane,
+            within_matrix,
             window,
             gains,
             filter,
@@ -256,18 +252,12 @@ fn share_filters(axes: &mut [LineAxis]) {
 /// Merges the axes that can be walked as one, and puts first the one whose lines share a tile: the
 /// most tightly packed of those that can fill one.
 fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
-    let mut merged: Vec<LineAxis> = Vec::new();
-    for axis in axes.iter().rev().filter(|axis| axis.len > 1) {
-        match merged.last_mut() {
-            Some(inner)
-                if [inner.source, inner.target, inner.filter].map(|stride| stride * inner.len)
-                    == [axis.source, axis.target, axis.filter] =>
-            {
-                inner.len *= axis.len;
-            }
-            _ => merged.push(*axis),
-        }
-    }
+    let strides = |axis: &LineAxis| [axis.source, axis.target, axis.filter];
+    let mut merged =
+        merged(axes.iter().rev().filter(|axis| axis.len > 1).copied(), |inner, outer| {
+            let continues = strides(inner).map(|stride| stride * inner.len) == strides(outer);
+            continues.then_some(LineAxis { len: inner.len * outer.len, ..*inner })
+        });
     merged.sort_by_key(|axis| (ENOUGH_LINES.saturating_sub(axis.len), axis.source));
     merged.splice(..0, frames);
     // The number of axes is compiled into a kernel, so a batch of one keeps its axis.

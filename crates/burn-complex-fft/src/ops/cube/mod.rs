@@ -8,8 +8,9 @@ mod lines;
 #[cfg(all(test, feature = "wgpu", feature = "flex"))]
 mod tests;
 
-use burn_backend::{DType, DeviceOps, Shape, TensorMetadata};
+use burn_backend::{DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::Limits;
 use burn_complex::contract::cube::{allocate, has_shared_memory};
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::kernel::into_contiguous;
@@ -18,7 +19,7 @@ use cubecl::server::{MemoryLayoutDescriptor, MemoryLayoutStrategy};
 
 use super::Fourier;
 use crate::kernel::launch::{End, Gpu, LineAxis};
-use crate::plan::{Boundary, Limits, Overlap, Recipe};
+use crate::plan::{Boundary, Budget, Overlap, Recipe};
 use crate::spec::{AxisTransform, Demand, PadMode, ShortTime};
 use axes::{along_axis, transform};
 use lines::{Request, View, real_side};
@@ -78,11 +79,14 @@ pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<
         Fourier::Power(spec, power) => {
             analyze(first, second().into_first(), spec, |request, _| request.power = Some(*power))
         }
-        Fourier::Dividing(spec) => analyze(first, second().into_first(), spec, |request, gpu| {
-            let window = request.window.as_ref().expect("an analysis has a window");
-            request.gains = Some(gpu.gains(window, &request.source, overlap_of(spec), spec.frames));
-        }),
-        Fourier::Folding(spec) => fold(first, second().into_first(), spec)?,
+        Fourier::IstftBackward(spec) => {
+            analyze(first, second().into_first(), spec, |request, gpu| {
+                let window = request.window.as_ref().expect("an analysis has a window");
+                request.gains =
+                    Some(gpu.gains(window, &request.source, overlap_of(spec), spec.frames));
+            })
+        }
+        Fourier::StftBackward(spec) => fold(first, second().into_first(), spec)?,
         Fourier::Synthesis(spec) => {
             let output = allocate_like(&first, spec.format, spec.signal_shape(&first.shape()));
             synthesize(first, second().into_first(), spec, overlap_of(spec), &output);
@@ -201,27 +205,20 @@ fn fold<R: CubeRuntime>(
     }))
 }
 
-pub(crate) fn check<R: CubeRuntime>(
-    device: &R::Device,
-    dtype: DType,
-    demand: &Demand,
-) -> Result<(), String> {
-    let client = R::client(device);
-    let limits = Gpu::new(&client, device.id(), dtype.into()).limits;
-    let bytes = largest_buffer(demand, &limits) * dtype.size() as u128;
-    let limit = client.properties().memory.max_page_size;
-    if bytes > limit.into() {
-        return Err(format!(
-            "{} transforms of n = {} need a buffer of {bytes} bytes, and {device:?} binds \
-                 at most {limit}; transform fewer at once, or shorter ones",
-            demand.lines, demand.axis.n
-        ));
-    }
-    Ok(())
+/// Panics if a device cannot bind the buffers that `demand` needs.
+pub(crate) fn expect_bindable(name: &str, demand: &Demand, limits: Limits) {
+    let bytes = largest_buffer(demand, &Budget::new(limits)) * limits.float_bytes as u128;
+    let (Demand { lines, axis, .. }, limit) = (demand, limits.buffer_bytes);
+    assert!(
+        bytes <= limit as u128,
+        "{name}: {lines} transforms of n = {} need a buffer of {bytes} bytes, and this device binds at \
+         most {limit}; transform fewer at once, or shorter ones",
+        axis.n
+    );
 }
 
 /// The floats in the largest of the result, the scratch memory and the plan's table.
-fn largest_buffer(demand: &Demand, limits: &Limits) -> u128 {
+fn largest_buffer(demand: &Demand, limits: &Budget) -> u128 {
     let Demand { axis, lines, format, synthesis, convolves } = *demand;
     let recipe = Recipe::cached(axis.n, real_side(&axis), limits);
     let width = format.floats_per_value() as u128;

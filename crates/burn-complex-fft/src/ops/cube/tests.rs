@@ -2,7 +2,7 @@
 
 use burn_backend::{Backend, Shape, TensorData, read_sync};
 use burn_complex::backend::{Format, Storage};
-use burn_complex::contract::{NativeBackend, Values, only};
+use burn_complex::contract::{InterleavedOps, Values, only};
 use burn_cubecl::CubeBackend;
 use burn_flex::Flex;
 use cubecl::wgpu::WgpuRuntime;
@@ -83,7 +83,7 @@ fn halves_of_spectra() {
 }
 
 #[test]
-fn planes_and_strided_lines() {
+fn matrices_and_strided_lines() {
     let axes = [2, 1].map(|dim| axis(dim, [0, 12, 20][dim], Symmetry::None));
     for axes in [&axes[..], &axes[1..]] {
         let op = Fourier::Transform(Transform { axes: axes.to_vec(), format: Format::Split });
@@ -127,7 +127,7 @@ fn frames_inside_a_signal_and_at_its_ends() {
         let spec = ShortTime { format: Format::Split, ..signal };
         assert_matches_cpu(Fourier::Analysis(spec), &inputs);
         let spec = ShortTime { pad_mode: PadMode::Constant, normalize: true, ..spec };
-        assert_matches_cpu(Fourier::Dividing(spec), &inputs);
+        assert_matches_cpu(Fourier::IstftBackward(spec), &inputs);
     }
 }
 
@@ -139,7 +139,7 @@ fn sums_of_frames_inside_a_signal_and_at_its_ends() {
             (Format::Split, &[2, spec.frame.input_len(), spec.frames]),
             (Format::Real, &[spec.frame.n]),
         ];
-        assert_matches_cpu(Fourier::Folding(spec), &inputs);
+        assert_matches_cpu(Fourier::StftBackward(spec), &inputs);
         let spec = ShortTime { pad_mode: PadMode::Constant, normalize: true, ..spec };
         assert_matches_cpu(Fourier::Synthesis(spec), &inputs);
     }

@@ -3,8 +3,8 @@
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 use burn_complex::backend::Format;
+use burn_complex::contract::Values;
 use burn_complex::contract::floats::{cat, window};
-use burn_complex::contract::{Run, Values};
 
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Transform};
@@ -24,11 +24,7 @@ fn around<B: Backend>(
     cat::<B>(pieces.collect(), dim)
 }
 
-pub(crate) fn transform<B: Backend>(
-    input: Values<B>,
-    spec: &Transform,
-    run: Run<B, Fourier>,
-) -> Values<B> {
+pub(crate) fn transform<B: Backend>(input: Values<B>, spec: &Transform) -> Values<B> {
     spec.steps(Format::Split).fold(input, |mut values, (axis, format)| {
         let AxisTransform { dim, n, output_len, negative: [inputs, outputs], .. } = *axis;
         if inputs > 0 {
@@ -36,8 +32,7 @@ pub(crate) fn transform<B: Backend>(
         }
         let whole_len = if outputs > 0 { n } else { output_len };
         let whole = AxisTransform { output_len: whole_len, negative: [0; 2], ..*axis };
-        values =
-            Fourier::Transform(Transform { axes: vec![whole], format }).apply::<B>(run, [values]);
+        values = Fourier::Transform(Transform { axes: vec![whole], format }).apply::<B>([values]);
         if outputs > 0 {
             values = values.map(|part| around::<B>(part, dim, n, n - outputs, output_len));
         }

@@ -2,8 +2,8 @@
 
 use burn_backend::{Backend, TensorMetadata};
 use burn_complex::backend::Format;
-use burn_complex::contract::{Run, Values};
-use burn_complex::ops::elementwise::{OnPairs, multiply};
+use burn_complex::contract::Values;
+use burn_complex::ops::elementwise::multiply;
 
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Convolution, Direction, Symmetry, Transform};
@@ -11,20 +11,18 @@ use crate::spec::{AxisTransform, Convolution, Direction, Symmetry, Transform};
 pub(crate) fn by_transforms<B: Backend>(
     [signal, filter]: [Values<B>; 2],
     spec: &Convolution,
-    run: Run<B, Fourier>,
-    on_pairs: OnPairs<B>,
 ) -> Values<B> {
     let format = signal.format();
     // Pairs multiply in one pass, but take an axis that NdArray lacks at rank 6.
     let between = if signal.rank() < 6 { Format::Interleaved } else { Format::Split };
     let forward = Transform { axes: vec![spec.forward(format)], format: between };
-    let spectra = [signal, filter]
-        .map(|operand| Fourier::Transform(forward.clone()).apply::<B>(run, [operand]));
-    let product = multiply::<B>(spectra, spec.correlates, on_pairs);
+    let spectra =
+        [signal, filter].map(|operand| Fourier::Transform(forward.clone()).apply::<B>([operand]));
+    let product = multiply::<B>(spectra, spec.correlates);
 
     let symmetry = if format == Format::Real { Symmetry::RealOutput } else { Symmetry::None };
     let back =
         AxisTransform::new(spec.dim, spec.n, Direction::Inverse, symmetry, 1.0 / spec.n as f64);
     let axes = vec![AxisTransform { output_len: spec.output_len, ..back }];
-    Fourier::Transform(Transform { axes, format }).apply::<B>(run, [product])
+    Fourier::Transform(Transform { axes, format }).apply::<B>([product])
 }

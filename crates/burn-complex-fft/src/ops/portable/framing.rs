@@ -4,12 +4,12 @@ use burn::tensor::{Int, Tensor, TensorData};
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::Values;
 use burn_complex::contract::floats::reshape;
-use burn_complex::contract::{Run, Values};
 use burn_complex::ops::sum::{of_reals, spread, sum};
 
 use super::rows::{as_floats, resize};
-use crate::ops::Fourier;
+use super::transform::transform;
 use crate::spec::ShortTime;
 
 /// The nearest format whose tensors have no axis of pairs.
@@ -38,13 +38,11 @@ pub(crate) fn analyze<B: Backend>(
     signal: Values<B>,
     window: FloatTensor<B>,
     spec: &ShortTime,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     let shape = spec.spectrum_shape(&signal.shape());
     let window = reshape::<B>(window, [1, 1, spec.frame.n].into());
     let frames = frames_of::<B>(signal, spec).map(|part| times::<B>(part, window.clone()));
-    Fourier::Transform(spec.transform_along(2, Format::Split))
-        .apply::<B>(run, [frames])
+    transform::<B>(frames, &spec.transform_along(2, Format::Split))
         .map(|part| reshape::<B>(B::float_swap_dims(part, 1, 2), shape.clone()))
         .into_format::<B>(spec.format)
 }
@@ -53,14 +51,12 @@ pub(crate) fn synthesize<B: Backend>(
     spectrum: Values<B>,
     window: FloatTensor<B>,
     spec: &ShortTime,
-    run: Run<B, Fourier>,
 ) -> Values<B> {
     let (n, dim, shape) = (spec.frame.n, spectrum.rank() - 2, spec.signal_shape(&spectrum.shape()));
     let rows = shape.num_elements() / spec.samples;
     let window = as_floats::<B, 3>(window, [1, 1, n]);
-    let mut signal = Fourier::Transform(spec.transform_along(dim, planar(spec.format)))
-        .apply::<B>(run, [spectrum])
-        .map(|part| {
+    let mut signal =
+        transform::<B>(spectrum, &spec.transform_along(dim, planar(spec.format))).map(|part| {
             let frames = as_floats::<B, 3>(part, [rows, n, spec.frames]).swap_dims(1, 2);
             overlap_add(
                 frames * of_reals(spread::<B>, window.clone(), [rows, spec.frames, n]),

@@ -10,10 +10,10 @@ use burn_complex::backend::{Format, Storage};
 use burn_complex::prelude::*;
 
 use super::rows::{as_complex, into_storage, resize};
-use crate::cache::Cache;
 use crate::formula::roots::{chirp, chirp_spectrum, min_bluestein_len, root};
 use crate::formula::smooth::is_smooth;
 use crate::spec::{AxisTransform, Direction, Symmetry, Transform};
+use burn_complex::contract::Cache;
 
 type Rows<B> = Tensor<B, 2, Complex>;
 
@@ -55,7 +55,7 @@ impl Table {
         dims: [usize; D],
         like: &Rows<B>,
     ) -> Tensor<B, D, Complex> {
-        let values = TABLES.get_or_insert(self, || {
+        let values = TABLES.get_or_insert(self, |_| {
             let values = self.values();
             let bytes = size_of_val(&values[..]);
             (Arc::new(values), bytes)

@@ -33,17 +33,9 @@ pub fn path<B: Backend>() -> Path {
 /// assert_eq!(path::<Twice>(), Path::Cpu);
 /// ```
 #[cfg(feature = "std")]
-pub fn register<B: super::NativeBackend>() {
-    route::register::<B, super::ElementwiseOp>();
-    route::register::<B, crate::ops::pass::Pass>();
-    route::register::<B, Product>();
-    route::register::<B, crate::ops::convolution::Convolution>();
-    route::register::<B, crate::ops::lstm::Recurrence>();
-    route::register::<B, crate::ops::scan::Prod>();
-    route::register::<B, crate::ops::scan::Scan>();
-    route::register::<B, crate::ops::movement::Movement>();
-    route::register::<B, crate::ops::sum::Sum>();
-    route::register::<B, crate::ops::sum::Spread>();
-    #[cfg(feature = "linalg")]
-    crate::ops::linalg::register::<B>();
+pub fn register<B: super::InterleavedOps>() {
+    #[cfg(feature = "autodiff")]
+    crate::ops::register::<burn_autodiff::Autodiff<B>>();
+    #[cfg(not(feature = "autodiff"))]
+    crate::ops::register::<B>();
 }

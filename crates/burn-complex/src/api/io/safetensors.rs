@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use burn::tensor::{DType, Element, Tensor, TensorCreationOptions, TensorData, bf16, f16};
+use burn::tensor::{BasicOps, DType, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
 use num_complex::Complex32;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo, TensorView};
 
-use super::{FileError, check_shape, into_tensor};
+use super::{FileError, Numbers, check_shape, into_tensor};
 use crate::{Complex, ComplexTensorExt, Layout};
 
 const FLOATS: [(Dtype, DType); 4] = [
@@ -97,17 +97,19 @@ impl SafetensorsReader {
 
     /// The names of the complex tensors, in order.
     pub fn names(&self) -> Vec<String> {
-        self.names_of(|dtype| dtype == Dtype::C64)
+        self.names_of(Numbers::Complex)
     }
 
     /// The names of the tensors of real floats, in order.
     pub fn real_names(&self) -> Vec<String> {
-        self.names_of(|dtype| FLOATS.iter().any(|float| float.0 == dtype))
+        self.names_of(Numbers::Real)
     }
 
-    fn names_of(&self, is_wanted: impl Fn(Dtype) -> bool) -> Vec<String> {
+    fn names_of(&self, numbers: Numbers) -> Vec<String> {
         let mut names = self.0.names();
-        names.retain(|name| self.0.get(name).is_some_and(|(info, _)| is_wanted(info.dtype)));
+        names.retain(|name| {
+            self.0.get(name).and_then(|(info, _)| dtype_of_floats(info.dtype, numbers)).is_some()
+        });
         names.sort();
         names
     }
@@ -118,26 +120,7 @@ impl SafetensorsReader {
         name: &str,
         options: impl Into<TensorCreationOptions<B>>,
     ) -> Result<Tensor<B, D, Complex<L>>, FileError> {
-        let mismatch = |reason| self.0.mismatch(reason);
-        let (info, bytes) = self.0.get(name).ok_or_else(|| {
-            mismatch(format!(
-                "no tensor is named {name:?}; the complex ones are {:?}",
-                self.names()
-            ))
-        })?;
-        if info.dtype != Dtype::C64 {
-            return Err(mismatch(format!(
-                "{name:?} is {:?}, not C64; `real_tensor` reads real floats",
-                info.dtype
-            )));
-        }
-        let floats: Vec<_> = bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-        let data = TensorData::from_bytes(
-            burn::tensor::Bytes::from_elems(floats),
-            &info.shape,
-            DType::F32,
-        );
-        into_tensor(data, options.into(), &self.0.path, &format!("{name:?}"))
+        self.load(name, options.into(), Numbers::Complex)
     }
 
     /// The tensor of real floats of that name.
@@ -146,34 +129,37 @@ impl SafetensorsReader {
         name: &str,
         options: impl Into<TensorCreationOptions<B>>,
     ) -> Result<Tensor<B, D>, FileError> {
-        let Some((info, bytes)) = self.0.get(name) else {
-            return Err(self.0.mismatch(format!(
-                "no tensor is named {name:?}; the real ones are {:?}",
-                self.real_names()
-            )));
+        self.load(name, options.into(), Numbers::Real)
+    }
+
+    fn load<B: Backend, const D: usize, K: BasicOps<B>>(
+        &self,
+        name: &str,
+        options: TensorCreationOptions<B>,
+        numbers: Numbers,
+    ) -> Result<Tensor<B, D, K>, FileError> {
+        let (kind, wanted) = match numbers {
+            Numbers::Complex => ("complex", "C64; `real_tensor` reads real floats"),
+            Numbers::Real => ("real", "real floats; `tensor` reads C64"),
         };
-        let Some(&(_, dtype)) = FLOATS.iter().find(|float| float.0 == info.dtype) else {
-            return Err(self.0.mismatch(format!(
-                "{name:?} is {:?}, not real floats; `tensor` reads C64",
-                info.dtype
-            )));
-        };
-        let data = match dtype {
-            DType::F16 => decoded(bytes, &info.shape, f16::from_le_bytes),
-            DType::BF16 => decoded(bytes, &info.shape, bf16::from_le_bytes),
-            DType::F32 => decoded(bytes, &info.shape, f32::from_le_bytes),
-            _ => decoded(bytes, &info.shape, f64::from_le_bytes),
-        };
-        into_tensor(data, options.into(), &self.0.path, &format!("{name:?}"))
+        let (info, bytes) = self.0.get(name).ok_or_else(|| {
+            let names = self.names_of(numbers);
+            self.0.mismatch(format!("no tensor is named {name:?}; the {kind} ones are {names:?}"))
+        })?;
+        let dtype = dtype_of_floats(info.dtype, numbers).ok_or_else(|| {
+            self.0.mismatch(format!("{name:?} is {:?}, not {wanted}", info.dtype))
+        })?;
+        let data = TensorData::from_bytes_vec(bytes.into(), &info.shape, dtype);
+        into_tensor(data, options, &self.0.path, &format!("{name:?}"))
     }
 }
 
-fn decoded<E: Element, const N: usize>(
-    bytes: &[u8],
-    shape: &[usize],
-    value: fn([u8; N]) -> E,
-) -> TensorData {
-    TensorData::new(bytes.as_chunks().0.iter().copied().map(value).collect(), shape)
+/// `None` unless `stored` holds such numbers.
+fn dtype_of_floats(stored: Dtype, numbers: Numbers) -> Option<DType> {
+    match numbers {
+        Numbers::Complex => (stored == Dtype::C64).then_some(DType::F32),
+        Numbers::Real => FLOATS.iter().find(|float| float.0 == stored).map(|float| float.1),
+    }
 }
 
 /// Gathers tensors, and writes them to a safetensors file.

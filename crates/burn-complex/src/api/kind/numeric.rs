@@ -2,6 +2,7 @@ use burn_backend::tensor::Numeric;
 use burn_backend::{Backend, DType, Distribution, Scalar, Shape};
 
 use crate::api::primitives::{elementwise, products, structure, sums};
+use crate::backend::ComplexTensorBackend;
 use crate::contract::floats::divide;
 use crate::formula::Function;
 use crate::ops::sum::{mean, sum};
@@ -106,7 +107,7 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn matmul(lhs: Self::Primitive, rhs: Self::Primitive) -> Self::Primitive {
-        products::matmul::<L::Backend>(lhs, rhs)
+        products::matmul::<L::Backend>([lhs, rhs].map(L::Backend::into_storage))
     }
 
     fn random(

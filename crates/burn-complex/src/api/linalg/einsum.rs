@@ -9,9 +9,9 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 use crate::backend::{ComplexTensorBackend, Format};
 use crate::contract::dtype::{in_at_least_f32, promote};
 use crate::contract::floats::reshape_of;
-use crate::contract::{self, Values, expect_one_device, only, zero_storage};
+use crate::contract::{Values, expect_one_device, only, zero_storage};
+use crate::ops::fused::map;
 use crate::ops::linalg::Matrix;
-use crate::ops::pass::map;
 use crate::ops::product::multiply;
 use crate::ops::sum::sum;
 use crate::plan::equation::{Equation, Label};
@@ -173,6 +173,6 @@ impl<B: Backend> Term<B> {
         if rhs.format() == Format::Real {
             lhs = lhs.into_format::<B>(format);
         }
-        Self::of(multiply::<B>(NAME, [lhs, rhs], None, format, contract::run::<B, _>), axes)
+        Self::of(multiply::<B>(NAME, [lhs, rhs], None, format), axes)
     }
 }

@@ -8,8 +8,8 @@ use burn_backend::{Backend, DType, Shape, TensorMetadata};
 use crate::backend::path;
 use crate::contract::dtype::{cast, wider, working_dtype};
 use crate::contract::{Values, expect_fits, expect_one_device, expect_room, limits, zero_storage};
+use crate::ops::fused::Fused;
 use crate::ops::linalg::Matrix;
-use crate::ops::pass::Pass;
 use crate::ops::sum::{of_reals, sum};
 use crate::storage::{loaded, loaded_real, stored};
 use crate::{Complex, ComplexTensorExt, Layout};
@@ -72,7 +72,9 @@ impl<B: Backend> Call<B> {
         let shape: Shape = self.batch.iter().copied().chain(size).collect();
         let (format, dtype) = (self.inputs[0].format(), working_dtype(self.dtype));
         expect_room(path::<B>(), self.name, &shape, format, dtype);
-        if let Some(limits) = limits::<B, Pass>(&B::float_device(self.inputs[0].first())) {
+        if let Some(limits) =
+            limits::<B, Fused>(&B::float_device(self.inputs[0].first()), DType::F32)
+        {
             expect_fits(self.name, &format.storage_shape(shape), dtype.size(), limits.buffer_bytes);
         }
     }

@@ -8,7 +8,7 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 use super::operands::Call;
 use crate::contract::dtype::{in_at_least_f32, promote};
 use crate::contract::{Form, expect_one_device, only, zero_storage};
-use crate::ops::pass::{Operand, Output, Parts, Port, evaluate};
+use crate::ops::fused::{Operand, Output, Parts, Port, evaluate};
 use crate::storage::{loaded, stored};
 use crate::{Complex, Layout};
 

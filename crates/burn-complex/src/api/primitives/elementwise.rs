@@ -13,7 +13,7 @@ use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
-use crate::ops::elementwise::broadcast_shape;
+use crate::ops::elementwise::{self, broadcast_shape};
 
 /// Applies `function` in the widest dtype of its operands.
 pub(crate) fn apply<C: ComplexTensorBackend>(
@@ -28,7 +28,7 @@ pub(crate) fn apply<C: ComplexTensorBackend>(
         return zero_storage::<Inner<C>>(format, shape, dtype, operands[0].first());
     }
     let promote = |operand: Storage<_>| operand.map(|part| cast::<Inner<C>>(part, dtype));
-    C::complex_elementwise(function.into(), operands.into_iter().map(promote).collect())
+    elementwise::apply::<Inner<C>>(function, operands.into_iter().map(promote).collect(), C::FORMAT)
 }
 
 pub(crate) fn unary<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Primitive<C> {
@@ -54,20 +54,12 @@ pub(crate) fn to_real<C: ComplexTensorBackend>(function: Function, z: Primitive<
     apply::<C>(function, vec![C::into_storage(z)]).into_first()
 }
 
-pub(crate) fn from_reals<C: ComplexTensorBackend>(
-    function: Function,
-    first: Floats<C>,
-    second: Floats<C>,
-) -> Primitive<C> {
-    C::from_storage(apply::<C>(function, vec![Storage::Real(first), Storage::Real(second)]))
-}
-
 pub(crate) fn into_parts<C: ComplexTensorBackend>(z: Primitive<C>) -> Parts<Floats<C>> {
     Parts::new(to_real::<C>(Function::RealPart, z.clone()), to_real::<C>(Function::ImagPart, z))
 }
 
 pub(crate) fn from_parts<C: ComplexTensorBackend>(parts: Parts<Floats<C>>) -> Primitive<C> {
-    from_reals::<C>(Function::Join, parts.re, parts.im)
+    C::from_storage(apply::<C>(Function::Join, [parts.re, parts.im].map(Storage::Real).into()))
 }
 
 pub(crate) fn full<C: ComplexTensorBackend>(
@@ -94,15 +86,7 @@ pub(crate) fn mul_real<C: ComplexTensorBackend>(
     z: Primitive<C>,
     factor: Floats<C>,
 ) -> Primitive<C> {
-    with_real::<C>(Function::MulReal, z, factor)
-}
-
-pub(crate) fn with_real<C: ComplexTensorBackend>(
-    function: Function,
-    z: Primitive<C>,
-    real: Floats<C>,
-) -> Primitive<C> {
-    C::from_storage(apply::<C>(function, vec![C::into_storage(z), Storage::Real(real)]))
+    C::from_storage(apply::<C>(Function::MulReal, vec![C::into_storage(z), Storage::Real(factor)]))
 }
 
 /// A one-element tensor of a real `value` that broadcasts against `like`.

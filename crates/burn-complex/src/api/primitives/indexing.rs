@@ -107,7 +107,7 @@ pub(crate) fn gather<C: ComplexTensorBackend>(
 }
 
 /// Whether Burn's `scatter_nd`, and so the gradient of its `gather_nd`, may lose terms at a repeated index.
-/// On a GPU its units race. `select` and `select_add` do not.
+/// On a GPU its threads race. `select` and `select_add` do not.
 fn may_race<C: ComplexTensorBackend>(z: &Primitive<C>, indices: &Indices<C>) -> bool {
     path::<Inner<C>>() != Path::Cpu && !z.shape().contains(&0) && !indices.shape().contains(&0)
 }

@@ -10,7 +10,6 @@ use super::elementwise::{analytic, binary, full, into_parts, mul_real};
 use super::structure::{device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
-use crate::contract::exactly;
 use crate::contract::floats::{Real, untracked};
 use crate::formula::{Analytic, Arithmetic, Function, Parts};
 use crate::ops::product::multiply;
@@ -20,22 +19,9 @@ fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primiti
     binary::<C>(Function::Mul, lhs, rhs)
 }
 
-/// The matrix product of a complex tensor and a real one, in either order.
-pub(crate) fn mixed_matmul<C: ComplexTensorBackend>(
-    operands: [Storage<Floats<C>>; 2],
-) -> Primitive<C> {
-    C::from_storage(multiply::<Inner<C>>("matmul", operands, None, C::FORMAT, C::complex_product))
-}
-
-pub(crate) fn matmul<C: ComplexTensorBackend>(
-    lhs: Primitive<C>,
-    rhs: Primitive<C>,
-) -> Primitive<C> {
-    let operands = [lhs, rhs].map(C::into_storage);
-    C::from_storage(multiply::<Inner<C>>("matmul", operands, None, C::FORMAT, |_, operands| {
-        let [lhs, rhs] = exactly(operands).map(C::from_storage);
-        vec![C::into_storage(C::complex_matmul(lhs, rhs))]
-    }))
+/// The matrix product of two tensors, one of which may be real.
+pub(crate) fn matmul<C: ComplexTensorBackend>(operands: [Storage<Floats<C>>; 2]) -> Primitive<C> {
+    C::from_storage(multiply::<Inner<C>>("matmul", operands, None, C::FORMAT))
 }
 
 pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {

@@ -12,17 +12,24 @@ use bytemuck::Pod;
 use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
 use crate::backend::{ComplexTensorBackend, Format, Path, Storage, path};
-use crate::contract::dtype::{wider, working_dtype};
+use crate::contract::dtype::{cast, wider, working_dtype};
 use crate::contract::floats::divide_tensor;
-use crate::contract::{Form, resolve_dims};
+use crate::contract::{Form, Values, resolve_dims};
 use crate::formula::{Analytic, Arithmetic, Function};
-use crate::ops::pass::{Z, map, reduce};
+use crate::ops::fused::{Z, map, reduce};
 use crate::ops::sum::{of_reals, packed, sum};
-use crate::storage::{loaded, loaded_real, stored};
+use crate::storage::{loaded, loaded_real, stored, stored_real};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
     tensor.into_primitive().tensor()
+}
+
+fn to_complex<B: Backend, const D: usize, L: Layout<B>>(
+    function: Function,
+    operands: impl Into<Vec<Values<B>>>,
+) -> Tensor<B, D, Complex<L>> {
+    loaded(elementwise::apply::<L::Backend>(function, operands.into()))
 }
 
 fn to_real<B: Backend, const D: usize, L: Layout<B>>(
@@ -58,11 +65,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> Sealed for Tensor<B, D, Complex<L
 
 impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor<B, D, Complex<L>> {
     fn from_parts(re: Tensor<B, D>, im: Tensor<B, D>) -> Self {
-        Self::from_primitive(elementwise::from_reals::<L::Backend>(
-            Function::Join,
-            floats(re),
-            floats(im),
-        ))
+        to_complex(Function::Join, [re, im].map(stored_real))
     }
 
     fn from_real(re: Tensor<B, D>) -> Self {
@@ -70,12 +73,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn from_polar(magnitude: Tensor<B, D>, angle: Tensor<B, D>) -> Self {
-        let (magnitude, angle) = (floats(magnitude), floats(angle));
-        Self::from_primitive(elementwise::from_reals::<L::Backend>(
-            Function::Polar,
-            magnitude,
-            angle,
-        ))
+        to_complex(Function::Polar, [magnitude, angle].map(stored_real))
     }
 
     fn from_angle(angle: Tensor<B, D>) -> Self {
@@ -89,8 +87,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             "from_pairs: a complex tensor of rank {D} needs {} axes, the last of length 2, got {shape}",
             D + 1
         );
-        let storage = Storage::Interleaved(floats(pairs)).into_format::<B>(L::Backend::FORMAT);
-        Self::from_primitive(L::Backend::from_storage(storage))
+        loaded(Storage::Interleaved(floats(pairs)).into_format::<B>(L::Backend::FORMAT))
     }
 
     fn from_complex<F: Element + Pod>(
@@ -152,25 +149,21 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             "into_pairs: a complex tensor of rank {D} gives rank {}, not {D2}",
             D + 1
         );
-        let storage = L::Backend::into_storage(self.into_primitive());
-        let pairs = storage.into_format::<B>(Format::Interleaved).into_first();
+        let pairs = stored(self).into_format::<B>(Format::Interleaved).into_first();
         loaded_real(packed::<B>(Storage::Real(pairs)))
     }
 
     fn into_layout<L2: Layout<B>>(self) -> Tensor<B, D, Complex<L2>> {
         if L::Backend::FORMAT == L2::Backend::FORMAT {
-            let storage = L::Backend::into_storage(self.into_primitive());
-            return Tensor::from_primitive(L2::Backend::from_storage(storage));
+            return loaded(stored(self));
         }
         let parts = elementwise::into_parts::<L::Backend>(self.into_primitive());
         Tensor::from_primitive(elementwise::from_parts::<L2::Backend>(parts))
     }
 
     fn cast(self, dtype: impl Into<FloatDType>) -> Self {
-        Self::from_primitive(structure::cast::<L::Backend>(
-            self.into_primitive(),
-            dtype.into().into(),
-        ))
+        let dtype = dtype.into().into();
+        loaded(stored(self).map(|part| cast::<B>(part, dtype)))
     }
 
     fn real(self) -> Tensor<B, D> {
@@ -194,10 +187,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn conj(self) -> Self {
-        Self::from_primitive(elementwise::unary::<L::Backend>(
-            Function::Conj,
-            self.into_primitive(),
-        ))
+        to_complex(Function::Conj, [stored(self)])
     }
 
     fn adjoint(self) -> Self {
@@ -205,17 +195,11 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn recip(self) -> Self {
-        Self::from_primitive(elementwise::analytic::<L::Backend>(
-            Analytic::Recip,
-            self.into_primitive(),
-        ))
+        to_complex(Function::Analytic(Analytic::Recip), [stored(self)])
     }
 
     fn expm1(self) -> Self {
-        Self::from_primitive(elementwise::analytic::<L::Backend>(
-            Analytic::Expm1,
-            self.into_primitive(),
-        ))
+        to_complex(Function::Analytic(Analytic::Expm1), [stored(self)])
     }
 
     fn compress(self, power: f64) -> Self {
@@ -246,15 +230,11 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn mul_real(self, factor: Tensor<B, D>) -> Self {
-        Self::from_primitive(elementwise::mul_real::<L::Backend>(
-            self.into_primitive(),
-            floats(factor),
-        ))
+        to_complex(Function::MulReal, [stored(self), stored_real(factor)])
     }
 
     fn div_real(self, divisor: Tensor<B, D>) -> Self {
-        let (z, divisor) = (self.into_primitive(), floats(divisor));
-        Self::from_primitive(elementwise::with_real::<L::Backend>(Function::DivReal, z, divisor))
+        to_complex(Function::DivReal, [stored(self), stored_real(divisor)])
     }
 
     fn add_real(self, term: Tensor<B, D>) -> Self {
@@ -262,15 +242,11 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn matmul_real(self, rhs: Tensor<B, D>) -> Self {
-        let lhs = L::Backend::into_storage(self.into_primitive());
-        let rhs = Storage::Real(rhs.into_primitive().tensor());
-        Self::from_primitive(products::mixed_matmul::<L::Backend>([lhs, rhs]))
+        Self::from_primitive(products::matmul::<L::Backend>([stored(self), stored_real(rhs)]))
     }
 
     fn real_matmul(lhs: Tensor<B, D>, rhs: Self) -> Self {
-        let lhs = Storage::Real(lhs.into_primitive().tensor());
-        let rhs = L::Backend::into_storage(rhs.into_primitive());
-        Self::from_primitive(products::mixed_matmul::<L::Backend>([lhs, rhs]))
+        Self::from_primitive(products::matmul::<L::Backend>([stored_real(lhs), stored(rhs)]))
     }
 
     fn vdot(self, other: Self) -> Self {
@@ -355,7 +331,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         if require_grad && self.is_require_grad() {
             return self;
         }
-        let parts = L::Backend::into_storage(self.clone().into_primitive()).into_vec();
+        let parts = stored(self.clone()).into_vec();
         assert!(
             !require_grad || !parts.iter().any(B::float_is_require_grad),
             "require_grad: this tensor was made from a tracked one, so it is no leaf; `detach` it first"
@@ -366,8 +342,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn is_require_grad(&self) -> bool {
-        let storage = L::Backend::into_storage(self.clone().into_primitive());
-        storage.into_vec().iter().all(B::float_is_require_grad)
+        stored(self.clone()).into_vec().iter().all(B::float_is_require_grad)
     }
 
     fn detach(self) -> Self {

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 use burn_flex::{Flex, FlexTensor};
 
 use super::{CpuBackend, CpuFloat, CpuView};
-use crate::contract::{NativeBackend, Op, Path, Values};
+use crate::contract::{InterleavedOps, Op, Path, Values};
 
 impl CpuBackend for Flex {
     fn view<F: CpuFloat>(tensor: &FlexTensor) -> CpuView<'_, F> {
@@ -29,7 +29,7 @@ impl CpuBackend for Flex {
     }
 }
 
-impl NativeBackend for Flex {
+impl InterleavedOps for Flex {
     const PATH: Path = Path::Cpu;
 
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {

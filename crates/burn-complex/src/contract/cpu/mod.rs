@@ -12,11 +12,10 @@ use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata};
 
 use super::checks::admit;
 use super::dtype::{in_at_least_f32, working_dtype};
-use super::{Op, Path, Values, expect_room, run_portable};
+use super::{Op, Path, Values, expect_room};
 
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
 pub use crate::cpu::{CpuFloat, CpuView};
-pub use crate::plan::axes::{Axis, merged_axes};
 
 /// A backend whose float tensors can be read in place.
 pub trait CpuBackend: Backend {
@@ -39,13 +38,13 @@ fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         expect_room(Path::Cpu, op.name(), &output.shape, output.format, dtype);
     }
     if !op.has_kernels() || op.takes_halves() && inputs[0].dtype().size() < size_of::<f32>() {
-        return run_portable::<B, O>(op, inputs);
+        return op.portable::<B>(inputs);
     }
     in_at_least_f32::<B>(inputs, |inputs| {
         let outputs = match inputs[0].dtype() {
             DType::F64 => op.cpu::<B, f64>(&inputs),
             _ => op.cpu::<B, f32>(&inputs),
         };
-        outputs.unwrap_or_else(|| op.portable::<B>(inputs, run::<B, O>))
+        outputs.unwrap_or_else(|| op.portable::<B>(inputs))
     })
 }

@@ -7,7 +7,7 @@ use burn_ndarray::{
 };
 
 use super::{CpuBackend, CpuFloat, CpuView};
-use crate::contract::{NativeBackend, Op, Path, Values};
+use crate::contract::{InterleavedOps, Op, Path, Values};
 
 impl<E: FloatNdArrayElement, I: IntNdArrayElement, Q: QuantElement> CpuBackend for NdArray<E, I, Q>
 where
@@ -38,7 +38,7 @@ where
     }
 }
 
-impl<E: FloatNdArrayElement, I: IntNdArrayElement, Q: QuantElement> NativeBackend
+impl<E: FloatNdArrayElement, I: IntNdArrayElement, Q: QuantElement> InterleavedOps
     for NdArray<E, I, Q>
 where
     NdArrayTensor: From<SharedArray<E>> + From<SharedArray<I>>,

@@ -6,7 +6,7 @@
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
-use super::Planes;
+use super::Operand;
 use super::panel::Panel;
 use super::walk::{Run, for_each_run};
 use crate::cpu::CpuFloat;
@@ -44,8 +44,8 @@ fn pieces(
 
 pub(super) fn contract<F: CpuFloat>(
     contraction: &Contraction,
-    operands: [Planes<'_, F>; 2],
-    bias: Option<Planes<'_, F>>,
+    operands: [Operand<'_, F>; 2],
+    bias: Option<Operand<'_, F>>,
     output: &Output<'_, F>,
 ) {
     let Contraction { batch, rows, columns, depth, .. } = *contraction;
@@ -94,8 +94,8 @@ pub(super) fn contract<F: CpuFloat>(
 /// One thread's memory.
 struct Worker<'a, F> {
     contraction: &'a Contraction,
-    operands: [Planes<'a, F>; 2],
-    bias: Option<(Planes<'a, F>, Panel<F>)>,
+    operands: [Operand<'a, F>; 2],
+    bias: Option<(Operand<'a, F>, Panel<F>)>,
     panels: [Panel<F>; 2],
     /// For each part of `rhs` and each column, the rows of each part of `lhs`.
     sums: Vec<F>,
@@ -104,8 +104,8 @@ struct Worker<'a, F> {
 impl<'a, F: CpuFloat> Worker<'a, F> {
     fn new(
         contraction: &'a Contraction,
-        operands: [Planes<'a, F>; 2],
-        bias: Option<Planes<'a, F>>,
+        operands: [Operand<'a, F>; 2],
+        bias: Option<Operand<'a, F>>,
     ) -> Self {
         let (bias, panels) = (bias.map(|bias| (bias, Panel::new())), [Panel::new(), Panel::new()]);
         Self { contraction, operands, bias, panels, sums: Vec::new() }
@@ -167,14 +167,14 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
         if parts == 2 {
             self.combine(rows, columns);
         }
-        if let (Some(view), Some((planes, panel))) = (&self.contraction.bias, &mut self.bias) {
+        if let (Some(view), Some((operand, panel))) = (&self.contraction.bias, &mut self.bias) {
             // A bias follows the rows or the columns, never both.
             let follows_rows = view.across.is_empty();
             let own = match follows_rows {
                 true => [block.rows.clone(), 0..1],
                 false => [0..1, block.columns.clone()],
             };
-            panel.load(view, *planes, block.batch, own);
+            panel.load(view, *operand, block.batch, own);
             let [line, step] = panel.strides;
             for (at, sums) in self.sums.chunks_exact_mut(rows).take(parts * columns).enumerate() {
                 let (column, part) = (at / parts, at % parts);

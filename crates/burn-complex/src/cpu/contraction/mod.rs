@@ -12,14 +12,14 @@ use crate::plan::storage::Storage;
 
 /// The floats of a tensor. Part `p` of the value at offset `at` is `parts[p][at · spacing]`.
 #[derive(Clone, Copy)]
-pub(crate) struct Planes<'a, F> {
+pub(crate) struct Operand<'a, F> {
     parts: [&'a [F]; 2],
     /// 1 for a real tensor, and else 2.
     count: usize,
     spacing: usize,
 }
 
-impl<'a, F> Planes<'a, F> {
+impl<'a, F> Operand<'a, F> {
     pub fn new(floats: Storage<&'a [F]>) -> Self {
         match floats {
             Storage::Real(values) => Self { parts: [values, &[]], count: 1, spacing: 1 },
@@ -38,8 +38,8 @@ impl<'a, F> Planes<'a, F> {
 /// Runs `contraction` on all cores. The result does not depend on how many there are.
 pub(crate) fn contract<F: CpuFloat>(
     contraction: &Contraction,
-    operands: [Planes<'_, F>; 2],
-    bias: Option<Planes<'_, F>>,
+    operands: [Operand<'_, F>; 2],
+    bias: Option<Operand<'_, F>>,
     output: Storage<&mut [F]>,
 ) {
     let output = Output::new(output);

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::Planes;
+use super::Operand;
 use super::walk::{Run, for_each_run};
 use crate::cpu::CpuFloat;
 use crate::plan::contraction::View;
@@ -26,7 +26,7 @@ impl<F: CpuFloat> Panel<F> {
     pub fn load(
         &mut self,
         view: &View,
-        planes: Planes<'_, F>,
+        operand: Operand<'_, F>,
         batch: usize,
         block: [Range<usize>; 2],
     ) {
@@ -36,17 +36,17 @@ impl<F: CpuFloat> Panel<F> {
         }
         self.held = wanted;
         let ([lines, steps], runs_across) = (block.each_ref().map(Range::len), view.runs_across());
-        self.strides = if runs_across { [steps, 1] } else { [1, planes.count * lines] };
+        self.strides = if runs_across { [steps, 1] } else { [1, operand.count * lines] };
         if !view.windows.is_empty() {
             self.floats.clear();
         }
-        self.floats.resize(planes.count * lines * steps, F::zero());
+        self.floats.resize(operand.count * lines * steps, F::zero());
 
         let (pitch, part_distance) =
             (self.strides[usize::from(!runs_across)], lines * self.strides[0]);
         for_each_run(view, batch, block, runs_across, |Run { line, within, offset, stride }| {
-            let (start, step) = (offset * planes.spacing, stride * planes.spacing as isize);
-            for (part, source) in planes.parts().iter().enumerate() {
+            let (start, step) = (offset * operand.spacing, stride * operand.spacing as isize);
+            for (part, source) in operand.parts().iter().enumerate() {
                 let target =
                     &mut self.floats[part * part_distance + line * pitch..][within.clone()];
                 match step {

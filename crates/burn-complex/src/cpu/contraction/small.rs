@@ -3,7 +3,7 @@
 use alloc::{vec, vec::Vec};
 use core::array::from_fn;
 
-use super::Planes;
+use super::Operand;
 use super::walk::locate;
 use crate::cpu::CpuFloat;
 use crate::cpu::fill::for_each;
@@ -37,7 +37,7 @@ fn offsets(view: &View, lines: usize, steps: usize) -> Vec<isize> {
 
 pub(super) fn contract<F: CpuFloat>(
     contraction: &Contraction,
-    operands: [Planes<'_, F>; 2],
+    operands: [Operand<'_, F>; 2],
     output: &Output<'_, F>,
 ) {
     let Contraction { batch, rows, columns, depth, .. } = *contraction;
@@ -53,7 +53,7 @@ pub(super) fn contract<F: CpuFloat>(
                 from_fn(|lane| locate(&view.batch, (first + lane).min(batch - 1)).offset)
             };
             for side in 0..2 {
-                let (matrices, Planes { parts, spacing, .. }) =
+                let (matrices, Operand { parts, spacing, .. }) =
                     (matrices(views[side]), operands[side]);
                 let sign = if views[side].conjugate { -F::one() } else { F::one() };
                 for (value, offset) in loaded[side].iter_mut().zip(&reads[side]) {

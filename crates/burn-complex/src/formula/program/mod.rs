@@ -101,7 +101,7 @@ pub(crate) struct Program {
 }
 
 /// What one walk over all positions does.
-pub(crate) struct Sweep {
+pub(crate) struct Stage {
     /// The outputs that it writes.
     pub outputs: Vec<usize>,
     /// The sums that it gathers, each with its term.
@@ -138,7 +138,7 @@ impl Program {
     }
 
     /// Does all that the sums of `stage` make possible.
-    pub fn sweep(&self, stage: u8) -> Sweep {
+    pub fn stage(&self, stage: u8) -> Stage {
         let is_due = |&at: &usize| {
             let Written { floats, is_reduced } = &self.outputs[at];
             !is_reduced && floats.iter().map(|&node| self.roles[node].stage).max() == Some(stage)
@@ -148,7 +148,7 @@ impl Program {
             self.sums().filter(|&(_, term)| self.roles[term].stage == stage).collect();
         let mut roots = self.floats_of(outputs.iter().copied());
         roots.extend(sums.iter().map(|&(_, term)| term));
-        Sweep { outputs, sums, roots }
+        Stage { outputs, sums, roots }
     }
 
     /// The steps that `roots` need, in order, short of what lies behind a sum or a known value.

@@ -1,4 +1,4 @@
-//! A unit for each few outputs, where a tile would be mostly empty: many small matrices, and
+//! A thread for each few outputs, where a tile would be mostly empty: many small matrices, and
 //! depthwise convolutions.
 
 use cubecl::prelude::*;
@@ -10,9 +10,9 @@ use crate::plan::storage::Format;
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Extent {
-    pub units: usize,
-    /// The units that share a column. Each takes rows that far apart.
-    pub units_down: FastDivmod<usize>,
+    pub threads: usize,
+    /// The threads that share a column. Each takes rows that far apart.
+    pub threads_down: FastDivmod<usize>,
     pub columns: FastDivmod<usize>,
     pub row_distance: usize,
     pub rows: usize,
@@ -31,20 +31,20 @@ pub(super) fn contract_directly<F: Float, L: Size, R: Size, B: Size, O: Size>(
     bias: &Sequence<View>,
     output: &View,
     extent: &Extent,
-    #[comptime] rows_per_unit: usize,
+    #[comptime] rows_per_thread: usize,
     #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
-    if ABSOLUTE_POS >= extent.units {
+    if ABSOLUTE_POS >= extent.threads {
         terminate!();
     }
-    let (rest, first_row) = extent.units_down.div_mod(ABSOLUTE_POS);
+    let (rest, first_row) = extent.threads_down.div_mod(ABSOLUTE_POS);
     let (batch, column) = extent.columns.div_mod(rest);
 
     let mut lines = Sequence::<Place>::new();
-    let mut sums = Array::<Pair<F>>::new(rows_per_unit);
+    let mut sums = Array::<Pair<F>>::new(rows_per_thread);
     #[unroll]
-    for at in 0..rows_per_unit {
+    for at in 0..rows_per_thread {
         let row = min(first_row + at * extent.row_distance, extent.rows - 1);
         lines.push(lhs.line(lhs.matrix(batch), row));
         if comptime![bias.len() == 0] {
@@ -61,7 +61,7 @@ pub(super) fn contract_directly<F: Float, L: Size, R: Size, B: Size, O: Size>(
         let factor = read::<F, R>(rhs_parts, rhs, &rhs_line, &rhs.step(depth), true);
         let step = lhs.step(depth);
         #[unroll]
-        for at in 0..rows_per_unit {
+        for at in 0..rows_per_thread {
             let value = read::<F, L>(lhs_parts, lhs, lines.index(at), &step, true);
             sums[at] = fma(value, Pair::<F>::new(factor[0]), sums[at]);
             if comptime![rhs.format != Format::Real] {
@@ -72,7 +72,7 @@ pub(super) fn contract_directly<F: Float, L: Size, R: Size, B: Size, O: Size>(
 
     let step = output.step(column);
     #[unroll]
-    for at in 0..rows_per_unit {
+    for at in 0..rows_per_thread {
         let row = first_row + at * extent.row_distance;
         let line = output.line(output.matrix(batch), row);
         let mut values = Sequence::<Pair<F>>::new();

@@ -11,11 +11,11 @@ use super::direct::{ExtentLaunch, contract_directly};
 use super::partials::{FLOATS, SHARES, add_partials};
 use super::tiled::{GridLaunch, contract_tiles};
 use super::view::{DigitLaunch, ViewLaunch, WindowLaunch};
-use crate::kernel::{INDEPENDENT_UNITS, REVISION, bind, limits};
+use crate::kernel::{INDEPENDENT_THREADS, REVISION, bind, limits};
 use crate::plan::contraction::{Contraction, Digit, View};
 use crate::plan::limits::Limits;
 use crate::plan::method::Method;
-use crate::plan::tile::{SLAB, TEAM, Tiling};
+use crate::plan::tile::{SLAB, Tiling, WARP};
 
 /// A device, and the float type to compute in.
 pub struct Gpu<'a, R: Runtime> {
@@ -38,7 +38,7 @@ impl<R: Runtime> Gpu<'_, R> {
         let (hardware, tf32) = (&properties.hardware, ElemType::Float(FloatKind::TF32).into());
         let product =
             MmaConfig { a_type: tf32, b_type: tf32, cd_type: self.dtype, m: 16, n: 8, k: 8 };
-        let tensor_cores = [hardware.plane_size_min, hardware.plane_size_max] == [TEAM as u32; 2]
+        let tensor_cores = [hardware.plane_size_min, hardware.plane_size_max] == [WARP as u32; 2]
             && properties.features.matmul.mma.contains(&product);
         Limits { tensor_cores, ..limits(self.client, self.dtype) }
     }
@@ -47,8 +47,8 @@ impl<R: Runtime> Gpu<'_, R> {
     /// start at a multiple of 16 bytes.
     pub fn contract(&self, contraction: &Contraction, method: Method, buffers: Buffers<'_>) {
         let (tiling, slabs_per_split) = match method {
-            Method::Direct { rows_per_unit } => {
-                return self.directly(contraction, rows_per_unit, buffers);
+            Method::Direct { rows_per_thread } => {
+                return self.directly(contraction, rows_per_thread, buffers);
             }
             Method::Tiled { tiling, slabs_per_split } => (tiling, slabs_per_split),
         };
@@ -64,7 +64,7 @@ impl<R: Runtime> Gpu<'_, R> {
         let scratch = |_| self.client.empty(splits * len * self.dtype.size());
         let partials: Vec<_> = buffers.output.iter().map(scratch).collect();
         self.by_tiles(contraction, tiling, split_depth, Buffers { output: &partials, ..buffers });
-        // SAFETY: units past `len` touch no buffer, and `partials` hold `splits` times as much.
+        // SAFETY: threads past `len` touch no buffer, and `partials` hold `splits` times as much.
         unsafe {
             add_partials::launch_unchecked::<R>(
                 self.client,
@@ -109,12 +109,12 @@ impl<R: Runtime> Gpu<'_, R> {
         let [lhs_size, rhs_size, bias_size, output_size] = value_sizes(contraction);
         // SAFETY: surplus cubes stop at once. Rows and columns past the end are clamped on load and
         // skipped on store, the depth is guarded, and a view has a window on each axis that its
-        // counters can leave. A sweep is wide only where its whole load lies in one line.
+        // counters can leave. A pattern is wide only where its whole load lies in one line.
         unsafe {
             contract_tiles::launch_unchecked::<R>(
                 self.client,
                 self.cubes(cubes),
-                CubeDim::new_1d(tiling.tile.units() as u32),
+                CubeDim::new_1d(tiling.tile.threads() as u32),
                 addresses,
                 lhs_size * tiling.lhs.width,
                 rhs_size * tiling.rhs.width,
@@ -136,19 +136,19 @@ impl<R: Runtime> Gpu<'_, R> {
         }
     }
 
-    fn directly(&self, contraction: &Contraction, rows_per_unit: usize, buffers: Buffers<'_>) {
+    fn directly(&self, contraction: &Contraction, rows_per_thread: usize, buffers: Buffers<'_>) {
         let Contraction { batch, rows, columns, depth, .. } = *contraction;
-        let units_down = rows.div_ceil(rows_per_unit);
-        let units = batch * columns * units_down;
-        let cube_dim = INDEPENDENT_UNITS;
+        let threads_down = rows.div_ceil(rows_per_thread);
+        let threads = batch * columns * threads_down;
+        let cube_dim = INDEPENDENT_THREADS;
         let addresses = self.address_type(contraction, buffers);
         let [lhs_size, rhs_size, bias_size, output_size] = value_sizes(contraction);
-        // SAFETY: surplus units stop at once. Rows past the end are clamped on load and skipped on
+        // SAFETY: surplus threads stop at once. Rows past the end are clamped on load and skipped on
         // store, and a view has a window on each axis that its counters can leave.
         unsafe {
             contract_directly::launch_unchecked::<R>(
                 self.client,
-                calculate_cube_count_elemwise(self.client, units, cube_dim),
+                calculate_cube_count_elemwise(self.client, threads, cube_dim),
                 cube_dim,
                 addresses,
                 lhs_size,
@@ -163,8 +163,8 @@ impl<R: Runtime> Gpu<'_, R> {
                 view(&contraction.rhs, addresses),
                 contraction.bias.iter().map(|bias| view(bias, addresses)).collect(),
                 view(&contraction.output, addresses),
-                ExtentLaunch::new(units, units_down, columns, units_down, rows, depth),
-                rows_per_unit,
+                ExtentLaunch::new(threads, threads_down, columns, threads_down, rows, depth),
+                rows_per_thread,
                 REVISION,
                 self.dtype,
             );

@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use super::view::{Loaded, Pair, Parts, Place, View, load, value};
-use crate::plan::tile::{BLOCK, Multiplier, SLAB, Sweep};
+use crate::plan::tile::{BLOCK, LoadPattern, Multiplier, SLAB};
 
 /// Tensor cores drop the low 13 bits of a float. Growing it by half of their range, on average, makes
 /// that a rounding. Unlike an addition to the bits, this keeps every NaN, and a cast costs four times
@@ -11,21 +11,27 @@ use crate::plan::tile::{BLOCK, Multiplier, SLAB, Sweep};
 const TF32_ROUNDING: f32 = 1.0 + core::f32::consts::LN_2 / 2048.0;
 
 /// Where shared memory holds a `slot` of the depth for the line at `position`. Indices add up if the
-/// positions have no bit in common, so a unit needs one at run time and the rest are constants.
+/// positions have no bit in common, so a thread needs one at run time and the rest are constants.
 #[cube]
-pub(super) fn shared_index(position: usize, slot: usize, #[comptime] sweep: Sweep) -> usize {
-    let pitch = comptime![sweep.pitch()];
-    if comptime![sweep.along_depth] {
+pub(super) fn shared_index(
+    position: usize,
+    slot: usize,
+    #[comptime] pattern: LoadPattern,
+) -> usize {
+    let pitch = comptime![pattern.pitch()];
+    if comptime![pattern.along_depth] {
         position * pitch + slot
     } else {
-        slot * pitch + position + position / comptime![sweep.gaps().0] * comptime![sweep.gaps().1]
+        slot * pitch
+            + position
+            + position / comptime![pattern.gaps().0] * comptime![pattern.gaps().1]
     }
 }
 
-/// Deals each run of lines out to as many blocks, so that one unit computes the whole run.
+/// Deals each run of lines out to as many blocks, so that one thread computes the whole run.
 #[cube]
-fn position_of(line: usize, #[comptime] sweep: Sweep) -> usize {
-    let run = comptime![sweep.run];
+fn position_of(line: usize, #[comptime] pattern: LoadPattern) -> usize {
+    let run = comptime![pattern.run];
     let group = comptime![run * BLOCK];
     line / group * group + line % run * BLOCK + line % group / run
 }
@@ -36,17 +42,17 @@ fn slot_of(step: usize) -> usize {
     step % 4 * 4 + step / 4
 }
 
-/// A unit's part in the copy.
+/// A thread's part in the copy.
 #[derive(CubeType)]
 pub(super) struct Loader<F: Float, N: Size> {
-    /// This unit's first step into a slab, and where shared memory holds its first value.
+    /// This thread's first step into a slab, and where shared memory holds its first value.
     step: usize,
     index: usize,
     lines: Sequence<Place>,
     first: Array<Vector<F, N>>,
     second: Array<Vector<F, N>>,
     #[cube(comptime)]
-    sweep: Sweep,
+    pattern: LoadPattern,
 }
 
 #[cube]
@@ -57,65 +63,65 @@ impl<F: Float, N: Size> Loader<F, N> {
         batch: usize,
         start: usize,
         len: usize,
-        #[comptime] sweep: Sweep,
+        #[comptime] pattern: LoadPattern,
     ) -> Loader<F, N> {
-        let lanes = comptime![sweep.lanes()];
-        let fast = UNIT_POS as usize % lanes * comptime![sweep.width];
+        let lanes = comptime![pattern.lanes()];
+        let fast = UNIT_POS as usize % lanes * comptime![pattern.width];
         let slow = UNIT_POS as usize / lanes;
-        let line = if comptime![sweep.along_depth] { slow } else { fast };
-        let step = if comptime![sweep.along_depth] { fast } else { slow };
+        let line = if comptime![pattern.along_depth] { slow } else { fast };
+        let step = if comptime![pattern.along_depth] { fast } else { slow };
 
-        let last = len - comptime![if sweep.along_depth { 1 } else { sweep.width }];
+        let last = len - comptime![if pattern.along_depth { 1 } else { pattern.width }];
         let matrix = view.matrix(batch);
         let mut lines = Sequence::<Place>::new();
         #[unroll]
-        for round in 0..comptime![sweep.rounds()[0].0] {
-            let own = start + line + comptime![round * sweep.rounds()[0].1];
+        for round in 0..comptime![pattern.rounds()[0].0] {
+            let own = start + line + comptime![round * pattern.rounds()[0].1];
             lines.push(view.line(matrix, min(own, last)));
         }
-        let loads = comptime![sweep.rounds()[0].0 * sweep.rounds()[1].0];
-        let index = shared_index(position_of(line, sweep), slot_of(step), sweep);
+        let loads = comptime![pattern.rounds()[0].0 * pattern.rounds()[1].0];
+        let index = shared_index(position_of(line, pattern), slot_of(step), pattern);
         Loader::<F, N> {
             step,
             index,
             lines,
             first: Array::new(loads),
             second: Array::new(loads),
-            sweep,
+            pattern,
         }
     }
 
-    /// Whether a round of this unit lies inside the slab.
+    /// Whether a round of this thread lies inside the slab.
     fn takes_part(&self, #[comptime] line_round: usize, #[comptime] step_round: usize) -> bool {
-        let sweep = comptime![self.sweep];
-        let (round, len) = comptime![match sweep.along_depth {
-            true => (line_round, sweep.lines),
+        let pattern = comptime![self.pattern];
+        let (round, len) = comptime![match pattern.along_depth {
+            true => (line_round, pattern.lines),
             false => (step_round, SLAB),
         }];
-        let distance = comptime![sweep.units / sweep.lanes()];
+        let distance = comptime![pattern.threads / pattern.lanes()];
         if comptime![(round + 1) * distance <= len] {
             true.runtime()
         } else {
-            (UNIT_POS as usize) < comptime![(len - round * distance) * sweep.lanes()]
+            (UNIT_POS as usize) < comptime![(len - round * distance) * pattern.lanes()]
         }
     }
 
     /// Starts the loads of the slab from `start`. The depth ends at `end`, and zeros follow.
     pub fn fetch(&mut self, parts: &Parts<F, N>, view: &View, start: usize, end: usize) {
-        let sweep = comptime![self.sweep];
-        let lines = comptime![sweep.rounds()[0].0];
+        let pattern = comptime![self.pattern];
+        let lines = comptime![pattern.rounds()[0].0];
         #[unroll]
-        for step_round in 0..comptime![sweep.rounds()[1].0] {
-            let depth = start + self.step + comptime![step_round * sweep.rounds()[1].1];
+        for step_round in 0..comptime![pattern.rounds()[1].0] {
+            let depth = start + self.step + comptime![step_round * pattern.rounds()[1].1];
             let step = view.step(depth);
-            let is_inside = if comptime![sweep.is_ragged] { depth < end } else { true.runtime() };
+            let is_inside = if comptime![pattern.is_ragged] { depth < end } else { true.runtime() };
             #[unroll]
             for line_round in 0..lines {
                 let line = self.lines.index(line_round);
                 let wanted = is_inside && self.takes_part(line_round, step_round);
                 let exist = view.holds(line, &step, wanted);
                 let loaded =
-                    load::<F, N>(parts, line.offset + step.offset, exist, comptime![sweep.width]);
+                    load::<F, N>(parts, line.offset + step.offset, exist, comptime![pattern.width]);
                 self.first[comptime![step_round * lines + line_round]] = loaded.first;
                 self.second[comptime![step_round * lines + line_round]] = loaded.second;
             }
@@ -130,23 +136,25 @@ impl<F: Float, N: Size> Loader<F, N> {
         base: usize,
         #[comptime] multiplier: Multiplier,
     ) {
-        let sweep = comptime![self.sweep];
-        let lines = comptime![sweep.rounds()[0].0];
+        let pattern = comptime![self.pattern];
+        let lines = comptime![pattern.rounds()[0].0];
         let scale = comptime![if multiplier == Multiplier::Tf32 { TF32_ROUNDING } else { 1.0 }];
         #[unroll]
-        for at in 0..comptime![sweep.rounds()[1].0 * lines] {
+        for at in 0..comptime![pattern.rounds()[1].0 * lines] {
             if self.takes_part(comptime![at % lines], comptime![at / lines]) {
                 let loaded = Loaded::<F, N> { first: self.first[at], second: self.second[at] };
                 #[unroll]
-                for lane in 0..comptime![sweep.width] {
+                for lane in 0..comptime![pattern.width] {
                     let index = comptime![{
-                        let [(_, line_distance), (_, step_distance)] = sweep.rounds();
+                        let [(_, line_distance), (_, step_distance)] = pattern.rounds();
                         let (line, step) = (at % lines * line_distance, at / lines * step_distance);
-                        match sweep.along_depth {
-                            true => shared_index(line, slot_of(step + lane), sweep),
-                            false => {
-                                shared_index(position_of(line + lane, sweep), slot_of(step), sweep)
-                            }
+                        match pattern.along_depth {
+                            true => shared_index(line, slot_of(step + lane), pattern),
+                            false => shared_index(
+                                position_of(line + lane, pattern),
+                                slot_of(step),
+                                pattern,
+                            ),
                         }
                     }];
                     shared[base + self.index + index] = value::<F, N>(loaded, view, lane, scale);

@@ -1,4 +1,4 @@
-//! The kernels of every matrix product, convolution and sum.
+//! The kernels of matrix products and convolutions.
 #![allow(clippy::len_zero, reason = "a `Sequence` has no `is_empty`")]
 
 mod direct;

@@ -1,15 +1,15 @@
-//! A team's product of two slabs in shared memory, on tensor cores or with plain arithmetic.
+//! A warp's product of two slabs in shared memory, on tensor cores or with plain arithmetic.
 //!
-//! Both keep the tensor cores' layout. Unit `4·g + t` of a team holds row `g` and columns `2t` and
+//! Both keep the tensor cores' layout. Thread `4·g + t` of a warp holds row `g` and columns `2t` and
 //! `2t + 1` of each block. Rows count positions in shared memory, which the loader may reorder.
 
 use cubecl::prelude::*;
 
 use super::loader::shared_index;
 use super::view::{Pair, pair};
-use crate::plan::tile::{BLOCK, Multiplier, SLAB, TEAM, Tiling};
+use crate::plan::tile::{BLOCK, Multiplier, SLAB, Tiling, WARP};
 
-/// A unit's share of a block: the real parts of its two values, and then the imaginary parts.
+/// A thread's share of a block: the real parts of its two values, and then the imaginary parts.
 pub(super) type Sums<F> = Array<Pair<F>>;
 
 #[cube]
@@ -22,10 +22,10 @@ pub(super) fn zero_sums<F: Float>() -> Sums<F> {
 
 type Fragment = Array<Vector<tf32, Const<1>>>;
 
-/// Where a unit stands in its tile.
+/// Where a thread stands in its tile.
 #[derive(CubeType, Clone, Copy)]
 pub(super) struct Seat {
-    /// The team's first row and column.
+    /// The warp's first row and column.
     pub row: usize,
     pub column: usize,
     pub g: usize,
@@ -34,15 +34,15 @@ pub(super) struct Seat {
 
 #[cube]
 impl Seat {
-    pub fn of_unit(#[comptime] tiling: Tiling) -> Seat {
-        let unit = UNIT_POS as usize;
-        let team = unit / TEAM;
-        let teams_down = comptime![tiling.tile.teams[0]];
+    pub fn of_thread(#[comptime] tiling: Tiling) -> Seat {
+        let thread = UNIT_POS as usize;
+        let warp = thread / WARP;
+        let warps_down = comptime![tiling.tile.warps[0]];
         Seat {
-            row: team % teams_down * comptime![BLOCK * tiling.tile.blocks[0]],
-            column: team / teams_down * comptime![BLOCK * tiling.tile.blocks[1]],
-            g: unit % TEAM / 4,
-            t: unit % 4,
+            row: warp % warps_down * comptime![BLOCK * tiling.tile.blocks[0]],
+            column: warp / warps_down * comptime![BLOCK * tiling.tile.blocks[1]],
+            g: thread % WARP / 4,
+            t: thread % 4,
         }
     }
 }

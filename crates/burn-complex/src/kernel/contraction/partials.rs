@@ -4,7 +4,7 @@ use cubecl::prelude::*;
 
 use crate::kernel::Revision;
 
-/// The floats that a cube adds up, and the units that share each.
+/// The floats that a cube adds up, and the threads that share each.
 pub(super) const FLOATS: usize = 32;
 pub(super) const SHARES: usize = 8;
 
@@ -19,8 +19,8 @@ pub(super) fn add_partials<F: Float>(
     #[define(F)] _dtype: StorageType,
 ) {
     let parts = comptime![partials.len()];
-    let (unit, share) = (UNIT_POS as usize, UNIT_POS as usize / FLOATS);
-    let at = CUBE_POS * FLOATS + unit % FLOATS;
+    let (thread, share) = (UNIT_POS as usize, UNIT_POS as usize / FLOATS);
+    let at = CUBE_POS * FLOATS + thread % FLOATS;
     let mut sums = Array::<F>::new(parts);
     #[unroll]
     for part in 0..parts {
@@ -38,7 +38,7 @@ pub(super) fn add_partials<F: Float>(
     let mut shared = SharedMemory::<F>::new(comptime![parts * SHARES * FLOATS]);
     #[unroll]
     for part in 0..parts {
-        shared[comptime![part * SHARES * FLOATS] + unit] = sums[part];
+        shared[comptime![part * SHARES * FLOATS] + thread] = sums[part];
     }
     sync_cube();
     if share == 0 && at < len {
@@ -46,7 +46,7 @@ pub(super) fn add_partials<F: Float>(
         for part in 0..parts {
             #[unroll]
             for other in 1..SHARES {
-                sums[part] += shared[comptime![(part * SHARES + other) * FLOATS] + unit];
+                sums[part] += shared[comptime![(part * SHARES + other) * FLOATS] + thread];
             }
             let output = outputs.index_mut(part);
             output[at] = sums[part];

@@ -55,7 +55,7 @@ pub(super) fn contract_tiles<F: Float, L: Size, R: Size, B: Size, O: Size>(
     let start = split * grid.split_depth;
     let end = min(start + grid.split_depth, grid.depth);
 
-    let seat = Seat::of_unit(tiling);
+    let seat = Seat::of_thread(tiling);
     let share = Share {
         batch,
         row: first_row + seat.row + seat.g * comptime![tiling.lhs.run],
@@ -114,7 +114,7 @@ pub(super) fn contract_tiles<F: Float, L: Size, R: Size, B: Size, O: Size>(
     }
 }
 
-/// The first of a unit's outputs.
+/// The first of a thread's outputs.
 #[derive(CubeType, Clone, Copy)]
 struct Share {
     batch: usize,
@@ -132,7 +132,7 @@ impl Share {
         self.column + comptime![at / 2 * BLOCK + at % 2]
     }
 
-    /// Where each of the unit's columns lies in the output or the bias.
+    /// Where each of the thread's columns lies in the output or the bias.
     fn steps(self, view: &View, #[comptime] tiling: Tiling) -> Sequence<Place> {
         let mut steps = Sequence::<Place>::new();
         #[unroll]

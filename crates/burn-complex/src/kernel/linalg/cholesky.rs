@@ -20,7 +20,7 @@ pub(super) fn cholesky<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let mut team = Team::<F>::of_thread(grid, shared_len);
     let (n, lane) = (grid.rows, team.lane);
     team.load(a, n, n);
     sync_cube();

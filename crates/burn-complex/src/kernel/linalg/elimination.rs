@@ -30,7 +30,7 @@ fn pivot_row<F: Float>(team: &mut Team<F>, step: usize, rows: usize) -> usize {
         team.note(0usize, Value::<F>::new(largest, F::cast_from(chosen as u32)));
     }
     sync_cube();
-    // Every unit reads them in one order, so that all settle a tie alike.
+    // Every thread reads them in one order, so that all settle a tie alike.
     largest = F::new(-1.0);
     for y in 0..lane.down {
         let note = team.noted(y, 0usize);
@@ -79,7 +79,7 @@ pub(super) struct Strips {
     pub columns: usize,
     pub width: usize,
     pub count: usize,
-    /// The units across a strip.
+    /// The threads across a strip.
     pub across: usize,
 }
 
@@ -106,7 +106,7 @@ pub(super) fn solve<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let mut team = Team::<F>::of_thread(grid, shared_len);
     let (n, lane, narrow) = (grid.rows, team.lane, team.lane.regrouped(strips.across));
     let first = team.index % strips.count * strips.width;
     let width = min(strips.width, strips.columns - first);
@@ -171,7 +171,7 @@ pub(super) fn determinant<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let (mut team, n) = (Team::<F>::of_unit(grid, shared_len), grid.rows);
+    let (mut team, n) = (Team::<F>::of_thread(grid, shared_len), grid.rows);
     team.load(a, n, n);
     sync_cube();
     let mut product = Value::<F>::real(eliminate::<F>(&mut team, n, n, n, n)).pair();
@@ -214,7 +214,7 @@ pub(super) fn factor<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let mut team = Team::<F>::of_thread(grid, shared_len);
     let (rows, lane, single) = (grid.rows, team.lane, team.lane.regrouped(1usize));
     team.load(a, rows, n);
     for row in range_stepped(single.y, rows, single.down) {

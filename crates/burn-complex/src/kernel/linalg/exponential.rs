@@ -42,7 +42,7 @@ pub(super) fn exponential<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let mut team = Team::<F>::of_thread(grid, shared_len);
     let lane = team.lane;
     team.load(a, n, n);
     for column in range_stepped(lane.x, n, lane.across) {

@@ -23,7 +23,7 @@ pub(super) fn reflect<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let mut team = Team::<F>::of_thread(grid, shared_len);
     let (rows, lane, single) = (grid.rows, team.lane, team.lane.regrouped(1usize));
     team.load(a, rows, n);
     sync_cube();

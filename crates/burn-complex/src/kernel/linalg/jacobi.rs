@@ -2,7 +2,7 @@
 //!
 //! In a round, each position pairs up with a neighbour, on the other side than in the last round. The
 //! pair's 2 × 2 block is made diagonal, and the two change places, so that every two meet once in a
-//! sweep. The even positions are stored before the odd ones, so that adjacent units read adjacent values.
+//! sweep. The even positions are stored before the odd ones, so that adjacent threads read adjacent values.
 //!
 //! The block holds the matrix, three rows of rotations, and then `V` and `U` if they are wanted.
 
@@ -277,7 +277,7 @@ pub(super) fn diagonalise<F: Float>(
     if CUBE_POS * grid.per_cube >= grid.count {
         terminate!();
     }
-    let mut team = Team::<F>::of_unit(grid, shared_len);
+    let mut team = Team::<F>::of_thread(grid, shared_len);
     let (lane, size) = (team.lane, Size { n, pairs: n.div_ceil(2) });
     let scale = load::<F>(&mut team, a, size, spectrum);
     let offset = if spectrum.is_hermitian { centre::<F>(&mut team, size) } else { F::new(0.0) };

@@ -73,7 +73,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
                 $kernel::launch_unchecked::<R>(
                     client,
                     CubeCountSelection::new(client, cubes).cube_count(),
-                    CubeDim::new_1d(teams.units() as u32),
+                    CubeDim::new_1d(teams.threads() as u32),
                     addresses(inputs.iter().chain(outputs), dtype),
                     $(view(inputs.get($input), dtype),)*
                     $(view(outputs.get($output), dtype),)*

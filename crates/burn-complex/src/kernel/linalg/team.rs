@@ -1,4 +1,4 @@
-//! A team of units, and its block of shared memory. The teams of a cube keep in step, so every barrier
+//! A team of threads, and its block of shared memory. The teams of a cube keep in step, so every barrier
 //! is the cube's.
 
 use cubecl::prelude::*;
@@ -18,7 +18,7 @@ pub(super) struct Grid {
     pub stride: usize,
 }
 
-/// A unit's place in its team. It takes every `down`-th row from `y`, and every `across`-th column from `x`.
+/// A thread's place in its team. It takes every `down`-th row from `y`, and every `across`-th column from `x`.
 #[derive(CubeType, Clone, Copy)]
 pub(super) struct Lane {
     pub x: usize,
@@ -29,12 +29,12 @@ pub(super) struct Lane {
 
 #[cube]
 impl Lane {
-    fn new(units: usize, across: usize) -> Lane {
-        let number = UNIT_POS as usize % units;
-        Lane { x: number % across, y: number / across, across, down: units / across }
+    fn new(threads: usize, across: usize) -> Lane {
+        let number = UNIT_POS as usize % threads;
+        Lane { x: number % across, y: number / across, across, down: threads / across }
     }
 
-    /// The same unit, when the team is `across` wide.
+    /// The same thread, when the team is `across` wide.
     pub fn regrouped(self, across: usize) -> Lane {
         Lane::new(self.across * self.down, across)
     }
@@ -57,15 +57,15 @@ pub(super) struct Team<F: Float> {
 
 #[cube]
 impl<F: Float> Team<F> {
-    pub fn of_unit(grid: Grid, #[comptime] shared_len: usize) -> Team<F> {
-        let units = grid.across * grid.down;
-        let own = UNIT_POS as usize / units;
+    pub fn of_thread(grid: Grid, #[comptime] shared_len: usize) -> Team<F> {
+        let threads = grid.across * grid.down;
+        let own = UNIT_POS as usize / threads;
         let index = CUBE_POS * grid.per_cube + own;
         Team::<F> {
             shared: SharedMemory::<Pair<F>>::new(shared_len),
             origin: own * grid.stride,
             grid,
-            lane: Lane::new(units, grid.across),
+            lane: Lane::new(threads, grid.across),
             index: min(index, grid.count - 1),
             exists: index < grid.count,
         }
@@ -137,7 +137,7 @@ impl<F: Float> Team<F> {
         Value::<F>::from_pair(target).minus(Value::<F>::from_pair(source).times(factor))
     }
 
-    /// Leaves a value for the other units, in this one's row of notes.
+    /// Leaves a value for the other threads, in this one's row of notes.
     pub fn note(&mut self, column: usize, value: Value<F>) {
         self.set(self.grid.rows + self.lane.y, column, value);
     }
@@ -155,7 +155,7 @@ impl<F: Float> Team<F> {
         Value::<F>::from_pair(sum)
     }
 
-    /// The sum of a value from each unit.
+    /// The sum of a value from each thread.
     pub fn total(&mut self, own: Value<F>) -> Value<F> {
         self.note(self.lane.x, own);
         sync_cube();

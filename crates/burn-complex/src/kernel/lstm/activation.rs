@@ -3,7 +3,7 @@
 use cubecl::{intrinsic, prelude::*};
 
 use crate::formula::real_tanh;
-use crate::kernel::pass::inline;
+use crate::kernel::fused::inline;
 
 #[cube]
 #[allow(unused_variables)]

@@ -34,9 +34,9 @@ impl<F: Float> Fetched<F> {
         #[comptime] cells: usize,
     ) {
         #[unroll]
-        for plane in 0..TRACED {
-            self.trace[plane] = trace[walk.traced(plane, step, cells)];
-            self.grads[plane] = trace_grad[walk.traced(plane, step, cells)];
+        for slot in 0..TRACED {
+            self.trace[slot] = trace[walk.traced(slot, step, cells)];
+            self.grads[slot] = trace_grad[walk.traced(slot, step, cells)];
         }
         self.trace[TRACED] = trace[walk.traced(GATES, max(step, 1) - 1, cells)];
         self.grads[TRACED] = hidden_grad[walk.hidden(step, cells)];
@@ -65,7 +65,7 @@ pub(super) fn walk_backward<F: Float>(
     }
     let cells = comptime![sharing.cells];
     let has_cell = (UNIT_POS_X as usize) < cells;
-    let walk = Walk::of_unit(span, cells);
+    let walk = Walk::of_thread(span, cells);
     let mut matrix = Matrix::<F>::load(transposed, walk.lstm, sharing);
 
     let first_cell = state[walk.cell_state()];

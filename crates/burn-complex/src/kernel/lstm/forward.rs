@@ -28,7 +28,7 @@ pub(super) fn walk_forward<F: Float>(
     }
     let cells = comptime![sharing.cells];
     let has_cell = (UNIT_POS_X as usize) < cells;
-    let walk = Walk::of_unit(span, cells);
+    let walk = Walk::of_thread(span, cells);
     let mut matrix = Matrix::<F>::load(weights, walk.lstm, sharing);
 
     let mut bias = Array::<F>::new(GATES);

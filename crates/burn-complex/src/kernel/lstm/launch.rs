@@ -43,20 +43,20 @@ pub(crate) unsafe fn launch<R: Runtime>(
         let span =
             SpanLaunch::new(batch, steps, start, start + steps_per_launch.min(steps - start));
         let count = CubeCountSelection::new(client, cubes).cube_count();
-        let units = CubeDim::new_1d(sharing.units() as u32);
+        let threads = CubeDim::new_1d(sharing.threads() as u32);
         let at = |index: usize| bind(&buffers[index], dtype);
-        // SAFETY: a unit reaches only its own cell of its own sequence, at steps below `steps`, and
+        // SAFETY: a thread reaches only its own cell of its own sequence, at steps below `steps`, and
         // weights whose row and column it has clamped. The caller vouches for the shapes.
         #[rustfmt::skip]
         unsafe {
             match direction {
                 Direction::Forward => walk_forward::launch_unchecked::<R>(
-                    client, count, units, addresses,
+                    client, count, threads, addresses,
                     at(0), at(1), at(2), at(3), at(4), at(5), at(6),
                     span, sharing, REVISION, dtype,
                 ),
                 Direction::Backward => walk_backward::launch_unchecked::<R>(
-                    client, count, units, addresses,
+                    client, count, threads, addresses,
                     at(0), at(1), at(2), at(3), at(4), at(5), at(6), at(7), at(8),
                     span, sharing, REVISION, dtype,
                 ),

@@ -16,7 +16,7 @@ pub(super) struct Matrix<F: Float> {
     share: Share,
 }
 
-/// The weights that one unit multiplies.
+/// The weights that one thread multiplies.
 #[derive(CubeType, Clone, Copy)]
 struct Share {
     origin: usize,
@@ -30,7 +30,7 @@ impl Share {
         self.way * comptime![sharing.rows()]
     }
 
-    /// The unit's columns in a row of its way. Those past the last column repeat it.
+    /// The thread's columns in a row of its way. Those past the last column repeat it.
     fn read<F: Float>(
         self,
         weights: &Array<F>,
@@ -64,11 +64,11 @@ impl Share {
 impl<F: Float> Matrix<F> {
     /// The weights of the real LSTM `lstm`.
     pub fn load(weights: &Array<F>, lstm: usize, #[comptime] sharing: Sharing) -> Matrix<F> {
-        let unit = UNIT_POS_X as usize;
+        let thread = UNIT_POS_X as usize;
         let share = Share {
             origin: lstm * comptime![GATES * sharing.cells * sharing.cells],
-            lane: unit % sharing.lanes,
-            way: at_most(unit / sharing.lanes, comptime![sharing.ways - 1]),
+            lane: thread % sharing.lanes,
+            way: at_most(thread / sharing.lanes, comptime![sharing.ways - 1]),
         };
         let mut in_registers = Sequence::<Quad<F>>::new();
         #[unroll]
@@ -80,18 +80,18 @@ impl<F: Float> Matrix<F> {
 
         let (rows, multipliers) = comptime![(QUAD * sharing.in_shared, sharing.multipliers())];
         let mut in_shared = SharedMemory::<Quad<F>>::new(comptime![(rows * multipliers).max(1)]);
-        if unit < multipliers {
+        if thread < multipliers {
             for row in 0..rows {
-                in_shared[row * multipliers + unit] =
+                in_shared[row * multipliers + thread] =
                     share.read::<F>(weights, row + comptime![QUAD * sharing.in_registers], sharing);
             }
         }
 
-        // Units write single floats, which WGSL does not allow in a vector that they share. The
+        // Threads write single floats, which WGSL does not allow in a vector that they share. The
         // alignment lets a compiler read four at once.
         let len = comptime![sharing.vector_len()];
         let mut vector = SharedMemory::<F>::new_aligned(len, 16usize);
-        for at in range_stepped(sharing.depth + unit, len, comptime![sharing.units()]) {
+        for at in range_stepped(sharing.depth + thread, len, comptime![sharing.threads()]) {
             vector[at] = F::new(0.0);
         }
         let partials = SharedMemory::<F>::new(comptime![sharing.partials_len()]);
@@ -103,13 +103,13 @@ impl<F: Float> Matrix<F> {
         self.vector[row] = value;
     }
 
-    /// All units must call it, between two barriers.
+    /// All threads must call it, between two barriers.
     pub fn multiply(&mut self, weights: &Array<F>, #[comptime] sharing: Sharing) {
-        let unit = UNIT_POS_X as usize;
+        let thread = UNIT_POS_X as usize;
         let (multipliers, held) =
             comptime![(sharing.multipliers(), QUAD * (sharing.in_registers + sharing.in_shared))];
         let first = self.share.first_row(sharing);
-        if comptime![multipliers == sharing.units()] || unit < multipliers {
+        if comptime![multipliers == sharing.threads()] || thread < multipliers {
             let mut sums = Quad::<F>::new(F::new(0.0));
             let mut others = Quad::<F>::new(F::new(0.0));
             // Rows in shared memory come between the others, so that loads overlap arithmetic.
@@ -125,7 +125,7 @@ impl<F: Float> Matrix<F> {
                 #[unroll]
                 for row in start..end {
                     let factor = self.vector[first + comptime![QUAD * sharing.in_registers + row]];
-                    let own = self.in_shared[comptime![row * multipliers] + unit];
+                    let own = self.in_shared[comptime![row * multipliers] + thread];
                     others = fma(Quad::<F>::new(factor), own, others);
                 }
             }

@@ -18,49 +18,49 @@ pub(super) struct Span {
 pub(super) struct Walk {
     pub lstm: usize,
     pub cell: usize,
-    /// The floats of one plane of pairs, and the place of the first step in it.
-    plane: usize,
+    /// The floats of one slot of pairs, and the place of the first step in it.
+    slot: usize,
     pair: usize,
     first_hidden: usize,
     first_state: usize,
-    state_plane: usize,
+    state_slot: usize,
 }
 
 #[cube]
 impl Walk {
-    /// Cubes count the batch, then the parts, and then the LSTMs. Units with no cell take the last.
-    pub fn of_unit(span: &Span, #[comptime] cells: usize) -> Walk {
+    /// Cubes count the batch, then the parts, and then the LSTMs. Threads with no cell take the last.
+    pub fn of_thread(span: &Span, #[comptime] cells: usize) -> Walk {
         let cell = at_most(UNIT_POS_X as usize, comptime![cells - 1]);
         let lstm = CUBE_POS / (2 * span.batch);
         let part = CUBE_POS / span.batch % 2;
         Walk {
             lstm,
             cell,
-            plane: 2 * span.batch * span.steps * cells,
+            slot: 2 * span.batch * span.steps * cells,
             pair: 2 * (CUBE_POS % span.batch * span.steps * cells + cell) + part,
             first_hidden: CUBE_POS * span.steps * cells + cell,
             first_state: (CUBE_POS + 2 * lstm * span.batch) * cells + cell,
-            state_plane: 2 * span.batch * cells,
+            state_slot: 2 * span.batch * cells,
         }
     }
 
-    /// In a tensor of pairs that has `planes` for each LSTM.
+    /// In a tensor of pairs that has `slots` for each LSTM.
     pub fn pair(
         self,
-        plane: usize,
+        slot: usize,
         step: usize,
-        #[comptime] planes: usize,
+        #[comptime] slots: usize,
         #[comptime] cells: usize,
     ) -> usize {
-        (self.lstm * planes + plane) * self.plane + self.pair + step * comptime![2 * cells]
+        (self.lstm * slots + slot) * self.slot + self.pair + step * comptime![2 * cells]
     }
 
     pub fn gate(self, gate: usize, step: usize, #[comptime] cells: usize) -> usize {
         self.pair(gate, step, GATES, cells)
     }
 
-    pub fn traced(self, plane: usize, step: usize, #[comptime] cells: usize) -> usize {
-        self.pair(plane, step, TRACED, cells)
+    pub fn traced(self, slot: usize, step: usize, #[comptime] cells: usize) -> usize {
+        self.pair(slot, step, TRACED, cells)
     }
 
     pub fn hidden(self, step: usize, #[comptime] cells: usize) -> usize {
@@ -72,6 +72,6 @@ impl Walk {
     }
 
     pub fn hidden_state(self) -> usize {
-        self.first_state + self.state_plane
+        self.first_state + self.state_slot
     }
 }

@@ -7,7 +7,7 @@ use burn_backend::TensorMetadata;
 use super::Contracted;
 use crate::contract::cpu::{CpuBackend, CpuFloat, CpuView};
 use crate::contract::{Form, Values, only};
-use crate::cpu::contraction::{Planes, contract};
+use crate::cpu::contraction::{Operand, contract};
 use crate::cpu::fill::buffer;
 use crate::plan::contraction::Strided;
 use crate::plan::storage::Storage;
@@ -23,18 +23,18 @@ pub(in crate::ops) fn run<B: CpuBackend, F: CpuFloat>(
             Strided::of_floats(input.format(), &input.shape(), &views.first().strides)
         })
         .collect();
-    let planes: Vec<_> =
-        views.iter().map(|views| Planes::new(views.as_ref().map(|view| &view.data[..]))).collect();
+    let given: Vec<_> =
+        views.iter().map(|views| Operand::new(views.as_ref().map(|view| &view.data[..]))).collect();
 
     let shape = form.storage_shape();
     let mut output = Storage::from_fn(form.format, || buffer::<F>(shape.num_elements()));
     for contraction in op.contractions(&layouts, &Strided::packed(form.format, &form.shape)) {
-        let operands = contraction.ordered([planes[0], planes[1]]);
+        let operands = contraction.ordered([given[0], given[1]]);
         let output = output.as_mut().map(Vec::as_mut_slice);
-        contract(&contraction, operands, planes.get(2).copied(), output);
+        contract(&contraction, operands, given.get(2).copied(), output);
     }
     let device = B::float_device(inputs[0].first());
-    vec![output.map(|plane| B::from_vec(plane, shape.clone(), &device))]
+    vec![output.map(|buffer| B::from_vec(buffer, shape.clone(), &device))]
 }
 
 /// Views that one set of strides describes. Copies only parts whose strides differ, or pairs that

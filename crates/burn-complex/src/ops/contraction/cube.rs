@@ -1,7 +1,7 @@
 //! Contractions of CubeCL tensors.
 
 use alloc::borrow::Cow;
-use alloc::rc::Rc;
+use alloc::sync::Arc;
 use alloc::{vec, vec::Vec};
 
 use burn_backend::TensorMetadata;
@@ -34,7 +34,7 @@ pub(in crate::ops) fn run<R: CubeRuntime>(
 pub(super) fn run_with<R: CubeRuntime>(
     op: &impl Contracted,
     inputs: &[CubeValues<R>],
-    plan: impl FnOnce(Vec<Strided>) -> Rc<Plan>,
+    plan: impl FnOnce(Vec<Strided>) -> Arc<Plan>,
 ) -> Option<Vec<CubeValues<R>>> {
     let inputs: Vec<_> = (inputs.iter())
         .map(|input| match has_one_layout(input) {

@@ -5,7 +5,7 @@ pub(super) mod cpu;
 #[cfg(feature = "cubecl")]
 pub(super) mod cube;
 #[cfg(feature = "cubecl")]
-mod plans;
+pub(super) mod plans;
 #[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
 mod tests;
 
@@ -21,4 +21,7 @@ pub(super) trait Contracted: Op + Eq + core::hash::Hash {
     fn contractions(&self, inputs: &[Strided], output: &Strided) -> Vec<Contraction>;
 
     fn allows_tf32(&self) -> bool;
+
+    #[cfg(feature = "cubecl")]
+    fn plans() -> &'static plans::Plans<Self>;
 }

@@ -9,7 +9,7 @@ use super::Contracted;
 use super::cube::run_with;
 use super::plans::Plan;
 use crate::contract::floats::reshape;
-use crate::contract::{Form, Values, only, run_portable};
+use crate::contract::{Form, Values, only};
 use crate::kernel::contraction::Gpu;
 use crate::kernel::has_shared_memory;
 use crate::ops::convolution::{Convolution, Geometry, Side, Slide};
@@ -59,7 +59,7 @@ fn check<R: CubeRuntime>(
     let plan = |layouts: Vec<_>| Plan::new(op, &layouts, method);
     let outputs = run_with(op, &inputs::<OnDevice<R>>(forms, DType::F32), plan);
     let actual = floats::<OnDevice<R>>(outputs.expect("the device takes the buffers"));
-    let expected = floats::<Flex>(run_portable::<Flex, _>(op, inputs::<Flex>(forms, DType::F64)));
+    let expected = floats::<Flex>(op.portable::<Flex>(inputs::<Flex>(forms, DType::F64)));
     let size = expected.iter().fold(0.0, |size, float| float.abs().max(size));
     assert_eq!(actual.len(), expected.len());
     for (at, (actual, expected)) in actual.iter().zip(expected).enumerate() {
@@ -149,9 +149,9 @@ fn convolutions<R: CubeRuntime>() {
 }
 
 fn direct<R: CubeRuntime>() {
-    for (side, rows_per_unit) in SIDES.into_iter().zip([4, 4, 2]) {
+    for (side, rows_per_thread) in SIDES.into_iter().zip([4, 4, 2]) {
         let (op, forms) = convolution(side, Split, [3, 1, 1]);
-        check::<R>(&op, &forms, |_| Method::Direct { rows_per_unit }, 2e-6);
+        check::<R>(&op, &forms, |_| Method::Direct { rows_per_thread }, 2e-6);
     }
 }
 
@@ -184,7 +184,7 @@ macro_rules! tests {
             }
 
             #[test]
-            fn several_rows_for_each_unit() {
+            fn several_rows_for_each_thread() {
                 super::direct::<$runtime>();
             }
         }

@@ -10,7 +10,7 @@ use super::contraction::Contracted;
 use super::sum::{bias_gradient, plus_bias};
 use super::tf32::is_tf32_allowed_in_convolutions;
 use crate::contract::dtype::{in_at_least_f32, promote};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage};
+use crate::contract::{self, expect_one_device, prelude::*, zero_storage};
 use crate::plan::contraction::{Contraction, Member, Strided};
 use crate::plan::storage::{Format, Storage};
 
@@ -35,7 +35,6 @@ pub fn convolve<B: Backend>(
     result: Side,
     operands: [Values<B>; 2],
     bias: Option<Values<B>>,
-    run: Run<B, Convolution>,
 ) -> Values<B> {
     for (side, operand) in result.operands().into_iter().zip(&operands) {
         let (shape, expected) = (operand.shape(), geometry.shape(side));
@@ -52,7 +51,10 @@ pub fn convolve<B: Backend>(
         return zero_storage::<B>(format, shape.into(), inputs[0].dtype(), inputs[0].first());
     }
     let allows_tf32 = is_tf32_allowed_in_convolutions();
-    only(run(&Convolution { geometry, result, conjugate: [false; 2], format, allows_tf32 }, inputs))
+    only(contract::run::<B, _>(
+        &Convolution { geometry, result, conjugate: [false; 2], format, allows_tf32 },
+        inputs,
+    ))
 }
 
 impl Op for Convolution {
@@ -72,10 +74,10 @@ impl Op for Convolution {
         vec![Form { format: self.format, shape: self.geometry.shape(self.result).into() }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         in_at_least_f32::<B>(inputs, |mut inputs| {
             let bias = inputs.split_off(2).pop();
-            let operands = [0, 1].map(|at| inputs.remove(0).into_planes::<B>(self.conjugate[at]));
+            let operands = [0, 1].map(|at| inputs.remove(0).into_unpaired::<B>(self.conjugate[at]));
             let output = portable::convolve::<B>(&self.geometry, self.result, operands);
             vec![plus_bias::<B>(output, bias, 1).into_format::<B>(self.format)]
         })
@@ -85,12 +87,7 @@ impl Op for Convolution {
         matches!(tensor, Kept::Input(operand @ 0..2) if wanted[1 - operand])
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let grad = only(grads);
         saved.each_wanted(|input| {
             let form = &saved.forms[input];
@@ -105,23 +102,20 @@ impl Op for Convolution {
                 operands.reverse();
                 conjugate.reverse();
             }
-            only(run(&Self { result, conjugate, format: form.format, ..self.clone() }, operands))
+            only(contract::run::<B, _>(
+                &Self { result, conjugate, format: form.format, ..self.clone() },
+                operands,
+            ))
         })
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[crate::contract::cube::CubeValues<R>],
-    ) -> Option<Vec<crate::contract::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         super::contraction::cube::run(self, inputs)
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: crate::contract::cpu::CpuBackend, F: crate::contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         Some(super::contraction::cpu::run::<B, F>(self, inputs))
     }
 }
@@ -134,5 +128,11 @@ impl Contracted for Convolution {
 
     fn allows_tf32(&self) -> bool {
         self.allows_tf32
+    }
+
+    #[cfg(feature = "cubecl")]
+    fn plans() -> &'static super::contraction::plans::Plans<Self> {
+        static PLANS: super::contraction::plans::Plans<Convolution> = contract::Cache::new();
+        &PLANS
     }
 }

@@ -1,4 +1,4 @@
-//! An element-wise op as a [`Pass`].
+//! An element-wise op as a [`Fused`].
 #![allow(dead_code, reason = "the features may list no backend")]
 
 use alloc::boxed::Box;
@@ -6,10 +6,11 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, TensorMetadata};
 
+use super::Elementwise;
 use crate::contract::dtype::cast;
-use crate::contract::{Form, Kept, Op, Saved, Values, only};
-use crate::formula::{ElementwiseOp, Operand, Parts};
-use crate::ops::pass::{self, Output, Pass, Port, Value, by_reduced_shape, evaluate};
+use crate::contract::prelude::*;
+use crate::formula::{Operand, Parts};
+use crate::ops::fused::{self, Fused, Output, Port, Value, by_reduced_shape, evaluate};
 use crate::plan::storage::Storage;
 
 fn operand<'t>(floats: &[Value<'t>]) -> Operand<Value<'t>> {
@@ -26,15 +27,15 @@ fn floats(operand: Operand<Value<'_>>) -> Vec<Value<'_>> {
     }
 }
 
-/// The pass, and those of `inputs` that it reads.
-pub(super) fn pass<T: TensorMetadata>(
-    op: ElementwiseOp,
+/// The fused op, and those of `inputs` that it reads.
+pub(super) fn fused<T: TensorMetadata>(
+    op: Elementwise,
     inputs: &[Storage<T>],
-) -> (Pass, Vec<Storage<T>>) {
+) -> (Fused, Vec<Storage<T>>) {
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     let port = Port::of(only(op.outputs(&forms)));
     let (ports, dtype) = (forms.into_iter().map(Port::of).collect(), inputs[0].dtype());
-    let (pass, read) = Pass::record(
+    let (fused, read) = Fused::record(
         op.name(),
         ports,
         None,
@@ -42,18 +43,18 @@ pub(super) fn pass<T: TensorMetadata>(
         false,
         Box::new(|_, operands| {
             let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
-            vec![Output { port, floats: floats(op.evaluate(&operands)) }]
+            vec![Output { port, floats: floats(op.function.value(operands)) }]
         }),
     );
-    (pass, read.into_iter().map(|at| inputs[at].clone()).collect())
+    (fused, read.into_iter().map(|at| inputs[at].clone()).collect())
 }
 
 /// All wanted gradients at once, each summed to its argument's shape.
 pub(super) fn gradients<B: Backend>(
-    op: ElementwiseOp,
+    op: Elementwise,
     saved: &Saved<B>,
     grad: Values<B>,
-) -> Vec<Option<Values<B>>> {
+) -> Gradients<B> {
     let (shape, dtype) = (grad.shape(), grad.dtype());
     // No wanted gradient reads an argument that was not kept, so anything can stand in for it.
     let argument = |at: usize| match op.keeps(Kept::Input(at), &saved.wanted) {
@@ -62,11 +63,11 @@ pub(super) fn gradients<B: Backend>(
     };
     let dims: Vec<_> = saved.forms.iter().map(|form| &form.shape).collect();
     by_reduced_shape::<B>(&dims, &saved.wanted, &shape, None, |reduced, group| {
-        let given = (0..dims.len()).map(argument).chain([grad.clone()]).map(pass::Operand::of);
+        let given = (0..dims.len()).map(argument).chain([grad.clone()]).map(fused::Operand::of);
         let grads = evaluate::<B>(op.name(), given.collect(), reduced, |_, operands| {
             let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
             let output = |&at: &usize| {
-                let each = ElementwiseOp { gradient_of: Some(at), ..op }.evaluate(&operands);
+                let each = op.function.gradient(at, &operands, operands[dims.len()]);
                 let total = if *dims[at] == shape { each } else { each.map(Value::sum) };
                 Output { port: Port::of(saved.forms[at].clone()), floats: floats(total) }
             };

@@ -8,7 +8,7 @@ use burn_backend::{Backend, TensorMetadata};
 use super::broadcast_shape;
 use crate::contract::dtype::{cast, working_dtype};
 use crate::contract::floats::{Real, expand, untracked};
-use crate::formula::{Arithmetic, ElementwiseOp, Function, Operand, Parts};
+use crate::formula::{Arithmetic, Function, Operand, Parts};
 use crate::ops::sum::spread;
 use crate::plan::storage::{Format, Storage};
 
@@ -20,45 +20,38 @@ fn into_operand<B: Backend>(storage: Storage<FloatTensor<B>>) -> Operand<Real<B>
     }
 }
 
-/// Evaluates `op`, and stores a complex result in `format`.
-pub(crate) fn portable<B: Backend>(
-    op: ElementwiseOp,
+/// Evaluates `function`, and stores a complex result in `format`.
+pub(super) fn portable<B: Backend>(
+    function: Function,
     operands: Vec<Storage<FloatTensor<B>>>,
     format: Format,
 ) -> Storage<FloatTensor<B>> {
     let (shape, dtype) =
         (broadcast_shape(operands.iter().map(Storage::shape)), operands[0].dtype());
     // The formulas know the range of f32 and f64 only, and products of halves overflow early.
-    let working = if op.function.is_linear() { dtype } else { working_dtype(dtype) };
+    let working = if function.is_linear() { dtype } else { working_dtype(dtype) };
     let is_tracked = B::ad_enabled(&B::float_device(operands[0].first()));
     let operands = operands.into_iter().map(|operand| {
         let operand = operand.map(|part| cast::<B>(part, working));
         into_operand::<B>(if is_tracked { spread::<B>(operand, shape.clone()) } else { operand })
     });
 
-    let result = if op.function.is_piecewise() {
+    let result = if function.is_piecewise() {
         // Masks do not broadcast.
         let prepare = |part: Real<B>| Real(expand::<B>(part.0, &shape));
         let operands: Vec<_> = operands.map(|operand| operand.map(prepare)).collect();
-        match op.gradient_of {
-            None if is_tracked => with_analytic_gradient(op.function, operands),
-            _ => evaluate(op, operands),
+        if is_tracked {
+            with_analytic_gradient(function, operands)
+        } else {
+            function.value(operands)
         }
     } else {
-        evaluate(op, operands.collect())
+        function.value(operands)
     };
 
     match result.map(|part| expand::<B>(cast::<B>(part.0, dtype), &shape)) {
         Operand::Real(values) => Storage::Real(values),
         Operand::Complex(Parts { re, im }) => Storage::Split { re, im }.into_format::<B>(format),
-    }
-}
-
-/// Gives the operands up, so that the backend may reuse their buffers.
-fn evaluate<R: Arithmetic>(op: ElementwiseOp, operands: Vec<Operand<R>>) -> Operand<R> {
-    match op.gradient_of {
-        None => op.function.value(operands),
-        Some(_) => op.evaluate(&operands),
     }
 }
 

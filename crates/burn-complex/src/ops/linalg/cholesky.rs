@@ -5,9 +5,9 @@ use alloc::{vec, vec::Vec};
 use burn_backend::Backend;
 
 use super::native::native_bodies;
-use super::{Matrix, call_by, is_one_batch, is_square, split_point, zip};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
-use crate::ops::pass::{Arithmetic, Z};
+use super::{Matrix, call, is_one_batch, is_square, split_point, zip};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::{System, Triangle};
 
 /// Gives the lower `L` with `L·Lᴴ = A`, from the lower triangle of `A`.
@@ -16,17 +16,16 @@ pub(crate) struct Cholesky;
 
 const LOWER: System = System::of(Triangle::Lower);
 
-fn by_halves<B: Backend>(a: Matrix<B>, run: Run<B, Cholesky>) -> Matrix<B> {
+fn by_halves<B: Backend>(a: Matrix<B>) -> Matrix<B> {
     let n = a.size()[0];
     if n == 1 {
         // Zero over zero marks a pivot that is only semidefinite.
         return zip([&a], |[z]| Z::from_real(z.re / z.re.sqrt()));
     }
     let half = split_point(n);
-    let [first] = call_by(run, &Cholesky, [a.block(0..half, 0..half)]);
+    let [first] = call(&Cholesky, [a.block(0..half, 0..half)]);
     let coupling = LOWER.solve(&first, a.block(half..n, 0..half).h());
-    let [second] =
-        call_by(run, &Cholesky, [&a.block(half..n, half..n) - &(&coupling.h() * &coupling)]);
+    let [second] = call(&Cholesky, [&a.block(half..n, half..n) - &(&coupling.h() * &coupling)]);
     Matrix::stacked([first.columns(0..n), Matrix::abreast([coupling.h(), second])])
 }
 
@@ -51,9 +50,9 @@ impl Op for Cholesky {
         inputs.into()
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
-        let factor = by_halves(a.frozen(), run);
+        let factor = by_halves(a.frozen());
         if !a.may_be_tracked() {
             return vec![factor.into_values()];
         }
@@ -65,12 +64,7 @@ impl Op for Cholesky {
         tensor == Kept::Output(0)
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let factor = Matrix::<B>::new(saved.get(Kept::Output(0)));
         let grad = Matrix::new(only(grads)).triangle(Triangle::Lower);
         let inner = halved(&(&factor.h() * &grad).triangle(Triangle::Lower));

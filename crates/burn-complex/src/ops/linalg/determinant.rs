@@ -8,8 +8,8 @@ use super::lu::Lu;
 use super::matrix::{only_where, vanishing, zip_as, zip_summed};
 use super::native::native_bodies;
 use super::{Matrix, call, is_one_batch, is_square, resized, zip};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
-use crate::ops::pass::{Arithmetic, Z};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
 use crate::ops::scan::{Balanced, cumsum, prod};
 use crate::plan::linalg::{System, Triangle};
 use crate::plan::storage::Format;
@@ -93,7 +93,7 @@ impl Op for Determinant {
         formats.map(|format| resized(&inputs[0], format, [1, 1])).collect()
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
         // The slope of the elimination itself would be wrong at a zero pivot.
         let lu = call(&Lu, [if self.is_logarithmic { a.clone() } else { a.frozen() }]);
@@ -119,12 +119,7 @@ impl Op for Determinant {
         tensor == Kept::Input(0) || self.is_logarithmic && tensor == Kept::Output(0)
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let a = Matrix::<B>::new(saved.get(Kept::Input(0)));
         let [first, last] = [0, grads.len() - 1].map(|output| Matrix::new(grads[output].clone()));
         let grad = if self.is_logarithmic {

@@ -10,9 +10,9 @@ use burn_backend::Backend;
 
 use super::matrix::{only_where, zip_summed};
 use super::native::native_bodies;
-use super::{Matrix, call_by, is_one_batch, is_square, norm, zip};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
-use crate::ops::pass::{Arithmetic, Z};
+use super::{Matrix, call, is_one_batch, is_square, norm, zip};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::{MOST_SQUARINGS, NEAR_ONE, series_degree};
 use crate::plan::storage::Format;
 
@@ -39,7 +39,7 @@ impl Op for Exponential {
     }
 
     /// No value is read back, so every matrix is offered every squaring, and takes those that it needs.
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
         let (size, identity) = (one_norm(&a), a.identity(a.size()));
         let thresholds = || (0..MOST_SQUARINGS).map(|count| f64::from(1 << count));
@@ -85,19 +85,14 @@ impl Op for Exponential {
     }
 
     /// The gradient is a corner of the exponential of `[[Aᴴ, G], [0, Aᴴ]]`, and is linear in `G`.
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (a, grad) = (Matrix::<B>::new(saved.get(Kept::Input(0))).h(), Matrix::new(only(grads)));
         let (n, size) = (a.size()[0], one_norm(&grad));
         let corner = zip([&grad, &size], |[z, size]| {
             z.map(|part| part / size.re.fill(&size.re.is_zero(), 1.0))
         });
         let [whole] =
-            call_by(run, self, [Matrix::abreast([a.rows(0..2 * n), Matrix::stacked([corner, a])])]);
+            call(self, [Matrix::abreast([a.rows(0..2 * n), Matrix::stacked([corner, a])])]);
         vec![Some(
             zip([&whole.block(0..n, n..2 * n), &size], |[z, size]| z.scale(size.re)).into_values(),
         )]

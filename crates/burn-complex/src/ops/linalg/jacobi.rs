@@ -10,9 +10,9 @@ use burn_backend::{Backend, DType, TensorData, get_device_settings};
 
 use super::matrix::{only_where, zip_as};
 use super::spectrum::Factors;
-use super::{Matrix, call_by, norm, qr, resized, zip};
-use crate::contract::{Path, Run, route};
-use crate::ops::pass::{Arithmetic, Z};
+use super::{Matrix, call, norm, qr, resized, zip};
+use crate::contract::{self, Path, route};
+use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::Spectrum;
 use crate::plan::storage::Format;
 
@@ -21,19 +21,15 @@ const BLOCK: usize = 16;
 /// The value of the rows that fill the last block: beyond any of a matrix whose norm is one.
 const PADDING: f64 = 2.0;
 
-pub(super) fn factor<B: Backend>(
-    a: Matrix<B>,
-    is_hermitian: bool,
-    run: Run<B, Spectrum>,
-) -> Factors<B> {
+pub(super) fn factor<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
     let [rows, columns] = a.size();
     if rows < columns {
-        let Factors { values, u, v } = factor(a.h(), is_hermitian, run);
+        let Factors { values, u, v } = factor(a.h(), is_hermitian);
         return Factors { values, u: v, v: u };
     }
     if rows > columns {
         let [q, r] = qr(a);
-        let [values, u, vh] = call_by(run, &Spectrum { is_hermitian, has_vectors: true }, [r]);
+        let [values, u, vh] = call(&Spectrum { is_hermitian, has_vectors: true }, [r]);
         return Factors { values, u: &q * &u, v: vh.h() };
     }
     let form = a.form();
@@ -41,7 +37,6 @@ pub(super) fn factor<B: Backend>(
     let Factors { values, u, v } = of_squares(
         a.reshaped([form.shape.num_elements() / (rows * rows), rows, rows]),
         is_hermitian,
-        run,
     );
     let [values, u, v] = [values, u, v].map(|matrix| {
         let shape = resized(&form, form.format, matrix.size()).shape;
@@ -54,7 +49,7 @@ fn frobenius<B: Backend>(a: &Matrix<B>) -> Matrix<B> {
     Matrix::new(norm::<B>(a.clone().into_values(), 2.0, &[1, 2]))
 }
 
-fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool, run: Run<B, Spectrum>) -> Factors<B> {
+fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
     let n = a.size()[0];
     let has_kernels =
         route::find::<B, Spectrum>().is_some_and(|route| route.path != Path::Portable);
@@ -85,7 +80,7 @@ fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool, run: Run<B, Spectrum
             width: 2 * block,
         }) {
             if round.pairs > 0 {
-                let turns = round.turns(&matrix, is_hermitian, run);
+                let turns = round.turns(&matrix, is_hermitian);
                 matrix = round
                     .turned(&round.turned(&matrix, &turns[0]).h(), &turns[turns.len() - 1])
                     .h();
@@ -143,12 +138,7 @@ impl Round {
     }
 
     /// The `U` of each pair's square, and its `V` if that differs.
-    fn turns<B: Backend>(
-        &self,
-        matrix: &Matrix<B>,
-        is_hermitian: bool,
-        run: Run<B, Spectrum>,
-    ) -> Vec<Matrix<B>> {
+    fn turns<B: Backend>(&self, matrix: &Matrix<B>, is_hermitian: bool) -> Vec<Matrix<B>> {
         let (Self { pairs, width, .. }, batch) = (*self, matrix.form().shape[0]);
         let pieces = matrix
             .block(self.span(), self.span())
@@ -170,7 +160,7 @@ impl Round {
                 [&unitary * &v, v].into()
             }
             _ => {
-                let outputs = run(
+                let outputs = contract::run::<B, _>(
                     &Spectrum { is_hermitian, has_vectors: true },
                     [squares.into_values()].into(),
                 );

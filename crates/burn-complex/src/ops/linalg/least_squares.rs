@@ -5,7 +5,7 @@ use burn_backend::Backend;
 use super::matrix::zip_summed;
 use super::spectrum::Factors;
 use super::{Matrix, call, qr, resized, zip};
-use crate::ops::pass::{Arithmetic, Comparison, Z};
+use crate::ops::fused::{Arithmetic, Comparison, Z};
 use crate::plan::linalg::Spectrum;
 use crate::plan::storage::Format;
 

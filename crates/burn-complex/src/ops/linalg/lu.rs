@@ -6,10 +6,10 @@ use burn_backend::{Backend, get_device_settings};
 
 use super::matrix::zip_as;
 use super::native::native_bodies;
-use super::{Matrix, call_by, is_one_batch, is_tall, resized, size, split_point, zip};
+use super::{Matrix, call, is_one_batch, is_tall, resized, size, split_point, zip};
 use crate::contract::floats::untracked;
-use crate::contract::{Form, Op, Run, Values, only};
-use crate::ops::pass::{Arithmetic, Z};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::{System, Triangle};
 use crate::plan::storage::{Format, Storage};
 
@@ -63,18 +63,18 @@ impl Op for Lu {
         vec![inputs[0].clone(), resized(&inputs[0], Format::Real, [size(&inputs[0])[0], 1])]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
         let [rows, n] = a.size();
         if n == 1 {
             return of_column(a).map(Matrix::into_values).into();
         }
         let half = split_point(n);
-        let [left, order] = call_by(run, self, [a.columns(0..half)]);
+        let [left, order] = call(self, [a.columns(0..half)]);
         let (right, corner, below) =
             (a.columns(half..n).in_order(&order), left.rows(0..half), left.rows(half..rows));
         let upper = System::of(Triangle::UnitLower).solve(&corner, right.rows(0..half));
-        let [rest, later] = call_by(run, self, [&right.rows(half..rows) - &(&below * &upper)]);
+        let [rest, later] = call(self, [&right.rows(half..rows) - &(&below * &upper)]);
         let factors =
             [Matrix::abreast([corner, upper]), Matrix::abreast([below.in_order(&later), rest])];
         let order = [order.rows(0..half), order.rows(half..rows).in_order(&later)];

@@ -9,7 +9,7 @@ use super::{resized, size};
 use crate::contract::floats::{cat_of, reshape_of, untracked, window_of};
 use crate::contract::{self, Form, Values, only};
 use crate::ops::elementwise::broadcast_shape;
-use crate::ops::pass::{self, Arithmetic, Z};
+use crate::ops::fused::{self, Arithmetic, Z};
 use crate::ops::product::Product;
 use crate::ops::sum::{spread, sum};
 use crate::plan::linalg::Triangle;
@@ -44,7 +44,7 @@ pub(super) fn zip_as<B: Backend, const N: usize>(
     formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
 ) -> Matrix<B> {
     let operands = matrices.map(Matrix::transposed_view);
-    Matrix::new(pass::map::<B, N>("linalg", operands, format, |stored| {
+    Matrix::new(fused::map::<B, N>("linalg", operands, format, |stored| {
         formula(entries(matrices, stored))
     }))
 }
@@ -59,7 +59,7 @@ pub(super) fn zip_summed<B: Backend, const N: usize>(
     let operands = matrices.map(Matrix::transposed_view);
     let shape = broadcast_shape(operands.iter().map(TensorMetadata::shape));
     let output = resized(&Form { format, shape }, format, size);
-    Matrix::new(pass::reduce::<B, N>("linalg", operands, output, |stored| {
+    Matrix::new(fused::reduce::<B, N>("linalg", operands, output, |stored| {
         formula(entries(matrices, stored))
     }))
 }
@@ -73,7 +73,7 @@ fn entries<'t, B: Backend, const N: usize>(
 }
 
 /// `z` where `mask` holds, and zero elsewhere.
-pub(super) fn only_where<'t>(z: Z<'t>, mask: pass::Value<'t>) -> Z<'t> {
+pub(super) fn only_where<'t>(z: Z<'t>, mask: fused::Value<'t>) -> Z<'t> {
     z.map(|part| part.constant(0.0).replace(&mask, part))
 }
 
@@ -225,7 +225,7 @@ impl<B: Backend> Matrix<B> {
     /// Applies `formula` to the entries of `matrices`, and to how far each lies above the diagonal.
     pub fn by_diagonals(
         [first, second]: [&Self; 2],
-        formula: impl for<'t> FnOnce([Z<'t>; 2], pass::Value<'t>) -> Z<'t>,
+        formula: impl for<'t> FnOnce([Z<'t>; 2], fused::Value<'t>) -> Z<'t>,
     ) -> Self {
         let [rows, columns] = size(&Form {
             shape: broadcast_shape([first, second].iter().map(|m| m.form().shape)),

@@ -23,7 +23,8 @@ use alloc::vec::Vec;
 
 use burn_backend::Backend;
 
-use crate::contract::{self, Form, Op, Run, exactly};
+use crate::contract::{self, Form, Op, exactly};
+use crate::plan::linalg::{Spectrum, System};
 use crate::plan::storage::Format;
 
 pub(crate) use cholesky::Cholesky;
@@ -34,22 +35,13 @@ pub(crate) use matrix::{Matrix, zip};
 pub(crate) use norm::norm;
 pub(crate) use qr::{completed, qr};
 
-/// Runs an op with the given bodies.
-fn call_by<B: Backend, O: Op, const N: usize>(
-    run: Run<B, O>,
-    op: &O,
-    inputs: impl IntoIterator<Item = Matrix<B>>,
-) -> [Matrix<B>; N] {
-    let outputs = run(op, inputs.into_iter().map(Matrix::into_values).collect());
-    exactly(outputs.into_iter().map(Matrix::new).collect::<Vec<_>>())
-}
-
 /// Runs an op with the best bodies that `B` has.
 pub(crate) fn call<B: Backend, O: Op, const N: usize>(
     op: &O,
     inputs: impl IntoIterator<Item = Matrix<B>>,
 ) -> [Matrix<B>; N] {
-    call_by(contract::run::<B, O>, op, inputs)
+    let outputs = contract::run::<B, O>(op, inputs.into_iter().map(Matrix::into_values).collect());
+    exactly(outputs.into_iter().map(Matrix::new).collect::<Vec<_>>())
 }
 
 /// The rows and the columns of each matrix.
@@ -81,18 +73,6 @@ fn split_point(n: usize) -> usize {
     n.next_power_of_two() / 2
 }
 
-#[cfg(feature = "std")]
-pub(crate) fn register<B: contract::NativeBackend>() {
-    use contract::route::register;
-
-    use crate::plan::linalg::{Spectrum, System};
-
-    register::<B, Cholesky>();
-    register::<B, Determinant>();
-    register::<B, Exponential>();
-    register::<B, lu::Lu>();
-    register::<B, qr::Qr>();
-    register::<B, reflections::Reflections>();
-    register::<B, Spectrum>();
-    register::<B, System>();
+super::list_ops! {
+    Cholesky, Determinant, Exponential, lu::Lu, qr::Qr, reflections::Reflections, Spectrum, System
 }

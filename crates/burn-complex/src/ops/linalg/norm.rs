@@ -4,7 +4,7 @@ use burn_backend::{Backend, TensorMetadata};
 
 use crate::contract::floats::untracked;
 use crate::contract::{Form, Values};
-use crate::ops::pass::{Arithmetic, Comparison, Value, Z, map, reduce};
+use crate::ops::fused::{Arithmetic, Comparison, Value, Z, map, reduce};
 use crate::plan::storage::Format;
 
 const NAME: &str = "vector_norm";

@@ -7,8 +7,8 @@ use burn_backend::Backend;
 use super::native::native_bodies;
 use super::reflections::{Reflections, reflected};
 use super::{Matrix, call, zip};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, exactly, only};
-use crate::ops::pass::Arithmetic;
+use crate::contract::prelude::*;
+use crate::ops::fused::Arithmetic;
 use crate::plan::linalg::{System, Triangle};
 
 /// Gives the reduced `Q` and `R` of tall matrices, with no negative value on the diagonal of `R`.
@@ -61,7 +61,7 @@ impl Op for Qr {
         Reflections.outputs(inputs)
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let [reflections, r] = call(&Reflections, [Matrix::<B>::new(only(inputs))]);
         let (q, diagonal) = (
             reflected(&reflections, &reflections.identity(reflections.size()), false),
@@ -78,12 +78,7 @@ impl Op for Qr {
         matches!(tensor, Kept::Output(_))
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let [q, r] = [0, 1].map(|output| Matrix::<B>::new(saved.get(Kept::Output(output))));
         let [of_q, of_r] = exactly(grads).map(Matrix::new);
         let middle = (&(&r * &of_r.triangle(Triangle::Upper).h()) - &(&of_q.h() * &q)).mirrored();

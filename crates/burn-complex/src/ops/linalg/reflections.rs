@@ -6,9 +6,9 @@ use burn_backend::Backend;
 
 use super::lu::over;
 use super::native::native_bodies;
-use super::{Matrix, call_by, is_one_batch, is_tall, norm, resized, size, split_point, zip};
-use crate::contract::{Form, Op, Run, Values, only};
-use crate::ops::pass::{Arithmetic, Z};
+use super::{Matrix, call, is_one_batch, is_tall, norm, resized, size, split_point, zip};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::{System, Triangle};
 
 /// Gives the reflections `I − τ·v·vᴴ` whose product is the `Q` of tall matrices, and their `R`, which has
@@ -71,16 +71,16 @@ impl Op for Reflections {
         vec![inputs[0].clone(), resized(&inputs[0], inputs[0].format, [size(&inputs[0])[1]; 2])]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
         let [rows, n] = a.size();
         if n == 1 {
             return of_column(a).map(Matrix::into_values).into();
         }
         let half = split_point(n);
-        let [first, corner] = call_by(run, self, [a.columns(0..half)]);
+        let [first, corner] = call(self, [a.columns(0..half)]);
         let right = reflected(&first, &a.columns(half..n), true);
-        let [second, rest] = call_by(run, self, [right.rows(half..rows)]);
+        let [second, rest] = call(self, [right.rows(half..rows)]);
         let zeros = second.block(rows..rows + half, 0..n - half);
         let vectors = Matrix::abreast([first, Matrix::stacked([zeros, second])]);
         let triangle =

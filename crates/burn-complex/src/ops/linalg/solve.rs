@@ -6,8 +6,8 @@ use burn_backend::Backend;
 
 use super::lu::Lu;
 use super::native::native_bodies;
-use super::{Matrix, call, call_by, is_one_batch, is_square, resized, size, split_point, zip};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
+use super::{Matrix, call, is_one_batch, is_square, resized, size, split_point, zip};
+use crate::contract::prelude::*;
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::sum::broadcasts_to;
 use crate::plan::linalg::{System, Triangle};
@@ -30,12 +30,7 @@ impl System {
     }
 
     /// `a` is the matrix that multiplies `X`, and `stored` the input.
-    fn substitute<B: Backend>(
-        self,
-        [a, stored, b]: [&Matrix<B>; 3],
-        is_unit: bool,
-        run: Run<B, Self>,
-    ) -> Matrix<B> {
+    fn substitute<B: Backend>(self, [a, stored, b]: [&Matrix<B>; 3], is_unit: bool) -> Matrix<B> {
         let n = a.size()[0];
         if n == 1 {
             return zip([b, a], |[b, a]| if is_unit { b } else { super::lu::over(b, a) });
@@ -45,13 +40,10 @@ impl System {
             halves.reverse();
         }
         let [first, second] = halves;
-        let [known] = call_by(
-            run,
-            &self,
-            [stored.block(first.clone(), first.clone()), b.rows(first.clone())],
-        );
+        let [known] =
+            call(&self, [stored.block(first.clone(), first.clone()), b.rows(first.clone())]);
         let left = &b.rows(second.clone()) - &(&a.block(second.clone(), first) * &known);
-        let [rest] = call_by(run, &self, [stored.block(second.clone(), second), left]);
+        let [rest] = call(&self, [stored.block(second.clone(), second), left]);
         Matrix::stacked(if self.runs_forwards() { [known, rest] } else { [rest, known] })
     }
 }
@@ -79,7 +71,7 @@ impl Op for System {
         vec![Form { format: b.format, shape: broadcast_shape(shapes) }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let output = only(self.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>()));
         let mut inputs = inputs.into_iter().map(Matrix::<B>::new);
         let stored = inputs.next().expect("a system has a matrix");
@@ -87,13 +79,13 @@ impl Op for System {
             inputs.next().unwrap_or_else(|| stored.identity(stored.size())).spread_over(&output);
         let a = if self.adjoint { stored.h() } else { stored.clone() };
         let x = match self.triangle {
-            Some(triangle) => self.substitute([&a, &stored, &b], triangle.is_unit(), run),
+            Some(triangle) => self.substitute([&a, &stored, &b], triangle.is_unit()),
             None => {
                 let [factors, order] = call(&Lu, [a]);
                 [Triangle::UnitLower, Triangle::Upper].into_iter().fold(
                     b.in_order(&order),
                     |b, triangle| {
-                        let [x] = call_by(run, &Self::of(triangle), [factors.clone(), b]);
+                        let [x] = call(&Self::of(triangle), [factors.clone(), b]);
                         x
                     },
                 )
@@ -109,16 +101,11 @@ impl Op for System {
         }
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (grad, get) = (Matrix::<B>::new(only(grads)), |tensor| Matrix::new(saved.get(tensor)));
         let [of_b] = match saved.forms.len() {
             1 => [&get(Kept::Output(0)).h() * &grad],
-            _ => call_by(run, &self.h(), [get(Kept::Input(0)), grad]),
+            _ => call(&self.h(), [get(Kept::Input(0)), grad]),
         };
         saved.each_wanted(|input| {
             if input == 1 {

@@ -6,7 +6,7 @@ use burn_backend::Backend;
 
 use super::native::native_bodies;
 use super::{Matrix, is_one_batch, is_square, jacobi, resized, size};
-use crate::contract::{Form, Kept, Op, Run, Saved, Values, only};
+use crate::contract::prelude::*;
 use crate::plan::linalg::Spectrum;
 use crate::plan::storage::Format;
 
@@ -44,9 +44,9 @@ impl Op for Spectrum {
         [resized(a, Format::Real, [1, n])].into_iter().chain(vectors).collect()
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
-        let mut factors = jacobi::factor(a.frozen(), self.is_hermitian, run);
+        let mut factors = jacobi::factor(a.frozen(), self.is_hermitian);
         // The slope of the rotations themselves would be wrong wherever they had nothing to do.
         if a.may_be_tracked() {
             let change = if self.is_hermitian { a.hermitian_change() } else { a.change() };
@@ -64,12 +64,7 @@ impl Op for Spectrum {
         matches!(tensor, Kept::Output(_))
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let factors = Factors::<B>::of(*self, |output| saved.get(Kept::Output(output)));
         let grads = Factors::of(*self, |output| grads[output].clone());
         let grad = match saved.used[1..].contains(&true) {

@@ -12,7 +12,7 @@ use burn_backend::Backend;
 use super::matrix::{zip_as, zip_summed};
 use super::spectrum::Factors;
 use super::{Matrix, is_square, zip};
-use crate::ops::pass::{Arithmetic, Comparison, Value, Z};
+use crate::ops::fused::{Arithmetic, Comparison, Value, Z};
 use crate::plan::storage::Format;
 
 /// How many ε of the entries that it depends on a value may be off.

@@ -32,7 +32,7 @@ use super::sum::sum;
 use super::tf32::is_tf32_allowed;
 use crate::contract::dtype::in_at_least_f32;
 use crate::contract::floats::reshape;
-use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, exactly, only};
+use crate::contract::{self, prelude::*};
 use crate::plan::lstm::{Direction, GATES, Sizes, TRACED};
 use crate::plan::storage::{Format, Storage};
 
@@ -48,10 +48,12 @@ pub struct Recurrence {
 pub fn recur<B: Backend>(
     [batch, steps, cells]: [usize; 3],
     inputs: [Values<B>; 4],
-    run: Run<B, Recurrence>,
 ) -> [Values<B>; 3] {
     let (sizes, allows_tf32) = (Sizes { batch, steps, cells }, is_tf32_allowed());
-    exactly(run(&Recurrence { direction: Direction::Forward, sizes, allows_tf32 }, inputs.into()))
+    exactly(contract::run::<B, _>(
+        &Recurrence { direction: Direction::Forward, sizes, allows_tf32 },
+        inputs.into(),
+    ))
 }
 
 fn real<const D: usize>(shape: [usize; D]) -> Form {
@@ -60,9 +62,9 @@ fn real<const D: usize>(shape: [usize; D]) -> Form {
 
 impl Recurrence {
     /// Of a tensor with so many values for each step of each cell.
-    fn pairs(&self, planes: usize) -> Form {
+    fn pairs(&self, slots: usize) -> Form {
         let Sizes { batch, steps, cells } = self.sizes;
-        let shape = [2, planes, batch.saturating_mul(steps), cells].into();
+        let shape = [2, slots, batch.saturating_mul(steps), cells].into();
         Form { format: Format::Interleaved, shape }
     }
 
@@ -123,7 +125,7 @@ impl Op for Recurrence {
         }
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         in_at_least_f32::<B>(inputs, |inputs| {
             let inputs = inputs.into_iter().map(Storage::into_first).collect();
             let outputs = match self.direction {
@@ -146,16 +148,12 @@ impl Op for Recurrence {
         matches!(tensor, Kept::Input(1 | 3) | Kept::Output(1))
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let transposed = saved.get(Kept::Input(1)).map(|weights| B::float_swap_dims(weights, 2, 3));
         let kept = [saved.get(Kept::Output(1)), transposed, saved.get(Kept::Input(3))];
         let walk = Self { direction: Direction::Backward, ..*self };
-        let [gates, earlier, state] = exactly(run(&walk, kept.into_iter().chain(grads).collect()));
+        let [gates, earlier, state] =
+            exactly(contract::run::<B, _>(&walk, kept.into_iter().chain(grads).collect()));
         saved.each_wanted(|input| match input {
             0 => gates.clone(),
             // The real part of this product is the sum over both parts.
@@ -166,19 +164,13 @@ impl Op for Recurrence {
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[contract::cube::CubeValues<R>],
-    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         // SAFETY: the caller has checked that the inputs are accepted.
         unsafe { cube::launch(self, inputs) }
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         Some(cpu::run::<B, F>(self, inputs))
     }
 }

@@ -1,6 +1,6 @@
 //! The recurrence in float ops and a product for each step.
 //!
-//! It works on *planes*, `[lstm, plane, rows, cells, part]`, whose rows count the batch within each step.
+//! It works on *slots*, `[lstm, slot, rows, cells, part]`, whose rows count the batch within each step.
 
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
@@ -13,12 +13,12 @@ use crate::contract::Form;
 use crate::contract::floats::{self, Real, reshape, window};
 use crate::contract::route::runs_shaders;
 use crate::formula::real_tanh;
-use crate::ops::pass::{Z, map};
+use crate::ops::fused::{Z, map};
 use crate::ops::sum::view;
 use crate::plan::lstm::{GATES, Sizes, TRACED};
 use crate::plan::storage::{Format, Storage};
 
-const PLANES: usize = 1;
+const SLOTS: usize = 1;
 const ROWS: usize = 2;
 
 impl Recurrence {
@@ -31,12 +31,12 @@ impl Recurrence {
         let bias = view::<B>(Storage::Real(bias), inputs.shape()).into_first();
         let inputs = self.step_major::<B>(B::float_add(inputs, bias));
 
-        let [mut cell, mut hidden] = self.state_planes::<B>(state);
+        let [mut cell, mut hidden] = self.state_slots::<B>(state);
         let (mut outputs, mut trace) = (Vec::new(), Vec::new());
         for own in each_step(inputs, batch) {
             let sums = own + self.times(hidden, &weights, GATES);
-            let (gates, candidate) = (sigmoid(sums.clone()), tanh(span(&sums, PLANES, 2..3)));
-            let [input, forget, output] = [0, 1, 3].map(|at| span(&gates, PLANES, at..at + 1));
+            let (gates, candidate) = (sigmoid(sums.clone()), tanh(span(&sums, SLOTS, 2..3)));
+            let [input, forget, output] = [0, 1, 3].map(|at| span(&gates, SLOTS, at..at + 1));
             cell = forget.clone() * cell + input.clone() * candidate.clone();
             hidden = output.clone() * tanh(cell.clone());
             outputs.push(hidden.clone());
@@ -45,7 +45,7 @@ impl Recurrence {
         let trace = (0..TRACED).map(|at| cat(trace.iter().map(|step| step[at].clone()), ROWS));
         [
             self.hidden_from(cat(outputs, ROWS)),
-            self.batch_major(cat(trace, PLANES)),
+            self.batch_major(cat(trace, SLOTS)),
             self.state_from([cell, hidden]),
         ]
     }
@@ -56,28 +56,28 @@ impl Recurrence {
     ) -> [FloatTensor<B>; 3] {
         let Sizes { batch, steps, .. } = self.sizes;
         let [trace, trace_grad] = [trace, trace_grad].map(|pairs| self.step_major::<B>(pairs));
-        let [input, forget, candidate, output, cell] = planes(&trace);
+        let [input, forget, candidate, output, cell] = slots(&trace);
         let earlier = |first, all| span(&cat([first, all], ROWS), ROWS, 0..steps * batch);
-        let [first_cell, first_hidden] = self.state_planes::<B>(state);
+        let [first_cell, first_hidden] = self.state_slots::<B>(state);
         let squashed = tanh(cell.clone());
 
         // All that does not depend on a later step is done for all steps at once.
         let of_sigmoid = |value: &Real<B>| value.clone() - value.clone() * value.clone();
         let of_tanh = |value: &Real<B>| plus(-(value.clone() * value.clone()), 1.0);
         let slopes = [of_sigmoid(&input), of_sigmoid(&forget), of_tanh(&candidate)];
-        let slopes = cat(slopes.into_iter().chain([of_sigmoid(&output)]), PLANES);
+        let slopes = cat(slopes.into_iter().chain([of_sigmoid(&output)]), SLOTS);
         let partners = [candidate, earlier(first_cell, cell), input, squashed.clone()];
         let terms = [
-            self.hidden_planes::<B>(hidden_grad),
+            self.hidden_slots::<B>(hidden_grad),
             output.clone() * of_tanh(&squashed),
-            span(&trace_grad, PLANES, GATES..TRACED),
-            cat(partners, PLANES) * slopes.clone(),
-            span(&trace_grad, PLANES, 0..GATES) * slopes,
+            span(&trace_grad, SLOTS, GATES..TRACED),
+            cat(partners, SLOTS) * slopes.clone(),
+            span(&trace_grad, SLOTS, 0..GATES) * slopes,
             forget,
         ];
         let mut terms = terms.map(|all| each_step(all, batch));
 
-        let [mut cell_grad, mut hidden_grad] = self.state_planes::<B>(state_grad);
+        let [mut cell_grad, mut hidden_grad] = self.state_slots::<B>(state_grad);
         let mut grads = Vec::new();
         for _ in 0..steps {
             let [own_hidden, to_cell, own_cell, to_gates, own_gates, forget] =
@@ -85,7 +85,7 @@ impl Recurrence {
             hidden_grad = hidden_grad + own_hidden;
             cell_grad = cell_grad + own_cell + hidden_grad.clone() * to_cell;
             let sources = [&cell_grad, &cell_grad, &cell_grad, &hidden_grad].map(Real::clone);
-            let gates = cat(sources, PLANES) * to_gates + own_gates;
+            let gates = cat(sources, SLOTS) * to_gates + own_gates;
             cell_grad = cell_grad * forget;
             hidden_grad = self.times(gates.clone(), &transposed, 1);
             grads.push(gates);
@@ -97,9 +97,9 @@ impl Recurrence {
         ]
     }
 
-    /// One step's product with each gate's weights. With one plane, it is their sum.
-    fn times<B: Backend>(&self, step: Real<B>, weights: &FloatTensor<B>, planes: usize) -> Real<B> {
-        let shape = [2, planes, self.sizes.batch, self.sizes.cells].into();
+    /// One step's product with each gate's weights. With one slot, it is their sum.
+    fn times<B: Backend>(&self, step: Real<B>, weights: &FloatTensor<B>, slots: usize) -> Real<B> {
+        let shape = [2, slots, self.sizes.batch, self.sizes.cells].into();
         let operands = [Storage::Interleaved(step.0), Storage::Real(weights.clone())];
         let output = Form { format: Format::Interleaved, shape };
         Real(self.product::<B>(operands, [false; 2], output).into_first())
@@ -109,35 +109,35 @@ impl Recurrence {
         Real(swap_rows::<B>(pairs, [self.sizes.batch, self.sizes.steps]))
     }
 
-    fn batch_major<B: Backend>(&self, planes: Real<B>) -> FloatTensor<B> {
-        swap_rows::<B>(planes.0, [self.sizes.steps, self.sizes.batch])
+    fn batch_major<B: Backend>(&self, slots: Real<B>) -> FloatTensor<B> {
+        swap_rows::<B>(slots.0, [self.sizes.steps, self.sizes.batch])
     }
 
-    fn state_planes<B: Backend>(&self, state: FloatTensor<B>) -> [Real<B>; 2] {
+    fn state_slots<B: Backend>(&self, state: FloatTensor<B>) -> [Real<B>; 2] {
         let state = reshape::<B>(state, [2, 2, 2, self.sizes.batch, self.sizes.cells].into());
-        planes(&Real(B::float_permute(state, &[0, 1, 3, 4, 2])))
+        slots(&Real(B::float_permute(state, &[0, 1, 3, 4, 2])))
     }
 
-    fn state_from<B: Backend>(&self, planes: [Real<B>; 2]) -> FloatTensor<B> {
-        reshape::<B>(B::float_permute(cat(planes, PLANES).0, &[0, 1, 4, 2, 3]), self.state().shape)
+    fn state_from<B: Backend>(&self, slots: [Real<B>; 2]) -> FloatTensor<B> {
+        reshape::<B>(B::float_permute(cat(slots, SLOTS).0, &[0, 1, 4, 2, 3]), self.state().shape)
     }
 
-    fn hidden_planes<B: Backend>(&self, hidden: FloatTensor<B>) -> Real<B> {
+    fn hidden_slots<B: Backend>(&self, hidden: FloatTensor<B>) -> Real<B> {
         let hidden = B::float_permute(hidden, &[0, 3, 2, 4, 1]);
         Real(reshape::<B>(hidden, self.pairs(1).storage_shape()))
     }
 
-    fn hidden_from<B: Backend>(&self, plane: Real<B>) -> FloatTensor<B> {
+    fn hidden_from<B: Backend>(&self, slot: Real<B>) -> FloatTensor<B> {
         let Sizes { batch, steps, cells } = self.sizes;
-        let hidden = reshape::<B>(plane.0, [2, steps, batch, cells, 2].into());
+        let hidden = reshape::<B>(slot.0, [2, steps, batch, cells, 2].into());
         B::float_permute(hidden, &[0, 4, 2, 1, 3])
     }
 }
 
 /// Transposes the grid that the rows make.
-fn swap_rows<B: Backend>(planes: FloatTensor<B>, [outer, inner]: [usize; 2]) -> FloatTensor<B> {
-    let shape = planes.shape();
-    let grid = reshape::<B>(planes, [2 * shape[PLANES], outer, inner, 2 * shape[3]].into());
+fn swap_rows<B: Backend>(slots: FloatTensor<B>, [outer, inner]: [usize; 2]) -> FloatTensor<B> {
+    let shape = slots.shape();
+    let grid = reshape::<B>(slots, [2 * shape[SLOTS], outer, inner, 2 * shape[3]].into());
     reshape::<B>(B::float_swap_dims(grid, 1, 2), shape)
 }
 
@@ -160,8 +160,8 @@ fn span<B: Backend>(all: &Real<B>, dim: usize, range: Range<usize>) -> Real<B> {
     Real(window::<B>(all.0.clone(), dim, range.start as isize..range.end as isize))
 }
 
-fn planes<B: Backend, const N: usize>(all: &Real<B>) -> [Real<B>; N] {
-    core::array::from_fn(|at| span(all, PLANES, at..at + 1))
+fn slots<B: Backend, const N: usize>(all: &Real<B>) -> [Real<B>; N] {
+    core::array::from_fn(|at| span(all, SLOTS, at..at + 1))
 }
 
 fn cat<B: Backend>(pieces: impl IntoIterator<Item = Real<B>>, dim: usize) -> Real<B> {

@@ -7,7 +7,7 @@ use super::{Movement, Span, lens};
 use crate::contract::{Form, Op};
 use crate::plan::axes::merged_axes;
 use crate::plan::copy::{Block, Region, Transfer, complement};
-use crate::plan::pass::Layout;
+use crate::plan::fused::Layout;
 
 /// What the native bodies do.
 pub(super) struct Copies {
@@ -118,7 +118,7 @@ fn overlay(
 /// Whether the input lies in row-major order, with no gaps inside an axis of the output.
 fn can_be_viewed(input: &Form, strides: &[usize], output: &Form) -> bool {
     let shape = input.storage_shape();
-    let axes = merged_axes(&shape, [(&shape[..], strides)].into_iter());
+    let axes = merged_axes(&shape, [strides]);
     let (lens, strides): (Vec<_>, Vec<_>) =
         axes.iter().rev().map(|axis| (axis.len, axis.strides[0])).unzip();
     strides.last() == Some(&1)

@@ -15,8 +15,8 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use crate::contract::floats::reshape_of;
-use crate::contract::{self, Form, Op, Run, Saved, Values, only, zero_storage};
-use crate::plan::pass::Layout;
+use crate::contract::{self, prelude::*, zero_storage};
+use crate::plan::fused::Layout;
 
 pub use crate::plan::copy::Span;
 
@@ -154,7 +154,7 @@ impl Op for Movement {
         shapes.into_iter().map(|shape| Form { format, shape }).collect()
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         portable::run::<B>(self, inputs)
     }
 
@@ -170,17 +170,14 @@ impl Op for Movement {
         !self.has_kernels()
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let shape = saved.forms[0].shape.clone();
         let adjoint = match self {
             Self::Assign(spans) => {
                 let adjoints = [Self::Clear(spans.clone()), Self::Slice(spans.clone())];
-                return saved.each_wanted(|input| only(run(&adjoints[input], grads.clone())));
+                return saved.each_wanted(|input| {
+                    only(contract::run::<B, _>(&adjoints[input], grads.clone()))
+                });
             }
             Self::Slice(spans) => Self::Embed(spans.clone(), shape),
             Self::Embed(spans, _) => Self::Slice(spans.clone()),
@@ -194,24 +191,18 @@ impl Op for Movement {
             ),
             Self::Reshape(old, new) => Self::Reshape(new.clone(), old.clone()),
         };
-        let grads = run(&adjoint, grads).into_iter().zip(&saved.wanted);
+        let grads = contract::run::<B, _>(&adjoint, grads).into_iter().zip(&saved.wanted);
         grads.map(|(grad, is_wanted)| is_wanted.then_some(grad)).collect()
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[contract::cube::CubeValues<R>],
-    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         // SAFETY: the caller has checked that the inputs are accepted.
         unsafe { cube::launch(self, inputs) }
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         cpu::run::<B, F>(self, inputs)
     }
 }

@@ -4,16 +4,13 @@ mod portable;
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, TensorMetadata};
 
 use super::contraction::Contracted;
 use super::sum::{bias_gradient, broadcasts_to};
 use super::tf32::is_tf32_allowed;
 use crate::contract::dtype::promote;
-use crate::contract::{
-    self, Form, Kept, Op, Run, Saved, Values, expect_one_device, only, zero_storage,
-};
+use crate::contract::{self, expect_one_device, prelude::*, zero_storage};
 use crate::plan::contraction::{Contraction, Strided};
 use crate::plan::storage::{Format, Storage};
 
@@ -38,7 +35,6 @@ pub fn multiply<B: Backend>(
     [lhs, rhs]: [Values<B>; 2],
     bias: Option<Values<B>>,
     format: Format,
-    run: Run<B, Product>,
 ) -> Values<B> {
     let (left, right) = (lhs.shape(), rhs.shape());
     let axes = left.rank().saturating_sub(2);
@@ -65,7 +61,7 @@ pub fn multiply<B: Backend>(
     if left.num_elements() == 0 || right.num_elements() == 0 {
         return zero_storage::<B>(format, shape, inputs[0].dtype(), inputs[0].first());
     }
-    only(run(&Product::new(Form { format, shape }), inputs))
+    only(contract::run::<B, _>(&Product::new(Form { format, shape }), inputs))
 }
 
 /// Applies a real `[1, inputs, outputs]` weight and its bias to the middle axis of a real tensor of
@@ -126,23 +122,6 @@ impl Product {
     }
 }
 
-/// [`multiply`] for two tensors of pairs.
-pub(crate) fn multiply_pairs<B: Backend>(
-    lhs: FloatTensor<B>,
-    rhs: FloatTensor<B>,
-    run: Run<B, Product>,
-) -> FloatTensor<B> {
-    let operands = [lhs, rhs].map(|pairs| {
-        let shape = pairs.shape();
-        assert!(
-            shape.last() == Some(&2),
-            "interleaved_matmul: an operand is {shape}, but needs a last axis of 2 for its pairs"
-        );
-        Storage::Interleaved(pairs)
-    });
-    multiply::<B>("matmul", operands, None, Format::Interleaved, run).into_first()
-}
-
 impl Op for Product {
     fn name(&self) -> &'static str {
         "matmul"
@@ -180,20 +159,15 @@ impl Op for Product {
         vec![self.output.clone()]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
-        self.by_plain_products::<B>(inputs, |operands| self.by_real_products::<B>(operands))
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        vec![self.in_float_ops::<B>(inputs)]
     }
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         matches!(tensor, Kept::Input(operand @ 0..2) if wanted[1 - operand])
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (grad, [left, right]) = (only(grads), self.adjoint);
         saved.each_wanted(|input| {
             let (grad, output) = (grad.clone(), saved.forms[input].clone());
@@ -207,23 +181,17 @@ impl Op for Product {
                 (_, false) => ([other, grad], [!left, false]),
                 (_, true) => ([grad, other], [true, left]),
             };
-            only(run(&Self { adjoint, output, ..*self }, operands.into()))
+            only(contract::run::<B, _>(&Self { adjoint, output, ..*self }, operands.into()))
         })
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[crate::contract::cube::CubeValues<R>],
-    ) -> Option<Vec<crate::contract::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         super::contraction::cube::run(self, inputs)
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: crate::contract::cpu::CpuBackend, F: crate::contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         Some(super::contraction::cpu::run::<B, F>(self, inputs))
     }
 }
@@ -241,5 +209,11 @@ impl Contracted for Product {
 
     fn allows_tf32(&self) -> bool {
         self.allows_tf32
+    }
+
+    #[cfg(feature = "cubecl")]
+    fn plans() -> &'static super::contraction::plans::Plans<Self> {
+        static PLANS: super::contraction::plans::Plans<Product> = contract::Cache::new();
+        &PLANS
     }
 }

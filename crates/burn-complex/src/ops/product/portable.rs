@@ -11,30 +11,10 @@ use crate::contract::floats::{reshape, window};
 use crate::contract::{Values, exactly, only};
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::sum::{plus_bias, sum};
-use crate::plan::storage::{Format, Storage};
+use crate::plan::storage::Storage;
 
 impl Product {
-    /// With `multiply` for a product of complex operands.
-    pub(crate) fn by_products_of_pairs<B: Backend>(
-        &self,
-        inputs: Vec<Values<B>>,
-        multiply: fn(FloatTensor<B>, FloatTensor<B>) -> FloatTensor<B>,
-    ) -> Vec<Values<B>> {
-        self.by_plain_products::<B>(inputs, |operands| {
-            if operands.iter().any(|operand| operand.format() == Format::Real) {
-                return self.by_real_products::<B>(operands);
-            }
-            let [lhs, rhs] = operands.map(|z| z.into_format::<B>(Format::Interleaved).into_first());
-            Storage::Interleaved(multiply(lhs, rhs))
-        })
-    }
-
-    /// With `multiply` for a product that has no adjoints, no sums and no bias.
-    pub(super) fn by_plain_products<B: Backend>(
-        &self,
-        inputs: Vec<Values<B>>,
-        multiply: impl FnOnce([Values<B>; 2]) -> Values<B>,
-    ) -> Vec<Values<B>> {
+    pub(super) fn in_float_ops<B: Backend>(&self, inputs: Vec<Values<B>>) -> Values<B> {
         if self.matrices_lead {
             let rank = self.output.shape.rank();
             let rotated = |values: Values<B>, by: usize| {
@@ -45,39 +25,37 @@ impl Product {
                 })
             };
             let inputs = inputs.into_iter().map(|input| rotated(input, 2)).collect();
-            return vec![rotated(
-                only(self.usual().by_plain_products::<B>(inputs, multiply)),
-                rank - 2,
-            )];
+            return rotated(self.usual().in_float_ops::<B>(inputs), rank - 2);
         }
-        in_at_least_f32::<B>(inputs, |mut inputs| {
+        only(in_at_least_f32::<B>(inputs, |mut inputs| {
             let (bias, last) = (inputs.split_off(2).pop(), self.output.shape.rank() - 1);
             let operands =
                 inputs.into_iter().zip(self.adjoint).map(|(operand, adjoint)| match adjoint {
                     true => operand
-                        .into_planes::<B>(true)
+                        .into_unpaired::<B>(true)
                         .map(|part| B::float_swap_dims(part, last - 1, last)),
                     false => operand,
                 });
-            let product =
-                multiply(exactly(operands.collect())).into_format::<B>(self.output.format);
+            let product = self
+                .by_real_products::<B>(exactly(operands.collect()))
+                .into_format::<B>(self.output.format);
             vec![plus_bias::<B>(
                 sum::<B>(product, self.output.shape.clone()),
                 bias,
                 self.bias_axis(),
             )]
-        })
+        }))
     }
 
     /// Four real products, or two if an operand is real.
-    pub(super) fn by_real_products<B: Backend>(&self, operands: [Values<B>; 2]) -> Values<B> {
+    fn by_real_products<B: Backend>(&self, operands: [Values<B>; 2]) -> Values<B> {
         // Burn's own rounds to TF32 there, and has no switch.
         let must_avoid_burns = !self.allows_tf32
             && operands[0].dtype() == DType::F32
             && B::name(&B::float_device(operands[0].first())).contains("cubecl<cuda>");
         let matmul = if must_avoid_burns { by_terms::<B> } else { B::float_matmul };
         let product = |lhs: &FloatTensor<B>, rhs: &FloatTensor<B>| matmul(lhs.clone(), rhs.clone());
-        match operands.map(|operand| operand.into_planes::<B>(false)) {
+        match operands.map(|operand| operand.into_unpaired::<B>(false)) {
             [Storage::Split { re: a, im: b }, Storage::Split { re: c, im: d }] => Storage::Split {
                 re: B::float_sub(product(&a, &c), product(&b, &d)),
                 im: B::float_add(product(&a, &d), product(&b, &c)),

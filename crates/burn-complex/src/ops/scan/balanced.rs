@@ -5,7 +5,7 @@ use burn_backend::{Backend, TensorMetadata};
 use super::cumsum;
 use crate::contract::Values;
 use crate::contract::floats::{untracked, window};
-use crate::ops::pass::{Arithmetic, Z, map};
+use crate::ops::fused::{Arithmetic, Z, map};
 use crate::plan::storage::Format;
 
 const NAME: &str = "cumprod";

@@ -9,20 +9,16 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::elementwise::broadcast_shape;
-use super::pass::map;
+use super::fused::map;
 use super::sum::{broadcasts_to, sum};
 use crate::contract::dtype::promote;
 use crate::contract::floats::window_of;
-use crate::contract::{
-    self, Form, Kept, Op, Run, Saved, Values, exactly, expect_one_device, only, zero_storage,
-};
+use crate::contract::{self, expect_one_device, prelude::*, zero_storage};
 use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::Format;
 
 pub(crate) use balanced::Balanced;
-#[cfg(feature = "std")]
-pub(crate) use product::Prod;
-pub(crate) use product::prod;
+pub(crate) use product::{Prod, prod};
 
 /// A scan along one axis of operands that broadcast, with complex results.
 #[derive(Clone, Copy, Debug)]
@@ -124,8 +120,8 @@ impl Op for Scan {
         ]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, run: Run<B, Self>) -> Vec<Values<B>> {
-        portable::scan::<B>(*self, inputs, run)
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        portable::scan::<B>(*self, inputs)
     }
 
     fn has_backward(&self) -> bool {
@@ -140,15 +136,10 @@ impl Op for Scan {
         }
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        run: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (grad, backward) = (only(grads), Self { reverse: !self.reverse, ..*self });
         if self.kind == Kind::Sum {
-            return vec![Some(only(run(&backward, vec![grad])))];
+            return vec![Some(only(contract::run::<B, _>(&backward, vec![grad])))];
         }
         let gate = saved.get(Kept::Input(0));
         let Operands { initial, .. } = self.kind.operands(0..saved.forms.len());
@@ -159,7 +150,8 @@ impl Op for Scan {
         // The states serve only the gate's gradient, so without it any tensor will do.
         let states = if saved.wanted[0] { saved.get(Kept::Output(0)) } else { grad.clone() };
         let inputs = [gate.clone(), grad, states].into_iter().chain(initial).collect();
-        let [of_input, of_gate] = exactly(run(&Self { kind: Kind::Adjoint, ..backward }, inputs));
+        let [of_input, of_gate] =
+            exactly(contract::run::<B, _>(&Self { kind: Kind::Adjoint, ..backward }, inputs));
         saved.each_wanted(|input| {
             let grad = match input {
                 0 => of_gate.clone(),
@@ -178,10 +170,7 @@ impl Op for Scan {
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[contract::cube::CubeValues<R>],
-    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         let shape = broadcast_shape(inputs.iter().map(TensorMetadata::shape));
         let extent @ [lines, steps] = [shape.num_elements() / shape[self.dim], shape[self.dim]];
         let along_steps = shape[self.dim + 1..].iter().product::<usize>() < 4;
@@ -207,10 +196,7 @@ impl Op for Scan {
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         super::bodies::cpu::run::<B, F>(self, inputs, &[self.dim], |sources, outputs| {
             let extent = portable::three_axes(&outputs[0].shape, self.dim);
             Some(crate::cpu::scan::scan((self.kind, self.reverse), sources, self.format, extent))

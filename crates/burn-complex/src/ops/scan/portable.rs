@@ -10,9 +10,9 @@ use super::balanced::joined;
 use super::{Balanced, Scan};
 use crate::contract::dtype::in_at_least_f32;
 use crate::contract::floats::{cat_of, reshape_of, window, window_of};
-use crate::contract::{Run, Values, only};
+use crate::contract::{self, Values, only};
 use crate::ops::elementwise::broadcast_shape;
-use crate::ops::pass::{Z, map};
+use crate::ops::fused::{Z, map};
 use crate::ops::sum::spread;
 use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::{Format, Storage};
@@ -38,11 +38,7 @@ pub(super) fn ones_along<B: Backend>(like: &Values<B>, dim: usize) -> Values<B> 
     spread::<B>(ones_like::<B>(like), shape).into_format::<B>(like.format())
 }
 
-pub(super) fn scan<B: Backend>(
-    op: Scan,
-    inputs: Vec<Values<B>>,
-    run: Run<B, Scan>,
-) -> Vec<Values<B>> {
+pub(super) fn scan<B: Backend>(op: Scan, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     let shape = broadcast_shape(inputs.iter().map(TensorMetadata::shape));
     let in_order = |values: Values<B>| match op.reverse {
         true => values.map(|part| B::float_flip(part, &[1])),
@@ -60,9 +56,7 @@ pub(super) fn scan<B: Backend>(
             .map(|values| values.map(|values| as_lines(values, shape[op.dim])));
         let initial = initial.map(|values| as_lines(values, 1));
         let results = match (gate, input, states) {
-            (Some(gate), Some(input), Some(states)) => {
-                adjoint::<B>([gate, input, states], initial, run)
-            }
+            (Some(gate), Some(input), Some(states)) => adjoint::<B>([gate, input, states], initial),
             (Some(gate), Some(input), None) => {
                 let input = match initial {
                     Some(initial) => with_first::<B>(
@@ -72,14 +66,14 @@ pub(super) fn scan<B: Backend>(
                     ),
                     None => input,
                 };
-                vec![recurrence::<B>(gate, input, run)]
+                vec![recurrence::<B>(gate, input)]
             }
             (Some(gate), ..) => {
                 let Balanced { mantissas, exponents } = Balanced::<B>::new(gate, 1);
-                vec![joined::<B>(running::<B>(Kind::Product, mantissas, run), exponents)]
+                vec![joined::<B>(running::<B>(Kind::Product, mantissas), exponents)]
             }
             (None, input, _) => {
-                input.into_iter().map(|terms| running::<B>(Kind::Sum, terms, run)).collect()
+                input.into_iter().map(|terms| running::<B>(Kind::Sum, terms)).collect()
             }
         };
         let restored =
@@ -116,21 +110,23 @@ fn product<B: Backend>(operands: [Values<B>; 2]) -> Values<B> {
     map::<B, 2>("cumprod", operands, Format::Split, |[gate, state]| gate * state)
 }
 
-fn along_lines<B: Backend>(kind: Kind, inputs: Vec<Values<B>>, run: Run<B, Scan>) -> Values<B> {
-    only(run(&Scan { kind, dim: 1, reverse: false, format: Format::Split }, inputs))
+fn along_lines<B: Backend>(kind: Kind, inputs: Vec<Values<B>>) -> Values<B> {
+    only(contract::run::<B, _>(
+        &Scan { kind, dim: 1, reverse: false, format: Format::Split },
+        inputs,
+    ))
 }
 
 fn adjoint<B: Backend>(
     [gate, grad, states]: [Values<B>; 3],
     initial: Option<Values<B>>,
-    run: Run<B, Scan>,
 ) -> Vec<Values<B>> {
-    let gate = delayed::<B>(gate.into_planes::<B>(true), 1);
-    let of_input = along_lines::<B>(Kind::Recurrence, vec![gate, grad], run);
+    let gate = delayed::<B>(gate.into_unpaired::<B>(true), 1);
+    let of_input = along_lines::<B>(Kind::Recurrence, vec![gate, grad]);
     let len = states.shape()[1];
     let earlier =
         narrow::<B>(&cat_of::<B>([states].into_iter().chain(initial).collect(), 1), 1, len + 1);
-    let of_gate = product::<B>([of_input.clone(), earlier.into_planes::<B>(true)]);
+    let of_gate = product::<B>([of_input.clone(), earlier.into_unpaired::<B>(true)]);
     vec![of_input, of_gate]
 }
 
@@ -187,7 +183,7 @@ fn by_doubling<B: Backend>(len: usize, mut round: impl FnMut([Part<'_, B>; 3])) 
 }
 
 /// Running sums, or the running products of balanced factors.
-fn running<B: Backend>(kind: Kind, mut lines: Values<B>, run: Run<B, Scan>) -> Values<B> {
+fn running<B: Backend>(kind: Kind, mut lines: Values<B>) -> Values<B> {
     let Some(blocks) = Blocks::of(lines.shape()) else {
         if kind == Kind::Sum {
             return lines.map(|part| B::float_cumsum(part, 1));
@@ -198,9 +194,9 @@ fn running<B: Backend>(kind: Kind, mut lines: Values<B>, run: Run<B, Scan>) -> V
         });
         return lines;
     };
-    let within = along_lines::<B>(kind, vec![blocks.cut::<B>(&lines)], run);
+    let within = along_lines::<B>(kind, vec![blocks.cut::<B>(&lines)]);
     // The last value of a block is one step of a scan over the blocks.
-    let ends = along_lines::<B>(kind, vec![blocks.by_line::<B>(last::<B>(&within))], run);
+    let ends = along_lines::<B>(kind, vec![blocks.by_line::<B>(last::<B>(&within))]);
     let starts = delayed::<B>(ends, 1);
     blocks.join::<B>(match kind {
         Kind::Sum => {
@@ -214,7 +210,7 @@ fn running<B: Backend>(kind: Kind, mut lines: Values<B>, run: Run<B, Scan>) -> V
     })
 }
 
-fn recurrence<B: Backend>(gate: Values<B>, mut state: Values<B>, run: Run<B, Scan>) -> Values<B> {
+fn recurrence<B: Backend>(gate: Values<B>, mut state: Values<B>) -> Values<B> {
     const NAME: &str = "linear_recurrence";
     let Some(blocks) = Blocks::of(gate.shape()) else {
         let Balanced { mantissas: mut gain, exponents } = Balanced::<B>::new(gate, 1);
@@ -237,8 +233,8 @@ fn recurrence<B: Backend>(gate: Values<B>, mut state: Values<B>, run: Run<B, Sca
     };
     let [gate, input] = [gate, state].map(|lines| blocks.cut::<B>(&lines));
     let Balanced { mantissas, exponents } = Balanced::<B>::new(gate.clone(), 1);
-    let gains = along_lines::<B>(Kind::Product, vec![mantissas], run);
-    let responses = along_lines::<B>(Kind::Recurrence, vec![gate, input], run);
+    let gains = along_lines::<B>(Kind::Product, vec![mantissas]);
+    let responses = along_lines::<B>(Kind::Recurrence, vec![gate, input]);
 
     // A block is two steps of a scan over the blocks, since one float may not hold its gain.
     let halves = [0, 1].map(|half| {
@@ -249,7 +245,7 @@ fn recurrence<B: Backend>(gate: Values<B>, mut state: Values<B>, run: Run<B, Sca
     });
     let added = last::<B>(&responses).map(|part| window::<B>(part, 1, -1..1));
     let steps = [cat_of::<B>(halves.into(), 1), added].map(|steps| blocks.by_line::<B>(steps));
-    let ends = along_lines::<B>(Kind::Recurrence, steps.into(), run);
+    let ends = along_lines::<B>(Kind::Recurrence, steps.into());
     let starts = narrow::<B>(&blocks.by_block::<B>(delayed::<B>(ends, 1)), 0, 1);
     let operands = [gains, exponents, starts, responses];
     blocks.join::<B>(map::<B, 4>(

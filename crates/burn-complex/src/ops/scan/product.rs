@@ -8,8 +8,8 @@ use super::portable::ones_along;
 use super::{Balanced, Scan, cumprod};
 use crate::contract::dtype::in_at_least_f32;
 use crate::contract::floats::{cat_of, window, window_of};
-use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, exactly, only};
-use crate::ops::pass::map;
+use crate::contract::{self, prelude::*};
+use crate::ops::fused::map;
 use crate::plan::scan::Kind;
 use crate::plan::storage::Format;
 
@@ -59,7 +59,7 @@ impl Op for Prod {
         vec![output]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let len = inputs[0].shape()[self.dim];
         vec![window_of::<B>(cumprod::<B>(only(inputs), self.dim), self.dim, len - 1..len)]
     }
@@ -72,12 +72,7 @@ impl Op for Prod {
         tensor == Kept::Input(0)
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let grads = in_at_least_f32::<B>(vec![saved.get(Kept::Input(0)), only(grads)], |inputs| {
             let [factors, grad] = exactly(inputs);
             vec![self.gradient::<B>(factors, grad)]

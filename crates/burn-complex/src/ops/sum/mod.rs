@@ -3,19 +3,18 @@
 //! Burn keeps one running sum, which stops growing after 2²⁴ terms in f32. So no long axis may reach
 //! its `sum_dim`, nor the backward pass of its broadcasting, which calls that.
 
-#[cfg(feature = "cubecl")]
-mod cube;
 mod portable;
 mod spread;
 
-use alloc::{vec, vec::Vec};
+use alloc::{boxed::Box, vec, vec::Vec};
 
 use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use crate::contract::dtype::in_at_least_f32;
 use crate::contract::floats::{divide, reshape};
-use crate::contract::{self, Form, Kept, Op, Run, Saved, Values, only, zero_storage};
+use crate::contract::{self, prelude::*, zero_storage};
+use crate::ops::fused::{Formula, Fused, Output, Port};
 use crate::plan::storage::Storage;
 
 pub(crate) use spread::view;
@@ -95,14 +94,23 @@ impl Sum {
         }
     }
 
-    /// What the sums of an input of this shape are divided by.
-    fn divisor(&self, input: &Shape) -> f64 {
-        if self.is_mean { (input.num_elements() / self.shape.num_elements()) as f64 } else { 1.0 }
+    /// The native bodies are those of a formula that only sums.
+    #[allow(dead_code, reason = "the features may list no backend")]
+    fn fused<T: TensorMetadata>(&self, input: &Storage<T>) -> Fused {
+        let (form, reduced) = (Form::of(input), Some(self.shape.clone()));
+        let port = Port::of(Form { format: form.format, shape: self.shape.clone() });
+        let formula: Formula = Box::new(|_, floats| {
+            let sums =
+                floats[0].iter().map(|term| if self.is_mean { term.mean() } else { term.sum() });
+            vec![Output { port, floats: sums.collect() }]
+        });
+        Fused::record(self.name(), vec![Port::of(form)], reduced, input.dtype(), false, formula).0
     }
 
     fn divide<B: Backend>(&self, values: Values<B>, input: &Shape) -> Values<B> {
+        let terms = input.num_elements() / self.shape.num_elements();
         match self.is_mean {
-            true => values.map(|part| divide::<B>(part, self.divisor(input))),
+            true => values.map(|part| divide::<B>(part, terms as f64)),
             false => values,
         }
     }
@@ -121,7 +129,7 @@ impl Op for Sum {
         vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let (input, shape) =
             (inputs[0].shape(), inputs[0].format().storage_shape(self.shape.clone()));
         in_at_least_f32::<B>(inputs, |inputs| {
@@ -134,12 +142,7 @@ impl Op for Sum {
         false
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let input = &saved.forms[0];
         let grad =
             in_at_least_f32::<B>(grads, |grads| vec![self.divide::<B>(only(grads), &input.shape)]);
@@ -154,25 +157,13 @@ impl Op for Sum {
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[contract::cube::CubeValues<R>],
-    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
-        cube::launch(self, &inputs[0]).map(|sums| vec![sums])
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
+        // SAFETY: the fused op was recorded for this input.
+        unsafe { self.fused(&inputs[0]).cube(inputs) }
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
-        let input = &inputs[0];
-        let shape = input.format().storage_shape(self.shape.clone());
-        Some(vec![input.as_ref().map(|part| {
-            let view = B::view::<F>(part);
-            let plan = crate::plan::reduction::Reduction::new(&part.shape(), &view.strides, &shape);
-            let sums = crate::cpu::sum::sum(&view.data, &plan, self.divisor(&input.shape()));
-            B::from_vec(sums, shape.clone(), &B::float_device(part))
-        })])
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
+        self.fused(&inputs[0]).cpu::<B, F>(inputs)
     }
 }

@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::{broadcasts_to, portable, sum};
-use crate::contract::{self, Form, Kept, Op, Path, Run, Saved, Values, only, route, zero_storage};
+use crate::contract::{self, Path, prelude::*, route, zero_storage};
 
 /// Repeats its input along each axis of length 1.
 #[derive(Clone, Debug)]
@@ -34,7 +34,7 @@ pub fn packed<B: Backend>(values: Values<B>) -> Values<B> {
     match values.dtype().size() {
         _ if op.shape.contains(&0) => values,
         // Native bodies would widen them first.
-        ..4 => only(contract::run_portable::<B, _>(&op, vec![values])),
+        ..4 => only(op.portable::<B>(vec![values])),
         _ => only(contract::run::<B, _>(&op, vec![values])),
     }
 }
@@ -68,7 +68,7 @@ impl Op for Spread {
         vec![Form { format: inputs[0].format, shape: self.shape.clone() }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>, _: Run<B, Self>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let input = only(inputs);
         let shape = input.format().storage_shape(self.shape.clone());
         vec![input.map(|part| match portable::spread_to::<B>(part, &shape) {
@@ -92,29 +92,18 @@ impl Op for Spread {
         false
     }
 
-    fn backward<B: Backend>(
-        &self,
-        saved: &Saved<B>,
-        grads: Vec<Values<B>>,
-        _: Run<B, Self>,
-    ) -> Vec<Option<Values<B>>> {
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         vec![Some(sum::<B>(only(grads), saved.forms[0].shape.clone()))]
     }
 
     #[cfg(feature = "cubecl")]
-    unsafe fn cube<R: burn_cubecl::CubeRuntime>(
-        &self,
-        inputs: &[contract::cube::CubeValues<R>],
-    ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         let is_whole = inputs[0].shape() == self.shape;
         is_whole.then(|| vec![inputs[0].clone().map(contract::cube::in_row_order)])
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: contract::cpu::CpuBackend, F: contract::cpu::CpuFloat>(
-        &self,
-        inputs: &[Values<B>],
-    ) -> Option<Vec<Values<B>>> {
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         let shape = inputs[0].format().storage_shape(self.shape.clone());
         Some(vec![inputs[0].as_ref().map(|part| {
             let (view, device) = (B::view::<F>(part), B::float_device(part));

@@ -1,14 +1,17 @@
 //! Chooses, by rule, how a GPU runs a contraction.
 
+use super::calibration::choose;
 use super::contraction::Contraction;
-use super::cost::{moving_nanoseconds, nanoseconds, resident_cubes, tile_count, values_moved};
+use super::cost::{
+    Weights, moving_nanoseconds, nanoseconds, resident_cubes, tile_count, values_moved,
+};
 use super::limits::Limits;
 use super::tile::{Multiplier, SLAB, Tile, Tiling};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {
-    /// Each unit streams the operands of a few outputs of one column.
-    Direct { rows_per_unit: usize },
+    /// Each thread streams the operands of a few outputs of one column.
+    Direct { rows_per_thread: usize },
     /// Cubes multiply tiles, each over `slabs_per_split` of the depth. If that is not all of it, a
     /// second kernel adds their results in a fixed order.
     Tiled { tiling: Tiling, slabs_per_split: usize },
@@ -23,8 +26,8 @@ const FEWEST_SLABS: usize = 4;
 /// Shorter runs keep a long sum accurate, and within the loop limit of Mesa's drivers.
 const MOST_SLABS: usize = (1 << 14) / SLAB;
 
-const fn tile(blocks: [usize; 2], teams: [usize; 2]) -> Tile {
-    Tile { blocks, teams }
+const fn tile(blocks: [usize; 2], warps: [usize; 2]) -> Tile {
+    Tile { blocks, warps }
 }
 
 /// From 128 × 128 down to 8 × 8. Rows are the long side, since they lie along memory.
@@ -49,22 +52,22 @@ const COMMON_TILES: [Tile; 2] = [tile([2, 2], [2, 2]), tile([1, 1], [1, 1])];
 const LAUNCH_NANOSECONDS: f64 = 50_000.0;
 const LIGHT_VALUES: usize = 1 << 22;
 
-/// Where memory sets the pace, teams take this many blocks at most. More of them are then resident,
+/// Where memory sets the pace, warps take this many blocks at most. More of them are then resident,
 /// with more loads in flight.
 const STREAMING_BLOCKS: usize = 8;
 
-/// The only tile on an emulated device: the shortest kernel that still has several teams.
+/// The only tile on an emulated device: the shortest kernel that still has several warps.
 const EMULATED_TILE: Tile = tile([1, 1], [2, 2]);
 
 impl Method {
     pub fn new(contraction: &Contraction, allows_tf32: bool, limits: &Limits) -> Self {
         if is_thin(contraction) {
-            let rows_per_unit = match contraction.rows {
+            let rows_per_thread = match contraction.rows {
                 _ if limits.emulated => 1,
                 128.. => 4,
                 rows => rows.min(2),
             };
-            return Self::Direct { rows_per_unit };
+            return Self::Direct { rows_per_thread };
         }
         let Contraction { batch, rows, columns, depth, .. } = *contraction;
         let work = (rows * columns).saturating_mul(depth);
@@ -78,12 +81,19 @@ impl Method {
         };
         let fastest = |tilings: &mut dyn Iterator<Item = Tiling>| {
             let choices = tilings.flat_map(|tiling| {
-                split_lens(&tiling, contraction, limits).map(|slabs_per_split| {
-                    let time = nanoseconds(&tiling, slabs_per_split, contraction, limits);
-                    (time, Self::Tiled { tiling, slabs_per_split })
+                split_lens(&tiling, contraction, limits).map(|slabs| {
+                    (
+                        nanoseconds(&Weights::FITTED, &tiling, slabs, contraction, limits),
+                        (tiling, slabs),
+                    )
                 })
             });
-            choices.min_by(|(one, _), (other, _)| one.total_cmp(other))
+            choose(choices.collect(), limits.trial, |&(tiling, slabs)| {
+                let (contraction, limits) = (contraction.clone(), *limits);
+                Weights::prediction(move |weights| {
+                    nanoseconds(weights, &tiling, slabs, &contraction, &limits)
+                })
+            })
         };
         let fitting = |&tile: &Tile| fit(tile, contraction, multiplier, limits);
         let common = |tiles: &[Tile]| {
@@ -97,16 +107,18 @@ impl Method {
         };
         let choice = match limits.emulated {
             true => common(&[EMULATED_TILE]),
+            false if limits.trial.is_some() => any(usize::MAX),
             false => (common(&COMMON_TILES))
                 .filter(|(time, _)| *time < LAUNCH_NANOSECONDS && moved < LIGHT_VALUES)
                 .or_else(|| any(STREAMING_BLOCKS).filter(|(time, _)| *time < memory_time))
                 .or_else(|| any(usize::MAX)),
         };
-        choice.map_or(Self::Direct { rows_per_unit: 1 }, |(_, method)| method)
+        let tiled = |(_, (tiling, slabs_per_split))| Self::Tiled { tiling, slabs_per_split };
+        choice.map_or(Self::Direct { rows_per_thread: 1 }, tiled)
     }
 }
 
-/// Whether tiles would be mostly empty, while units that stream their own operands still read
+/// Whether tiles would be mostly empty, while threads that stream their own operands still read
 /// neighbouring values, and are enough to fill a device.
 fn is_thin(contraction: &Contraction) -> bool {
     let Contraction { batch, rows, columns, depth, .. } = *contraction;
@@ -117,7 +129,7 @@ fn is_thin(contraction: &Contraction) -> bool {
         || rows.min(columns) <= 2 && (depth <= 64 || streams)
 }
 
-/// The tiling with as many slabs as shared memory holds, if a unit has the registers for it.
+/// The tiling with as many slabs as shared memory holds, if a thread has the registers for it.
 fn fit(
     tile: Tile,
     contraction: &Contraction,
@@ -127,7 +139,7 @@ fn fit(
     let tiling = Tiling { multiplier, ..Tiling::new(tile, contraction, limits.float_bytes) };
     // Single loads along the depth keep an address for each line in registers.
     let has_many_lines =
-        [tiling.lhs, tiling.rhs].iter().any(|sweep| sweep.along_depth && sweep.width == 1);
+        [tiling.lhs, tiling.rhs].iter().any(|pattern| pattern.along_depth && pattern.width == 1);
     let most_blocks = match limits.float_bytes {
         8.. => 8,
         _ if has_many_lines || multiplier != Multiplier::Tf32 => 16,

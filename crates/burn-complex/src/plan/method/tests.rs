@@ -47,7 +47,7 @@ fn a_deep_product_is_split_to_fill_the_device() {
 }
 
 #[test]
-fn teams_are_light_only_where_memory_sets_the_pace() {
+fn warps_are_light_only_where_memory_sets_the_pace() {
     let blocks = |sizes| match Method::new(&product(sizes), true, &Limits::H100) {
         Method::Tiled { tiling, .. } => tiling.tile.blocks[0] * tiling.tile.blocks[1],
         direct => panic!("{direct:?}"),
@@ -66,7 +66,7 @@ fn every_tile_fits_its_device() {
                 Method::new(&product([1, rows, depth, columns]), true, &limits)
             {
                 assert!(tiling.shared_len() * 2 * limits.float_bytes <= limits.shared_bytes);
-                assert!(tiling.tile.units() <= 256);
+                assert!(tiling.tile.threads() <= 256);
             }
         }
     }

@@ -52,7 +52,7 @@ impl CubeTask<CudaCompiler> for Probe {
 
 pub(super) struct Kernel {
     pub function: CUfunction,
-    pub units: CubeDim,
+    pub threads: CubeDim,
     pub shared_bytes: u32,
     /// Whether it may write each of its buffers.
     pub writes: Vec<bool>,
@@ -155,5 +155,5 @@ fn compile(
         function
     };
     let writes = parsed.buffers.iter().map(|buffer| buffer.vis == Visibility::ReadWrite).collect();
-    Ok(Kernel { function, units: kernel.cube_dim, shared_bytes, writes })
+    Ok(Kernel { function, threads: kernel.cube_dim, shared_bytes, writes })
 }

@@ -1,0 +1,76 @@
+//! The backends that run ops, and the bodies that they run.
+
+use alloc::vec::Vec;
+
+use burn_backend::tensor::Device;
+use burn_backend::{Backend, DType};
+
+use super::{Limits, Op, Values, route};
+
+/// The bodies that a backend runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Path {
+    /// Chains of Burn's float ops. They give the same results, several times more slowly.
+    Portable,
+    /// Code for the CPU, on all cores.
+    Cpu,
+    /// CubeCL kernels.
+    CubeCl,
+}
+
+/// Says at compile time that a backend runs this crate's ops, which lets it hold
+/// [`Interleaved`](crate::Interleaved) tensors.
+///
+/// The backends that this crate has features for implement it. For any other, an empty `impl` gives
+/// the portable bodies.
+///
+/// ```
+/// # use burn::prelude::*;
+/// # use burn_complex::prelude::*;
+/// fn power<B: InterleavedOps>(z: Tensor<B, 1, Complex<Interleaved>>) -> Tensor<B, 1> {
+///     z.magnitude_squared()
+/// }
+/// ```
+pub trait InterleavedOps: Backend {
+    #[doc(hidden)]
+    const PATH: Path = Path::Portable;
+
+    /// Where a route leads. Everything else calls [`run`](super::run).
+    #[doc(hidden)]
+    fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
+        op.portable::<Self>(inputs)
+    }
+
+    /// Adds the route for `O` to this backend, and to those that it wraps.
+    #[doc(hidden)]
+    fn register<O: Op>() {
+        route::add::<Self, O>();
+    }
+
+    /// What a CubeCL device offers to kernels of this dtype.
+    #[doc(hidden)]
+    fn limits(_device: &Device<Self>, _dtype: DType) -> Option<Limits> {
+        None
+    }
+
+    /// Hands the device any launches that are being held back.
+    #[doc(hidden)]
+    fn start_queued(_device: &Device<Self>) {}
+}
+
+// The buffers of these backends are out of reach, so they keep the portable bodies.
+
+#[cfg(feature = "candle")]
+#[allow(deprecated)]
+impl<F: burn_candle::FloatCandleElement, I: burn_candle::IntCandleElement> InterleavedOps
+    for burn_candle::Candle<F, I>
+{
+}
+
+#[cfg(feature = "dispatch")]
+impl InterleavedOps for burn_dispatch::Dispatch {}
+
+/// `Router` and `RemoteBackend` are both aliases of this.
+#[cfg(feature = "router")]
+impl<R: burn_router::RunnerChannel> InterleavedOps for burn_router::BackendRouter<R> {}

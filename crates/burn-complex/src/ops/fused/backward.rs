@@ -1,0 +1,90 @@
+//! The gradients of a fused op.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::{Backend, Shape, TensorMetadata};
+
+use super::{Arithmetic, Operand, Output, Port, Recorded, evaluate};
+use crate::contract::{prelude::*, zero_storage};
+use crate::formula::program::Seed;
+
+/// Finds the wanted gradients of operands of the given `dims` with one fused op for each shape that they are
+/// summed to. Those that need no sum go with the first, which is `reduced` if that is given.
+pub(crate) fn by_reduced_shape<B: Backend>(
+    dims: &[&Shape],
+    wanted: &[bool],
+    shape: &Shape,
+    reduced: Option<&Shape>,
+    fused: impl Fn(Option<Shape>, &[usize]) -> Vec<Values<B>>,
+) -> Gradients<B> {
+    let mut left: Vec<_> = (0..dims.len()).filter(|&at| wanted[at]).collect();
+    let (mut grads, mut first) = (vec![None; dims.len()], reduced);
+    while !left.is_empty() {
+        let reduced = first.take().or(left.iter().map(|&at| dims[at]).find(|dims| *dims != shape));
+        let group: Vec<_> =
+            left.extract_if(.., |at| dims[*at] == shape || Some(dims[*at]) == reduced).collect();
+        if !group.is_empty() {
+            let found = fused(reduced.cloned(), &group);
+            group.iter().zip(found).for_each(|(&at, grad)| grads[at] = Some(grad));
+        }
+    }
+    grads
+}
+
+pub(super) fn gradients<B: Backend>(
+    fused: &Recorded,
+    saved: &Saved<B>,
+    grads: Vec<Values<B>>,
+) -> Gradients<B> {
+    let Recorded { program, operands: ports, outputs, .. } = fused;
+    let inputs: Vec<_> = (0..ports.len()).map(|at| saved.get(Kept::Input(at))).collect();
+    let seeded: Vec<_> = (0..outputs.len()).filter(|&at| fused.is_differentiable[at]).collect();
+    let sums = fused
+        .saves_sums
+        .then(|| (saved.get(Kept::Output(outputs.len() - 1)), &outputs[outputs.len() - 1]));
+    let given = (inputs.into_iter().zip(ports))
+        .chain(grads.into_iter().zip(seeded.iter().map(|&at| &outputs[at])))
+        .chain(sums);
+    let given: Vec<_> = given.collect();
+
+    let dims: Vec<_> = ports.iter().map(|port| &port.dims).collect();
+    let own = (!program.reductions().is_empty()).then_some(&fused.reduced);
+    by_reduced_shape::<B>(&dims, &saved.wanted, &fused.shape, own, |reduced, group| {
+        let leads = program.leads_to(|operand| group.contains(&operand));
+        if !program.floats_of(seeded.iter().copied()).into_iter().any(|node| leads[node]) {
+            // Such operands only choose among the others, and a formula of zeros would read nothing.
+            let zeros = |&at: &usize| {
+                let (Form { format, shape }, like) = (ports[at].form.clone(), &given[at].0);
+                zero_storage::<B>(format, shape, like.dtype(), like.first())
+            };
+            return group.iter().map(zeros).collect();
+        }
+        let operands = (given.iter()).map(|(values, Port { dims, .. })| Operand::<B> {
+            values: values.clone(),
+            dims: dims.clone(),
+        });
+        evaluate(fused.name, operands.collect(), reduced, |tape, floats| {
+            let (inputs, rest) = floats.split_at(ports.len());
+            let (grads, sums) = rest.split_at(seeded.len());
+            let values = program.replay(tape, &fused.scalars, inputs, &sums.concat());
+            let seeds = seeded.iter().zip(grads).flat_map(|(&at, grads)| {
+                let (output, grads) = (&program.outputs[at], grads.iter().copied());
+                let is_reduced = output.is_reduced;
+                output.floats.iter().zip(grads).map(move |(&node, grad)| Seed {
+                    node,
+                    grad,
+                    is_reduced,
+                })
+            });
+            let zero = values[0].constant(0.0);
+            let mut found: Vec<_> = inputs.iter().map(|floats| vec![zero; floats.len()]).collect();
+            program.differentiate(&values, seeds, &leads, |operand, float, grad| {
+                found[operand][float] = grad
+            });
+            group
+                .iter()
+                .map(|&at| Output { port: ports[at].clone(), floats: found[at].clone() })
+                .collect()
+        })
+    })
+}

@@ -1,0 +1,72 @@
+//! A fused op over CubeCL tensors.
+
+use alloc::borrow::Cow;
+use alloc::vec::Vec;
+
+use burn_cubecl::CubeRuntime;
+
+use super::{Port, Recorded};
+use crate::contract::cube::{CubeValues, allocate, has_shared_memory, with_one_layout};
+use crate::kernel::{self, fused::Launch};
+use crate::plan::fused::{Layout, Walk};
+use crate::plan::storage::Storage;
+
+/// Declines if the device cannot bind all the buffers at once, or cannot sum.
+///
+/// # Safety
+/// As for [`Op::cube`](crate::contract::Op::cube).
+pub(super) unsafe fn launch<R: CubeRuntime>(
+    fused: &Recorded,
+    inputs: &[CubeValues<R>],
+) -> Option<Vec<CubeValues<R>>> {
+    let Recorded { name, program, scalars, shape, reduced, operands, outputs: ports, .. } = fused;
+    let first = inputs[0].first();
+    let (client, dtype, sums) = (&first.client, first.dtype.into(), program.last_stage() > 0);
+    let hardware = &client.properties().hardware;
+    let limits = kernel::limits(client, dtype);
+    let bindings: usize = operands.iter().chain(ports).map(|port| port.form.format.parts()).sum();
+    if bindings + usize::from(sums) > limits.buffers || sums && !has_shared_memory(hardware) {
+        return None;
+    }
+
+    let inputs: Vec<_> = (inputs.iter())
+        .map(|input| match input {
+            Storage::Split { re, im } if re.meta.strides() != im.meta.strides() => {
+                Cow::Owned(with_one_layout(input.clone()))
+            }
+            _ => Cow::Borrowed(input),
+        })
+        .collect();
+    let outputs: Vec<_> = (ports.iter())
+        .map(|Port { form, .. }| {
+            Storage::from_fn(form.format, || allocate(name, first, form.storage_shape()))
+        })
+        .collect();
+    let tensors = inputs.iter().map(|input| &**input).chain(&outputs);
+    let buffers: Vec<_> =
+        tensors.map(|tensor| tensor.as_ref().map(|part| &part.handle).into_vec()).collect();
+
+    let layouts = (inputs
+        .iter()
+        .zip(operands)
+        .map(|(input, port)| port.layout(input.first().meta.strides())))
+    .chain(
+        ports.iter().map(|port| Layout::packed(port.form.format.parts(), port.width(), &port.dims)),
+    );
+    let starts = buffers.iter().map(|parts| {
+        let bytes =
+            parts.iter().filter_map(|part| part.offset_start).fold(0, |bits, start| bits | start);
+        bytes as usize / first.dtype.size()
+    });
+    let walk =
+        Walk::new(program, [shape, reduced], &layouts.zip(starts).collect::<Vec<_>>(), &limits);
+    // SAFETY: the inputs have the forms of their ports, which were checked against the program.
+    unsafe {
+        kernel::fused::launch(
+            client,
+            &limits,
+            Launch { name, program, scalars, walk, buffers, dtype },
+        )
+    };
+    Some(outputs)
+}

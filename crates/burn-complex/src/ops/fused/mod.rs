@@ -1,0 +1,112 @@
+//! Any formula as one op: element-wise arithmetic on operands that broadcast, with sums over some axes
+//! anywhere in it. Norms, activations and losses are such formulas. The backward pass is derived from
+//! the formula, and is another.
+
+mod backward;
+#[cfg(feature = "cubecl")]
+mod cube;
+mod map;
+mod portable;
+mod record;
+#[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
+mod tests;
+
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+
+use burn_backend::{Backend, Shape};
+
+use crate::contract::prelude::*;
+use crate::formula::program::Program;
+
+pub use crate::formula::program::{Tape, Value};
+pub use crate::formula::{Arithmetic, Comparison, Parts};
+pub(crate) use backward::by_reduced_shape;
+pub use map::{Z, map, reduce};
+pub(crate) use record::Formula;
+pub use record::{Operand, Output, Port, evaluate};
+
+/// A recorded formula, with the shapes that it runs over.
+#[derive(Clone, Debug)]
+pub struct Fused(Arc<Recorded>);
+
+#[derive(Debug)]
+struct Recorded {
+    name: &'static str,
+    program: Arc<Program>,
+    scalars: Vec<f64>,
+    shape: Shape,
+    /// The shape of the sums.
+    reduced: Shape,
+    operands: Vec<Port>,
+    outputs: Vec<Port>,
+    /// Whether each output passes gradients back.
+    is_differentiable: Vec<bool>,
+    /// Whether the last output holds every sum, for the backward pass.
+    saves_sums: bool,
+}
+
+impl Op for Fused {
+    fn name(&self) -> &'static str {
+        self.0.name
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        inputs.iter().eq(self.0.operands.iter().map(|port| &port.form))
+    }
+
+    fn outputs(&self, _: &[Form]) -> Vec<Form> {
+        self.0.outputs.iter().map(|port| port.form.clone()).collect()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        portable::run::<B>(&self.0, inputs)
+    }
+
+    /// One program sums to one shape, so an operand of a third must not lead to the sums.
+    fn has_backward(&self) -> bool {
+        let Recorded { program, shape, reduced, operands, .. } = &*self.0;
+        let leads = program.leads_to(|at| ![shape, reduced].contains(&&operands[at].dims));
+        !program.reductions().into_iter().any(|node| leads[node])
+    }
+
+    fn is_differentiable(&self, output: usize) -> bool {
+        self.0.is_differentiable[output]
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        match tensor {
+            Kept::Input(_) => true,
+            Kept::Output(output) => self.0.saves_sums && output + 1 == self.0.outputs.len(),
+        }
+    }
+
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
+        backward::gradients::<B>(&self.0, saved, grads)
+    }
+
+    #[cfg(feature = "cubecl")]
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { cube::launch(&self.0, inputs) }
+    }
+
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
+        let Recorded { program, scalars, shape, reduced, operands, outputs, .. } = &*self.0;
+        let operands = inputs.iter().zip(operands).map(|(input, port)| {
+            let views = input.as_ref().map(B::view::<F>).into_vec().into_iter();
+            views.map(|view| (port.layout(&view.strides), view)).collect()
+        });
+        let parts: Vec<_> = outputs.iter().map(|port| port.form.format.parts()).collect();
+        let operands: Vec<_> = operands.collect();
+        let results = crate::cpu::fused::run(program, scalars, [shape, reduced], &operands, &parts);
+        let device = B::float_device(inputs[0].first());
+        let tensors = results.into_iter().zip(outputs).map(|(buffers, Port { form, .. })| {
+            let parts =
+                buffers.into_iter().map(|part| B::from_vec(part, form.storage_shape(), &device));
+            Values::<B>::from_tensors(form.format, parts)
+        });
+        Some(tensors.collect())
+    }
+}
