@@ -1,4 +1,4 @@
-//! A pass, as the argument by which CubeCL knows its kernel.
+//! A pass as a compile-time kernel argument, by which CubeCL identifies the compiled kernel.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use cubecl::hash::{StableHash, StableHasher};
 
 use crate::plan::Pass;
 
-/// CubeCL hashes it at every launch, which field by field would take longer than the launch itself.
+/// A pass with a precomputed hash. CubeCL hashes it at each launch; hashing every field would outlast that.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Blueprint {
     pass: Arc<Pass>,

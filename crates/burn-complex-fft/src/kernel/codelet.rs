@@ -11,7 +11,7 @@ use crate::formula::roots::root;
 struct Split {
     outer: usize,
     inner: usize,
-    /// Good and Thomas's indexing needs no twiddles, but factors that share no divisor.
+    /// Whether the factors are coprime, which allows Good–Thomas indexing and so needs no twiddles.
     coprime: bool,
 }
 
@@ -107,8 +107,8 @@ fn composite<F: Float>(x: Sequence<Value<F>>, #[comptime] n: usize) -> Sequence<
     bins
 }
 
-/// Multiplies by `exp(−2πi·k/n)`. The root's larger part is factored out, so that a compiler can fuse it
-/// into the sums that follow.
+/// Multiplies by `exp(−2πi·k/n)`. The root's larger part is factored out, so that a compiler can merge that
+/// multiplication into the following sums as fused multiply-adds.
 #[cube]
 pub(super) fn rotate<F: Float>(
     z: Value<F>,
@@ -131,8 +131,8 @@ pub(super) fn rotate<F: Float>(
     }
 }
 
-/// Points `j` and `n − j` meet the same cosine and opposite sines, as do bins `k` and `n − k`, so
-/// a quarter of the products suffice.
+/// The DFT of an odd prime length. Points `j` and `n − j` have the same cosine and opposite sines, as do bins
+/// `k` and `n − k`, so a quarter of the products suffice.
 #[cube]
 fn odd_prime<F: Float>(x: Sequence<Value<F>>, #[comptime] n: usize) -> Sequence<Value<F>> {
     let half = comptime![n / 2];
@@ -202,7 +202,7 @@ mod tests {
         }
     }
 
-    /// A small device is given none of the composite ones above 16.
+    /// Tested directly, because plans for a small device never use composite radices above 16.
     #[test]
     fn every_radix_matches_the_direct_sum() {
         let client = WgpuRuntime::client(&Default::default());

@@ -1,11 +1,11 @@
-//! What transforms do with complex numbers, beyond their arithmetic.
+//! Helpers on complex values that are specific to transforms.
 
 pub(super) use burn_complex::contract::cube::complex::{Pair, Value, constant};
 use cubecl::prelude::*;
 
 use super::codelet::rotate;
 
-/// A bin of half a spectrum: an edge is made real, and any other is multiplied by `weight`.
+/// A bin of half a spectrum: an edge bin (zero or Nyquist) is made real, and any other is scaled by `weight`.
 #[cube]
 pub(super) fn as_bin<F: Float>(value: Value<F>, is_edge: bool, weight: F) -> Value<F> {
     Value::<F>::new(
@@ -14,8 +14,8 @@ pub(super) fn as_bin<F: Float>(value: Value<F>, is_edge: bool, weight: F) -> Val
     )
 }
 
-/// `(a + b̄) + turn·(a − b̄)` for `a = value` and `b = mirror`, and its own mirror image. In either
-/// direction, this relates a real signal's spectrum to that of its samples packed in pairs.
+/// Returns `(a + b̄) + twiddle·(a − b̄)` for `a = value` and `b = mirror`, and the result for the mirror bin.
+/// This converts, in either direction, between a real signal's spectrum and that of its packed sample pairs.
 #[cube]
 pub(super) fn tangled<F: Float>(
     value: Value<F>,
@@ -27,7 +27,7 @@ pub(super) fn tangled<F: Float>(
     (even.plus(odd), even.minus(odd).conj())
 }
 
-/// The entry of a table that starts at `offset`.
+/// Entry `index` of the table that starts at `offset`.
 #[cube]
 pub(super) fn lookup<F: Float>(
     table: &Array<Pair<F>>,
@@ -37,7 +37,7 @@ pub(super) fn lookup<F: Float>(
     Value::<F>::from_pair(table[index + offset])
 }
 
-/// The twist of a slot, from that of its butterfly's `first`. A whole line turns by a quarter.
+/// The twist of `slot`, given the twist `first` of slot 0. The twist rotates by 90° over a whole line.
 #[cube]
 pub(super) fn twist<F: Float>(
     first: Value<F>,

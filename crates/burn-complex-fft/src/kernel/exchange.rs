@@ -39,8 +39,8 @@ fn hand_over<F: Float>(
     gather::<F>(shared, comptime![pass.tile.stages[index + 1]], layout, pass)
 }
 
-/// Writes each butterfly's results `span` apart, into the block of the transform they belong to. After the
-/// last stage along the rows of a matrix, it writes them so that the columns become lines.
+/// Writes each butterfly's results to shared memory, `span` apart within their sub-transform's block. After
+/// the last stage along the rows of a matrix, it transposes them, so that the columns become lines.
 #[cube]
 fn scatter<F: Float>(
     outputs: &Sequence<Value<F>>,
@@ -71,7 +71,7 @@ fn scatter<F: Float>(
     }
 }
 
-/// Reads the inputs of `stage`. Its width is a whole number of blocks, so slots lie evenly apart.
+/// Reads the inputs of `stage`. Its width is a whole number of blocks, so the slots have a constant stride.
 #[cube]
 fn gather<F: Float>(
     shared: &mut Shared<F>,

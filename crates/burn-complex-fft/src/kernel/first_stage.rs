@@ -1,4 +1,4 @@
-//! How a tile's inputs reach the registers of its first stage, each under any twiddle, twist or chirp.
+//! Loads a tile's inputs into the registers of its first stage, applying any twiddle, twist or chirp.
 
 use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
@@ -29,7 +29,7 @@ pub(super) fn first_inputs<F: Float>(
     load_turn::<F>(source, constants, shared, lines, pass)
 }
 
-/// Most tiles of frames lie inside their signal, and skip the search for its ends.
+/// Runs one turn of the load. Most tiles of frames lie inside their signal, and skip the boundary handling.
 #[cube]
 fn load_turn<F: Float>(
     source: &Source<F>,
@@ -76,7 +76,7 @@ fn load_turn<F: Float>(
     }
 }
 
-/// Carries values out of a branch.
+/// Copies `values` into an array, so that they outlive a run-time branch.
 #[cube]
 fn hold<F: Float>(held: &mut Array<Pair<F>>, values: Sequence<Value<F>>, #[comptime] count: usize) {
     #[unroll]
@@ -161,7 +161,7 @@ fn load_slot<F: Float>(
     if meets_padding { chirped.kept_if(index == inside) } else { chirped }
 }
 
-/// A product of up to three entries, of which a butterfly's slots share the first two.
+/// The twiddle between passes: a product of up to three table entries. Slots share the partial products.
 #[cube]
 fn column_twiddle<F: Float>(
     table: &Array<Pair<F>>,

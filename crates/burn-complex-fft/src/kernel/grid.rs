@@ -23,7 +23,7 @@ pub(super) struct Grid {
     pub cubes: usize,
     /// The number of tiles along `inner`.
     pub tiles: usize,
-    /// One if cubes take the tiles from the last to the first.
+    /// 1 if cubes take the tiles in reverse order, else 0.
     pub backwards: usize,
     pub inner: Axis,
     pub outer: Sequence<Axis>,
@@ -41,9 +41,9 @@ pub(super) struct Line {
     /// For a frame, its position in the padded signal.
     pub shift: usize,
     pub filter: usize,
-    /// Its position along the inner axis.
+    /// The line's index along the inner axis.
     pub number: usize,
-    /// False past the end of that axis, where it repeats the last line and must not be stored.
+    /// False past the end of the inner axis. Such a line repeats the last one, and must not be stored.
     pub exists: bool,
 }
 
@@ -143,7 +143,7 @@ impl Lines {
             let wanted = self.origin.number + index % half;
             let low = at_most(wanted, comptime![columns / 2]);
             let is_low = index < half;
-            // A column that is its own mirror image is held twice, and exists once.
+            // A column that is its own mirror image is loaded twice, but only one copy is marked as existing.
             let exists = wanted == low && (is_low || (low > 0 && 2 * low < columns));
             self.column(select(is_low || low == 0, low, columns - low), exists)
         } else {
@@ -207,7 +207,7 @@ impl Lines {
 pub(super) struct Item {
     pub line: usize,
     pub index: usize,
-    /// False for the spare units of the last round, which repeat the last item.
+    /// False for the spare threads of the last round, which repeat the last item.
     pub live: bool,
 }
 

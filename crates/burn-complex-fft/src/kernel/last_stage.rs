@@ -1,4 +1,4 @@
-//! How the results of a tile's last stage leave its registers, rid of any twist or chirp.
+//! Stores the results of a tile's last stage from registers, undoing any twist or chirp.
 
 use cubecl::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Every kernel launch, and the cache of plans with their tables on the device.
+//! Launches the passes of a transform, and caches plans with their tables on the device.
 
 use std::any::TypeId;
 use std::sync::Arc;
@@ -41,7 +41,7 @@ pub(crate) struct LineAxis {
 /// The input or the output of a transform.
 #[derive(Clone)]
 pub(crate) struct End {
-    /// One for each part.
+    /// One buffer for each part in the split format, and otherwise a single buffer.
     pub buffers: Vec<Handle>,
     /// The distance between a line's values, in floats.
     pub step: usize,
@@ -56,7 +56,7 @@ pub(crate) struct End {
 pub(crate) struct Job {
     pub source: End,
     pub target: End,
-    /// The first is the one whose lines share a tile.
+    /// The axes along which lines lie. Lines along the first axis share a tile.
     pub axes: Vec<LineAxis>,
     /// For matrices, the distances between rows in the source and between columns in the target.
     pub within_matrix: LineAxis,
@@ -68,8 +68,8 @@ pub(crate) struct Job {
     pub scale: f64,
     pub interior_weight: f64,
     pub power: f64,
-    /// Whether the first pass starts at the last line. Passes alternate, since what one wrote last is
-    /// still in the cache.
+    /// Whether the first pass starts at the last line. Passes alternate direction, since the lines that one
+    /// pass wrote last are still in the cache.
     pub backwards: bool,
 }
 
@@ -79,8 +79,8 @@ struct Prepared {
     table: Handle,
 }
 
-/// Each stream has tables of its own. CubeCL reuses a freed buffer in the order of the stream that made
-/// it, while a kernel of another could still be waiting to read it.
+/// Each stream has its own tables. CubeCL orders the reuse of a freed buffer only within the stream that
+/// allocated it, so a kernel on another stream could still be waiting to read a shared table.
 static PLANS: Cache<(TypeId, DeviceId, StreamId, Problem), Prepared> = Cache::new();
 
 // Lets a test say whether tiles take turns.
@@ -111,7 +111,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         })
     }
 
-    /// A backward pass can need more scratch memory than its forward pass was checked for.
+    /// Checks the size again: a backward pass can need more scratch memory than its forward pass did.
     fn scratch(&self, lines: usize, len: usize) -> Handle {
         let (bytes, limit) =
             (lines * len * 2 * self.dtype.size(), self.client.properties().memory.max_page_size);
@@ -142,7 +142,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
     ) -> AddressType {
         let longest =
             buffers.into_iter().map(Handle::size).max().unwrap_or(0) as usize / self.dtype.size();
-        // Reflection forms twice the length of a signal.
+        // Reflection padding computes indices of up to twice the length of a signal.
         AddressType::from_len(longest.saturating_mul(2))
     }
 

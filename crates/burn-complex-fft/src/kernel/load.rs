@@ -10,7 +10,7 @@ use crate::plan::{Boundary, Format, Load, Reading};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Source<F: Float> {
-    /// The real parts and any imaginary ones, unless the input is paired.
+    /// The real parts and any imaginary parts. Empty for interleaved input, which uses `pairs`.
     pub parts: Sequence<Array<F>>,
     pub pairs: Sequence<Array<Pair<F>>>,
     /// The distance between a line's values.
@@ -19,7 +19,7 @@ pub(super) struct Source<F: Float> {
     pub len: usize,
     /// How far the first frame starts before the signal, or a band before frequency zero.
     pub pad: usize,
-    /// −1 to conjugate the input, which with the output's turns the transform into its inverse.
+    /// −1 to conjugate the input. Conjugating both input and output gives the inverse transform.
     pub sign: InputScalar,
     /// The weight of the interior bins of half a spectrum.
     pub weight: InputScalar,
@@ -29,10 +29,10 @@ pub(super) struct Source<F: Float> {
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Constants<F: Float> {
     pub table: Array<Pair<F>>,
-    /// For a short-time transform, its window: in one or the other, as the signal's samples are.
+    /// The window of a short-time transform. `paired_window` replaces it when samples move in pairs.
     pub window: Sequence<Array<F>>,
     pub paired_window: Sequence<Array<Pair<F>>>,
-    /// Any weights of the padded signal.
+    /// An optional weight for each position of the padded signal.
     pub gains: Sequence<Array<F>>,
     /// One array of spectra, for a convolution.
     pub filter: Sequence<Array<Pair<F>>>,
@@ -42,8 +42,8 @@ pub(super) struct Constants<F: Float> {
 
 #[cube]
 impl<F: Float> Constants<F> {
-    /// The index of an entry that a thread has read before, in a form that no compiler can recognise. It would
-    /// keep the entry in registers all the while, and leave room for far fewer cubes.
+    /// Returns `index` in a form that the compiler cannot recognise, to force a reload of a table entry.
+    /// Otherwise it would keep the entry in registers between the two uses, which greatly lowers occupancy.
     pub fn again(&self, index: usize) -> usize {
         index + self.zero
     }
@@ -127,7 +127,7 @@ pub(super) fn read_tangled<F: Float>(
     )
 }
 
-/// Samples `2·index` and the next of a real frame, under its window.
+/// Samples `2·index` and `2·index + 1` of a real frame, multiplied by the window.
 #[cube]
 fn pair_of_frame<F: Float>(
     source: &Source<F>,
@@ -170,7 +170,7 @@ pub(super) fn are_interior<F: Float>(
     first.shift >= source.pad && last.shift + n <= source.pad + source.len
 }
 
-/// Value `index` of a line, as the tensor and its padding have it, under any window.
+/// Value `index` of a line, after padding and any window.
 #[cube]
 fn sample<F: Float>(
     source: &Source<F>,

@@ -1,5 +1,5 @@
-//! The CubeCL kernels, which know nothing of Burn's tensors. `launch` starts the transform, and
-//! `overlap_launch` the kernels around a short-time one.
+//! The CubeCL kernels, which work on buffer handles rather than Burn's tensors. `launch` launches the FFT
+//! passes, and `overlap_launch` the overlap-add, envelope and margin kernels of short-time transforms.
 
 mod blueprint;
 mod codelet;

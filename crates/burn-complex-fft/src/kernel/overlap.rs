@@ -16,7 +16,7 @@ fn gain<F: Float>(envelope: F) -> F {
     select(envelope > F::new(0.0), F::new(1.0) / envelope, F::new(0.0))
 }
 
-/// Sums a tile of frames in shared memory into the hops that begin with each of its own frames.
+/// Overlap-adds a tile of frames from shared memory. Writes the first hop of each frame that the tile owns.
 #[cube]
 pub(super) fn overlap_tile<F: Float>(
     frames: &mut Shared<F>,
@@ -28,7 +28,7 @@ pub(super) fn overlap_tile<F: Float>(
 ) {
     let partition = comptime![pass.hops(&overlap)];
     let (first, end) = (lines.origin.number, lines.origin.number + partition.lines);
-    // Most tiles have all their frames, and no sample to drop.
+    // In most tiles every frame exists and every sample lies inside the signal, so the checks are skipped.
     let is_interior = pass.tile.unrolls_copies.runtime()
         && first >= comptime![overlap.lead()]
         && end <= lines.inner.len
@@ -61,8 +61,8 @@ pub(super) fn overlap_tile<F: Float>(
     }
 }
 
-/// The sum of the windowed frames that cover an item. Where a value is two samples, its parts have
-/// weights and envelopes of their own.
+/// The sum of the windowed frames that cover an item. If a value packs two real samples, each part has its
+/// own weight and envelope.
 #[cube]
 #[allow(clippy::too_many_arguments)]
 fn sample<F: Float>(
@@ -148,7 +148,7 @@ pub(super) struct Framing {
     pub width: usize,
 }
 
-/// Sums frames in global memory, for those that overlap too much to share a tile.
+/// Overlap-adds frames from global memory, for when they overlap too much to be summed within a tile.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn overlap_add<F: Float>(
     frames: &Array<F>,
@@ -191,8 +191,8 @@ pub(super) fn overlap_add<F: Float>(
     signal[ABSOLUTE_POS] = if normalize { sum * gain::<F>(envelope) } else { sum };
 }
 
-/// The inverse of the window envelope at each position that the frames cover. Outside the signal it
-/// could be infinite, and is zero.
+/// The reciprocal of the window envelope at each position that the frames cover. Outside the signal, where
+/// the reciprocal could be infinite, the gain is zero.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn envelope_gains<F: Float>(
     window: &Array<F>,
@@ -214,8 +214,8 @@ pub(super) fn envelope_gains<F: Float>(
     gains[ABSOLUTE_POS] = select(is_inside, gain::<F>(envelope), F::new(0.0));
 }
 
-/// Adds each margin to the samples that it mirrors or else wraps around to. Each end of a signal has
-/// `pad + 1` threads, and each sample at most one.
+/// Adds each margin onto the samples that it was copied from by reflect or circular padding. Each end of a
+/// signal gets `pad + 1` threads, and no sample is written by more than one.
 #[cube(launch_unchecked, address_type = "dynamic")]
 pub(super) fn fold_margins<F: Float>(
     floats: &mut Array<F>,
@@ -234,7 +234,7 @@ pub(super) fn fold_margins<F: Float>(
         terminate!();
     }
     let (own, to_end) = ((row * samples + sample) * width + part, samples - 1 - sample);
-    // Where the margin before this signal ends, and the one after it begins.
+    // The boundary between this signal's leading and trailing margins, which are stored side by side.
     let seam = (rows * samples + (2 * row + 1) * pad) * width + part;
     let mut sum = floats[own];
     if reflects {

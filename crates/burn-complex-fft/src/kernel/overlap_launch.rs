@@ -51,7 +51,7 @@ impl<R: Runtime> Gpu<'_, R> {
         }
     }
 
-    /// The inverse of the window envelope, from the start of the first frame to the end of the last.
+    /// The reciprocal of the window envelope, from the start of the first frame to the end of the last.
     pub fn gains(&self, window: &Handle, signal: &End, overlap: Overlap, frames: usize) -> Handle {
         let Overlap { n, hop, .. } = overlap;
         let span = (frames - 1) * hop + n;
@@ -73,8 +73,8 @@ impl<R: Runtime> Gpu<'_, R> {
         gains
     }
 
-    /// Folds the [kept margins](Overlap::keeps_margins) of packed signals into them. The pad must be
-    /// shorter than a signal.
+    /// Adds the [kept margins](Overlap::keeps_margins) of packed signals onto those signals. The padding must
+    /// be shorter than a signal.
     pub fn fold(&self, signal: &End, rows: usize, reflects: bool) {
         let count = rows * 2 * (signal.pad + 1) * signal.step;
         for buffer in &signal.buffers {

@@ -1,8 +1,8 @@
 //! What [Rader's algorithm](crate::formula::rader) adds to a tile that convolves.
 //!
-//! Lines come and go through shared memory, where the first stage and the last can reach their values
-//! in any order. Value 0 of a line takes no part in the convolution, and waits in registers. Every
-//! stage is dealt across lines, so thread `u` has the first butterfly of line `u`, and looks after it alone.
+//! Loads and stores are staged in shared memory, where the first and last stages can permute the values.
+//! Value 0 of a line is not part of the convolution, and is kept in registers. Every stage is partitioned
+//! across lines, so thread `t` has the first butterfly of line `t`, and alone handles that line's value 0.
 
 use burn_complex::contract::cube::at_most;
 use cubecl::prelude::*;
@@ -13,7 +13,7 @@ use super::shared::Shared;
 use crate::formula::rader::powers;
 use crate::plan::{Pass, Rader};
 
-/// Which input or output of its line an item has, `offset` values after its first.
+/// The input or output index, within its line, of the value `offset` after an item's first value.
 #[cube]
 pub(super) fn index_of<F: Float>(
     table: &Array<Pair<F>>,
@@ -29,7 +29,7 @@ pub(super) fn index_of<F: Float>(
     }
 }
 
-/// Where value `item.index + offset` of the convolution lies in its line: among the inputs, or else among the outputs.
+/// Rader's input or output permutation, applied to index `item.index + offset` of the convolution.
 #[cube]
 fn reordered<F: Float>(
     table: &Array<Pair<F>>,
@@ -44,7 +44,7 @@ fn reordered<F: Float>(
     usize::cast_from(pair[side]) * of_offset % rader.prime
 }
 
-/// Moves value 0 of each line out of the way of the exchanges. Threads without a line keep a zero.
+/// Saves value 0 of each line in a register before exchanges overwrite it. Threads without a line keep zero.
 #[cube]
 pub(super) fn set_aside<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pass) {
     let line = UNIT_POS_X as usize;
@@ -54,8 +54,8 @@ pub(super) fn set_aside<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pas
     shared.aside[0] = first.kept_if(line < pass.tile.lines).pair();
 }
 
-/// Adds value 0 to every output, by way of a thread's first `product`. Bin 0, the sum of that value and of
-/// the `others`, takes its place.
+/// Adds value 0 to a thread's first `product`, which adds it to every output of the inverse transform.
+/// Replaces the saved value 0 with bin 0: that value plus `others`, the sum of the other inputs.
 #[cube]
 pub(super) fn with_first_value<F: Float>(
     product: Value<F>,
@@ -67,7 +67,7 @@ pub(super) fn with_first_value<F: Float>(
     product.plus(first)
 }
 
-/// Puts bin 0 of each line before the other outputs.
+/// Writes bin 0 of each line to shared memory, in front of the other outputs.
 #[cube]
 pub(super) fn put_back<F: Float>(shared: &mut Shared<F>, #[comptime] pass: &Pass) {
     let line = UNIT_POS_X as usize;

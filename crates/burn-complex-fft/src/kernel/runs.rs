@@ -44,7 +44,7 @@ pub(super) fn read_run<F: Float>(
     }
 }
 
-/// Threads lag behind their places, by as much as the run starts past the start of a sector.
+/// Writes the run, shifting thread indices by its offset within a sector so that stores are sector-aligned.
 #[cube]
 pub(super) fn write_run<F: Float>(
     shared: &mut Shared<F>,
@@ -60,7 +60,7 @@ pub(super) fn write_run<F: Float>(
     let start = first.with_target(first.target - lag);
     let count = lines.count(pass) * staging.partition.width;
     let (rounds, weight) = (comptime![staging.lagging_rounds()], target.weight.get::<F>());
-    // In a full tile only the first round and the last can miss the run.
+    // In a full tile, only the first and last rounds can fall outside the run.
     let is_full = if pass.tile.unrolls_copies { count == items } else { false.runtime() };
     if is_full {
         #[unroll(pass.tile.unrolls_copies)]
@@ -83,7 +83,7 @@ pub(super) fn write_run<F: Float>(
     }
 }
 
-/// Value `place` of the run. A bin is untangled by itself, although its mirror image is nearly the same work.
+/// Value `place` of the run. Each bin is untangled separately, which repeats most of its mirror image's work.
 #[cube]
 fn output<F: Float>(
     shared: &mut Shared<F>,

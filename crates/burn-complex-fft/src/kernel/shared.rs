@@ -1,8 +1,8 @@
-//! A tile's shared memory, which holds whole values or, in half the room, one of their parts.
+//! A tile's shared memory, which holds either whole values or, in half the space, one part at a time.
 //!
-//! A tile that takes turns runs each hand-over twice: for the real parts, and then for the imaginary ones.
-//! The other part waits in a numbered slot of registers. Both turns are the same code, and the compiler drops
-//! what a turn computes in vain.
+//! A tile that takes turns runs each transfer through shared memory twice: real parts first, then imaginary.
+//! The other part waits in a numbered register slot. Both turns run the same code, and the compiler removes
+//! whatever a turn does not use.
 
 use cubecl::prelude::*;
 
@@ -14,9 +14,9 @@ use crate::plan::{Part, Pass};
 pub(super) struct Shared<F: Float> {
     pairs: SharedMemory<Pair<F>>,
     parts: SharedMemory<F>,
-    /// Imaginary parts that wait to be sent.
+    /// Imaginary parts loaded in the first turn, to be written to shared memory in the second.
     unsent: Array<F>,
-    /// Real parts that have arrived.
+    /// Real parts from the first turn, kept for the second.
     arrived: Array<F>,
     /// One value that stays with its thread, for Rader's algorithm.
     pub aside: Array<Pair<F>>,
@@ -35,7 +35,7 @@ impl<F: Float> Shared<F> {
         }
     }
 
-    /// Writes this turn's part of a value that is at hand in both turns.
+    /// Writes this turn's part of `value`, which the caller must have in both turns.
     pub fn put(&mut self, place: usize, value: Value<F>, #[comptime] pass: &Pass) {
         match comptime![pass.tile.part] {
             Part::Both => self.pairs[place] = value.pair(),
@@ -44,7 +44,7 @@ impl<F: Float> Shared<F> {
         }
     }
 
-    /// What to [`put`](Self::put) of a value from global memory, so that only the first turn reads it.
+    /// Saves the imaginary part for the second turn's [`put`](Self::put), so global memory is read once.
     pub fn once(&mut self, value: Value<F>, slot: usize, #[comptime] pass: &Pass) -> Value<F> {
         if comptime![pass.tile.part == Part::Real] {
             self.unsent[slot] = value.im;
@@ -65,7 +65,7 @@ impl<F: Float> Shared<F> {
         }
     }
 
-    /// A value, which is whole in the last turn.
+    /// Reads a value. Of two turns, the first saves the real part in `slot` and the second returns both.
     pub fn get(&mut self, place: usize, slot: usize, #[comptime] pass: &Pass) -> Value<F> {
         let value = self.peek(place, pass);
         self.keep(value.re, slot, pass);
@@ -76,14 +76,14 @@ impl<F: Float> Shared<F> {
         }
     }
 
-    /// In the first of two turns, leaves a float for the second.
+    /// In the first of two turns, saves a float for the second.
     pub fn keep(&mut self, float: F, slot: usize, #[comptime] pass: &Pass) {
         if comptime![pass.tile.part == Part::Real] {
             self.arrived[slot] = float;
         }
     }
 
-    /// What an earlier turn left, or zero if there was none.
+    /// The float that the first turn saved, or zero outside a second turn.
     pub fn kept(&self, slot: usize, #[comptime] pass: &Pass) -> F {
         if comptime![pass.tile.part == Part::Imaginary] { self.arrived[slot] } else { F::new(0.0) }
     }

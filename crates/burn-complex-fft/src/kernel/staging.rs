@@ -12,7 +12,7 @@ use super::shared::Shared;
 use super::store::{Target, write};
 use crate::plan::{Partition, Pass};
 
-/// Where in shared memory the mirror image of an item's bin lies. Bin 0 stands for its own.
+/// The shared memory index of the mirror image of an item's bin. Bin 0 is its own mirror image.
 #[cube]
 fn mirror_place(
     item: Item,
@@ -30,7 +30,7 @@ fn mirror_place(
     }
 }
 
-/// The twiddle of an item's bin. Across columns it is a product of two entries that stay in the cache.
+/// The twiddle of an item's bin. With mirrored columns, it is a product of two cached entries.
 #[cube]
 fn twiddle<F: Float>(
     table: &Array<Pair<F>>,
@@ -41,7 +41,7 @@ fn twiddle<F: Float>(
 ) -> Value<F> {
     let of_row = lookup::<F>(table, twiddles, item.index * pass.columns);
     if comptime![pass.mirrors_columns()] {
-        // Each entry holds a factor of `i`.
+        // Both entries include a factor of `i`, so one factor is divided out.
         let of_column = lookup::<F>(table, twiddles, line.number);
         of_row.times(Value::<F>::new(of_column.im, -of_column.re))
     } else {
@@ -49,7 +49,7 @@ fn twiddle<F: Float>(
     }
 }
 
-/// Whether the mirror image of an item's bin is no item of its own.
+/// Whether an item also handles its bin's mirror image, because no other item does.
 #[cube]
 fn owns_mirror(item: Item, line: Line, #[comptime] pass: &Pass) -> bool {
     if comptime![pass.mirrors_columns()] {
@@ -77,7 +77,7 @@ pub(super) fn stage_inputs<F: Float>(
     if staging.is_run {
         read_run::<F>(source, constants, shared, lines, pass);
     } else {
-        // These come first, so that they are on their way from memory with the rest.
+        // The middle bins are loaded first, so that their latency overlaps with that of the other loads.
         let middles = comptime![pass.middles(pass.load.paired_bins())];
         #[unroll]
         for round in 0..comptime![middles.rounds()] {

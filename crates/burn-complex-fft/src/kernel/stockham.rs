@@ -83,7 +83,7 @@ fn butterflies<F: Float>(
     outputs
 }
 
-/// The middle of a convolution. Conjugating here and at the end makes the second transform inverse.
+/// Multiplies by a convolution's spectrum. Conjugating here and at the end makes the second FFT an inverse.
 #[cube]
 fn multiply<F: Float>(
     bins: Sequence<Value<F>>,

@@ -10,7 +10,7 @@ use crate::plan::{Finish, Format, Store, Writing};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Target<F: Float> {
-    /// The real parts and any imaginary ones, unless the output is paired.
+    /// The real parts and any imaginary parts. Empty for interleaved output, which uses `pairs`.
     pub parts: Sequence<Array<F>>,
     pub pairs: Sequence<Array<Pair<F>>>,
     /// The distance between a line's values.
@@ -115,7 +115,7 @@ fn real_output<F: Float>(value: Value<F>, power: F, #[comptime] finish: Finish) 
     } else if comptime![finish == Finish::Square] {
         value.re * value.re + value.im * value.im
     } else {
-        // Squares of the parts themselves would leave the range of floats early.
+        // The parts are scaled first, since squaring them directly could overflow or underflow.
         let size = value.re.abs() + value.im.abs();
         let is_zero = size == F::new(0.0);
         let scale = select(is_zero, F::new(1.0), size);

@@ -22,7 +22,7 @@ pub(super) fn transform<F: Float>(
     #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
-    // A count that is spread over several axes is rounded up.
+    // The cube count is rounded up when it is spread over several axes, so surplus cubes exit.
     if CUBE_POS >= grid.cubes {
         terminate!();
     }

@@ -5,8 +5,8 @@ use super::pass::{Exchange, Partition};
 /// Shared memory serves this many bytes at once, if they all lie in different banks.
 const ROW_BYTES: usize = 128;
 
-/// How a partition uses shared memory: the line and the index that item `j` of a line touches first.
-/// Its other values lie at fixed distances from that one, and so conflict alike.
+/// An access pattern in shared memory. `place` maps item `j` of a line to the line and index of its first
+/// value. The item's other values are at fixed offsets from that one, so they have the same bank conflicts.
 pub(super) struct Access<'a> {
     pub partition: Partition,
     pub place: &'a dyn Fn(usize, usize) -> (usize, usize),
@@ -17,7 +17,7 @@ impl Access<'_> {
         Self { partition, place: &|line, j| (line, j) }
     }
 
-    /// The rows of banks that its first threads need.
+    /// The cycles that the first few groups of threads take, counting bank conflicts.
     fn cycles(&self, layout: &Exchange, banks: usize) -> usize {
         const SAMPLED_GROUPS: usize = 12;
         let Partition { lines, width, across, .. } = self.partition;
@@ -37,7 +37,7 @@ impl Access<'_> {
     }
 }
 
-/// The shared memory that a tile may use, counted in places.
+/// The shared memory that a tile may use, counted in elements of `place_bytes` bytes.
 #[derive(Clone, Copy)]
 pub(super) struct Room {
     pub place_bytes: usize,
@@ -46,8 +46,8 @@ pub(super) struct Room {
     pub share: usize,
 }
 
-/// The layout of lines of `len` values with the fewest conflicts, and then the least memory. Gaps
-/// may follow each `block` of a line. The second access takes every line.
+/// The layout of lines of `len` values with the fewest bank conflicts, and then the least memory. Padding may
+/// follow each `block` of a line. The second access must cover every line.
 pub(super) fn layout(len: usize, block: usize, accesses: [Access<'_>; 2], room: Room) -> Exchange {
     let (banks, lines) = (ROW_BYTES / room.place_bytes, accesses[1].partition.lines);
     let gaps = (0..banks).take_while(|gap| *gap == 0 || (block < len && 4 * gap <= block));
@@ -57,7 +57,7 @@ pub(super) fn layout(len: usize, block: usize, accesses: [Access<'_>; 2], room: 
     .filter(|layout| lines * layout.pitch <= room.most)
     .min_by_key(|layout| {
         let cycles: usize = accesses.iter().map(|access| access.cycles(layout, banks)).sum();
-        // Losing a cube is at least as bad as a conflict in every access.
+        // Losing a resident cube is at least as bad as a conflict in every access.
         let places = lines * layout.pitch;
         (cycles * (room.share + if places > room.share { places } else { 0 }), layout.pitch)
     })

@@ -8,9 +8,9 @@ use crate::formula::rader::is_prime;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Budget {
     pub device: Limits,
-    /// The complex values that a thread's registers hold.
+    /// How many complex values a thread can hold in registers.
     pub values_per_thread: usize,
-    /// Set if the planner is not to choose whether tiles take turns.
+    /// Forces tiles to take turns, or not to. With `None`, the planner chooses.
     pub takes_turns: Option<bool>,
 }
 
@@ -43,7 +43,7 @@ impl Budget {
         self.value_bytes() >> u32::from(takes_turns)
     }
 
-    /// The most that any tile holds.
+    /// The most values that any tile can hold.
     pub(super) fn tile_capacity(&self) -> usize {
         self.capacity(self.takes_turns != Some(false))
     }
@@ -60,12 +60,12 @@ impl Budget {
             && has_codelets(rows * columns)
     }
 
-    /// The fewest and most even radices of an on-chip transform of `len` points.
+    /// The fewest and most balanced radices of an on-chip transform of `len` points.
     pub fn radices(&self, len: usize) -> Vec<usize> {
         self.radix_choices(len).swap_remove(0)
     }
 
-    /// The most even ways to take `len` points through the fewest stages, and through one more.
+    /// The most balanced radix lists for `len` points, with the fewest stages and with one stage more.
     pub(super) fn radix_choices(&self, len: usize) -> Vec<Vec<usize>> {
         const WAYS: usize = 3;
         let largest = self.values_per_thread;

@@ -18,7 +18,7 @@ use crate::formula::smooth::next_smooth;
 static RECIPES: Cache<(usize, RealSide, Budget), Arc<Recipe>> = Cache::new();
 
 impl Recipe {
-    /// For callers that ask on every launch.
+    /// [`Self::new`] with a cache, for callers that ask on every launch.
     pub fn cached(n: usize, real_side: RealSide, limits: &Budget) -> Arc<Self> {
         let make = |_: &_| (Arc::new(Self::new(n, real_side, limits)), size_of::<Self>());
         RECIPES.get_or_insert((n, real_side, *limits), make)
@@ -27,7 +27,7 @@ impl Recipe {
     pub fn new(n: usize, real_side: RealSide, limits: &Budget) -> Self {
         if real_side != RealSide::Neither && n.is_multiple_of(2) {
             let half = cheapest(n / 2, real_side, limits);
-            // Padding moves a bin's mirror image out of reach of the tile that stores the bin.
+            // With a padded recipe, a bin's mirror image is not in the tile that stores the bin.
             if real_side == RealSide::Output || !half.is_padded() {
                 return half;
             }
@@ -36,7 +36,7 @@ impl Recipe {
     }
 }
 
-/// For a complex transform of `len` points, which are real samples in pairs on the `packed` side.
+/// The cheapest recipe for `len` complex points. `packed` is the side, if any, that holds real sample pairs.
 fn cheapest(len: usize, packed: RealSide, limits: &Budget) -> Recipe {
     let cheapest_of = |candidates: Vec<Vec<Factor>>| {
         let costs = candidates.into_iter().map(|factors| {
@@ -46,14 +46,14 @@ fn cheapest(len: usize, packed: RealSide, limits: &Budget) -> Recipe {
         });
         costs.filter(|(cost, _)| cost.is_finite()).min_by(|a, b| a.0.total_cmp(&b.0))
     };
-    // Bluestein's convolution over the whole length always serves, but in three passes or more.
+    // Bluestein's convolution over the whole length always works, but takes three passes or more.
     cheapest_of(unpadded(len, limits))
         .or_else(|| cheapest_of(padded_lens(len).flat_map(|len| smooth(len, limits)).collect()))
         .expect("a power of two splits into tiles")
         .1
 }
 
-/// The time for each point of lines in the split layout.
+/// The estimated time per point of `recipe`, assuming the split format.
 fn cost(recipe: &Recipe, packed: RealSide, limits: &Budget) -> f64 {
     let (load, store) = (Load::scratch(recipe.padded_len), Store::scratch(recipe.padded_len));
     let (len, format) = (recipe.len, Format::Split);
@@ -75,7 +75,7 @@ fn cost(recipe: &Recipe, packed: RealSide, limits: &Budget) -> f64 {
     of_steps.sum::<f64>() * recipe.padded_len as f64 / recipe.len as f64
 }
 
-/// The ways in which only one or two awkward factors pay for a convolution, which stays on chip.
+/// The factorisations of `len` in which any convolution (for at most two awkward factors) stays on chip.
 fn unpadded(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
     if has_codelets(len) {
         return smooth(len, limits);
@@ -92,7 +92,7 @@ fn unpadded(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
                 .map(|factor| vec![factor])
                 .collect(),
         };
-        // Only the first pass can use Rader's algorithm, as its inputs have no twiddles to keep in order.
+        // Only the first pass can use Rader's algorithm: only its inputs have no twiddles to reorder too.
         let rader = Factor { points, len: points - 1 };
         let rader = (is_prime(points) && has_codelets(rader.len)).then_some(rader);
         for first in bluestein(points, capacity).chain(rader) {
@@ -105,7 +105,7 @@ fn unpadded(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
 /// The ways to split a length that has codelets into the fewest passes.
 fn smooth(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
     const MOST_UNEVEN: usize = 32;
-    /// A tile of longer columns has room for few of them, and memory is slow to serve so few.
+    /// A tile fits few columns longer than this, and accessing so few adjacent columns is slow.
     const LONGEST: usize = 1024;
     let direct = |points| Factor { points, len: points };
     if limits.holds_line(len) {
@@ -121,7 +121,7 @@ fn smooth(len: usize, limits: &Budget) -> Vec<Vec<Factor>> {
     pairs.chain(columns(len, limits)).collect()
 }
 
-/// The fewest and most even factors whose tiles have room for a sector of columns.
+/// The fewest and most balanced factors whose tiles fit enough columns to fill a sector.
 fn columns(len: usize, limits: &Budget) -> Option<Vec<Factor>> {
     let longest = (limits.capacity(false) / SECTOR).max(LARGEST_PRIME);
     let lens = fewest(len, &divisors(len, longest, |_| true))?;
@@ -132,8 +132,8 @@ fn bluestein(points: usize, capacity: usize) -> impl Iterator<Item = Factor> {
     padded_lens(points).filter(move |&len| len <= capacity).map(move |len| Factor { points, len })
 }
 
-/// Lengths for Bluestein's convolution. Factors of two are the cheapest, so these are the shortest with
-/// more and more of them.
+/// Candidate lengths for Bluestein's convolution. Factors of two are the cheapest, so each candidate is the
+/// shortest length with more factors of two than the previous candidate.
 fn padded_lens(points: usize) -> impl Iterator<Item = usize> {
     let least = min_bluestein_len(points);
     let shortest = move |step: usize| step * next_smooth(least.div_ceil(step));

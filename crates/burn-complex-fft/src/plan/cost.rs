@@ -1,24 +1,23 @@
-//! Estimates the time of a pass, from what it moves, what it computes, and how many cubes hide each
-//! other's waits.
+//! Estimates the time of a pass from its memory traffic, its arithmetic and its occupancy.
 //!
-//! Time is counted in instructions for each point.
+//! Time is counted in instructions per point.
 
 use super::occupancy::{Occupancy, REGISTERS};
 use super::request::{Shape, TileRequest, WARP};
 use super::transfer::{Format, SECTOR, Writing};
 use super::weights::Weights;
 
-/// What all shapes with the same radices have in common.
+/// The terms of the estimate that are the same for all shapes with the same radices.
 pub(super) struct Estimate<'a> {
     request: &'a TileRequest,
     weights: &'a Weights,
     /// The radix of each stage, and the instructions of its butterfly.
     stages: Vec<(usize, f64)>,
-    /// The instructions for each point that no stage accounts for.
+    /// The instructions per point spent outside the stages.
     extras: f64,
-    /// Whether it stages its load, and its store.
+    /// Whether the load is staged, and whether the store is.
     copies: [bool; 2],
-    /// Whether its last stage would write parts of sectors, unless a run mends that.
+    /// Whether the last stage would write partial sectors, unless the store is staged as a run.
     is_ragged: bool,
 }
 
@@ -31,7 +30,7 @@ fn instructions(radix: usize, weights: &Weights) -> f64 {
     }
 }
 
-/// Whether a thread's place in a row of `period` items is the same in each round, or moves by a constant.
+/// Whether a thread's index in a row of `period` items is the same in each round, or moves by a constant.
 fn is_in_step(threads: usize, period: usize) -> bool {
     threads.is_multiple_of(period) || period.is_multiple_of(threads)
 }
@@ -67,7 +66,7 @@ impl<'a> Estimate<'a> {
         }
     }
 
-    /// The time for each point, and how its cubes share a multiprocessor.
+    /// The time per point of `shape`, and its occupancy.
     pub fn of(&self, shape: &Shape) -> (f64, Occupancy) {
         let (&Shape { lines, threads, .. }, &TileRequest { factor, rows, .. }) =
             (shape, self.request);
@@ -92,12 +91,12 @@ impl<'a> Estimate<'a> {
         let computing = (of_point + self.extras + self.turns(shape) + self.window(threads))
             * self.repeats(lines)
             * occupancy.stalls(weights);
-        // A compiler tends to start the loads of a round only when the one before it is done.
+        // Compilers tend to issue the loads of a round only after the previous round is done.
         let late_rounds = if self.copies[0] { 0 } else { rounds(self.stages[0].0) - 1 };
         let moving = weights.transfer
             * self.transfers(lines)
             * (occupancy.delays(weights) + weights.late_load * late_rounds as f64);
-        // The two overlap, but not perfectly.
+        // Arithmetic and memory traffic overlap, but not perfectly, so this is a soft maximum.
         let time = (computing.powi(5) + moving.powi(5)).powf(0.2);
         (time * self.risks(shape, occupancy.floats), occupancy)
     }
@@ -106,13 +105,13 @@ impl<'a> Estimate<'a> {
         self.stages.len() - 1 - usize::from(self.request.convolves)
     }
 
-    /// With the padding that most tiles need to avoid bank conflicts.
+    /// A cube's shared memory, including the padding that most tiles need to avoid bank conflicts.
     fn shared_bytes(&self, shape: &Shape) -> usize {
         let TileRequest { factor, rows, limits, .. } = *self.request;
         if self.exchanges() == 0 && !self.copies.contains(&true) {
             return 0;
         }
-        // After a stage that starts a transform, an even radix leaves a gap after each butterfly.
+        // If a transform's first radix is even, the exchange after it pads each butterfly's outputs.
         let starts = [0, if self.request.convolves { self.stages.len() / 2 } else { 0 }];
         let blocks = starts.into_iter().map(|stage| self.stages[stage].0);
         let block = blocks.filter(|&radix| radix % 2 == 0 && radix < factor.len).min();
@@ -143,8 +142,8 @@ impl<'a> Estimate<'a> {
         if is_in_step(threads, period) { 0.0 } else { self.weights.window }
     }
 
-    /// A compiler cannot be told how many registers to use. This counts against the shapes in which it
-    /// tends to take too many, or to find too few, and against those that need more steps.
+    /// A penalty factor. A compiler cannot be told how many registers to use, so this penalises shapes for
+    /// which it tends to use too many or to spill, and shapes with extra work (turns, partial sectors).
     fn risks(&self, &Shape { threads, takes_turns, .. }: &Shape, floats: usize) -> f64 {
         let weights = self.weights;
         let excess = |value: f64, limit: f64| (value / limit - 1.0).max(0.0);
@@ -159,7 +158,7 @@ impl<'a> Estimate<'a> {
             + weights.spill * excess(floats as f64 + weights.spare_registers, registers)
     }
 
-    /// Lines are transformed in vain where tiles overlap, and past the last column.
+    /// The factor of redundant work: lines shared by overlapping tiles, and lines past the last column.
     fn repeats(&self, lines: usize) -> f64 {
         match self.request.columns {
             1 => lines as f64 / (lines - self.request.store.lead()) as f64,
@@ -170,8 +169,8 @@ impl<'a> Estimate<'a> {
         }
     }
 
-    /// A read and a write, and more where neighbouring columns fill few sectors. A write to part of a
-    /// sector is much the worst.
+    /// Global memory transfers per point: one read and one write, plus a penalty where a tile's columns span
+    /// few sectors. Writing a partial sector costs by far the most.
     fn transfers(&self, lines: usize) -> f64 {
         let TileRequest { columns, load, store, load_across, store_across, .. } = *self.request;
         let (is_mirrored, weights) = (self.request.mirrors_columns(), self.weights);

@@ -1,4 +1,4 @@
-//! Splits a length into as few, and as even, factors as a bound allows.
+//! Splits a length into the fewest and most balanced factors that a bound allows.
 
 use crate::formula::smooth::is_smooth;
 
@@ -15,13 +15,13 @@ pub(super) fn divisors(n: usize, bound: usize, allowed: impl Fn(usize) -> bool) 
     (2..=bound.min(n)).filter(|&divisor| n.is_multiple_of(divisor) && allowed(divisor)).collect()
 }
 
-/// The first of the [`splits`] of `n` into as few of its `divisors` as will do.
+/// The most balanced of the [`splits`] of `n` with the fewest factors.
 pub(super) fn fewest(n: usize, divisors: &[usize]) -> Option<Vec<usize>> {
     (1..=n.ilog2()).find_map(|count| splits(n, count, divisors).next())
 }
 
-/// The ways to write `n` as a product of `count` of its `divisors`, largest first. The more even ways
-/// come first.
+/// The ways to write `n` as a product of `count` of its `divisors`, each with its largest factor first. More
+/// balanced splits come first.
 pub(super) fn splits(
     n: usize,
     count: u32,

@@ -1,4 +1,4 @@
-//! Decides how a transform runs on a GPU, as plain data that knows neither Burn nor CubeCL.
+//! Decides how a transform runs on a GPU. A plan is plain data, with no tensors or CubeCL types in it.
 //!
 //! A transform is a list of passes over global memory, one kernel each. In a pass, a cube takes a
 //! tile of lines through a few stages of butterflies held in registers, and exchanges them through

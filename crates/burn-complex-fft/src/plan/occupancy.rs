@@ -1,31 +1,31 @@
-//! How many cubes share a multiprocessor, and how well they hide each other's waits.
+//! How many cubes share a multiprocessor, and how well they hide each other's latency.
 
 use super::request::{Shape, TileRequest, WARP};
 use super::weights::Weights;
 
-/// What the cubes on one multiprocessor share. Their shared memory is as much as one cube may have: NVIDIA's
-/// Vulkan driver gives them 48 KB in all, where CUDA gives 227.
+/// The registers of one multiprocessor, followed by its thread and cube limits. Its shared memory is taken to
+/// be the limit for one cube: NVIDIA's Vulkan driver gives all cubes 48 KB in total, where CUDA gives 227.
 pub(super) const REGISTERS: f64 = 65536.0;
 const THREADS: usize = 2048;
 const CUBES: usize = 32;
-/// A device that allows a cube less shared memory than this still has as much.
+/// The least shared memory assumed for a multiprocessor, even if the limit for one cube is lower.
 const LEAST_BYTES: usize = 48 << 10;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Occupancy {
-    /// The most that a thread holds, in registers.
+    /// The most 32-bit registers that a thread's values occupy.
     pub floats: usize,
-    /// The shared memory that a cube can take without pushing another out.
+    /// The bytes of shared memory that a cube can use without lowering occupancy.
     pub share: usize,
     threads: usize,
-    /// A mean, since a compiler's use of registers is not known.
+    /// The expected number of resident cubes. It is fractional, since register use is only estimated.
     cubes: f64,
-    /// The most shared memory that they may take together.
+    /// The most shared memory that the resident cubes may use together.
     peak_bytes: f64,
 }
 
 impl Occupancy {
-    /// For cubes that take so many `bytes` of shared memory, and whose threads have `held` values each.
+    /// The occupancy of cubes that use `bytes` of shared memory and hold `held` values per thread.
     pub fn new(
         request: &TileRequest,
         shape: &Shape,
@@ -53,7 +53,7 @@ impl Occupancy {
         }
     }
 
-    /// How much longer than its instructions a cube takes.
+    /// The factor by which stalls lengthen a cube's compute time.
     pub fn stalls(&self, weights: &Weights) -> f64 {
         let (cubes, warps) = (self.cubes, self.threads.div_ceil(WARP));
         let waits = weights.cube_stall / cubes + weights.warp_stall / (cubes * warps as f64);
@@ -63,7 +63,7 @@ impl Occupancy {
         (1.0 + waits) * (1.0 + gaps)
     }
 
-    /// How much slower than at its best global memory is.
+    /// The factor by which global memory is slower than its peak.
     pub fn delays(&self, weights: &Weights) -> f64 {
         let excess = (self.peak_bytes / weights.harmless_bytes - 1.0).max(0.0);
         1.0 + weights.cube_delay / self.cubes + weights.cache_delay * excess

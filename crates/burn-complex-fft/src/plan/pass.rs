@@ -1,8 +1,8 @@
-//! The blueprint of one kernel. Every value here is fixed when the kernel is compiled.
+//! The description of one FFT kernel. Every value here is fixed when the kernel is compiled.
 
 use super::transfer::{Boundary, Finish, Load, Overlap, SECTOR, Store, Writing};
 
-/// One read and one write of the data.
+/// One kernel of an FFT: one read and one write of the data in global memory.
 ///
 /// A transform of `N` points that does not fit on chip is a Stockham FFT whose radices are whole
 /// tiles: each pass treats a line as `columns` interleaved lines of `tile.points` points.
@@ -11,7 +11,7 @@ pub(crate) struct Pass {
     pub tile: Tile,
     /// `N / tile.points`. Above one, the lines of a tile are neighbouring columns.
     pub columns: usize,
-    /// The twiddles that join this pass to those before it.
+    /// The twiddles between the earlier passes and this one. The first pass has none.
     pub rotation: Option<Rotation>,
     /// The distance between a column's outputs.
     pub store_span: usize,
@@ -19,14 +19,14 @@ pub(crate) struct Pass {
     pub store: Store,
 }
 
-/// The twiddle of a column's value is a product from two small tables, each read in order.
+/// The twiddles between two passes. Each is a product of entries from two small tables, both read in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Rotation {
     /// The length of the transforms that earlier passes have completed.
     pub span: usize,
-    /// `[butterfly, column % span]`
+    /// The offset of a table indexed by `[butterfly, column % span]`.
     pub by_butterfly: usize,
-    /// `[slot, column % span]`
+    /// The offset of a table indexed by `[slot, column % span]`.
     pub by_slot: usize,
 }
 
@@ -35,28 +35,28 @@ pub(crate) struct Rotation {
 pub(crate) struct Tile {
     /// The length of the transform of each line.
     pub points: usize,
-    /// Set if that transform is Bluestein's convolution, which is longer and stays on chip.
+    /// The chirp table's offset, if lines use Bluestein's convolution, which is longer and stays on chip.
     pub chirp: Option<usize>,
-    /// Set if it is Rader's convolution, which is one point shorter.
+    /// Set if lines use Rader's convolution, which has `points − 1` points.
     pub rader: Option<Rader>,
     /// Above one, each line is a whole matrix of this many rows, transformed along both axes.
     pub rows: usize,
     pub lines: usize,
     pub threads: usize,
-    /// What the last turn of each hand-over moves.
+    /// What the last turn moves through shared memory: `Imaginary` if the tile takes turns, else `Both`.
     pub part: Part,
-    /// Places in shared memory, each for one [`Part`].
+    /// The length of shared memory, in elements that each hold one [`Part`].
     pub shared_len: usize,
     /// Set if the input is first copied to shared memory, so that global reads are adjacent.
     pub staged_load: Option<Staging>,
     pub stages: Vec<Stage>,
-    /// Set if the output is finished from shared memory.
+    /// Set if the output is first written to shared memory, and copied to global memory from there.
     pub staged_store: Option<Staging>,
-    /// Whether staged copies are straight-line code, which keeps more of them in flight.
+    /// Whether staged copies are unrolled, which keeps more memory accesses in flight.
     pub unrolls_copies: bool,
 }
 
-/// What of a complex value passes through shared memory in one turn.
+/// Which parts of a complex value go through shared memory in one turn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Part {
     Both,
@@ -69,25 +69,25 @@ impl Tile {
         self.part != Part::Both
     }
 
-    /// Whether stage `stage` belongs to a convolution's transform back.
+    /// Whether stage `stage` belongs to a convolution's inverse transform.
     pub fn has_multiplied(&self, stage: usize) -> bool {
         self.stages[..stage].iter().any(|stage| matches!(stage.then, Then::Multiply(_)))
     }
 
-    /// Whether anything passes through shared memory before the results of stage `stage` do.
+    /// Whether shared memory is used before stage `stage` writes its results there.
     pub fn uses_shared_before(&self, stage: usize) -> bool {
         let exchanges = |stage: &Stage| stage.then.layout().is_some();
         self.staged_load.is_some() || self.stages[..stage].iter().any(exchanges)
     }
 }
 
-/// How a tile reorders lines of a prime length.
+/// The permutations that Rader's algorithm applies to lines of a prime length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Rader {
     pub prime: usize,
-    /// Their powers are the order of the inputs, and of the outputs.
+    /// The powers of the first generator give the input order, and those of the second the output order.
     pub generators: [usize; 2],
-    /// A table of both powers, as the parts of its values.
+    /// The offset of a table of both orders: inputs in the real parts, outputs in the imaginary parts.
     pub powers: usize,
 }
 
@@ -101,19 +101,19 @@ pub(crate) struct Staging {
 }
 
 impl Staging {
-    /// The rounds that store a run, whose threads lag by up to a sector.
+    /// The rounds needed to store a run, allowing for the shift that aligns the stores to a sector.
     pub fn lagging_rounds(&self) -> usize {
         (self.partition.items() + SECTOR - 1).div_ceil(self.partition.threads)
     }
 }
 
-/// Deals `lines × width` items of work to the threads, in rounds.
+/// Assigns `lines × width` work items to the threads. In each round, a thread takes one item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Partition {
     pub lines: usize,
     pub width: usize,
     pub threads: usize,
-    /// Whether neighbouring threads take neighbouring lines, or neighbours within a line.
+    /// Whether adjacent threads take adjacent lines, rather than adjacent items of one line.
     pub across: bool,
 }
 
@@ -127,16 +127,16 @@ impl Partition {
     }
 }
 
-/// One layer of butterflies. Butterfly `j` of a line takes its values `j + slot·partition.width`.
+/// One layer of butterflies. Input `slot` of butterfly `j` is value `j + slot·partition.width` of its line.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Stage {
     pub radix: usize,
     /// The length of the transforms that earlier stages have completed.
     pub span: usize,
     pub partition: Partition,
-    /// `[slot, j % span]`
+    /// The offset of a table indexed by `[slot, j % span]`.
     pub twiddles: usize,
-    /// Whether most twiddles are products of two others, to spare the cache.
+    /// Whether most twiddles are computed as products of two loaded ones, to use less cache.
     pub derives_twiddles: bool,
     pub then: Then,
 }
@@ -152,16 +152,16 @@ impl Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Then {
     Exchange(Exchange),
-    /// They finish the rows of a matrix, and its columns become the lines of the next stage.
+    /// The rows of a matrix are done. The results are transposed, so that the next stage works on columns.
     Transpose(Exchange),
-    /// They are multiplied by a spectrum and conjugated. The next stage has the same radix, so it
-    /// finds them in the right registers to begin the transform back.
+    /// The results are multiplied by a spectrum and conjugated. The next stage, which begins the inverse
+    /// transform, has the same radix, so its inputs are already in the right registers.
     Multiply(Spectrum),
     Store,
 }
 
 impl Then {
-    /// Set if the results pass through shared memory.
+    /// The layout in shared memory, if the results go through it.
     pub fn layout(&self) -> Option<Exchange> {
         match *self {
             Self::Exchange(layout) | Self::Transpose(layout) => Some(layout),
@@ -170,20 +170,20 @@ impl Then {
     }
 }
 
-/// What a convolution multiplies by.
+/// The spectrum that a convolution multiplies by. A `usize` is the offset of its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Spectrum {
-    /// A table that serves each line of the tile.
+    /// One spectrum for all lines of the tile.
     OfTile(usize),
-    /// The same, for a spectrum that is its own mirror image. Only its first half is read.
+    /// Like `OfTile`, but symmetric, so only its first half is read.
     Even(usize),
-    /// A table that spans all columns.
+    /// The spectrum of a whole multi-pass line, of which each column reads its own entries.
     OfLine(usize),
     /// A buffer that holds a spectrum for each line.
     Filter,
 }
 
-/// Where values lie in shared memory: `gap` unused places follow each `block` of a line.
+/// A layout in shared memory: lines are `pitch` apart, with `gap` elements of padding after each `block`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Exchange {
     pub pitch: usize,
@@ -197,8 +197,8 @@ impl Exchange {
     }
 }
 
-/// Whether the second half of a tile's columns mirror the first, so that each bin of a real
-/// transform meets its mirror image on chip.
+/// Whether the second half of a tile's columns are the mirror images of the first half. That puts bins `k`
+/// and `N − k` of a real transform in the same tile.
 pub(super) fn mirrors_columns(columns: usize, load: &Load, store: &Store) -> bool {
     columns > 1 && load.paired_bins().or(store.paired_bins()).is_some()
 }
@@ -208,8 +208,8 @@ impl Pass {
         mirrors_columns(self.columns, &self.load, &self.store)
     }
 
-    /// Deals out the middle one of each line's paired bins, which is its own mirror image. Without it, a
-    /// partition of the others has the round width that lets a thread use one twiddle for all its lines.
+    /// The partition of each line's middle bin, which is its own mirror image. Handling it separately leaves
+    /// the bin pairs a round width, so that a thread can use one twiddle for all its lines.
     pub fn middles(&self, paired_bins: Option<usize>) -> Partition {
         let is_left_out =
             paired_bins.is_some() && self.columns == 1 && self.tile.points.is_multiple_of(2);
@@ -235,20 +235,20 @@ impl Pass {
         }
     }
 
-    /// For frames that can reach past their signal, the pass of a tile whose own do not.
+    /// A variant of this pass without boundary handling, for tiles whose frames all lie inside the signal.
     pub fn interior(&self) -> Option<Self> {
         let load = Load { boundary: Boundary::Unreached, ..self.load };
         (load.framed && load != self.load && self.columns == 1 && self.tile.unrolls_copies)
             .then(|| Self { load, ..self.clone() })
     }
 
-    /// For a tile that takes turns, the pass of the real parts. It stores nothing.
+    /// The variant of this pass for the first of two turns. It moves the real parts and writes no output.
     pub fn first_turn(&self) -> Self {
         let tile = Tile { part: Part::Real, ..self.tile.clone() };
         Self { tile, store: Store { finish: Finish::Nothing, ..self.store }, ..*self }
     }
 
-    /// Deals out the samples that a tile of frames sums.
+    /// The partition of the output samples that a tile overlap-adds: one hop for each of its own frames.
     pub fn hops(&self, overlap: &Overlap) -> Partition {
         Partition {
             lines: self.advance(),
@@ -258,10 +258,10 @@ impl Pass {
         }
     }
 
-    /// At least as many floats as a thread keeps between two turns.
+    /// An upper bound on the floats that a thread keeps in registers between two turns.
     pub fn slots(&self) -> usize {
         let Tile { staged_load, staged_store, ref stages, .. } = self.tile;
-        // An item of a copy has a mirror image.
+        // An item of a staged copy can be two values: a bin and its mirror image.
         let middles = self.middles(self.load.paired_bins().or(self.store.paired_bins())).rounds();
         let copies = [staged_load, staged_store].into_iter().flatten();
         let copies = copies.map(|copy| 2 * (copy.lagging_rounds() + middles));
@@ -281,9 +281,9 @@ impl Pass {
         self.load.framed || matches!(self.store.writing, Writing::Overlapped { .. })
     }
 
-    /// Whether the kernel is faster with addresses of 64 bits. Only those let CUDA's compiler reach all the
-    /// values of a butterfly from one address, which spares instructions and registers. They make any
-    /// other arithmetic on addresses dearer.
+    /// Whether the kernel is faster with 64-bit addresses. Only with those does CUDA's compiler address all
+    /// the values of a butterfly from one base, which saves instructions and registers. All other address
+    /// arithmetic costs more in 64 bits.
     pub fn likes_wide_addresses(&self) -> bool {
         let Self { tile, load, store, .. } = self;
         tile.staged_load.or(tile.staged_store).is_none()

@@ -1,4 +1,4 @@
-//! What a planner is asked for.
+//! The input to the planner.
 
 use super::budget::Budget;
 use super::transfer::{Boundary, Finish, Format, Overlap};
@@ -18,7 +18,7 @@ pub(crate) struct Buffer {
     pub unit_step: bool,
     /// Whether neighbouring lines are closer together than a line's values.
     pub across: bool,
-    /// Whether each line starts where the one before it ends, and the transform has all of it.
+    /// Whether lines lie back to back, with no gaps, and are neither cropped nor padded.
     pub dense: bool,
     /// Whether real data can be moved as aligned pairs of samples.
     pub pairable: bool,
@@ -37,9 +37,9 @@ pub(crate) enum Task {
     FilterSpectrum,
     /// A transform, a product and the transform back.
     ///
-    /// Real lines of `2n` samples are polynomials modulo `x²ⁿ + 1`, which are the same as complex
-    /// ones modulo `xⁿ − i`. A twist turns those into a cyclic convolution of `n` points, so real
-    /// data needs no untangling, and what wraps around changes sign.
+    /// Real lines of `2n` samples are polynomials modulo `x²ⁿ + 1`, equivalent to complex polynomials modulo
+    /// `xⁿ − i`. A twist turns their product into a cyclic convolution of `n` points. Real data thus needs no
+    /// untangling, but terms that wrap around change sign.
     Convolution,
 }
 

@@ -1,11 +1,11 @@
-//! The algorithm of a length: its factors, and the passes that they take.
+//! The algorithm for one length: its factors, and the passes that compute them.
 
 use super::budget::Budget;
 use super::transfer::Overlap;
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Recipe {
-    /// Whether real samples go two to a complex value, halving the transform.
+    /// Whether pairs of real samples are packed into complex values, which halves the transform.
     pub packed: bool,
     /// The length of the complex transform.
     pub len: usize,
@@ -19,7 +19,7 @@ pub(crate) struct Recipe {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Factor {
     pub points: usize,
-    /// `points`, or the length of the convolution that Bluestein's or Rader's algorithm turns them into.
+    /// The length actually transformed: `points`, or the length of Bluestein's or Rader's convolution.
     pub len: usize,
 }
 
@@ -32,7 +32,7 @@ impl Factor {
         self.len < self.points
     }
 
-    /// The places in shared memory that a line takes.
+    /// The elements of shared memory that a line needs.
     pub(super) fn room(&self) -> usize {
         self.len.max(self.points)
     }
@@ -43,7 +43,7 @@ pub(super) struct Step {
     pub factor: Factor,
     pub load_span: usize,
     pub store_span: usize,
-    /// Whether it ends a convolution's forward transform and also begins the one back.
+    /// Whether this pass ends a convolution's forward transform and also begins its inverse.
     pub convolves: bool,
 }
 
@@ -58,11 +58,11 @@ impl Recipe {
         if self.factors.len() > 1 { self.padded_len } else { 0 }
     }
 
-    /// At least as many complex values as the table of a transform, or of a convolution, has.
+    /// An upper bound on the complex values in the plan's table, for a transform or a convolution.
     pub fn table_bound(&self, convolves: bool, limits: &Budget) -> usize {
         const TABLES_PER_TILE: usize = 6;
         let of_step = |Step { factor, load_span, .. }: Step| {
-            // Every call is checked against this, and only a pass that rotates needs its radices.
+            // Every call computes this bound, so radices are searched only for passes with a rotation.
             let choices = if load_span > 1 { limits.radix_choices(factor.len) } else { vec![] };
             let rows = choices.iter().map(|radices| factor.len / radices[0] + radices[0]).max();
             TABLES_PER_TILE * factor.len + load_span * rows.unwrap_or(factor.len + 1)

@@ -5,7 +5,7 @@ use super::pass::mirrors_columns;
 use super::recipe::{Factor, Recipe, Step};
 use super::transfer::{Format, Load, SECTOR, Store, Writing};
 
-/// Threads run in groups of this many, or of a multiple.
+/// The assumed warp size. A device's own may be a multiple of it.
 pub(super) const WARP: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -20,9 +20,9 @@ pub(super) struct TileRequest {
     /// Whether the tile's inputs are one run of memory, and whether its outputs are.
     pub load_dense: bool,
     pub store_dense: bool,
-    /// Whether its inputs have twiddles, from the passes before.
+    /// Whether the inputs need the twiddles between passes.
     pub rotates: bool,
-    /// Whether it multiplies by a spectrum, and transforms again.
+    /// Whether the tile multiplies by a spectrum and then runs the inverse transform.
     pub convolves: bool,
     pub load: Load,
     pub store: Store,
@@ -35,7 +35,7 @@ fn shortest_run(format: Format) -> usize {
 }
 
 impl TileRequest {
-    /// For lines whose values are adjacent, and that lie anywhere.
+    /// A request that assumes adjacent values within a line, and nothing about where the lines lie.
     pub fn new(recipe: &Recipe, step: &Step, (load, store): (Load, Store), limits: Budget) -> Self {
         let columns = recipe.padded_len / step.factor.points;
         Self {
@@ -58,29 +58,29 @@ impl TileRequest {
         mirrors_columns(self.columns, &self.load, &self.store)
     }
 
-    /// Whether neighbouring threads take neighbouring lines. Rader's algorithm wants that too, since the
-    /// same scattered place of each lies in a different bank.
+    /// Whether adjacent threads take adjacent lines. This also suits Rader's algorithm, since the same
+    /// permuted index of each line falls in a different bank.
     pub fn deals_across(&self) -> bool {
         self.load_across || self.factor.is_rader()
     }
 
-    /// Whether a first stage of this width needs values of other threads, or would read short runs.
+    /// Whether to stage the load: a first stage this wide needs other threads' values or reads short runs.
     pub fn stages_load(&self, width: usize) -> bool {
         let is_short =
             !self.load_across && self.factor.len > 1 && width < shortest_run(self.load.format);
         is_short || self.load.paired_bins().is_some() || self.factor.is_rader()
     }
 
-    /// Whether a wide last stage would write parts of sectors. A tile that convolves has other limits.
+    /// Whether a wide last stage would write partial sectors. Convolving tiles have other limits.
     pub fn splits_sectors(&self, width: usize) -> bool {
         !self.convolves && self.store.format == Format::Split && !width.is_multiple_of(SECTOR)
     }
 
-    /// Whether a last stage of this width needs values of other threads, or would write parts of sectors.
+    /// Whether to stage the store: a last stage of this width needs other threads' values or splits sectors.
     pub fn stages_store(&self, width: usize) -> bool {
         let is_ragged = match width < WARP {
             true => !width.is_multiple_of(shortest_run(self.store.format)),
-            // Only a run can mend these.
+            // Staging helps a wide stage only if the tile's output is one run.
             false => self.store_dense && self.splits_sectors(width),
         };
         (is_ragged && !self.store_across && self.rows == 1 && self.factor.len > 1)
@@ -90,10 +90,10 @@ impl TileRequest {
     }
 }
 
-/// One way to do it.
+/// One candidate configuration of a tile.
 #[derive(Clone, Debug)]
 pub(super) struct Shape {
-    /// Those of one transform along a line.
+    /// The radices of one transform along a line.
     pub radices: Vec<usize>,
     pub lines: usize,
     pub threads: usize,

@@ -10,7 +10,7 @@ use super::weights::Weights;
 
 impl TileRequest {
     pub fn shape(&self) -> (Shape, Occupancy) {
-        // A CPU's driver spends its time compiling, in proportion to what a thread holds.
+        // An emulated device (a CPU) spends its time compiling, in proportion to the floats per thread.
         let weight = |floats: usize| if self.limits.device.emulated { floats as f64 } else { 1.0 };
         let costs = (self.shapes().into_iter())
             .map(|(cost, occupancy, shape)| (cost * weight(occupancy.floats), (shape, occupancy)));
@@ -23,7 +23,7 @@ impl TileRequest {
         chosen.expect("a recipe's factors fit their tiles").1
     }
 
-    /// The cost of its best shape, or infinity if it has none.
+    /// The cost of the best shape, or infinity if no shape fits.
     pub fn least_cost(&self) -> f64 {
         self.shapes().iter().map(|(cost, ..)| *cost).fold(f64::INFINITY, f64::min)
     }
@@ -48,7 +48,7 @@ impl TileRequest {
         shapes
     }
 
-    /// If it can, puts last a radix whose stage stores whole sectors.
+    /// Moves to the end a radix whose stage would store whole sectors, if there is one.
     fn ordered(&self, mut radices: Vec<usize>) -> Vec<usize> {
         let fills_sectors = |radix: &usize| (self.factor.len / radix).is_multiple_of(SECTOR);
         if let (false, Some(index)) =
@@ -63,20 +63,20 @@ impl TileRequest {
         const MOST: usize = 1024;
         let most = (self.limits.capacity(takes_turns) / (self.factor.room() * self.rows)).min(MOST);
         let fewest = if self.mirrors_columns() { 2 } else { self.store.lead() + 1 };
-        // Where rows of columns do not start on sectors, no number of lines can end on them.
+        // A power-of-two line count keeps accesses on sectors, unless the column count is itself unaligned.
         let is_aligned = (self.load_across || self.store_across)
             && self.store.lead() == 0
             && (self.columns == 1 || self.columns.is_multiple_of(SECTOR));
         let is_mirrored = self.mirrors_columns();
         (fewest..=most).filter(move |&lines| match is_aligned {
             true => lines.is_power_of_two(),
-            // Among many lines, one more makes little difference.
+            // Large line counts are sampled coarsely, since one more line makes little difference.
             false => lines
                 .is_multiple_of((lines.next_power_of_two() / 32).max(1 + usize::from(is_mirrored))),
         })
     }
 
-    /// The fewest that take some stage in one round, or in a few.
+    /// Candidate cube sizes: for each radix, the fewest threads that run its stage in 1, 2, 3, 4 or 8 rounds.
     fn thread_counts(&self, radices: &[usize], lines: usize) -> Vec<usize> {
         const FEWEST: usize = 2 * WARP;
         let values = lines * self.factor.len * self.rows;

@@ -11,7 +11,7 @@ use crate::formula::roots::{chirp, chirp_spectrum, root};
 #[derive(Default)]
 pub(super) struct Tables {
     values: Vec<Complex64>,
-    /// By radix and span. Stages that share a table share its place in the cache.
+    /// Twiddle table offsets by radix and span. Stages that share a table also share its cache lines.
     of_stages: HashMap<(usize, usize), usize>,
 }
 
@@ -45,7 +45,7 @@ impl Tables {
         Rotation { span, by_butterfly, by_slot: self.powers(first.radix, butterflies, span, order) }
     }
 
-    /// `i·exp(−2πi·k/n)` for `k ≤ n / 2`, which turns odd samples' spectrum against the even ones'.
+    /// `i·exp(−2πi·k/n)` for `k ≤ n / 2`: the twiddles that combine the spectra of even and odd samples.
     pub fn half_turn(&mut self, n: usize) -> usize {
         self.append((0..=n / 2).map(|k| Complex64::I * root(k, n)))
     }

@@ -7,7 +7,7 @@ use super::tables::Tables;
 use crate::formula::rader::{generators, powers};
 
 impl TileRequest {
-    /// `spectrum` is what it multiplies by, if it convolves.
+    /// Plans the tile. If it convolves, `spectrum` is what it multiplies by.
     pub fn plan(&self, spectrum: Option<Spectrum>, tables: &mut Tables) -> Tile {
         let (shape, occupancy) = self.shape();
         let place_bytes = self.limits.place_bytes(shape.takes_turns);
@@ -58,7 +58,7 @@ impl TileRequest {
     /// The stages, with no exchanges between them yet.
     fn stages(&self, shape: &Shape, spectrum: Option<Spectrum>, tables: &mut Tables) -> Vec<Stage> {
         let (lines, threads, mut radices) = (shape.lines, shape.threads, shape.radices.clone());
-        // A spectrum takes its share of the cache.
+        // A convolution's spectrum also needs cache, which leaves less for twiddles.
         let cached_twiddles = if self.convolves { 128 } else { 2048 };
         let mut chain = |radices: &[usize], lines: usize, across: bool| -> Vec<Stage> {
             let (len, mut span) = (radices.iter().product::<usize>(), 1);
@@ -87,7 +87,7 @@ impl TileRequest {
             radices.reverse();
             stages.extend(chain(&radices, lines, across));
         }
-        // An exchange lets the last stage deal its work in the order that suits the store.
+        // After an exchange, the last stage is free to use the thread order that suits the store.
         if let (true, Some(last)) = (radices.len() > 1, stages.last_mut()) {
             last.partition.across = self.store_across || self.factor.is_rader();
         }
@@ -119,7 +119,7 @@ impl TileRequest {
         self.staging(copy, last, self.store_dense, room)
     }
 
-    /// A partition whose items are each a bin and its mirror image. Within a line, it leaves out the middle bin.
+    /// A partition whose items are a bin and its mirror image. Pairs within one line omit the middle bin.
     fn pairs_of_bins(&self, stage: Partition, across: bool) -> Partition {
         match self.mirrors_columns() {
             true => {

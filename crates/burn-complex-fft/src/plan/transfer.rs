@@ -8,13 +8,13 @@ pub(crate) const SECTOR: usize = 8;
 /// What is read past the ends of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Boundary {
-    /// Nothing is.
+    /// No read goes past the ends.
     Unreached,
     Zeros,
     Reflect,
     Replicate,
     Circular,
-    /// Zeros, around a band of frequencies that starts with the negative ones.
+    /// The input is a band of frequencies, negative ones first, with zeros outside it.
     Band,
 }
 
@@ -22,13 +22,13 @@ pub(crate) enum Boundary {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Finish {
     Plain,
-    /// It moves, so that the negative frequencies come first.
+    /// The output is shifted, so that the negative frequencies come first.
     Band,
     Magnitude,
-    /// Of the magnitude, as is the next.
+    /// The squared magnitude. `Power` raises the magnitude to an exponent given at run time.
     Square,
     Power,
-    /// It is dropped, since only its real part has arrived.
+    /// The output is not written: in the first of two turns, only its real part is available.
     Nothing,
 }
 
@@ -39,13 +39,13 @@ pub(crate) struct Load {
     pub unit_step: bool,
     pub boundary: Boundary,
     pub framed: bool,
-    /// Whether each position of the padded signal has a weight too.
+    /// Whether samples are also multiplied by a weight for their position in the padded signal.
     pub has_gains: bool,
     /// The length of the complex transform, before any padding that spans passes.
     pub len: usize,
-    /// A table that multiplies the input.
+    /// The table offset of Bluestein's chirp, which multiplies the input.
     pub chirp: Option<usize>,
-    /// A table of the twist of a real convolution.
+    /// The table offset of a real convolution's twist.
     pub twist: Option<usize>,
 }
 
@@ -56,7 +56,7 @@ pub(crate) enum Reading {
     Folded,
     /// Two real samples make one complex value.
     Packed,
-    /// Half a spectrum becomes the input whose transform is two real samples in each value.
+    /// Half a spectrum is combined with its mirror image, so that each output holds two real samples.
     Tangled {
         twiddles: usize,
     },
@@ -73,9 +73,9 @@ pub(crate) struct Store {
     pub finish: Finish,
     /// The length of the complex transform, before any padding that spans passes.
     pub len: usize,
-    /// A table that multiplies the conjugate of the output.
+    /// The table offset of Bluestein's chirp, which multiplies the conjugate of the output.
     pub chirp: Option<usize>,
-    /// A table of the twist of a real convolution, which is undone here.
+    /// The table offset of a real convolution's twist, which the store undoes.
     pub twist: Option<usize>,
 }
 
@@ -88,7 +88,7 @@ pub(crate) enum Writing {
     Unpacked,
     /// The first half of a real signal's spectrum.
     Half,
-    /// The same, recovered from the transform of packed samples.
+    /// The first half of a real signal's spectrum, recovered from the transform of its packed samples.
     Untangled {
         twiddles: usize,
     },
@@ -105,7 +105,7 @@ pub(crate) struct Overlap {
     pub n: usize,
     pub hop: usize,
     pub normalize: bool,
-    /// Whether what falls in the padding is stored too, as `[rows, 2, pad]` after all the signals.
+    /// Whether the margins (samples in the padding) are stored, as `[rows, 2, pad]` after all the signals.
     pub keeps_margins: bool,
 }
 
@@ -143,7 +143,7 @@ impl Load {
         self.reading == Reading::Packed && self.format == Format::Interleaved
     }
 
-    /// The twiddles, if each bin is read together with its mirror image.
+    /// The table offset of the twiddles, if each bin is read together with its mirror image.
     pub fn paired_bins(&self) -> Option<usize> {
         match self.reading {
             Reading::Tangled { twiddles } if self.chirp.is_none() => Some(twiddles),
@@ -172,7 +172,7 @@ impl Store {
         matches!(self.writing, Writing::Overlapped { packed: true, .. }) && !self.pairs_samples()
     }
 
-    /// Whether each output, or each bin, goes to its own place in the line.
+    /// Whether output or bin `index` is always written to value `index` of the line.
     pub fn is_verbatim(&self) -> bool {
         matches!(self.writing, Writing::Plain | Writing::Untangled { .. }) && !self.cropped
     }
@@ -183,7 +183,7 @@ impl Store {
             && self.format == Format::Interleaved
     }
 
-    /// The twiddles, if each bin is written together with its mirror image.
+    /// The table offset of the twiddles, if each bin is written together with its mirror image.
     pub fn paired_bins(&self) -> Option<usize> {
         match self.writing {
             Writing::Untangled { twiddles } => Some(twiddles),

@@ -1,4 +1,4 @@
-//! Convolution with the transform, the product and the transform back in one kernel.
+//! Convolution with the forward transform, the product and the inverse transform fused into the same passes.
 
 use burn_backend::TensorMetadata;
 use burn_complex::backend::Format;
@@ -38,7 +38,7 @@ pub(super) fn convolve<R: CubeRuntime>(
     }
     request.task = Task::Convolution;
     request.filter = spectra.end(dim).buffers.pop();
-    // The transform back is a forward one between conjugations. A real line's twist has the last.
+    // The inverse is a forward FFT between two conjugations. For real lines, the untwist does the second.
     request.target.conjugate = format != Format::Real;
     request.launch(&gpu(output.first()));
     output

@@ -1,4 +1,4 @@
-//! The plans of a GPU with many registers, whichever device runs the test.
+//! Checks the plans for a GPU with many registers against the direct sum, whichever device runs the test.
 
 use burn::tensor::Tensor;
 use burn_complex::backend::{ComplexTensorBackend, Format, SplitBackend};

@@ -11,7 +11,7 @@ use crate::kernel::launch::{End, Gpu, Job, LineAxis};
 use crate::plan::{Boundary, Buffer, Finish, Format, Overlap, Problem, RealSide, Task};
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
-/// So many lines fill a tile well enough.
+/// This many lines fill a tile well enough.
 const ENOUGH_LINES: usize = 8;
 
 pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
@@ -57,7 +57,7 @@ impl View {
         }
     }
 
-    /// Repeats each axis of one value up to its length in `shape`, apart from `dim`.
+    /// Broadcasts each axis other than `dim` to its length in `shape`.
     pub fn broadcast(mut self, shape: &Shape, dim: usize) -> Self {
         for axis in (0..shape.rank()).filter(|&axis| axis != dim) {
             if self.shape[axis] != shape[axis] {
@@ -84,7 +84,7 @@ pub(super) struct Request {
     pub window: Option<Handle>,
     /// See [`Job`].
     pub gains: Option<Handle>,
-    /// The output is real: the magnitudes to this power.
+    /// If set, the output is real: the magnitudes raised to this power.
     pub power: Option<f64>,
     pub filter: Option<Handle>,
     pub overlap: Option<Overlap>,
@@ -181,7 +181,7 @@ impl Request {
                     && axes.iter().all(|axis| stride(axis).is_multiple_of(2)),
             }
         };
-        // Frames hold whole pairs of a signal's samples if they all start on one.
+        // Samples can move as aligned pairs if the signal's length, the padding and the hop are all even.
         let frames_pair =
             |end: &End, hop: usize| [end.len, end.pad, hop].iter().all(|len| len % 2 == 0);
         let reads_pairs = match framed {
@@ -241,16 +241,16 @@ impl Request {
     }
 }
 
-/// Makes neighbours of long lines that have one filter, so that its spectrum is read from the cache.
-/// Shorter lines gain more from being read in the order of memory.
+/// Puts first an axis whose lines share a filter, so that its spectrum is read from the cache. This is for
+/// long lines only: shorter ones gain more from being read in memory order.
 fn share_filters(axes: &mut [LineAxis]) {
     if let Some(shared) = axes.iter().position(|axis| axis.filter == 0 && axis.len > 1) {
         axes[..=shared].rotate_right(1);
     }
 }
 
-/// Merges the axes that can be walked as one, and puts first the one whose lines share a tile: the
-/// most tightly packed of those that can fill one.
+/// Merges the axes that can be walked as one, and puts first the axis whose lines share a tile: `frames` if
+/// given, or else the axis with the smallest source stride among those with enough lines to fill a tile.
 fn tile_order(frames: Option<LineAxis>, axes: &[LineAxis]) -> Vec<LineAxis> {
     let strides = |axis: &LineAxis| [axis.source, axis.target, axis.filter];
     let mut merged =

@@ -31,13 +31,13 @@ pub(super) fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
 }
 
 fn allocate_like<R: CubeRuntime>(like: &Values<R>, format: Format, shape: Shape) -> Values<R> {
-    /// Up to this many floats, the host takes longer to find a part its buffer than the GPU to fill it.
+    /// Up to this many floats, the host takes longer to allocate a part than the GPU takes to fill it.
     const SMALL: usize = 1 << 14;
     let (like, shape) = (like.first(), format.storage_shape(shape));
     if format != Format::Split || shape.num_elements() > SMALL {
         return Storage::from_fn(format, || allocate("Fourier transform", like, shape.clone()));
     }
-    // CubeCL's pool visits every live buffer for each new one, so the parts share theirs.
+    // CubeCL's pool scans every live buffer on each allocation, so both parts share one allocation.
     let part = MemoryLayoutDescriptor::new(
         MemoryLayoutStrategy::Contiguous,
         shape.clone(),
@@ -166,8 +166,8 @@ fn synthesize<R: CubeRuntime>(
     }
 }
 
-/// Stores the margins after the signals and adds them in place, which saves a pass over the signals.
-/// Declines unless each margin is a copy of a stretch of its signal.
+/// The backward pass of an STFT. Stores the margins after the signals and adds them in place, which saves a
+/// pass. Returns `None` unless the padding is reflect or circular, non-empty and shorter than the signal.
 fn fold<R: CubeRuntime>(
     spectrum: Values<R>,
     window: CubeTensor<R>,
@@ -179,7 +179,7 @@ fn fold<R: CubeRuntime>(
     }
     let shape = spec.format.storage_shape(spec.signal_shape(&spectrum.shape()));
     let (floats, dtype) = (shape.num_elements(), window.dtype);
-    // A handle is shortened by whole blocks of this size.
+    // A handle can only be shortened by a multiple of this alignment.
     let block = window.client.properties().memory.alignment as usize;
     let spare_bytes = (floats / samples * 2 * pad * dtype.size()).next_multiple_of(block);
     let output = Storage::from_fn(spec.format, || {

@@ -1,4 +1,4 @@
-//! The kernels that a real GPU is given, whichever device runs the test, against the CPU's results.
+//! Checks the kernels planned for a real GPU against the CPU's results, whichever device runs the test.
 
 use burn_backend::{Backend, Shape, TensorData, read_sync};
 use burn_complex::backend::{Format, Storage};
@@ -29,10 +29,10 @@ fn result<B: Backend>(inputs: &[Input], run: impl FnOnce(Vec<Values<B>>) -> Valu
     data.flat_map(|data| data.into_vec::<f32>().expect("it is in f32")).collect()
 }
 
-/// With tiles that hand over whole values, and with ones that take turns.
+/// Checks `op` both with tiles that exchange whole values and with tiles that take turns.
 fn assert_matches_cpu(op: Fourier, inputs: &[Input]) {
     let expected = result::<Flex>(inputs, |inputs| only(Flex::run(&op, inputs)));
-    // Against the largest, so that one wrong value among many shows.
+    // The tolerance is relative to the largest value, so that one wrong value among many shows.
     let size = expected.iter().fold(0.0, |size: f32, float| size.max(float.abs()));
     for takes_turns in [false, true] {
         TAKES_TURNS.set(Some(takes_turns));
@@ -60,7 +60,7 @@ fn assert_lines_match(lines: usize, axis: AxisTransform, [from, format]: [Format
     assert_matches_cpu(op, &[(from, &[lines, axis.input_len()])]);
 }
 
-/// Several full tiles that start off a sector, and then part of one.
+/// Several full tiles that are not aligned to a sector, and then a partial tile.
 #[test]
 fn runs_of_lines() {
     for (lines, n) in [(301, 17), (23, 243)] {
@@ -72,7 +72,7 @@ fn runs_of_lines() {
     }
 }
 
-/// Bins that meet their mirror images: within a line, with and without a middle one, and across columns.
+/// Bins paired with their mirror images: within a line, with and without a middle bin, and across columns.
 #[test]
 fn halves_of_spectra() {
     for (lines, n) in [(37, 96), (37, 90), (2, 1 << 15)] {
@@ -99,7 +99,7 @@ fn large_prime_factors() {
     }
 }
 
-/// Signals so long that some tiles of frames meet neither end, read in pairs and one by one.
+/// Signals long enough that some tiles of frames touch neither end. Samples are read in pairs and singly.
 fn framings() -> [ShortTime; 3] {
     [(64, 16, 4000, Format::Real), (20, 7, 3001, Format::Real), (16, 16, 4000, Format::Split)].map(
         |(n, hop, samples, signal)| ShortTime {
@@ -145,7 +145,7 @@ fn sums_of_frames_inside_a_signal_and_at_its_ends() {
     }
 }
 
-/// In one pass, in one that only turns have room for, and in three.
+/// Convolutions in one pass, in one pass that fits only by taking turns, and in three passes.
 #[test]
 fn lines_that_share_a_filter() {
     for (batch, n) in [(9, 256), (2, 8192), (2, 16384)] {
