@@ -5,7 +5,7 @@ use super::fill::{TASK_LEN, fill_runs, run_lens};
 use crate::formula::bands::Bands;
 use crate::plan::storage::{Format, Storage};
 
-/// Running sums that share a long filter, so that its products need not wait for each other.
+/// Independent accumulators in a dot product, so that its additions do not wait for each other.
 const LANES: usize = 8;
 
 fn dot<F: CpuFloat>(weights: &[F], values: &[F]) -> F {
@@ -35,7 +35,7 @@ pub(crate) fn filter<F: CpuFloat>(
         .collect();
     let fill = |(): &mut (), mut first: usize, run: Storage<&mut [F]>| {
         let mut rest = run.into_first();
-        // One period of one line at a time.
+        // Each iteration covers at most one cycle through the bank's filters, within one line.
         while !rest.is_empty() {
             let (line, output) = (&lines[first / output_len * len..][..len], first % output_len);
             let (origin, rows) = (

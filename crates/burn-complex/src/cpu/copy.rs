@@ -11,7 +11,7 @@ use super::output::Output;
 use crate::plan::copy::{Loop, Transfer};
 use crate::plan::storage::Storage;
 
-/// A transposing copy reads so many adjacent values at once, which fill a cache line.
+/// Adjacent values that a transposing copy reads at once, to use a whole cache line.
 const LINE: usize = 16;
 /// The values of a row that are gathered before they are written.
 const GATHERED: usize = 64;
@@ -23,7 +23,7 @@ pub(crate) fn packed<F: CpuFloat>(data: &[F], shape: &[usize], strides: &[usize]
     floats
 }
 
-/// A transfer with no source ignores `source`.
+/// Runs `transfer`. If it has no source, it writes zeros and ignores `source`.
 pub(crate) fn copy<F: CpuFloat>(source: &[F], target: &mut [F], transfer: Transfer) {
     if transfer.loops[0].len == 2 && transfer.vector_width(2) == 2 {
         let (source, target) = (source.as_chunks::<2>().0, target.as_chunks_mut::<2>().0);
@@ -59,7 +59,7 @@ fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Tra
             };
             let write = |column: usize, row: usize, values: &[T]| {
                 let start = to + column * along.target_stride + row * across.target_stride;
-                // SAFETY: tiles do not overlap, and a transfer has each value of its target once.
+                // SAFETY: tiles do not overlap, and a transfer writes each target value only once.
                 unsafe { target.write(0, start, along.target_stride, values) };
             };
             copy_tile(source, transfer, ranges, scratch, read, write);
@@ -67,7 +67,7 @@ fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Tra
     });
 }
 
-/// `read` gives the offset of a column and a row, and `write` takes a piece of a row.
+/// `read` maps a column and a row to a source offset, and `write` stores a piece of a row.
 #[inline(always)]
 fn copy_tile<T: Pod>(
     source: &[T],

@@ -5,16 +5,16 @@ use alloc::vec::Vec;
 use super::CpuFloat;
 use crate::plan::storage::{Format, Storage};
 
-/// Values in one thread's share of the work.
+/// Values per task, the piece of work that a thread takes at a time.
 pub const TASK_LEN: usize = 1 << 14;
 
-/// Cuts `total` into parts of `len`, and a last one that may be shorter.
+/// Cuts `total` into runs of `len`, and a last one that may be shorter.
 pub fn run_lens(total: usize, len: usize) -> impl Iterator<Item = usize> {
     (0..total).step_by(len).map(move |start| len.min(total - start))
 }
 
-/// Joins runs of the given numbers of values. `fill` gets each run, zeroed, with the index of its
-/// first value and its thread's `state`.
+/// Builds a tensor from consecutive runs of `lens` values, in parallel. `fill` gets its thread's `state`, the
+/// index of the run's first value, and the run, zeroed.
 ///
 /// Zeroing the whole result first would be one more pass over memory, and on one core.
 pub fn fill_runs<F: CpuFloat, S>(
@@ -50,20 +50,20 @@ pub fn write_runs<F: CpuFloat, S>(
     parts
 }
 
-/// `len` floats of any value, for a caller that overwrites them all.
+/// `len` floats with arbitrary contents, for a caller that overwrites them all.
 pub(crate) fn buffer<F: CpuFloat>(len: usize) -> Vec<F> {
     #[cfg(all(feature = "std", feature = "flex"))]
     if let Some(floats) = super::pool::reuse(len) {
         return floats;
     }
-    // Zeros cost least, but would hide from the tests a value that was not written.
+    // Zeros are cheapest, but debug builds use NaN so that tests notice an unwritten value.
     alloc::vec![if cfg!(debug_assertions) { F::nan() } else { F::zero() }; len]
 }
 
 /// Runs `task` on each item, on all cores, with one `state` for each thread.
 ///
-/// The caller takes items too. A parallel iterator would put it to sleep, and waking it again takes as
-/// long as a small op.
+/// The calling thread works too. A parallel iterator would put it to sleep, and waking it again takes as long
+/// as a small op.
 pub(super) fn for_each<T: Send, S>(
     items: Vec<T>,
     state: impl Fn() -> S + Send + Sync,

@@ -10,27 +10,27 @@ use super::CpuFloat;
 use super::fill::for_each;
 use crate::plan::lstm::{GATES, Sizes, TRACED};
 
-/// The complex sequences that share each pass over the weights.
+/// Complex sequences per task. They share each read of the weights.
 const SEQUENCES_PER_TASK: usize = 4;
 
-/// The slots of the state: those of the cells, and then those of the hidden values, part by part.
+/// Slots in the state: the cells' real and imaginary parts, then the hidden values' two parts.
 const STATE: usize = 4;
 
-/// Some of the batch, in one LSTM.
+/// A range of the batch, in one of the two LSTMs.
 struct Task {
     lstm: usize,
     batch: Range<usize>,
     sizes: Sizes,
 }
 
-/// One cell of one real sequence of a task.
+/// The indices of one cell of one real sequence of a task, at one step.
 #[derive(Clone, Copy)]
 struct Seat {
-    /// The real sequence, among those of the task.
+    /// The index of the real sequence within the task.
     row: usize,
     cell: usize,
     part: usize,
-    /// Its places in a slot of the state, and in one of real values for each step.
+    /// The offset in a slot of the state, and (`in_steps`) in a real `[batch, steps, cells]` slot.
     in_state: usize,
     in_steps: usize,
 }
@@ -69,7 +69,7 @@ impl Task {
         })
     }
 
-    /// Its share of each slot of a tensor that has `len` floats for each of the batch.
+    /// This task's slice of each slot of a tensor that has `len` floats per sequence.
     fn read<'a, F, const N: usize>(&self, floats: &'a [F], len: usize) -> [&'a [F]; N] {
         from_fn(|slot| {
             let first = (self.lstm * N + slot) * self.sizes.batch + self.batch.start;

@@ -1,4 +1,4 @@
-//! Slice code for the CPU, which knows nothing of tensors.
+//! The CPU bodies' computations. They work on slices and know nothing of Burn's tensors.
 
 #[cfg(feature = "std")]
 pub(crate) mod banded;
@@ -35,11 +35,11 @@ pub trait CpuFloat: Element + Pod + num_traits::Float + num_traits::NumAssign + 
 impl CpuFloat for f32 {}
 impl CpuFloat for f64 {}
 
-/// A tensor's floats where they lie, or a packed copy if they cannot be borrowed.
+/// A tensor's floats, borrowed in place, or a packed copy if they cannot be borrowed.
 pub struct CpuView<'a, F: Clone> {
     /// Starts at the tensor's first element.
     pub data: Cow<'a, [F]>,
-    /// The distance between neighbours along each axis.
+    /// The stride of each axis, in floats.
     pub strides: Vec<usize>,
 }
 
@@ -65,7 +65,7 @@ impl<F: CpuFloat> CpuView<'_, F> {
     }
 }
 
-/// Where element `index` of a walk lies. Its axes run from the innermost outwards.
+/// The offset of element `index`. `axes` holds lengths and strides, innermost first.
 #[inline]
 fn offset(axes: &[Step], mut index: usize) -> usize {
     let (&(_, outer_stride), inner) = axes.split_last().expect("at least one axis");

@@ -1,5 +1,5 @@
-//! The product of two packed tensors of one shape. It is so cheap that only a single loop, which reads
-//! and writes all buffers at once, keeps memory busy.
+//! The element-wise product of two packed tensors of one shape. It is memory-bound, and only a single loop
+//! that reads and writes all buffers at once reaches full bandwidth.
 
 use alloc::vec::Vec;
 
@@ -7,7 +7,7 @@ use super::CpuFloat;
 use super::fill::{TASK_LEN, run_lens, write_runs};
 use crate::plan::storage::Storage;
 
-/// Both operands have one format, and each of their buffers starts with `count` values.
+/// Multiplies the first `count` values of two complex operands of the same format.
 pub(crate) fn multiply<F: CpuFloat>(
     lhs: Storage<&[F]>,
     rhs: Storage<&[F]>,

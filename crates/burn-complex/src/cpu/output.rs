@@ -13,7 +13,7 @@ pub(super) struct Output<'a, F> {
     floats: PhantomData<&'a mut [F]>,
 }
 
-// SAFETY: the floats are only reached by `write`, whose callers keep to values of their own.
+// SAFETY: only `write` touches the floats, and its callers write disjoint values.
 unsafe impl<F: Send> Sync for Output<'_, F> {}
 
 impl<'a, F: Copy> Output<'a, F> {

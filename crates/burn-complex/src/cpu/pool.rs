@@ -12,7 +12,7 @@ use burn_std::{AllocationController, AllocationProperty, Bytes};
 
 use super::CpuFloat;
 
-/// Allocators reuse smaller blocks by themselves.
+/// Smaller blocks are not pooled, since allocators reuse them anyway.
 const LEAST_BYTES: usize = 64 << 10;
 const MOST_IDLE_BYTES: usize = 256 << 20;
 
@@ -24,7 +24,7 @@ struct Pool {
 }
 
 impl Pool {
-    /// The newest that is large enough and wastes little, since it may still be in the cache.
+    /// Takes the newest vector that fits `len` with little waste, since it may still be in the cache.
     fn take<F: CpuFloat>(&mut self, len: usize) -> Option<Vec<F>> {
         let fitting = len * size_of::<F>()..=(len + len / 8) * size_of::<F>();
         let at = (self.idle.iter())
@@ -54,7 +54,7 @@ fn pool() -> MutexGuard<'static, Pool> {
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// `len` floats that an earlier result left.
+/// A pooled vector of `len` floats with stale contents, if one fits.
 pub(super) fn reuse<F: CpuFloat>(len: usize) -> Option<Vec<F>> {
     if len < LEAST_BYTES / size_of::<F>() {
         return None;
@@ -64,7 +64,7 @@ pub(super) fn reuse<F: CpuFloat>(len: usize) -> Option<Vec<F>> {
     Some(floats)
 }
 
-/// Bytes whose memory comes back here when they are dropped.
+/// Wraps `floats` as `Bytes`. If they are large, their memory returns to the pool on drop.
 pub(crate) fn lend<F: CpuFloat>(floats: Vec<F>) -> Bytes {
     let len = size_of_val(&floats[..]);
     if len < LEAST_BYTES {

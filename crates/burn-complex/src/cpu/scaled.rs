@@ -1,10 +1,10 @@
-//! A running product with an exponent of its own, so that it may leave the range of floats and come back.
+//! A running product with a separate exponent, so that intermediate values cannot overflow or underflow.
 
 use num_complex::{Complex, Complex64};
 
 use super::CpuFloat;
 
-/// For an exponent whose power is a normal f64.
+/// `2^exponent`, which must be a normal f64.
 #[inline(always)]
 pub(super) fn power_of_two(exponent: i64) -> f64 {
     f64::from_bits((exponent.wrapping_add(1023) as u64) << 52)
@@ -46,7 +46,7 @@ impl Scaled {
     pub fn value<F: CpuFloat>(self) -> Complex<F> {
         let z = match self.exponent {
             0 => self.mantissa,
-            // Where most products end, and where subnormal arithmetic would be slow.
+            // Most long products underflow to zero. This shortcut avoids slow subnormal arithmetic.
             ..-1600 => self.mantissa * 0.0,
             exponent => shifted(self.mantissa, exponent),
         };

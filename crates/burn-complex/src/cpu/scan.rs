@@ -11,7 +11,7 @@ use super::strided::{Origin, Source, Target, write, write_items};
 use crate::plan::scan::{Kind, Operands};
 use crate::plan::storage::{Format, Storage};
 
-/// The results, which are `[blocks, steps, width]`.
+/// Scans along the middle axis, and returns packed `[blocks, steps, width]` results.
 pub(crate) fn scan<F: CpuFloat>(
     (kind, reverse): (Kind, bool),
     inputs: &[Source<F>],
@@ -30,7 +30,7 @@ pub(crate) fn scan<F: CpuFloat>(
                 source,
                 origins: lines.clone().map(|line| source.origin(line)).collect(),
             }));
-            // Blocks advance side by side, which hides the wait for each step's arithmetic.
+            // A task's lines advance together, which hides the latency of each step's arithmetic.
             let places: Vec<_> =
                 (0..lines.len()).map(|line| line / width * steps * width + line % width).collect();
             let position = |step: usize| if reverse { steps - 1 - step } else { step };

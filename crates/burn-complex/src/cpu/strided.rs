@@ -1,4 +1,4 @@
-//! Tensors of any format and strides, as many lines or matrices.
+//! Reads and writes tensors of any format as batches of lines or matrices. Inputs may have any strides.
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
@@ -12,13 +12,13 @@ use crate::plan::strides::Strides;
 
 /// A tensor that is read.
 pub(crate) struct Source<'a, F: CpuFloat> {
-    /// For each part, or for the pairs.
+    /// One buffer per part, or a single buffer if the tensor is interleaved.
     buffers: Vec<(Cow<'a, [F]>, Strides)>,
-    /// From a real part to its imaginary one, if they are paired.
+    /// The stride from a real part to its imaginary part, if the tensor is interleaved.
     gap: Option<usize>,
 }
 
-/// Where one line or matrix starts in the first part, and in the last.
+/// The offset of one line or matrix in the first buffer and in the last (the same, unless split).
 pub(super) type Origin = [usize; 2];
 
 impl<'a, F: CpuFloat> Source<'a, F> {
@@ -40,7 +40,7 @@ impl<'a, F: CpuFloat> Source<'a, F> {
         [0, self.buffers.len() - 1].map(|part| offset(&self.buffers[part].1.outer, index))
     }
 
-    /// Gives the value at a step of a line, or at a row and a column.
+    /// Returns a function that reads `[step, 0]` of a line, or `[row, column]` of a matrix.
     #[inline]
     pub(super) fn reader(&self) -> impl Fn(Origin, [usize; 2]) -> Complex<F> {
         let part = |at: usize| (&self.buffers[at].0[..], self.buffers[at].1.inner);
@@ -70,8 +70,8 @@ pub(super) fn write<F: Copy>(target: &mut Target<'_, F>, at: usize, value: Compl
     }
 }
 
-/// Packed tensors of `count` items each, given the format and the values of an item of each. `fill`
-/// overwrites `at_once` items at most, from the given one, with its thread's `state`.
+/// Builds packed tensors of `count` items each. `items` gives each tensor's format and values per item.
+/// `fill` gets its thread's `state`, and must overwrite the given range of at most `at_once` items.
 pub(super) fn write_items<F: CpuFloat, S>(
     items: &[(Format, usize)],
     [count, at_once]: [usize; 2],

@@ -13,16 +13,16 @@ use crate::plan::storage::Format;
 
 pub use crate::formula::bands::{Band, Bands};
 
-/// Maps real lines of any length to lines of `len`. Outside a line, the filters meet zeros.
+/// Filters real lines of any length into lines of length `len`. The input is padded with zeros.
 #[derive(Clone, Debug)]
 pub struct Banded {
-    /// What users call it.
+    /// The op's name in messages.
     pub name: &'static str,
     /// The filters.
     pub bands: Arc<Bands>,
     /// The length of each result.
     pub len: usize,
-    /// If given, the results are logarithms, of sums raised to at least this.
+    /// If given, each result is `ln(max(sum, log_floor))`.
     pub log_floor: Option<f64>,
 }
 
@@ -62,7 +62,7 @@ impl Op for Banded {
         vec![Form { format: Format::Real, shape: self.shape(inputs[0].shape.clone()) }]
     }
 
-    /// Gathers every tap of every output. Those that meet nothing read a zero past the end.
+    /// Gathers every tap of every output. Taps outside the line or the filter read an appended zero.
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let (bands, shape) = (&self.bands, inputs[0].shape());
         let ([count, len], taps) = (extent(&shape), bands.taps());
@@ -104,7 +104,7 @@ impl Op for Banded {
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (linear, mut grad) = (Self { log_floor: None, ..self.clone() }, only(grads));
         if let Some(floor) = self.log_floor {
-            // The logarithms would not tell exactly which sums were raised.
+            // Recomputes the sums, since the logarithms do not show exactly which were clamped.
             let sums = only(contract::run::<B, _>(&linear, vec![saved.get(Kept::Input(0))]));
             grad = map::<B, 2>(self.name, [grad, sums], Format::Real, |[grad, sum]| {
                 let is_raised = sum.re.compare(Comparison::Less, &sum.re.scalar(floor));

@@ -1,5 +1,5 @@
-//! Glue for the native bodies that see their tensors as many lines or many matrices. The `inner` axes
-//! are those of a line or a matrix, and the others broadcast to the first output's.
+//! Glue for the native bodies that treat tensors as batches of lines or matrices. The `inner` axes belong to
+//! one line or matrix, and the other axes broadcast to the first output's shape.
 
 use alloc::vec::Vec;
 
@@ -68,8 +68,7 @@ pub(super) mod cpu {
     use crate::contract::{Op, Values};
     use crate::cpu::strided::Source;
 
-    /// `body` gets the inputs and the forms of the outputs, and returns their packed floats, or
-    /// declines.
+    /// `body` gets the inputs and the outputs' forms, and returns packed outputs, or `None` to decline.
     pub fn run<B: CpuBackend, F: CpuFloat>(
         op: &impl Op,
         inputs: &[Values<B>],

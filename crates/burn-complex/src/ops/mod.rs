@@ -18,7 +18,7 @@ pub mod scan;
 pub mod sum;
 pub(crate) mod tf32;
 
-/// A type can be an op only if it is in such a list, so `register` has them all.
+/// Implements `Registered`, which every op needs, and defines `register`, so that no op can be left out.
 macro_rules! list_ops {
     ($($(#[$gate:meta])* $op:ty),* $(; $(#[$more_gate:meta])* $more:ident)?) => {
         $($(#[$gate])* impl $crate::contract::Registered for $op {})*

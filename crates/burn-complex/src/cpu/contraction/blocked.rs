@@ -1,7 +1,7 @@
 //! A contraction in blocks, through the `gemm` library.
 //!
-//! With the parts of each operand stacked as lines, one real product gives all four products of the
-//! parts. They are combined as the block is stored, which is also where conjugates take effect.
+//! Each operand's real and imaginary parts are stacked into one real matrix, so one GEMM gives all four
+//! products of parts. They are combined, and conjugates are applied, when the block is stored.
 
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
@@ -14,14 +14,14 @@ use crate::cpu::fill::for_each;
 use crate::cpu::output::Output;
 use crate::plan::contraction::Contraction;
 
-/// The most of the depth, and of the columns, that a panel holds.
+/// The largest depth, and the most columns, that a panel holds.
 const DEPTH: usize = 384;
 const COLUMNS: usize = 384;
-/// The values of a panel and its sums that stay in a core's own cache.
+/// How many values, of a panel and its sums together, fit in a core's private cache.
 const CACHED: usize = 1 << 16;
 /// A deep contraction with fewer blocks than this is split along its depth.
 const TASKS: usize = 32;
-/// Less work than this is not worth another thread.
+/// The fewest multiplications that are worth a task of their own.
 const LEAST_SHARED: usize = 1 << 18;
 
 /// A block of the output.
@@ -32,7 +32,7 @@ struct Block {
     columns: Range<usize>,
 }
 
-/// `range` in nearly equal pieces of at most `most`, and multiples of `unit` but for the last.
+/// Cuts `range` into nearly equal pieces of up to about `most`. All but the last are multiples of `unit`.
 fn pieces(
     range: Range<usize>,
     most: usize,
@@ -91,13 +91,13 @@ pub(super) fn contract<F: CpuFloat>(
     });
 }
 
-/// One thread's memory.
+/// One thread's scratch buffers.
 struct Worker<'a, F> {
     contraction: &'a Contraction,
     operands: [Operand<'a, F>; 2],
     bias: Option<(Operand<'a, F>, Panel<F>)>,
     panels: [Panel<F>; 2],
-    /// For each part of `rhs` and each column, the rows of each part of `lhs`.
+    /// The real products, laid out as `[rhs part, column, lhs part, row]`.
     sums: Vec<F>,
 }
 
@@ -143,7 +143,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
         }
     }
 
-    /// Leaves each column's real parts, and then its imaginary parts, in the first half of the sums.
+    /// Combines the real products in place, leaving `[column, part, row]` at the start of `sums`.
     fn combine(&mut self, rows: usize, columns: usize) {
         let sign = |conjugate: bool| if conjugate { -F::one() } else { F::one() };
         let (left, right) =
@@ -168,7 +168,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
             self.combine(rows, columns);
         }
         if let (Some(view), Some((operand, panel))) = (&self.contraction.bias, &mut self.bias) {
-            // A bias follows the rows or the columns, never both.
+            // A bias varies along the rows or along the columns, never both.
             let follows_rows = view.across.is_empty();
             let own = match follows_rows {
                 true => [block.rows.clone(), 0..1],
@@ -192,7 +192,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
         let write = |Run { line, within, offset, stride }| {
             for part in 0..output.count {
                 let floats = &self.sums[(parts * line + part) * rows..][within.clone()];
-                // SAFETY: blocks do not overlap, and a contraction has each value of its output once.
+                // SAFETY: blocks do not overlap, and a contraction writes each output value only once.
                 unsafe { output.write(part, offset, stride as usize, floats) };
             }
         };

@@ -14,7 +14,7 @@ use crate::plan::storage::Storage;
 #[derive(Clone, Copy)]
 pub(crate) struct Operand<'a, F> {
     parts: [&'a [F]; 2],
-    /// 1 for a real tensor, and else 2.
+    /// The number of parts: 1 if real, 2 if complex.
     count: usize,
     spacing: usize,
 }

@@ -8,13 +8,13 @@ use super::walk::{Run, for_each_run};
 use crate::cpu::CpuFloat;
 use crate::plan::contraction::View;
 
-/// The lines of the real parts, and then those of the imaginary parts. It keeps the operand's own
-/// orientation, so that the copy reads along memory.
+/// Holds the lines of real parts, then the lines of imaginary parts. It is row-major or column-major to match
+/// the operand, so that the copy reads memory in order.
 pub(super) struct Panel<F> {
     pub floats: Vec<F>,
-    /// The distance between lines, and between steps across them.
+    /// The stride between lines, and the stride along a line.
     pub strides: [usize; 2],
-    /// The matrix and the block that it holds, which the next task often needs too.
+    /// The batch index and block last loaded. The next task often needs the same, and skips the copy.
     held: Option<(usize, [Range<usize>; 2])>,
 }
 

@@ -1,4 +1,4 @@
-//! Many small matrices, a few side by side, so that each multiplication is a vector instruction.
+//! Batches of small matrices, one matrix per SIMD lane, so that each multiplication is a vector instruction.
 
 use alloc::{vec, vec::Vec};
 use core::array::from_fn;
@@ -12,7 +12,7 @@ use crate::plan::contraction::{Contraction, View};
 use crate::plan::storage::Format;
 
 const LANES: usize = 8;
-/// The multiplications in the largest matrix, and in one thread's share.
+/// The most multiplications per matrix that this path takes, and (`TASK`) the multiplications per task.
 const LARGEST: usize = 1 << 10;
 const TASK: usize = 1 << 17;
 

@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use crate::plan::contraction::{Digit, View};
 
-/// One for each axis of a convolution.
+/// The most windows (bounds-checked axes) in a view: one per spatial axis of a convolution.
 const WINDOWS: usize = 3;
 
 /// What a counter adds to an element's offset, and to its position in each window.
@@ -31,17 +31,17 @@ pub(super) fn locate(digits: &[Digit], mut counter: usize) -> Place {
     place
 }
 
-/// Part of a line of a block, whose values are evenly spaced and inside the tensor.
+/// A stretch of one line of a block, whose values are evenly spaced and inside the tensor.
 pub(super) struct Run {
     pub line: usize,
-    /// Its place in the line.
+    /// The positions in the line that the run covers.
     pub within: Range<usize>,
     pub offset: usize,
     pub stride: isize,
 }
 
-/// Calls `visit` with each run of the block `[down, across]` of matrix `batch`. The block's lines go
-/// across if `runs_across`, and else down.
+/// Calls `visit` with each run of the block `[down, across]` of matrix `batch`. Runs lie along the `across`
+/// axis if `runs_across`, and along `down` otherwise.
 #[inline]
 pub(super) fn for_each_run(
     view: &View,
@@ -80,7 +80,7 @@ pub(super) fn for_each_run(
     }
 }
 
-/// The numbers of steps of `shift` that take `position` to somewhere in `0..len`.
+/// The range of `k` for which `position + k·shift` lies in `0..len`.
 #[inline]
 fn steps_inside(position: isize, shift: isize, len: isize) -> Range<isize> {
     match shift {

@@ -1,4 +1,4 @@
-//! Runs a program's steps on blocks of positions, so that each is one short loop of vector instructions.
+//! Interprets a program over blocks of positions, so that each step is one short vectorised loop.
 
 use alloc::{vec, vec::Vec};
 
@@ -10,10 +10,10 @@ use crate::cpu::scaled::power_of_two;
 use crate::formula::program::{Binary, Node, Program, Step};
 use crate::formula::{Comparison, RealFunction};
 
-/// Long enough to hide the choice of each step, and short enough for the first-level cache.
+/// Positions per block: enough to amortise the dispatch of a step, and few enough for the L1 cache.
 pub(super) const BLOCK: usize = 256;
 
-/// Steps whose arguments are registers. The first registers hold the sources, and keep them.
+/// A program's steps after register allocation. The first registers hold the sources and are never reused.
 pub(super) struct Routine {
     pub sources: Vec<Node>,
     steps: Vec<(Step, usize)>,
@@ -23,7 +23,7 @@ pub(super) struct Routine {
 }
 
 impl Routine {
-    /// Computes `roots` from the nodes that are known.
+    /// Builds the routine that computes `roots` from the known nodes, which become its sources.
     pub fn new(program: &Program, roots: &[Node], is_known: impl Fn(Node) -> bool) -> Self {
         let (sources, computed): (Vec<_>, Vec<_>) =
             program.needs(roots, &is_known).into_iter().partition(|&node| is_known(node));
@@ -54,7 +54,7 @@ impl Routine {
 pub(super) struct Machine<'a, F> {
     routine: &'a Routine,
     pub registers: Vec<Vec<F>>,
-    /// Stands in for the register of a source whose floats are adjacent where they lie.
+    /// For a source that is contiguous in memory, the slice to read in place of its register.
     pub borrowed: Vec<Option<&'a [F]>>,
 }
 
@@ -84,7 +84,7 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
         }
     }
 
-    /// A comparison gives one or zero.
+    /// Evaluates one step into `result`. A comparison gives one or zero.
     #[inline(always)]
     fn compute(&self, step: Step, result: &mut [F]) {
         let len = result.len();

@@ -1,4 +1,4 @@
-//! Runs a program over main memory, with one walk for each stage.
+//! Runs a fused op's program on the CPU, with one walk over all positions for each stage.
 
 mod machine;
 mod single;
@@ -12,10 +12,10 @@ use super::{CpuFloat, CpuView};
 use crate::formula::program::{Node, Program, Step};
 use crate::plan::fused::Layout;
 
-/// A program's operands: for each of their buffers, how it is laid out and where it starts.
+/// A program's operands: the layout and the floats of each buffer of each operand.
 pub(crate) type Operands<'a, F> = [Vec<(Layout, CpuView<'a, F>)>];
 
-/// The buffers of each output, which has so many `parts`.
+/// Returns the buffers of each output. `parts` gives the number of buffers per output.
 pub(crate) fn run<F: CpuFloat>(
     program: &Program,
     scalars: &[f64],
@@ -23,11 +23,11 @@ pub(crate) fn run<F: CpuFloat>(
     operands: &Operands<'_, F>,
     parts: &[usize],
 ) -> Vec<Vec<Vec<F>>> {
-    let uniform = |value: f64| Source {
+    let constant = |value: f64| Source {
         data: Cow::Owned(vec![F::from_elem(value)]),
         strides: vec![0; shape.len()],
     };
-    let steady = |data: Vec<F>| {
+    let uniform = |data: Vec<F>| {
         Some(Source { data: Cow::Owned(data), strides: Layout::packed(1, 1, reduced).strides })
     };
     let given = |step: &Step| match *step {
@@ -37,8 +37,8 @@ pub(crate) fn run<F: CpuFloat>(
             let data = Cow::Borrowed(&view.data[float % width * layout.spacing..]);
             Some(Source { data, strides: layout.strides.clone() })
         }
-        Step::Scalar(at) => Some(uniform(scalars[at])),
-        Step::Constant(bits) => Some(uniform(f64::from_bits(bits))),
+        Step::Scalar(at) => Some(constant(scalars[at])),
+        Step::Constant(bits) => Some(constant(f64::from_bits(bits))),
         _ => None,
     };
     let mut known: Vec<_> = program.steps.iter().map(given).collect();
@@ -62,19 +62,19 @@ pub(crate) fn run<F: CpuFloat>(
         if due.roots.is_empty() {
             continue;
         }
-        // The steady values that the walk reads are computed before it, once for each sum.
-        let is_steady = |node: Node| !program.roles[node].varies;
-        let mut read = program.needs(&due.roots, is_steady);
-        read.retain(|&node| is_steady(node) && known[node].is_none());
+        // The uniform values that this stage reads are computed first, over the reduced shape only.
+        let is_uniform = |node: Node| !program.roles[node].varies;
+        let mut read = program.needs(&due.roots, is_uniform);
+        read.retain(|&node| is_uniform(node) && known[node].is_none());
         if !read.is_empty() {
             let buffers: Vec<_> = read.chunks(1).collect();
             let wanted = Wanted { shape: reduced, buffers: &buffers, terms: &[], reduced };
             let [buffers, _] = walk(program, &known, &wanted);
-            read.iter().zip(buffers).for_each(|(&node, part)| known[node] = steady(part));
+            read.iter().zip(buffers).for_each(|(&node, part)| known[node] = uniform(part));
         }
         let (sums, terms): (Vec<_>, Vec<_>) = due.sums.into_iter().unzip();
         for (sum, totals) in sums.into_iter().zip(write(&known, shape, &due.outputs, &terms)) {
-            known[sum] = steady(totals);
+            known[sum] = uniform(totals);
         }
     }
     let last: Vec<_> = program.reduced_outputs().collect();

@@ -12,12 +12,12 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
     sum
 }
 
-/// `2ᵏ·exp(r)`, where `r` is small enough for Taylor's series.
+/// Computes `exp(x)` as `2ᵏ·exp(r)`, where `r` is small enough for a Taylor series.
 #[inline(always)]
 pub(super) fn exp(x: f32) -> f32 {
     // Adding this leaves the nearest integer in the lowest bits.
     const ROUNDER: f32 = (3 << 22) as f32;
-    // The first part of ln 2 is so short that its multiples are exact.
+    // ln 2 as high + low. The high term has so few bits that its product with `k` is exact.
     const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
     const TAYLOR: [f32; 6] =
         [1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
@@ -27,7 +27,7 @@ pub(super) fn exp(x: f32) -> f32 {
     let (k, exponent) =
         (rounded - ROUNDER, rounded.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32);
     let r = x - k * LN_2[0] - k * LN_2[1];
-    // In two factors, since 2ᵏ itself may be too small or too large.
+    // 2ᵏ is applied as two factors, since it may underflow or overflow by itself.
     let power = |exponent: i32| f32::from_bits((exponent.wrapping_add(127) as u32) << 23);
     let half = exponent >> 1;
     (1.0 + (r + r * r * polynomial(r, TAYLOR))) * power(half) * power(exponent - half)
@@ -49,7 +49,7 @@ pub(super) fn erf(x: f32) -> f32 {
     const FAR: [f32; 6] =
         [-1.849_605_6, -2.638_958_7, -0.843_224_8, -0.041_033_648, 0.009_036_382, -1.154_876_3e-3];
 
-    // Past 4.5 the result is 1, and going no further keeps slow subnormal numbers out.
+    // Past 4.5 the result is 1, and clamping there avoids slow subnormal numbers.
     let size = x.abs().clamp(0.0, 4.5);
     let near = size * polynomial(size * size, NEAR);
     let far = 1.0 - exp(polynomial(size - 1.0, FAR));
@@ -60,7 +60,7 @@ pub(super) fn erf(x: f32) -> f32 {
 mod tests {
     use super::*;
 
-    /// Over the special values, and an even spread of all others.
+    /// Checks the special values, and evenly spaced bit patterns across all of f32.
     fn assert_within(ulps: u32, ours: fn(f32) -> f32, exact: fn(f64) -> f64) {
         let special = [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, 88.72, 88.73, -103.9, -104.0];
         for x in (0..=u32::MAX).step_by(9973).map(f32::from_bits).chain(special) {

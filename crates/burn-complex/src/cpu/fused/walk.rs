@@ -1,4 +1,4 @@
-//! One walk over all positions, on all cores. The result does not depend on their number.
+//! One walk over all positions of a fused op, on all cores. The result does not depend on the core count.
 
 use alloc::borrow::Cow;
 use alloc::{vec, vec::Vec};
@@ -11,22 +11,22 @@ use crate::formula::program::{Node, Program};
 use crate::plan::axes::{Axis, merged_axes};
 use crate::plan::fused::Layout;
 
-/// Each task has sums of its own, so it takes at least this many terms of each.
+/// Each task keeps its own partial sums, so it should add at least this many terms to each.
 const FEWEST_TERMS: usize = 16;
 const MOST_SUMMING_TASKS: usize = 64;
 
-/// A value that lies in memory.
+/// A node whose values are already in memory.
 pub(super) struct Source<'a, F: Clone> {
     pub data: Cow<'a, [F]>,
     pub strides: Vec<usize>,
 }
 
-/// What a walk is to find.
+/// What a walk must compute.
 pub(super) struct Wanted<'a> {
     pub shape: &'a [usize],
-    /// The floats that each new buffer has at a position.
+    /// For each output buffer, the nodes that it stores at each position.
     pub buffers: &'a [&'a [Node]],
-    /// The terms of sums, and the shape of those.
+    /// The nodes to sum. `reduced` is the shape of each sum.
     pub terms: &'a [Node],
     pub reduced: &'a [usize],
 }
@@ -34,7 +34,7 @@ pub(super) struct Wanted<'a> {
 struct Walk<'a, F> {
     routine: Routine,
     sources: Vec<&'a [F]>,
-    /// With a stride for each source, and one for the sums.
+    /// The merged axes, innermost first. Each has a stride per source, then one for the sums.
     axes: Vec<Axis>,
     wanted: &'a Wanted<'a>,
 }
@@ -45,7 +45,7 @@ struct Task<'a, F> {
     sums: &'a mut [f64],
 }
 
-/// The buffers, and then the sums.
+/// Returns the output buffers, then the sum of each of `wanted.terms`.
 pub(super) fn walk<F: CpuFloat>(
     program: &Program,
     known: &[Option<Source<'_, F>>],
@@ -141,7 +141,7 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
         }
     }
 
-    /// The pieces of a block that lie in one row each, and where each starts in each tensor.
+    /// Cuts `block` into rows of the innermost axis, with each piece's offset in every source and the sums.
     #[inline(always)]
     fn cut_into_rows(
         &self,
@@ -184,7 +184,7 @@ fn gather<F: CpuFloat>(piece: &mut [F], data: &[F], stride: usize) {
     }
 }
 
-/// Writes all of `block`.
+/// Interleaves the values of the nodes `floats` into `block`, overwriting all of it.
 #[inline(always)]
 fn scatter<F: CpuFloat>(block: &mut [F], floats: &[Node], machine: &Machine<'_, F>) {
     let len = block.len() / floats.len();
@@ -205,7 +205,7 @@ fn scatter<F: CpuFloat>(block: &mut [F], floats: &[Node], machine: &Machine<'_, 
     }
 }
 
-/// Adds all of `terms` to the first of `sums`, or each to its own.
+/// Adds all `terms` to `sums[0]` if `stride` is zero, and element by element otherwise.
 #[inline(always)]
 fn add<F: CpuFloat>(sums: &mut [f64], terms: &[F], stride: usize) {
     const LANES: usize = 16;

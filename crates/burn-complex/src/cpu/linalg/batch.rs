@@ -29,12 +29,12 @@ pub(super) struct Workspace<'a, F> {
 }
 
 impl<F: CpuFloat> Batch<'_, F> {
-    /// Of the first input's matrices.
+    /// The rows and columns of the first input's matrices.
     pub(super) fn size(&self) -> [usize; 2] {
         self.inputs[0].1
     }
 
-    /// The cores share a matrix only if it is large, and there are too few for one each.
+    /// Threads share one matrix only if it is large and the batch would leave half of them or more idle.
     fn parallelism(&self) -> Par {
         #[cfg(all(feature = "std", any(unix, windows)))]
         if 2 * self.count <= rayon::current_num_threads()

@@ -54,7 +54,7 @@ fn spoil<F: CpuFloat>(matrices: &mut [Matrix<F>]) {
         .for_each(|matrix| update(matrix, |_, _, _| Complex::new(F::nan(), F::nan())));
 }
 
-/// Divides by a power of two near the largest part, which it returns. `None` if a value is not finite.
+/// Divides by a power of two near the largest part, and returns that power. `None` if a value is not finite.
 fn normalise<F: CpuFloat>(matrix: &mut Matrix<F>) -> Option<F> {
     let mut parts = (0..matrix.ncols())
         .flat_map(|column| matrix.col_as_slice(column))
@@ -126,7 +126,7 @@ pub(crate) fn solve<F: CpuFloat>(batch: Batch<F>, system: System) -> Results<F> 
     )
 }
 
-/// Of tall matrices. `None` if one has a zero pivot, by which `faer` divides.
+/// LU factorisation of tall matrices. `None` if one has a zero pivot, which `faer` would divide by.
 pub(crate) fn factor<F: CpuFloat>(batch: Batch<F>) -> Option<Results<F>> {
     let ([rows, n], is_singular) = (batch.size(), AtomicBool::new(false));
     let results = batch.run(
@@ -152,7 +152,7 @@ pub(crate) fn determinant<F: CpuFloat>(batch: Batch<F>, is_logarithmic: bool) ->
             let is_finite = inputs[0].is_all_finite();
             let (info, _) =
                 lu::lu_in_place(inputs[0].as_mut(), order, back, par, stack, Default::default());
-            // `faer` divides by a zero pivot, which spoils the later ones.
+            // `faer` divides by a zero pivot, which turns the later pivots into NaN.
             let pivots = (0..n).map(|step| inputs[0][(step, step)]);
             let is_singular = is_finite && pivots.clone().any(|pivot| pivot.is_zero());
             let sign = if info.transposition_count % 2 == 0 {
@@ -191,7 +191,7 @@ pub(crate) fn cholesky<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     })
 }
 
-/// Of tall matrices.
+/// QR factorisation of tall matrices.
 pub(crate) fn qr<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     let [rows, n] = batch.size();
     let scratch = |_| Reflections::<F>::scratch([rows, n]);
@@ -242,7 +242,7 @@ pub(crate) fn exponential<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
                 );
                 core::mem::swap(result, &mut next);
             }
-            // The result is the `E` of the op, and this is its `D`.
+            // `result` is `E` and `ones` is the diagonal of `D`: see `ops::linalg::exponential`.
             ones.fill(1);
             for done in 0..=squarings {
                 for (step, one) in ones.iter_mut().enumerate().filter(|(_, one)| **one == 1) {

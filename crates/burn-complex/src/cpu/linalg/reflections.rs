@@ -1,4 +1,4 @@
-//! Householder's QR, from the parts in `faer`. Its own skips a column whose remainder is under
+//! Householder QR, built from `faer`'s primitives. `faer`'s own QR skips a column whose remainder is under
 //! `16·rows·ε` of the column, which in f32 is every column of a tall enough matrix.
 
 use faer::dyn_stack::{MemStack, StackReq};
@@ -17,7 +17,7 @@ use num_traits::Float;
 
 use super::{CpuFloat, Matrix};
 
-/// What makes `Q` of the vectors below a factored matrix's diagonal: a triangle for each panel.
+/// One triangular factor per panel. With the vectors below the factored matrix's diagonal, they define `Q`.
 pub(super) struct Reflections<F>(Matrix<F>);
 
 impl<F: CpuFloat> Reflections<F> {
@@ -51,7 +51,7 @@ impl<F: CpuFloat> Reflections<F> {
     }
 }
 
-/// Clears the first column below its head by `I − v·vᴴ / τ`, stores `v` there, and returns `τ`.
+/// Zeros column 0 below its first entry with `I − v·vᴴ / τ`, stores `v` there, and returns `τ`.
 fn reflect<F: CpuFloat>(panel: MatMut<Complex<F>>) -> F {
     let (mut head, heads, vector, tails) = panel.split_at_mut(1, 1);
     let mut vector = vector.col_mut(0);

@@ -12,8 +12,8 @@ use num_traits::{Float, Zero};
 use super::{Batch, CpuFloat, Matrix, Results, Workspace, normalise, spoil, update};
 use crate::plan::linalg::Spectrum;
 
-/// Takes the diagonal's mean from it, if that is exact, and returns what it took. Rounding then goes by
-/// the spread of the eigenvalues, and not by their offset.
+/// Subtracts the diagonal's mean from the diagonal if that is exact, and returns the shift (or zero). The
+/// rounding error then scales with the spread of the eigenvalues, not with their offset.
 fn centre<F: CpuFloat>(matrix: &mut Matrix<F>) -> F {
     let mut diagonal = (0..matrix.nrows()).map(|step| matrix[(step, step)].re);
     let mean = diagonal.clone().fold(F::zero(), |sum, entry| sum + entry)
@@ -29,15 +29,15 @@ fn centre<F: CpuFloat>(matrix: &mut Matrix<F>) -> F {
 
 fn svd_params<F: CpuFloat>() -> Spec<svd::SvdParams, Complex<F>> {
     Spec::new(svd::SvdParams {
-        // Keeps a tall matrix from `faer`'s own QR, for the reason in `reflections`.
+        // Stops `faer` from using its own QR on a tall matrix, for the reason in `reflections`.
         qr_ratio_threshold: f64::INFINITY,
-        // Its divide and conquer errs by up to 10⁴·ε where the rank is deficient.
+        // `faer`'s divide and conquer has errors of up to 10⁴·ε on rank-deficient matrices.
         recursion_threshold: usize::MAX,
         ..Auto::<Complex<F>>::auto()
     })
 }
 
-/// The error of QR sweeps grows with the size, so they get small blocks, at a small cost in time.
+/// The error of QR iteration grows with the size, so it is kept to small blocks, at a small cost in time.
 fn eigh_params<F: CpuFloat>() -> Spec<evd::SelfAdjointEvdParams, Complex<F>> {
     Spec::new(evd::SelfAdjointEvdParams { recursion_threshold: 8, ..Auto::<Complex<F>>::auto() })
 }
@@ -53,7 +53,7 @@ fn scratch<F: CpuFloat>(op: Spectrum, [rows, n]: [usize; 2], par: Par) -> StackR
     svd::svd_scratch::<Complex<F>>(rows, n, vectors, vectors, par, svd_params())
 }
 
-/// Writes the values, any `U` and any `Vᵀ`, and tells whether it converged.
+/// Writes the values, then `U` and `Vᵀ` if `outputs` has them. Returns whether it converged.
 fn decompose<F: CpuFloat>(
     op: Spectrum,
     a: &Matrix<F>,
@@ -78,7 +78,7 @@ fn cast<F: CpuFloat, G: CpuFloat>(matrix: &Matrix<F>) -> Matrix<G> {
     })
 }
 
-/// `faer`'s shifts take fourth powers, which in f32 underflow for close values far below the largest.
+/// A retry: `faer`'s shifts take fourth powers, which underflow f32 for close values far below the largest.
 fn decompose_in_f64<F: CpuFloat>(
     op: Spectrum,
     a: &Matrix<F>,

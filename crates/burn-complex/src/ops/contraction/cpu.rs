@@ -37,8 +37,8 @@ pub(in crate::ops) fn run<B: CpuBackend, F: CpuFloat>(
     vec![output.map(|buffer| B::from_vec(buffer, shape.clone(), &device))]
 }
 
-/// Views that one set of strides describes. Copies only parts whose strides differ, or pairs that
-/// are not adjacent.
+/// Views of the buffers that share one set of strides. Copies only if split parts have different strides, or
+/// if interleaved pairs are not adjacent or have an odd stride.
 fn with_one_layout<B: CpuBackend, F: CpuFloat>(values: &Values<B>) -> Storage<CpuView<'_, F>> {
     let (views, shape) = (values.as_ref().map(B::view::<F>), values.first().shape());
     let axes = || (0..shape.rank()).rev().filter(|&axis| shape[axis] > 1);

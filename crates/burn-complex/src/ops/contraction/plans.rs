@@ -1,5 +1,5 @@
-//! The launches of an op on a GPU, which are cached. Under Fusion one thread prepares every launch, and
-//! it sets the pace of any kernel shorter than about 30 µs.
+//! Cached launch plans of an op on a GPU. Under Fusion one host thread prepares every launch, and that thread
+//! is the bottleneck for any kernel shorter than about 30 µs.
 
 use std::sync::Arc;
 

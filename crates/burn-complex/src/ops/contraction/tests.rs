@@ -70,7 +70,7 @@ fn check<R: CubeRuntime>(
     }
 }
 
-/// Checks `op` with `tile`, plainly and on tensor cores if the device has them.
+/// Checks `op` with `tile`, without tensor cores, and with them if the device has any.
 fn check_tile<R: CubeRuntime>(op: &impl Contracted, forms: &[Form], tile: Tile, splits: bool) {
     let client = R::client(&Default::default());
     let limits = Gpu { client: &client, dtype: DType::F32.into() }.limits();
@@ -94,7 +94,7 @@ fn check_tile<R: CubeRuntime>(op: &impl Contracted, forms: &[Form], tile: Tile, 
     }
 }
 
-/// The tiles take turns at the formats, the adjoints, sizes that allow vectors, and splits.
+/// Successive tiles cycle through the formats, the adjoints, vectorisable sizes and depth splits.
 fn products<R: CubeRuntime>() {
     for (turn, tile) in TILES.into_iter().enumerate() {
         let [left, right] = [
@@ -155,8 +155,7 @@ fn direct<R: CubeRuntime>() {
     }
 }
 
-/// The runtime that stands for a CPU does not build without downloading LLVM, so this gives its mark
-/// to a real device.
+/// CubeCL's CPU runtime needs an LLVM download to build, so this fakes its properties on a real device.
 fn shared_memory<R: CubeRuntime>() {
     let mut hardware = R::client(&Default::default()).properties().hardware.clone();
     assert!(has_shared_memory(&hardware));

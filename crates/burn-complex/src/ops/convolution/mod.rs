@@ -16,8 +16,8 @@ use crate::plan::storage::{Format, Storage};
 
 pub use crate::plan::convolution::{Geometry, Side, Slide};
 
-/// One side of a convolution from the two others, which are complex, and an optional bias for each
-/// of its channels.
+/// Computes one side of a convolution (signal, weight or response) from the other two, which are complex, and
+/// adds an optional per-channel bias.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Convolution {
     pub(super) geometry: Geometry,
@@ -94,7 +94,8 @@ impl Op for Convolution {
             if input == 2 {
                 return bias_gradient::<B>(grad.clone(), 1, form);
             }
-            // The gradient meets the other operand's conjugate. Both change if this one is conjugated.
+            // Convolves the gradient with the other operand's conjugate. If this operand is itself
+            // conjugated, both are conjugated once more.
             let (result, own) = (self.result.operands()[input], self.conjugate[input]);
             let mut operands = vec![grad.clone(), saved.get(Kept::Input(1 - input))];
             let mut conjugate = [own, own == self.conjugate[1 - input]];

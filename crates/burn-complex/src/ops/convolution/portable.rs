@@ -5,8 +5,8 @@
 //! | y.im | = | w.im   w.re | * | x.im |
 //! ```
 //!
-//! Burn is given no padding and no unused samples: it pads both ends alike, and with groups it gets
-//! the weight's gradient wrong if the stride leaves samples over.
+//! Padding and trimming are done here: Burn can only pad both ends equally, and with groups it gets the
+//! weight's gradient wrong if the stride leaves samples unused.
 
 use alloc::{vec, vec::Vec};
 use core::array::from_fn;
@@ -57,8 +57,8 @@ pub(super) fn convolve<B: Backend>(
     Storage::Split { re, im }
 }
 
-/// A weight is the response of a convolution in which the batch and the signal's channels change
-/// places, as do the taps and the positions.
+/// Computes the weight as the response of another convolution, in which the batch is swapped with the
+/// signal's channels, and the taps with the positions.
 fn weight<B: Backend>(geometry: &Geometry, [signal, response]: [Values<B>; 2]) -> Values<B> {
     let Geometry { batch, groups, signal_channels, .. } = *geometry;
     let swap_slide = |slide: &Slide| {
@@ -77,14 +77,14 @@ fn weight<B: Backend>(geometry: &Geometry, [signal, response]: [Values<B>; 2]) -
     swap(convolve::<B>(&swapped, Side::Response, [signal, swap(response)]))
 }
 
-/// The same slide with enough zero taps to cover a stride. Burn's GPU kernel for transposed
-/// convolutions, and so for gradients, skips any shorter kernel.
+/// Pads the filter with zero taps to cover a stride. Burn's GPU kernel for transposed convolutions, which
+/// gradients use too, skips any shorter filter.
 fn covering_stride(slide: &Slide) -> Slide {
     let dilation = if slide.taps == 1 { slide.stride } else { slide.dilation };
     Slide { dilation, taps: slide.taps.max(slide.stride.div_ceil(dilation)), ..*slide }
 }
 
-/// The strides and dilations, after ones for any axes that are missing.
+/// The strides and the dilations, each padded at the front with ones to `N` axes.
 fn steps<const N: usize>(slides: &[Slide]) -> [[usize; N]; 2] {
     let slide = |axis: usize| (axis + slides.len()).checked_sub(N).map(|axis| slides[axis]);
     [
@@ -121,7 +121,7 @@ fn real_signal<B: Backend>(
         ConvTransposeOptions::new(stride, [0; N], [0; N], dilation, groups)
     }
     match slides.len() {
-        // One axis runs as two with a single row, as it does inside most backends.
+        // A 1-D convolution runs as 2-D with a single row, as it does inside most backends.
         1 => {
             let [response, weight] = [response, weight].map(|tensor| {
                 let [first, second, len] = tensor.shape().dims();
@@ -136,7 +136,7 @@ fn real_signal<B: Backend>(
     }
 }
 
-/// Joins two tensors along `dim`, so that each group's share of the second follows that of the first.
+/// Concatenates two tensors along `dim` group by group: each group holds its slice of both, in order.
 fn stack<B: Backend>(pair: [FloatTensor<B>; 2], dim: usize, groups: usize) -> FloatTensor<B> {
     if groups == 1 {
         return cat::<B>(pair.into(), dim);
@@ -148,7 +148,7 @@ fn stack<B: Backend>(pair: [FloatTensor<B>; 2], dim: usize, groups: usize) -> Fl
     reshape::<B>(cat::<B>(pair.map(|part| reshape::<B>(part, shares.clone())).into(), 1), shape)
 }
 
-/// One of two tensors that are stacked along the channels.
+/// The inverse of [`stack`] along the channels: returns tensor `part` of the pair.
 fn unstack<B: Backend>(stacked: FloatTensor<B>, part: isize, groups: usize) -> FloatTensor<B> {
     let mut shape = stacked.shape();
     shape[1] /= 2;

@@ -35,7 +35,7 @@ pub(crate) fn broadcast_shape(shapes: impl Iterator<Item = Shape>) -> Shape {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Elementwise {
     function: Function,
-    /// Of its complex operands and result.
+    /// The format of the complex operands and of a complex result.
     format: Format,
 }
 
@@ -91,7 +91,7 @@ impl Op for Elementwise {
         (self.function, self.format) != (Function::Join, Format::Split)
     }
 
-    /// Burn's chain would call a shader's own sine.
+    /// Not if the function may need a sine on a shader backend: Burn's ops would call the shader's own.
     fn is_worth_joining(&self, is_shader: bool) -> bool {
         let function = self.function;
         self.format == Format::Split
@@ -112,7 +112,7 @@ impl Op for Elementwise {
         if !matches!(self.function, Function::Add | Function::Sub) {
             return native::gradients::<B>(*self, saved, grad);
         }
-        // The gradient of a term that was not broadcast is the result's own, with no copy.
+        // A term that was not broadcast takes the result's gradient as it is, with no copy.
         saved.each_wanted(|input| {
             let total = sum::<B>(grad.clone(), saved.forms[input].shape.clone());
             match (self.function, input) {

@@ -27,7 +27,7 @@ fn floats(operand: Operand<Value<'_>>) -> Vec<Value<'_>> {
     }
 }
 
-/// The fused op, and those of `inputs` that it reads.
+/// Returns the fused op, and the inputs that it reads.
 pub(super) fn fused<T: TensorMetadata>(
     op: Elementwise,
     inputs: &[Storage<T>],

@@ -28,7 +28,7 @@ pub(super) fn portable<B: Backend>(
 ) -> Storage<FloatTensor<B>> {
     let (shape, dtype) =
         (broadcast_shape(operands.iter().map(Storage::shape)), operands[0].dtype());
-    // The formulas know the range of f32 and f64 only, and products of halves overflow early.
+    // The formulas assume the range of f32 or f64, and half-precision products overflow early.
     let working = if function.is_linear() { dtype } else { working_dtype(dtype) };
     let is_tracked = B::ad_enabled(&B::float_device(operands[0].first()));
     let operands = operands.into_iter().map(|operand| {
@@ -57,8 +57,8 @@ pub(super) fn portable<B: Backend>(
 
 /// Returns `f(u) − f′(u)·(u − z)`, where `u` is `z` outside the autodiff graph.
 ///
-/// The second term is zero, so the value is the formula's own, while autodiff sees only a linear
-/// function with the analytic slope. A backend that has no route offers no other way to set a gradient.
+/// The second term is zero, so the value is the formula's own, while autodiff sees only a linear function
+/// with the analytic derivative. On a backend without a route, this is the only way to set a gradient.
 fn with_analytic_gradient<B: Backend>(
     function: Function,
     arguments: Vec<Operand<Real<B>>>,
@@ -81,12 +81,12 @@ fn with_analytic_gradient<B: Backend>(
 
 /// `value`, with the gradient of `−zero`.
 ///
-/// An infinite slope or argument makes `zero` a NaN, which is masked out unless the value is one too.
-/// The gradient there is zero times the slope, so a slope that is not finite still shows.
+/// An infinite derivative or argument makes `zero` a NaN, which is masked out unless `value` is NaN too. The
+/// gradient there is zero times the derivative, so a non-finite derivative still shows as NaN.
 fn minus_zero<R: Arithmetic>(value: R, zero: R) -> R {
     let masked = zero.constant(0.0).replace(&zero.is_zero(), zero.clone());
     // NVIDIA's assembler takes `|value| > −1` to hold even for a NaN, so there are two tests.
     let zero = zero.replace(&value.above(0.0), masked.clone()).replace(&value.below(1.0), masked);
-    // Adding +0 clears the sign of a zero, and subtracting +0 keeps that of the value.
+    // Adding +0 turns −0 into +0, and subtracting +0 preserves the sign of a zero `value`.
     value - zero.plus(0.0)
 }

@@ -8,8 +8,8 @@ use super::{Arithmetic, Operand, Output, Port, Recorded, evaluate};
 use crate::contract::{prelude::*, zero_storage};
 use crate::formula::program::Seed;
 
-/// Finds the wanted gradients of operands of the given `dims` with one fused op for each shape that they are
-/// summed to. Those that need no sum go with the first, which is `reduced` if that is given.
+/// Computes the wanted gradients of operands of shapes `dims`, with one fused op per shape that they are
+/// summed to. Gradients that need no sum join the first op, whose shape is `reduced` if that is given.
 pub(crate) fn by_reduced_shape<B: Backend>(
     dims: &[&Shape],
     wanted: &[bool],
@@ -52,7 +52,7 @@ pub(super) fn gradients<B: Backend>(
     by_reduced_shape::<B>(&dims, &saved.wanted, &fused.shape, own, |reduced, group| {
         let leads = program.leads_to(|operand| group.contains(&operand));
         if !program.floats_of(seeded.iter().copied()).into_iter().any(|node| leads[node]) {
-            // Such operands only choose among the others, and a formula of zeros would read nothing.
+            // No gradient reaches these operands, and a fused op of only zeros would have no input.
             let zeros = |&at: &usize| {
                 let (Form { format, shape }, like) = (ports[at].form.clone(), &given[at].0);
                 zero_storage::<B>(format, shape, like.dtype(), like.first())

@@ -11,7 +11,7 @@ use crate::kernel::{self, fused::Launch};
 use crate::plan::fused::{Layout, Walk};
 use crate::plan::storage::Storage;
 
-/// Declines if the device cannot bind all the buffers at once, or cannot sum.
+/// Declines if the device cannot bind all the buffers at once, or lacks the shared memory for a sum.
 ///
 /// # Safety
 /// As for [`Op::cube`](crate::contract::Op::cube).

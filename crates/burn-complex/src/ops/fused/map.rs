@@ -9,7 +9,7 @@ use crate::contract::{Form, Values, only};
 use crate::ops::elementwise::broadcast_shape;
 use crate::plan::storage::Format;
 
-/// A complex number of a formula.
+/// A complex value inside a formula.
 pub type Z<'t> = Parts<Value<'t>>;
 
 /// Applies `formula` at each position of operands that broadcast, none of which is empty. A real
@@ -24,7 +24,7 @@ pub fn map<B: Backend, const N: usize>(
     apply::<B, N>(name, operands, Form { format, shape }, None, formula)
 }
 
-/// As [`map`], for a formula whose result is made of sums over the axes that it has of length 1.
+/// As [`map`], for a formula that sums over the axes along which `output` has length 1.
 pub fn reduce<B: Backend, const N: usize>(
     name: &'static str,
     operands: [Values<B>; N],

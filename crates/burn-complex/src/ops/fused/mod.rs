@@ -1,6 +1,6 @@
-//! Any formula as one op: element-wise arithmetic on operands that broadcast, with sums over some axes
-//! anywhere in it. Norms, activations and losses are such formulas. The backward pass is derived from
-//! the formula, and is another.
+//! Any formula as one fused op: element-wise arithmetic on operands that broadcast, with sums over some axes
+//! anywhere in it. Norms, activations and losses are such formulas. The backward pass is derived from the
+//! formula, and runs as fused ops too.
 
 mod backward;
 #[cfg(feature = "cubecl")]
@@ -63,7 +63,7 @@ impl Op for Fused {
         portable::run::<B>(&self.0, inputs)
     }
 
-    /// One program sums to one shape, so an operand of a third must not lead to the sums.
+    /// A program sums to one shape, so every operand that a sum reads must have the full or reduced shape.
     fn has_backward(&self) -> bool {
         let Recorded { program, shape, reduced, operands, .. } = &*self.0;
         let leads = program.leads_to(|at| ![shape, reduced].contains(&&operands[at].dims));

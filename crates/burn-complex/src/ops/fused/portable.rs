@@ -12,7 +12,7 @@ use crate::formula::program::{Binary, Node, Step};
 use crate::ops::sum::{spread, sum};
 use crate::plan::storage::Storage;
 
-/// The result of a step: in the shape of everything if it varies, and otherwise in that of the sums.
+/// The result of a step. A tensor has the full shape if the step varies, and the reduced shape if uniform.
 enum Found<B: Backend> {
     Number(f64),
     Floats(FloatTensor<B>),

@@ -1,4 +1,4 @@
-//! From a formula and its operands to a [`Fused`].
+//! Records a formula over its operands as a [`Fused`].
 
 use alloc::boxed::Box;
 use alloc::sync::Arc;
@@ -15,23 +15,23 @@ use crate::ops::sum::broadcasts_to;
 use crate::plan::fused::Layout;
 use crate::plan::storage::Format;
 
-/// A tensor, and the shape in which a formula sees it. That may split the tensor's axes, and add or
-/// drop some of length 1, at no cost. If it leaves out the last, each position has several floats.
+/// A tensor's form, and the shape in which a formula sees it. At no cost, that shape may split axes, and add
+/// or drop axes of length 1. If it omits the last axis, each position has several floats.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Port {
-    /// Of the tensor itself.
+    /// The tensor's own format and shape.
     pub form: Form,
-    /// Of the formula's rank.
+    /// The shape that the formula sees, which has the formula's rank.
     pub dims: Shape,
 }
 
 impl Port {
-    /// Sees a tensor in its own shape.
+    /// A port that shows the tensor in its own shape.
     pub fn of(form: Form) -> Self {
         Self { dims: form.shape.clone(), form }
     }
 
-    /// The floats that each part has at one position.
+    /// The number of floats per position in each buffer.
     pub(super) fn width(&self) -> usize {
         self.form.shape.num_elements() * self.form.format.floats_per_value()
             / self.dims.num_elements()
@@ -59,12 +59,12 @@ impl Port {
 pub struct Operand<B: Backend> {
     /// Its values.
     pub values: Values<B>,
-    /// See [`Port`].
+    /// The shape that the formula sees: see [`Port`].
     pub dims: Shape,
 }
 
 impl<B: Backend> Operand<B> {
-    /// Sees a tensor in its own shape.
+    /// An operand that the formula sees in its own shape.
     pub fn of(values: Values<B>) -> Self {
         Self { dims: values.shape(), values }
     }
@@ -75,8 +75,8 @@ impl<B: Backend> Operand<B> {
     }
 }
 
-/// A tensor that a formula writes: at each position, or for each sum if its `dims` are theirs. If all
-/// its floats are [frozen](Value::frozen), it is outside the autodiff graph.
+/// A tensor that a formula writes, in the full shape or the reduced one, as its port's `dims` say. If all its
+/// floats are [frozen](Value::frozen), it is outside the autodiff graph.
 pub struct Output<'t> {
     /// Its form and shape.
     pub port: Port,
@@ -84,9 +84,9 @@ pub struct Output<'t> {
     pub floats: Vec<Value<'t>>,
 }
 
-/// Runs `formula` on the floats that each operand has at a position, in at least f32 and otherwise in
-/// the first operand's dtype, which is that of the results. It sums over the axes that `reduced` has
-/// of length 1. No operand may be empty.
+/// Runs `formula` at every position, on each operand's floats there. It computes and returns the first
+/// operand's dtype, widened to at least f32. Sums run over the axes along which `reduced` has length 1, or
+/// over all axes without it. No operand may be empty.
 pub fn evaluate<B: Backend>(
     name: &'static str,
     operands: Vec<Operand<B>>,
@@ -106,12 +106,12 @@ pub fn evaluate<B: Backend>(
     outputs
 }
 
-/// Takes the floats that each operand has at a position.
+/// Maps each operand's floats at one position to the outputs.
 pub(crate) type Formula<'a> =
     Box<dyn for<'t> FnOnce(&'t Tape, &[Vec<Value<'t>>]) -> Vec<Output<'t>> + 'a>;
 
 impl Fused {
-    /// The fused op, and the positions of the operands that it reads.
+    /// Returns the fused op, and the indices of the operands that it reads.
     pub(crate) fn record(
         name: &'static str,
         ports: Vec<Port>,
@@ -161,12 +161,12 @@ impl Fused {
             is_differentiable.push(false);
         }
 
-        // The native bodies stay inside their buffers because of these.
+        // The native bodies rely on these checks to stay inside their buffers.
         let fits = |port: &Port| port.is_valid() && broadcasts_to(&port.dims, &shape);
         let is_whole = |(port, written): (&Port, &Written)| {
-            let is_steady = written.floats.iter().all(|&float| !program.roles[float].varies);
+            let is_uniform = written.floats.iter().all(|&float| !program.roles[float].varies);
             port.floats() == written.floats.len()
-                && (!written.is_reduced || port.dims == reduced && is_steady)
+                && (!written.is_reduced || port.dims == reduced && is_uniform)
         };
         assert!(
             !read.is_empty()

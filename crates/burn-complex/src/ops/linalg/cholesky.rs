@@ -19,7 +19,7 @@ const LOWER: System = System::of(Triangle::Lower);
 fn by_halves<B: Backend>(a: Matrix<B>) -> Matrix<B> {
     let n = a.size()[0];
     if n == 1 {
-        // Zero over zero marks a pivot that is only semidefinite.
+        // `x / √x` rather than `√x`, so that a zero pivot (only semidefinite) gives NaN.
         return zip([&a], |[z]| Z::from_real(z.re / z.re.sqrt()));
     }
     let half = split_point(n);
@@ -29,8 +29,8 @@ fn by_halves<B: Backend>(a: Matrix<B>) -> Matrix<B> {
     Matrix::stacked([first.columns(0..n), Matrix::abreast([coupling.h(), second])])
 }
 
-/// `(x + xᴴ) / 2`, but `x / 2` on the diagonal. Its imaginary parts there never reach a Hermitian input,
-/// and are kept since PyTorch's gradient has them.
+/// `(x + xᴴ) / 2`, but `x / 2` on the diagonal. The diagonal's imaginary parts do not matter for a Hermitian
+/// input, and are kept to match PyTorch's gradient.
 fn halved<B: Backend>(x: &Matrix<B>) -> Matrix<B> {
     Matrix::by_diagonals([x, &x.h()], |[z, mirror], height| {
         (z + mirror).replace(&height.is_zero(), z).map(|part| part.times(0.5))

@@ -1,4 +1,4 @@
-//! Determinants, whole or as a direction and a logarithm.
+//! Determinants, as a value (`det`) or as a phase and a log-magnitude (`slogdet`).
 
 use alloc::{vec, vec::Vec};
 
@@ -14,10 +14,10 @@ use crate::ops::scan::{Balanced, cumsum, prod};
 use crate::plan::linalg::{System, Triangle};
 use crate::plan::storage::Format;
 
-/// Gives matrices of one entry.
+/// Gives each determinant as a 1 × 1 matrix.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Determinant {
-    /// Whether it gives the direction, and then the logarithm of the magnitude.
+    /// Whether the outputs are the phase `det / |det|` and `ln |det|`.
     pub is_logarithmic: bool,
 }
 
@@ -40,8 +40,9 @@ fn product<B: Backend>(row: Matrix<B>) -> Matrix<B> {
 
 /// The cofactors, transposed: the inverse times the determinant, or the limit of that.
 ///
-/// A substitution that would divide one row by a zero pivot multiplies all others by it instead. So it
-/// starts from the last such pivot, forgets all that it knew at each, and gives the rows up to the first.
+/// Where back substitution would divide a row by a zero pivot, it multiplies all other rows by that pivot
+/// instead. So it starts at the last zero pivot, discards the rows solved so far at each zero pivot, and
+/// leaves only the rows up to the first one non-zero.
 fn adjugate<B: Backend>([factors, order]: &[Matrix<B>; 2]) -> Matrix<B> {
     let (n, axis, pivots) = (order.size()[0], order.row_axis() + 1, factors.diagonal());
     let zeros =
@@ -53,7 +54,7 @@ fn adjugate<B: Backend>([factors, order]: &[Matrix<B>; 2]) -> Matrix<B> {
             only_where(z, (more.re - fewer.re).below(0.5))
         })
     };
-    // The limit has other slopes than the terms that are left, so it is given none that is finite.
+    // The remaining terms do not have the limit's derivative, so a zero pivot gets a NaN gradient.
     let pivots = zip([&pivots], |[z]| {
         let spoiler = z.re.constant(1.0).replace(&z.is_zero(), z.re.scalar(f64::NAN));
         z.scale(spoiler).replace(&z.is_zero(), Z::from_real(z.re.constant(1.0)))
@@ -95,7 +96,7 @@ impl Op for Determinant {
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
-        // The slope of the elimination itself would be wrong at a zero pivot.
+        // Differentiating the elimination itself would be wrong at a zero pivot.
         let lu = call(&Lu, [if self.is_logarithmic { a.clone() } else { a.frozen() }]);
         let pivots = zip([&lu[0].diagonal(), &signs(&lu[1])], |[pivot, sign]| pivot.scale(sign.re));
         if !self.is_logarithmic {

@@ -1,8 +1,8 @@
 //! The matrix exponential, by scaling and squaring.
 //!
-//! A large norm scales the small entries of the diagonal to where adding one would round them away. So a
-//! power is held as `E + D`, where `D` is diagonal: one where the power is still near one, and else zero.
-//! Its square is `(E² + D·E + E·D) + D`.
+//! With a large norm, scaling makes small diagonal entries so tiny that adding one would round them away. So
+//! each power is held as `E + D`, where the diagonal `D` is one where the power is still near one, and zero
+//! elsewhere. Its square is `(E² + D·E + E·D) + D`.
 
 use alloc::{vec, vec::Vec};
 
@@ -38,7 +38,7 @@ impl Op for Exponential {
         inputs.into()
     }
 
-    /// No value is read back, so every matrix is offered every squaring, and takes those that it needs.
+    /// Nothing is read back to the host, so all squarings run, and a mask keeps those that a matrix needs.
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
         let (size, identity) = (one_norm(&a), a.identity(a.size()));

@@ -1,8 +1,8 @@
-//! Jacobi's method in products, over blocks of rows and columns.
+//! Block Jacobi for eigenvalues and singular values, built from matrix products.
 //!
-//! A round pairs each block with a neighbour, and makes the pair's square diagonal, in order. A sweep
-//! starts by reversing the matrix, so that as its rounds sort the values again, every two blocks meet.
-//! No value is read back, so the number of sweeps is fixed, and a result that falls short is spoiled.
+//! A round pairs each block with a neighbour and diagonalises the pair's submatrix, sorting its values. A
+//! sweep first reverses the rows and columns, so that every two blocks meet as its rounds sort them again.
+//! Nothing is read back to the host, so the sweep count is fixed, and an unconverged result becomes NaN.
 
 use alloc::vec::Vec;
 
@@ -16,9 +16,9 @@ use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::Spectrum;
 use crate::plan::storage::Format;
 
-/// The rows of a block, where kernels take the square of a pair. Elsewhere a block is one row.
+/// Rows per block if a native body can diagonalise a pair's submatrix. Otherwise a block is one row.
 const BLOCK: usize = 16;
-/// The value of the rows that fill the last block: beyond any of a matrix whose norm is one.
+/// The diagonal value of padding rows: above every eigenvalue or singular value of a matrix of norm one.
 const PADDING: f64 = 2.0;
 
 pub(super) fn factor<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
@@ -64,7 +64,7 @@ fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
                 + only_where(one.map(|part| part.times(PADDING)), is_padding)
         });
 
-    // Graded matrices take the most: about these less four.
+    // Graded matrices converge slowest, and need about four sweeps fewer than this.
     let sweeps =
         6 + blocks.next_power_of_two().ilog2() * if a.dtype() == DType::F64 { 3 } else { 2 };
     let mut sides = alloc::vec![identity; 2 - usize::from(is_hermitian)];
@@ -98,7 +98,7 @@ fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
         Z::from_real(rest.scalar(f64::NAN).fill(&(rest - rest.scalar(bound)).below(0.0), 1.0))
     });
     let own = if is_hermitian { 0..n } else { len - n..len };
-    // Each round stretches a vector and its value alike, by a rounding.
+    // Rounding in each round scales a vector and its value alike, so both are divided by the length.
     let [(u, left), (v, right)] = [0, sides.len() - 1].map(|side| {
         let vectors = sides[side].block(own.clone(), 0..n).h();
         let lengths = Matrix::new(norm::<B>(vectors.clone().into_values(), 2.0, &[1]));
@@ -124,7 +124,7 @@ fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
     Factors { values, u, v }
 }
 
-/// Pairs of blocks, each `width` rows together.
+/// One round: `pairs` pairs of adjacent blocks from row `start`, with `width` rows per pair.
 #[derive(Clone, Copy)]
 struct Round {
     start: usize,
@@ -137,7 +137,7 @@ impl Round {
         self.start..self.start + self.pairs * self.width
     }
 
-    /// The `U` of each pair's square, and its `V` if that differs.
+    /// The `U` of each pair's submatrix on the diagonal, and its `V` if that differs.
     fn turns<B: Backend>(&self, matrix: &Matrix<B>, is_hermitian: bool) -> Vec<Matrix<B>> {
         let (Self { pairs, width, .. }, batch) = (*self, matrix.form().shape[0]);
         let pieces = matrix
@@ -170,7 +170,7 @@ impl Round {
         }
     }
 
-    /// Each pair's rows, times the adjoint of its turn.
+    /// Multiplies each pair's rows from the left by the adjoint of that pair's matrix in `turns`.
     fn turned<B: Backend>(&self, matrix: &Matrix<B>, turns: &Matrix<B>) -> Matrix<B> {
         let ([batch, len, _], span) = (matrix.form().shape.dims(), self.span());
         let pairs = matrix.rows(span.clone()).reshaped([batch * self.pairs, self.width, len]);
@@ -181,8 +181,8 @@ impl Round {
     }
 }
 
-/// Builds 2 × 2 matrices from the entries of others, both row by row. The latter are scaled to a size
-/// of one, and a matrix of zeros has a one put first.
+/// Maps 2 × 2 matrices through `formula`, with entries in row-major order. Each input is first scaled so that
+/// its absolute parts sum to one, and a negligible input gets a one as its first entry.
 fn of_entries<B: Backend>(
     squares: &Matrix<B>,
     formula: impl for<'t> FnOnce([Z<'t>; 4]) -> [Z<'t>; 4],
@@ -203,7 +203,7 @@ fn of_entries<B: Backend>(
     })
 }
 
-/// Of Hermitian 2 × 2 matrices, such that their eigenvalues times `sign` rise.
+/// The eigenvectors of Hermitian 2 × 2 matrices, in ascending order of eigenvalue times `sign`.
 fn eigenvectors<B: Backend>(squares: &Matrix<B>, sign: f64) -> Matrix<B> {
     of_entries(squares, |[a, b, _, d]| {
         let (half_gap, b) = ((d.re - a.re).times(0.5 * sign), b.map(|part| part.times(sign)));

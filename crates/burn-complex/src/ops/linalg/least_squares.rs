@@ -14,14 +14,14 @@ fn block_rows(columns: usize) -> usize {
     (8 * columns).max(64)
 }
 
-/// The share of the largest singular value that rounding can give a matrix of this size, which was stored
-/// to `stored` and is factored to `working` precision.
+/// The rounding noise in the singular values of a matrix of this size, relative to the largest. `stored` is
+/// the ε of the input's dtype, and `working` the ε of the factorisation.
 pub(crate) fn default_cutoff([rows, columns]: [usize; 2], [stored, working]: [f64; 2]) -> f64 {
     let longest = rows.max(columns).min(block_rows(rows.min(columns)));
     stored.max(working * longest as f64)
 }
 
-/// The singular value decomposition. That of a tall matrix is that of its blocks' stacked `R`s.
+/// The SVD. A very tall matrix is first reduced to the stacked `R` factors of its blocks of rows.
 fn factors<B: Backend>(a: Matrix<B>) -> Factors<B> {
     let (form, [rows, n]) = (a.form(), a.size());
     if n > block_rows(rows) {
@@ -43,7 +43,7 @@ fn factors<B: Backend>(a: Matrix<B>) -> Factors<B> {
     Factors { values, u: stacked(&q * &u.reshaped([count, n, n]), height).rows(0..rows), v }
 }
 
-/// The matrices with sums of about one, where those have this `size`, and the exponents that they lost.
+/// Returns `a / 2ᵉ` and `e`, chosen so that the result's magnitudes, summed down to `size`, are near one.
 fn normalised<B: Backend>(a: &Matrix<B>, size: [usize; 2]) -> [Matrix<B>; 2] {
     let exponent = zip_summed(Format::Real, size, [&a.frozen()], |[z]| {
         Z::from_real(z.size().sum().bits().floor())
@@ -59,7 +59,7 @@ pub(crate) fn least_squares<B: Backend>(
 ) -> Matrix<B> {
     let [rows, columns] = a.size();
     if b.is_none() && rows > columns {
-        // The slope holds matrices of `rows` by `rows`.
+        // The derivative builds `rows` × `rows` matrices, so the wide adjoint is cheaper.
         return least_squares(a.h(), None, cutoff).h();
     }
     let [a, of_a] = normalised(&a, [1, 1]);
@@ -87,7 +87,7 @@ fn at_unit_scale<B: Backend>(a: Matrix<B>, b: Option<Matrix<B>>, cutoff: f64) ->
         return x;
     }
 
-    // Golub and Pereyra's slope, which unlike that of the factors holds at repeated values too.
+    // Golub and Pereyra's derivative. Unlike the SVD's, it is valid at repeated singular values too.
     let b = b.map_or_else(|| a.identity([a.size()[0]; 2]), |b| b.frozen());
     let (inverse, change, a, fixed) = (&scaled * &u.h(), a.change(), a.frozen(), x.frozen());
     let residual = &b - &(&a * &fixed);

@@ -13,12 +13,12 @@ use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::{System, Triangle};
 use crate::plan::storage::{Format, Storage};
 
-/// Gives the unit lower `L` and the upper `U` of tall matrices in one, and a real column that names the
-/// row of the input which each row of `L·U` is.
+/// Factors tall matrices. Gives the unit lower `L` and the upper `U` packed in one matrix, and a real column
+/// with the index of the input row that each row of `L·U` equals.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Lu;
 
-/// A quotient that can be differentiated step by step, and is not finite over zero.
+/// `z / divisor`, in steps that autodiff can follow. A zero divisor gives a non-finite result.
 pub(super) fn over<'t>(z: Z<'t>, divisor: Z<'t>) -> Z<'t> {
     let size = (divisor.re.abs() + divisor.im.abs()).frozen();
     let divisor = divisor.map(|part| part / size);
@@ -26,7 +26,7 @@ pub(super) fn over<'t>(z: Z<'t>, divisor: Z<'t>) -> Z<'t> {
 }
 
 fn of_column<B: Backend>(column: Matrix<B>) -> [Matrix<B>; 2] {
-    // A NaN must not leave the choice without a row.
+    // NaNs count as zero, so that the pivot search always finds a row.
     let sizes = zip_as(Format::Real, [&column.frozen()], |[z]| {
         let size = z.re.abs() + z.im.abs();
         Z::from_real(size.constant(0.0).replace(&size.above(0.0), size))

@@ -15,8 +15,8 @@ use crate::ops::sum::{spread, sum};
 use crate::plan::linalg::Triangle;
 use crate::plan::storage::{Format, Storage};
 
-/// Real or complex matrices along the last two axes, none of which is empty. A conjugate transpose is
-/// only marked, since products and formulas read one for free.
+/// Real or complex matrices along the last two axes. No axis is empty. The conjugate transpose is a lazy
+/// flag, since products and formulas apply it for free.
 #[derive(Clone)]
 pub(crate) struct Matrix<B: Backend> {
     values: Values<B>,
@@ -49,7 +49,7 @@ pub(super) fn zip_as<B: Backend, const N: usize>(
     }))
 }
 
-/// [`zip_as`], for a formula that is made of sums, which leave matrices of this `size`.
+/// [`zip_as`], for a formula that sums the matrices down to `size`.
 pub(super) fn zip_summed<B: Backend, const N: usize>(
     format: Format,
     size: [usize; 2],
@@ -64,7 +64,7 @@ pub(super) fn zip_summed<B: Backend, const N: usize>(
     }))
 }
 
-/// From what [`Matrix::transposed_view`] holds.
+/// Conjugates the entries of the adjoint matrices, which [`Matrix::transposed_view`] only transposes.
 fn entries<'t, B: Backend, const N: usize>(
     matrices: [&Matrix<B>; N],
     stored: [Z<'t>; N],
@@ -77,7 +77,7 @@ pub(super) fn only_where<'t>(z: Z<'t>, mask: fused::Value<'t>) -> Z<'t> {
     z.map(|part| part.constant(0.0).replace(&mask, part))
 }
 
-/// Zero, with the slope of a `z` that is zero unless an infinity has made it NaN.
+/// Zero, with the derivative of `z`. `z` must be zero, or a NaN caused by an infinity, which is masked.
 pub(super) fn vanishing(z: Z<'_>) -> Z<'_> {
     z.map(|part| part.constant(0.0).replace(&part.is_zero(), part))
 }
@@ -91,7 +91,7 @@ impl<B: Backend> Matrix<B> {
         if self.is_adjoint { zip([&self], |[z]| z).values } else { self.values }
     }
 
-    /// The entries in their places, but not conjugated.
+    /// The values, transposed if this is an adjoint, but not conjugated.
     fn transposed_view(&self) -> Values<B> {
         let rows = self.row_axis();
         let swapped =
@@ -133,7 +133,7 @@ impl<B: Backend> Matrix<B> {
         if self.dtype() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() }
     }
 
-    /// Whether Burn may differentiate what is done with it.
+    /// Whether Burn's autodiff may be recording ops on these matrices.
     pub fn may_be_tracked(&self) -> bool {
         B::ad_enabled(&B::float_device(self.values.first()))
     }
@@ -143,8 +143,8 @@ impl<B: Backend> Matrix<B> {
         Self { values: self.values.clone().map(untracked::<B>), ..*self }
     }
 
-    /// Zeros that stand for a small change of these matrices. Adding a linear function of them to a
-    /// [frozen](Self::frozen) result gives that result the function for its slope.
+    /// The differential `dA`: zero in value, but tracked by autodiff. Adding a linear function of it to a
+    /// [frozen](Self::frozen) result makes that function the result's derivative.
     pub fn change(&self) -> Self {
         zip([self, &self.frozen()], |[z, at]| vanishing(z - at))
     }
@@ -155,7 +155,7 @@ impl<B: Backend> Matrix<B> {
         zip([&change, &change.h()], |[z, mirror]| (z + mirror).map(|part| part.times(0.5)))
     }
 
-    /// Rows and columns past the end hold zeros.
+    /// A submatrix, padded with zeros where the ranges go past the end.
     pub fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
         let (axis, [rows, columns]) =
             (self.row_axis(), if self.is_adjoint { [columns, rows] } else { [rows, columns] });
@@ -183,12 +183,12 @@ impl<B: Backend> Matrix<B> {
         Self::new(if pieces.len() == 1 { pieces.remove(0) } else { cat_of::<B>(pieces, dim) })
     }
 
-    /// Each above the next.
+    /// Concatenates vertically.
     pub fn stacked(pieces: impl IntoIterator<Item = Self>) -> Self {
         Self::joined(pieces, 0)
     }
 
-    /// Each to the left of the next.
+    /// Concatenates horizontally.
     pub fn abreast(pieces: impl IntoIterator<Item = Self>) -> Self {
         Self::joined(pieces, 1)
     }
@@ -203,18 +203,18 @@ impl<B: Backend> Matrix<B> {
         Self::new(spread::<B>(self.into_values(), shape))
     }
 
-    /// As the gradient of a tensor of this form.
+    /// Sums over broadcast axes and converts the format, to give the gradient of a tensor of `form`.
     pub fn into_gradient(self, form: &Form) -> Values<B> {
         sum::<B>(self.into_values(), form.shape.clone()).into_format::<B>(form.format)
     }
 
-    /// Sums until the matrices have this size.
+    /// Sums over the rows, the columns or both, down to `size`.
     pub fn summed(self, size: [usize; 2]) -> Self {
         let shape = resized(&self.form(), self.format(), size).shape;
         Self::new(sum::<B>(self.into_values(), shape))
     }
 
-    /// One real column of `0..len`, of this rank.
+    /// One real column that holds `0..len`, with the rank of `self`.
     pub fn numbers(&self, len: usize) -> Self {
         let shape: Vec<_> = core::iter::repeat_n(1, self.row_axis()).chain([len, 1]).collect();
         let data = TensorData::new((0..len).map(|number| number as f64).collect(), shape);
@@ -222,7 +222,7 @@ impl<B: Backend> Matrix<B> {
         Self::new(Storage::Real(B::float_from_data(data.convert_dtype(self.dtype()), &device)))
     }
 
-    /// Applies `formula` to the entries of `matrices`, and to how far each lies above the diagonal.
+    /// Applies `formula` to the entries of two matrices and their height above the diagonal, `column − row`.
     pub fn by_diagonals(
         [first, second]: [&Self; 2],
         formula: impl for<'t> FnOnce([Z<'t>; 2], fused::Value<'t>) -> Z<'t>,
@@ -237,7 +237,7 @@ impl<B: Backend> Matrix<B> {
         })
     }
 
-    /// With zeros outside the triangle, and on the diagonal of a unit one.
+    /// Keeps `triangle` and zeros the rest, including the diagonal for a unit triangle.
     pub fn triangle(&self, triangle: Triangle) -> Self {
         let margin = if triangle.is_unit() { -0.5 } else { 0.5 };
         Self::by_diagonals([self, self], |[z, _], height| {
@@ -257,7 +257,7 @@ impl<B: Backend> Matrix<B> {
         })
     }
 
-    /// A row of the entries on the diagonal, with zeros for the columns that it misses.
+    /// The diagonal as a row, padded with zeros to the number of columns.
     pub fn diagonal(&self) -> Self {
         Self::by_diagonals([self, self], |[z, _], height| only_where(z, height.is_zero()))
             .summed([1, self.size()[1]])
@@ -270,7 +270,7 @@ impl<B: Backend> Matrix<B> {
         })
     }
 
-    /// The rows whose numbers the column `order` holds.
+    /// Permutes the rows: row `i` of the result is row `order[i]`.
     pub fn in_order(self, order: &Self) -> Self {
         let (axis, order) =
             (self.row_axis(), untracked::<B>(order.clone().into_values().into_first()));

@@ -1,8 +1,7 @@
 //! Linear algebra on batches of complex matrices, in f32 or f64.
 //!
-//! A portable body splits its matrix in two and calls the op on the pieces, with products between. So it
-//! is also how a GPU takes a matrix that does not fit on chip: its kernels decline the whole, and accept
-//! the pieces.
+//! A portable body splits its matrix in two, calls the op on each piece, and joins them with products. This
+//! is also how a GPU handles a matrix too large for the chip: the kernel declines it, but takes the pieces.
 
 mod cholesky;
 mod determinant;
@@ -49,13 +48,13 @@ fn size(form: &Form) -> [usize; 2] {
     *form.shape.last_chunk().expect("a matrix has two axes")
 }
 
-/// The same batch, of other matrices.
+/// A form with the batch axes of `form`, and matrices of this `format` and `size`.
 fn resized(form: &Form, format: Format, size: [usize; 2]) -> Form {
     let batch = &form.shape[..form.shape.rank() - 2];
     Form { format, shape: batch.iter().copied().chain(size).collect() }
 }
 
-/// Whether `inputs` are one batch of complex matrices, whose size `suits`.
+/// Whether `inputs` is a single batch of complex matrices, of a size that `suits` accepts.
 fn is_one_batch(inputs: &[Form], suits: impl Fn([usize; 2]) -> bool) -> bool {
     matches!(inputs, [a] if a.format != Format::Real && a.shape.rank() >= 2 && suits(size(a)))
 }
@@ -68,7 +67,7 @@ fn is_tall([rows, columns]: [usize; 2]) -> bool {
     rows >= columns
 }
 
-/// Where a portable body splits `n` rows or columns: so that most pieces have one size.
+/// Where a portable body splits `n` rows or columns: at a power of two, so that most pieces share a size.
 fn split_point(n: usize) -> usize {
     n.next_power_of_two() / 2
 }

@@ -1,6 +1,6 @@
 //! The glue from an op to its kernel, and to its code for the CPU.
 
-/// The native methods of an op. `$task` tells the kernel's task from the op and the forms of its inputs.
+/// Defines an op's native methods. `$task` maps the op and its inputs' forms to the kernel's task.
 macro_rules! native_bodies {
     (cube: $task:expr $(, cpu: $body:expr)? $(,)?) => {
         #[cfg(feature = "cubecl")]
@@ -37,7 +37,7 @@ use {
     alloc::vec::Vec,
 };
 
-/// The axes of the matrices, and how many there are.
+/// The row and column axes, and the number of matrices.
 #[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
 fn batch_of(op: &impl Op, inputs: &[Form]) -> ([usize; 2], usize) {
     let shape = op.outputs(inputs).remove(0).shape;

@@ -9,16 +9,17 @@ use crate::plan::storage::Format;
 
 const NAME: &str = "vector_norm";
 
-/// `x` to a power, with a zero or a NaN left as it is, and given no slope.
+/// `x^power`. A zero or a NaN passes through unchanged, with no gradient.
 fn raised(x: Value<'_>, power: f64) -> Value<'_> {
     let positive = x.fill(&x.is_zero(), 1.0);
     let raised =
         if power == 0.5 { positive.sqrt() } else { (positive.log() * x.scalar(power)).exp() };
-    // Some shaders' logarithms lose a NaN.
+    // Some shaders' logarithms do not propagate NaN.
     x.frozen().replace(&x.above(0.0), raised)
 }
 
-/// The real `(Σ|z|^order)^(1 / order)` over `dims`, or its limit, of values that are not empty.
+/// The real `(Σ|z|^order)^(1 / order)` of non-empty `values` over `dims`. Order 0 counts, and ±∞ is the
+/// limit.
 pub(crate) fn norm<B: Backend>(values: Values<B>, order: f64, dims: &[usize]) -> Values<B> {
     let mut output = Form { format: Format::Real, shape: values.shape() };
     dims.iter().for_each(|&dim| output.shape[dim] = 1);
@@ -41,7 +42,7 @@ pub(crate) fn norm<B: Backend>(values: Values<B>, order: f64, dims: &[usize]) ->
         .map(|sizes| dims.iter().fold(untracked::<B>(sizes), |sizes, &dim| extreme(sizes, dim)));
     reduce::<B, 2>(NAME, [sizes, leader], output, |[Z { re: size, .. }, Z { re: leader, .. }]| {
         if order.is_infinite() {
-            // A NaN trails nothing, and so shows. Those that tie share the gradient.
+            // A NaN compares false, so it is kept and reaches the result. Ties share the gradient.
             let trails = size
                 .compare(if order > 0.0 { Comparison::Less } else { Comparison::Greater }, &leader);
             return Z::from_real(

@@ -26,11 +26,11 @@ pub(crate) fn qr<B: Backend>(a: Matrix<B>) -> [Matrix<B>; 2] {
     [q, Matrix::abreast([r, rest])]
 }
 
-/// Adds to orthonormal columns those that make the matrices unitary: the later columns of the product of
-/// their reflections.
+/// Extends orthonormal columns to a unitary matrix, with the remaining columns of the product of their
+/// Householder reflections.
 ///
-/// The first columns of that product are `q` with other signs. With `W` for those less the identity, and
-/// `W₁` and `W₂` for its upper square and the rest, the others are the identity's plus `W·W₁⁻ᴴ·W₂ᴴ`. Only the
+/// That product starts with the columns of `q`, up to sign. Let `W` be those columns minus the identity, `W₁`
+/// its top square and `W₂` the rest. The remaining columns are the identity's plus `W·W₁⁻ᴴ·W₂ᴴ`. Only the
 /// signs are outside the autodiff graph.
 pub(crate) fn completed<B: Backend>(q: Matrix<B>) -> Matrix<B> {
     let [rows, n] = q.size();

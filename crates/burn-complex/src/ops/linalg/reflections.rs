@@ -11,8 +11,8 @@ use crate::contract::prelude::*;
 use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::{System, Triangle};
 
-/// Gives the reflections `I − τ·v·vᴴ` whose product is the `Q` of tall matrices, and their `R`, which has
-/// a real diagonal. Each `v` is a column, with `1 / τ` in the place of its leading one.
+/// Factors tall matrices into the reflections `I − τ·v·vᴴ`, whose product is `Q`, and an `R` with a real
+/// diagonal. Each `v` is stored as a column, with `1 / τ` in place of its leading 1.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Reflections;
 
@@ -41,7 +41,7 @@ fn of_column<B: Backend>(column: Matrix<B>) -> [Matrix<B>; 2] {
         column.rows(0..1),
         Matrix::new(norm::<B>(column.clone().into_values(), 2.0, &[column.row_axis()])),
     );
-    // The column goes to the side that is further from its head, so that nothing cancels.
+    // Reflects onto the sign opposite to the first entry's real part, to avoid cancellation.
     let image = zip([&head, &length], |[head, length]| {
         Z::from_real((-length.re).replace(&head.re.below(0.0), length.re))
     });

@@ -19,7 +19,7 @@ impl System {
         Self { triangle: Some(triangle), adjoint: false }
     }
 
-    /// The same for the conjugate transpose.
+    /// The same system, with the conjugate transpose of its matrix.
     pub const fn h(self) -> Self {
         Self { adjoint: !self.adjoint, ..self }
     }
@@ -29,7 +29,7 @@ impl System {
         x
     }
 
-    /// `a` is the matrix that multiplies `X`, and `stored` the input.
+    /// Triangular solve by halves. `stored` is the input matrix, and `a` is `stored` after any adjoint.
     fn substitute<B: Backend>(self, [a, stored, b]: [&Matrix<B>; 3], is_unit: bool) -> Matrix<B> {
         let n = a.size()[0];
         if n == 1 {

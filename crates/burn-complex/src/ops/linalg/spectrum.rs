@@ -47,7 +47,7 @@ impl Op for Spectrum {
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
         let mut factors = jacobi::factor(a.frozen(), self.is_hermitian);
-        // The slope of the rotations themselves would be wrong wherever they had nothing to do.
+        // Differentiating the rotations would be wrong wherever an entry was already zero.
         if a.may_be_tracked() {
             let change = if self.is_hermitian { a.hermitian_change() } else { a.change() };
             factors = factors.moved(&change, self.is_hermitian);

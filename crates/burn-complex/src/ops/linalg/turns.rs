@@ -1,11 +1,11 @@
-//! The slopes of eigenvalues, singular values and their vectors.
+//! The derivatives of eigenvalues, singular values and their vectors.
 //!
-//! A change `dA` moves the values by the diagonal of `P = Uᴴ·dA·V`. It turns `U` and `V` together by the
-//! Hermitian part of `P` over the gaps between the values, and apart by the rest over their sums. The part
-//! of `dA` outside their span turns them over the values themselves. All three divisors are *gaps* here.
+//! With `P = Uᴴ·dA·V`, a change `dA` moves the values by the diagonal of `P`, and rotates the vectors. `U`
+//! and `V` rotate together by the Hermitian component of `P` divided by the values' differences, and
+//! oppositely by the skew-Hermitian component divided by their sums. The component of `dA` outside their span
+//! is divided by the values themselves. All three divisors are called *gaps* here.
 //!
-//! A gap that rounding could have opened may truly be zero. The vectors' gradient then tells the slope only
-//! in the cases of [`Gap::divide`], and elsewhere that is NaN.
+//! A gap within rounding error may really be zero. The gradient is then NaN, except as in [`Gap::divide`].
 
 use burn_backend::Backend;
 
@@ -15,30 +15,30 @@ use super::{Matrix, is_square, zip};
 use crate::ops::fused::{Arithmetic, Comparison, Value, Z};
 use crate::plan::storage::Format;
 
-/// How many ε of the entries that it depends on a value may be off.
+/// A value's error bound, in ε times the size of the matrix entries that it depends on.
 const VALUE_ERROR: f64 = 16.0;
-/// A quotient counts if rounding moves it by no more than this share of the values' gradient.
+/// A quotient is trusted if its rounding error is at most this fraction of the values' gradient.
 const QUOTIENT_ERROR: f64 = 1.0 / 32.0;
-/// A smooth function's quotient is about the values' gradient. One so many times larger follows the gap.
+/// A smooth loss gives quotients near the values' gradient. One this many times larger is due to the gap.
 const LARGEST_QUOTIENT: f64 = 1024.0;
 
-/// What is known of one divisor.
+/// One gap, with the bounds that decide whether dividing by it is safe.
 struct Gap<'t> {
     width: Value<'t>,
-    /// How far rounding may have moved it.
+    /// The bound on the rounding error of `width`.
     error: Value<'t>,
-    /// The size of the gradient of the vectors that it turns.
+    /// The size of the gradient of the vectors that this gap rotates.
     of_vectors: Value<'t>,
-    /// The size of their values' gradient, if the loss depends on any value.
+    /// The size of the corresponding values' gradient, if the loss depends on any value.
     of_values: Option<Value<'t>>,
 }
 
 impl<'t> Gap<'t> {
-    /// `z` over the gap, for a `z` that is made of the vectors' gradient.
+    /// Divides `z`, which is computed from the vectors' gradient, by the gap.
     ///
-    /// Within rounding of zero, a loss of the vectors alone has a slope if `z` vanishes: then it ignores
-    /// this turn. For a loss of both, `z` shrinks with the gap, and their quotient must stand clear of
-    /// rounding.
+    /// A gap within rounding of zero gives NaN, with two exceptions. If the loss uses only vectors and `z` is
+    /// negligible, the loss ignores this rotation, and the result is zero. If it uses values too, `z` shrinks
+    /// with the gap, and the quotient is kept if it is well clear of rounding error.
     fn divide(&self, z: Z<'t>) -> Z<'t> {
         let (width, is_shut) = (self.width.abs(), self.width.is_zero());
         let epsilon = if width.is_double() { f64::EPSILON } else { f32::EPSILON.into() };
@@ -61,8 +61,8 @@ impl<'t> Gap<'t> {
     }
 }
 
-/// A zero `z` over a gap, where Burn is to find the slope and the vectors' gradient is not known yet. Within
-/// rounding, any but zero overflows. At no gap at all, even that is NaN.
+/// Divides a zero `z` by a gap for Burn's autodiff, before the vectors' gradient is known. If the gap is
+/// within `error`, any non-zero gradient overflows. If it is exactly zero, every gradient becomes NaN.
 fn over_gap<'t>(z: Z<'t>, width: Value<'t>, error: Value<'t>) -> Z<'t> {
     let (is_open, is_shut) = (width.abs().compare(Comparison::Greater, &error), width.is_zero());
     let huge = width.constant(width.largest());
@@ -70,7 +70,7 @@ fn over_gap<'t>(z: Z<'t>, width: Value<'t>, error: Value<'t>) -> Z<'t> {
     z.scale(first).scale(huge.fill(&is_open, 1.0)).map(|part| part.fill(&is_shut, 0.0))
 }
 
-/// The part of `x` outside the span of `vectors`, if there is such a part.
+/// The component of `x` outside the span of `vectors`. `None` if they are square, and so span everything.
 fn outside<B: Backend>(vectors: &Matrix<B>, x: impl FnOnce() -> Matrix<B>) -> Option<Matrix<B>> {
     let x = (!is_square(vectors.size())).then(x)?;
     Some(&x - &(vectors * &(&vectors.h() * &x)))
@@ -81,10 +81,10 @@ fn plus<B: Backend>(matrix: Matrix<B>, term: Option<Matrix<B>>) -> Matrix<B> {
 }
 
 impl<B: Backend> Factors<B> {
-    /// For each value, its possible error and the size of its vectors' gradient, as two parts.
+    /// For each value, its error bound (real part) and the size of its vectors' gradient (imaginary part).
     ///
-    /// The error goes by the rows that the vector lies in, so the small values of a graded matrix have small
-    /// ones.
+    /// The bound weights each row by the vector's entry there, so a graded matrix's small values get small
+    /// bounds.
     fn bounds(&self, grads: &Self, is_hermitian: bool) -> Matrix<B> {
         let values = self.values.frozen();
         let of_side = |vectors: &Matrix<B>, grad: &Matrix<B>, share: f64| {
@@ -156,7 +156,7 @@ impl<B: Backend> Factors<B> {
         &zip([&self.u, grad], |[z, grad]| z.scale(grad.re)) * &self.v.h()
     }
 
-    /// The adjoint of [`Self::moved`]. If `U` is `V`, `grads` has one gradient twice.
+    /// The adjoint of [`Self::moved`]. If `U` is `V`, `grads.u` and `grads.v` are the same gradient.
     pub(super) fn gradient(
         &self,
         grads: &Self,

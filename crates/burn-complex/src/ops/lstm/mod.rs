@@ -1,6 +1,6 @@
 //! The recurrence of two real LSTMs, each of which takes both parts of a complex sequence.
 //!
-//! Going forward, it maps the first four of these to the last three. Gates are in the order input,
+//! The forward pass maps the first four tensors below to the last three. Gates are in the order input,
 //! forget, candidate, output.
 //!
 //! | Tensor | Format | Shape |
@@ -13,7 +13,7 @@
 //! | the trace: each step's gates, then its cells | interleaved | `[lstm, 5, batch·steps, cells]` |
 //! | the last state | as the state | |
 //!
-//! Going backward, it takes the trace, the transposed weights, the state and the gradients of the three
+//! The backward pass takes the trace, the transposed weights, the state and the gradients of the three
 //! outputs. It gives the gradient of the gates' inputs, the hidden values that each step started from
 //! (interleaved, `[lstm, 1, batch·steps, cells]`), and the gradient of the state.
 
@@ -36,7 +36,7 @@ use crate::contract::{self, prelude::*};
 use crate::plan::lstm::{Direction, GATES, Sizes, TRACED};
 use crate::plan::storage::{Format, Storage};
 
-/// A walk through all the steps.
+/// The forward or the backward pass of the recurrence over all steps, as one op.
 #[derive(Clone, Debug)]
 pub struct Recurrence {
     direction: Direction,
@@ -61,7 +61,7 @@ fn real<const D: usize>(shape: [usize; D]) -> Form {
 }
 
 impl Recurrence {
-    /// Of a tensor with so many values for each step of each cell.
+    /// The form of an interleaved tensor with `slots` values per step and cell.
     fn pairs(&self, slots: usize) -> Form {
         let Sizes { batch, steps, cells } = self.sizes;
         let shape = [2, slots, batch.saturating_mul(steps), cells].into();

@@ -1,6 +1,6 @@
 //! The recurrence in float ops and a product for each step.
 //!
-//! It works on *slots*, `[lstm, slot, rows, cells, part]`, whose rows count the batch within each step.
+//! Tensors here are *slots*: `[lstm, slot, rows, cells, part]`, where the row is `step·batch + sequence`.
 
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
@@ -97,7 +97,7 @@ impl Recurrence {
         ]
     }
 
-    /// One step's product with each gate's weights. With one slot, it is their sum.
+    /// Multiplies one step by each gate's weights. If `slots` is 1, the products are summed over the gates.
     fn times<B: Backend>(&self, step: Real<B>, weights: &FloatTensor<B>, slots: usize) -> Real<B> {
         let shape = [2, slots, self.sizes.batch, self.sizes.cells].into();
         let operands = [Storage::Interleaved(step.0), Storage::Real(weights.clone())];
@@ -134,15 +134,15 @@ impl Recurrence {
     }
 }
 
-/// Transposes the grid that the rows make.
+/// Reorders the rows from `[outer, inner]` to `[inner, outer]`.
 fn swap_rows<B: Backend>(slots: FloatTensor<B>, [outer, inner]: [usize; 2]) -> FloatTensor<B> {
     let shape = slots.shape();
     let grid = reshape::<B>(slots, [2 * shape[SLOTS], outer, inner, 2 * shape[3]].into());
     reshape::<B>(B::float_swap_dims(grid, 1, 2), shape)
 }
 
-/// The rows of each step. If Burn is to differentiate this, it goes by halves: the gradient of a
-/// slice is as large as what it was cut from, so a slice for each step would take quadratic time.
+/// Splits `all` into the rows of each step. Under autodiff it halves recursively: a slice's gradient is as
+/// large as the tensor it was cut from, so one slice per step would take quadratic time.
 fn each_step<B: Backend>(all: Real<B>, batch: usize) -> Vec<Real<B>> {
     let steps = all.0.shape()[ROWS] / batch;
     let rows = |steps: Range<usize>| span(&all, ROWS, steps.start * batch..steps.end * batch);
@@ -172,7 +172,7 @@ fn plus<B: Backend>(x: Real<B>, value: f64) -> Real<B> {
     Real(B::float_add_scalar(x.0, value.into()))
 }
 
-/// A shader's own is NaN past 44 on Metal.
+/// Avoids the shader's built-in `tanh`, which gives NaN past 44 on Metal.
 fn tanh<B: Backend>(x: Real<B>) -> Real<B> {
     if !runs_shaders::<B>(&B::float_device(&x.0)) {
         return Real(B::float_tanh(x.0));
@@ -184,7 +184,7 @@ fn tanh<B: Backend>(x: Real<B>) -> Real<B> {
     )
 }
 
-/// Burn's own rounds f64 to f32 on some backends.
+/// Goes through `tanh`, since Burn's sigmoid rounds f64 to f32 on some backends.
 fn sigmoid<B: Backend>(x: Real<B>) -> Real<B> {
     let half = |x: Real<B>| Real(B::float_mul_scalar(x.0, 0.5.into()));
     plus(half(tanh(half(x))), 0.5)

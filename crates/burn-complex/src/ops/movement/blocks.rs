@@ -1,4 +1,4 @@
-//! A movement as copies between boxes.
+//! A movement as a list of copies between boxes (rectangular regions of tensors).
 #![allow(dead_code, reason = "the features may list no backend")]
 
 use alloc::{vec, vec::Vec};
@@ -9,16 +9,16 @@ use crate::plan::axes::merged_axes;
 use crate::plan::copy::{Block, Region, Transfer, complement};
 use crate::plan::fused::Layout;
 
-/// What the native bodies do.
+/// The outputs that a native body allocates, and the copies that fill them.
 pub(super) struct Copies {
     pub outputs: Vec<Form>,
-    /// Each list writes no float twice. The second runs after the first.
+    /// Two lists, run in order. Within one list, no float is written twice.
     pub transfers: [Vec<Transfer>; 2],
 }
 
 impl Movement {
-    /// `strides` are those of each input's floats. Declines where Burn's own op needs no copy, or can
-    /// write in place.
+    /// Plans the copies, given each input's strides in floats. Declines where Burn's own op needs no copy, or
+    /// can write in place.
     pub(super) fn copies(&self, inputs: &[Form], strides: &[&[usize]]) -> Option<Copies> {
         let outputs = self.outputs(inputs);
         let (format, mut targets) = (inputs[0].format, &outputs[..]);
@@ -94,8 +94,8 @@ impl Movement {
     }
 }
 
-/// An output of `shape` that has the input `inside` at `spans`, and the input `outside` elsewhere. No
-/// input stands for zeros.
+/// Fills an output of `shape` from input number `inside` at `spans`, and from input number `outside`
+/// elsewhere. `None` stands for zeros.
 fn overlay(
     shape: &[usize],
     outside: Option<usize>,

@@ -14,7 +14,7 @@ pub(super) fn run<B: CpuBackend, F: CpuFloat>(
     op: &Movement,
     inputs: &[Values<B>],
 ) -> Option<Vec<Values<B>>> {
-    // Burn's is a view.
+    // Burn's own slice returns a view here, with no copy.
     if matches!(op, Movement::Slice(spans) if spans.iter().all(|span| span.step == 1 && !span.is_reversed))
     {
         return None;

@@ -35,13 +35,13 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
         tensors.iter().map(|z| z.as_ref().map(|part| part.handle.clone()).into_vec()).collect()
     });
     for transfers in &transfers {
-        // SAFETY: an op that accepts its inputs has its boxes inside them and its outputs.
+        // SAFETY: the op accepts the inputs, so every box lies inside its input or output.
         unsafe { copy::launch(&first.client, first.dtype.into(), transfers, [&sources, &targets]) };
     }
     Some(outputs)
 }
 
-/// Burn's slice shares the buffer if it drops a whole number of aligned blocks from both ends.
+/// Whether Burn's slice is a view: it is if it only trims a multiple of the alignment from each end.
 fn is_view<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> bool {
     let axes = || spans.iter().zip(tensor.meta.shape().iter().zip(tensor.meta.strides().iter()));
     let before: usize = axes().map(|(span, (_, stride))| span.start * stride).sum();

@@ -1,7 +1,7 @@
 //! Ops that only move values: slices, joins, rolls, and reshapes of permuted views.
 //!
-//! Burn's own take a launch for each part of each piece, and on a CPU one core. Here each is a list of
-//! boxes, which one launch copies.
+//! Burn's own ops take one launch per part of each piece, and use one core on a CPU. Here each op is a list
+//! of boxes (rectangular regions), which one launch copies.
 
 mod blocks;
 #[cfg(any(feature = "flex", feature = "ndarray"))]
@@ -20,7 +20,7 @@ use crate::plan::fused::Layout;
 
 pub use crate::plan::copy::Span;
 
-/// Its inputs have one format. It has a [`Span`] or a shift for each of their axes.
+/// An op that moves values. Its inputs share one format, and spans and shifts are given for every axis.
 #[derive(Clone, Debug)]
 pub enum Movement {
     /// The values at these positions.
@@ -35,9 +35,9 @@ pub enum Movement {
     Cat(usize),
     /// The input, cut along this axis into pieces of these lengths.
     Split(usize, Vec<usize>),
-    /// The input, turned so that these positions come first.
+    /// The input, rotated along each axis so that these positions come first.
     Roll(Vec<usize>),
-    /// The values of a tensor of the first shape, in the second.
+    /// A reshape from the first shape to the second.
     Reshape(Shape, Shape),
 }
 
@@ -72,12 +72,12 @@ pub fn reshape<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     }
 }
 
-/// Only such a reshape may have to copy.
+/// Whether the reshape merges axes, which is the only case that may need a copy.
 fn merges_axes(old: &[usize], new: &[usize]) -> bool {
     Layout::of(1, old, &vec![0; old.len()], new).is_none()
 }
 
-/// `pieces`, which have one shape, in row-major order along the new axes `leading`.
+/// Stacks `pieces` of one shape in row-major order, along new leading axes of lengths `leading`.
 pub fn stack<B: Backend>(pieces: Vec<Values<B>>, leading: &[usize]) -> Values<B> {
     let shape: Shape = leading.iter().chain(pieces[0].shape().iter()).copied().collect();
     reshape_of::<B>(only(Movement::Cat(0).apply::<B>(pieces)), shape)

@@ -46,7 +46,7 @@ pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Valu
     }]
 }
 
-/// The positions of `spans` in rising order, and all of any axis of pairs.
+/// `spans` as ascending slices, plus the whole last axis of an interleaved tensor.
 fn ascending(spans: &[Span], tensor: &impl TensorMetadata) -> Vec<Slice> {
     let pairs = Span::whole(&tensor.shape()[spans.len()..]);
     let slice = |span: &Span| {

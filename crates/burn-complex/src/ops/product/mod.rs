@@ -19,7 +19,7 @@ use crate::plan::storage::{Format, Storage};
 pub struct Product {
     /// Whether each operand stands for its conjugate transpose.
     pub(super) adjoint: [bool; 2],
-    /// Leading axes are summed over where it has length 1. A real output keeps the real parts.
+    /// The product is summed over batch axes where this has length 1. A real output keeps the real parts.
     pub(super) output: Form,
     pub(super) allows_tf32: bool,
     /// Whether the matrices lie along the first two axes of each tensor, and not along the last two.
@@ -28,8 +28,8 @@ pub struct Product {
     pub(super) biases_rows: bool,
 }
 
-/// Checks the operands of what users call `name`, and multiplies them in their widest dtype. With a
-/// bias, the inner size must not be zero.
+/// Checks the operands, and multiplies them in their widest dtype. Messages call the op `name`. With a bias,
+/// the inner size must not be zero.
 pub fn multiply<B: Backend>(
     name: &str,
     [lhs, rhs]: [Values<B>; 2],
@@ -64,8 +64,8 @@ pub fn multiply<B: Backend>(
     only(contract::run::<B, _>(&Product::new(Form { format, shape }), inputs))
 }
 
-/// Applies a real `[1, inputs, outputs]` weight and its bias to the middle axis of a real tensor of
-/// three. None is empty.
+/// Applies a real `[1, inputs, outputs]` weight and its bias along the middle axis of a real rank-3 tensor.
+/// No operand may be empty.
 pub fn mix_rows<B: Backend>(
     name: &str,
     [weight, input]: [Values<B>; 2],
@@ -79,8 +79,8 @@ pub fn mix_rows<B: Backend>(
     only(contract::run::<B, _>(&op, promote::<B>(inputs)))
 }
 
-/// `[batch, inputs, ..]` times `[inputs, outputs, ..]`, with a matrix for each position along the other
-/// axes. The weight is not empty.
+/// `[batch, inputs, ..]` times `[inputs, outputs, ..]`, with a matrix for each position along the other axes.
+/// The weight must not be empty.
 pub fn mix_channels<B: Backend>(name: &str, operands: [Values<B>; 2]) -> Values<B> {
     expect_one_device::<B>(name, &operands);
     let inputs = promote::<B>(operands.into());
@@ -109,7 +109,7 @@ impl Product {
         self.output.shape.rank() - 1 - usize::from(self.biases_rows)
     }
 
-    /// Sizes or strides, with those of the matrices last.
+    /// Reorders sizes or strides so that the two matrix axes come last.
     fn in_usual_order(&self, axes: &[usize]) -> Vec<usize> {
         let first = if self.matrices_lead { axes.len().min(2) } else { 0 };
         [&axes[first..], &axes[..first]].concat()

@@ -49,7 +49,7 @@ impl Product {
 
     /// Four real products, or two if an operand is real.
     fn by_real_products<B: Backend>(&self, operands: [Values<B>; 2]) -> Values<B> {
-        // Burn's own rounds to TF32 there, and has no switch.
+        // On CUDA, Burn's f32 matmul rounds to TF32, which cannot be turned off.
         let must_avoid_burns = !self.allows_tf32
             && operands[0].dtype() == DType::F32
             && B::name(&B::float_device(operands[0].first())).contains("cubecl<cuda>");
@@ -66,7 +66,7 @@ impl Product {
     }
 }
 
-/// A real product that writes its terms out and sums them, a part of the depth at a time.
+/// A real matmul as an element-wise product and a sum. It halves the depth until the terms are few enough.
 fn by_terms<B: Backend>(lhs: FloatTensor<B>, rhs: FloatTensor<B>) -> FloatTensor<B> {
     const MOST_TERMS: usize = 1 << 26;
     let (mut left, mut right, rows) = (lhs.shape(), rhs.shape(), lhs.rank() - 2);

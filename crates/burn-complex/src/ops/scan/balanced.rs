@@ -1,4 +1,4 @@
-//! Factors that are scaled so that no product of neighbours leaves the range of floats.
+//! Factors rescaled by powers of two, so that no product of consecutive factors overflows or underflows.
 
 use burn_backend::{Backend, TensorMetadata};
 
@@ -10,16 +10,16 @@ use crate::plan::storage::Format;
 
 const NAME: &str = "cumprod";
 
-/// The product of the factors up to a step is that of their mantissas, times two to that step's exponent.
+/// The running product of the factors at a step is that of the mantissas, times `2^exponents[step]`.
 pub(crate) struct Balanced<B: Backend> {
-    /// The product of any run of them is from ½ to 2 in magnitude, unless one is zero or not finite.
+    /// Any product of consecutive mantissas has a magnitude from ½ to 2, unless one is zero or not finite.
     pub mantissas: Values<B>,
-    /// Real and whole.
+    /// Integers, held in a real tensor.
     pub exponents: Values<B>,
 }
 
 impl<B: Backend> Balanced<B> {
-    /// Of complex factors in at least f32.
+    /// Balances complex factors along `dim`. Their dtype must be at least f32.
     pub fn new(factors: Values<B>, dim: usize) -> Self {
         let (format, len) = (factors.format(), factors.shape()[dim] as isize);
         let frozen = factors.clone().map(untracked::<B>);
@@ -37,7 +37,7 @@ impl<B: Backend> Balanced<B> {
     }
 }
 
-/// The values that mantissas and exponents stand for.
+/// `mantissas·2^exponents`.
 pub(super) fn joined<B: Backend>(mantissas: Values<B>, exponents: Values<B>) -> Values<B> {
     let format = mantissas.format();
     map::<B, 2>(NAME, [mantissas, exponents], format, |[z, exponent]| z.shifted(exponent.re))

@@ -41,8 +41,8 @@ pub(crate) fn cumprod<B: Backend>(values: Values<B>, dim: usize) -> Values<B> {
         .apply::<B>(vec![values])
 }
 
-/// Checks the operands of what users call `name`, and gives every `h[t] = gate[t]·h[t − 1] + input[t]`
-/// in their widest dtype.
+/// Checks the operands, and gives every `h[t] = gate[t]·h[t − 1] + input[t]` in their widest dtype. Messages
+/// call the op `name`.
 pub fn recurrence<B: Backend>(
     name: &str,
     [gate, input]: [Values<B>; 2],
@@ -147,7 +147,7 @@ impl Op for Scan {
             Kind::Product => Some(portable::ones_like::<B>(&gate)),
             _ => initial.map(|at| saved.get(Kept::Input(at))),
         };
-        // The states serve only the gate's gradient, so without it any tensor will do.
+        // Only the gate's gradient reads the states, so if it is not wanted any tensor will do.
         let states = if saved.wanted[0] { saved.get(Kept::Output(0)) } else { grad.clone() };
         let inputs = [gate.clone(), grad, states].into_iter().chain(initial).collect();
         let [of_input, of_gate] =

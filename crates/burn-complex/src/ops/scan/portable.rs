@@ -1,6 +1,6 @@
-//! Scans in float ops. A short one doubles the reach of each step until it spans the line. A long one
-//! is cut into blocks, which are scanned apart and then joined, so that a GPU can take each part. Both
-//! multiply gates that no state has met, so those are [balanced](Balanced).
+//! Scans in float ops. A short line is scanned by recursive doubling. A long one is cut into blocks, which
+//! are scanned separately and then joined, so that a GPU kernel can take each of those scans. Both methods
+//! form products of gates alone, which could overflow or underflow, so the gates are [balanced](Balanced).
 
 use alloc::{vec, vec::Vec};
 
@@ -24,14 +24,14 @@ pub(super) fn three_axes(shape: &[usize], dim: usize) -> [usize; 3] {
     [shape[..dim].iter().product(), shape[dim], shape[dim + 1..].iter().product()]
 }
 
-/// A single real one, of the rank of `like`.
+/// A real tensor that holds a single 1, with the rank of `like`.
 pub(super) fn ones_like<B: Backend>(like: &Values<B>) -> Values<B> {
     let (shape, device) =
         (Shape::from(vec![1; like.shape().rank()]), B::float_device(like.first()));
     Storage::Real(B::float_ones(shape, &device, like.dtype().into()))
 }
 
-/// Ones for one step of `like`, in its format.
+/// Ones in the format and shape of `like`, but with length 1 along `dim`.
 pub(super) fn ones_along<B: Backend>(like: &Values<B>, dim: usize) -> Values<B> {
     let mut shape = like.shape();
     shape[dim] = 1;
@@ -130,7 +130,7 @@ fn adjoint<B: Backend>(
     vec![of_input, of_gate]
 }
 
-/// Lines as `[outer·blocks, BLOCK, inner]`, with zeros at their ends.
+/// Lines cut into `[outer·blocks, BLOCK, inner]`, with zero padding at the end of each line.
 struct Blocks {
     outer: usize,
     len: usize,
@@ -169,11 +169,11 @@ fn last<B: Backend>(blocks: &Values<B>) -> Values<B> {
     narrow::<B>(blocks, BLOCK - 1, BLOCK)
 }
 
-/// Takes some steps of lines.
+/// Selects a range of steps from each line.
 type Part<'a, B> = &'a dyn Fn(&Values<B>) -> Values<B>;
 
-/// Calls `round` with a reach that doubles. It gets the steps that reach no other, those that are reached,
-/// and those that reach them.
+/// Calls `round` for reach = 1, 2, 4, … below `len`. It gets selectors for the steps `..reach` (already
+/// final), `..len − reach` (the earlier of each pair) and `reach..` (the later).
 fn by_doubling<B: Backend>(len: usize, mut round: impl FnMut([Part<'_, B>; 3])) {
     for reach in (0..len.next_power_of_two().ilog2()).map(|power| 1 << power) {
         let [head, earlier, later] = [(0, reach), (0, len - reach), (reach, len)]
@@ -236,7 +236,7 @@ fn recurrence<B: Backend>(gate: Values<B>, mut state: Values<B>) -> Values<B> {
     let gains = along_lines::<B>(Kind::Product, vec![mantissas]);
     let responses = along_lines::<B>(Kind::Recurrence, vec![gate, input]);
 
-    // A block is two steps of a scan over the blocks, since one float may not hold its gain.
+    // Each block becomes two steps of the scan over blocks, since its gain may not fit in one float.
     let halves = [0, 1].map(|half| {
         map::<B, 2>(NAME, [&gains, &exponents].map(last::<B>), Format::Split, |[gain, exponent]| {
             let factor = Z::halves_of(exponent.re)[half];

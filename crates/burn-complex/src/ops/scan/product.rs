@@ -13,19 +13,19 @@ use crate::ops::fused::map;
 use crate::plan::scan::Kind;
 use crate::plan::storage::Format;
 
-/// The last of the running products. Its gradient does not go through the others, which need not fit.
+/// The last of the running products. Its gradient avoids the others, which may overflow or underflow.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Prod {
     dim: usize,
 }
 
-/// Of complex factors that are not empty. The axis is kept with length 1.
+/// The product of non-empty complex factors along `dim`, which is kept with length 1.
 pub(crate) fn prod<B: Backend>(factors: Values<B>, dim: usize) -> Values<B> {
     only(contract::run::<B, _>(&Prod { dim }, vec![factors]))
 }
 
 impl Prod {
-    /// `grad` times the conjugate of the product of all other factors. No factor divides, so one may be zero.
+    /// `grad` times the conjugate of the product of all other factors. It never divides, so zeros are safe.
     fn gradient<B: Backend>(&self, factors: Values<B>, grad: Values<B>) -> Values<B> {
         let (dim, format, len) = (self.dim, factors.format(), factors.shape()[self.dim]);
         let Balanced { mantissas, exponents } = Balanced::<B>::new(factors, dim);

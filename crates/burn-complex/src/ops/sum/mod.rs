@@ -1,7 +1,7 @@
 //! The sum over any axes at once, and its adjoint.
 //!
-//! Burn keeps one running sum, which stops growing after 2²⁴ terms in f32. So no long axis may reach
-//! its `sum_dim`, nor the backward pass of its broadcasting, which calls that.
+//! Burn keeps one running sum, which stops growing after 2²⁴ terms in f32. So a long axis must never be given
+//! to its `sum_dim`, or to its broadcasting, whose backward pass calls `sum_dim`.
 
 mod portable;
 mod spread;
@@ -20,7 +20,7 @@ use crate::plan::storage::Storage;
 pub(crate) use spread::view;
 pub use spread::{Spread, packed, spread};
 
-/// Sums its input over each axis that `shape` has of length 1.
+/// Sums its input over each axis along which `shape` has length 1.
 #[derive(Clone, Debug)]
 pub struct Sum {
     shape: Shape,
@@ -28,12 +28,12 @@ pub struct Sum {
     is_mean: bool,
 }
 
-/// Sums over each axis that `shape` has of length 1.
+/// Sums over each axis along which `shape` has length 1.
 pub fn sum<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Sum { shape, is_mean: false }.apply::<B>(values)
 }
 
-/// As [`sum`], for the mean. That of no values is NaN.
+/// As [`sum`], for the mean. The mean of no values is NaN.
 pub fn mean<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Sum { shape, is_mean: true }.apply::<B>(values)
 }
@@ -48,7 +48,7 @@ pub fn of_reals<B: Backend, const D: usize>(
     Tensor::from_primitive(TensorPrimitive::Float(values.into_first()))
 }
 
-/// Adds a value for each position along axis `dim`, if there are any.
+/// Adds `bias`, if given, which has one value per position along axis `dim`.
 pub(super) fn plus_bias<B: Backend>(
     values: Values<B>,
     bias: Option<Values<B>>,
@@ -94,7 +94,7 @@ impl Sum {
         }
     }
 
-    /// The native bodies are those of a formula that only sums.
+    /// The sum as a fused op, which supplies the native bodies.
     #[allow(dead_code, reason = "the features may list no backend")]
     fn fused<T: TensorMetadata>(&self, input: &Storage<T>) -> Fused {
         let (form, reduced) = (Form::of(input), Some(self.shape.clone()));

@@ -44,7 +44,7 @@ fn from_blocks<B: Backend>(blocks: FloatTensor<B>, outer: usize) -> FloatTensor<
     reshape::<B>(blocks, [outer, count / outer * len, inner].into())
 }
 
-/// Sums over each axis that `shape` has of length 1, the innermost first.
+/// Sums over each axis along which `shape` has length 1, the innermost first.
 pub(super) fn sum_to<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
     let own = tensor.shape();
     (0..own.rank()).rev().filter(|&dim| own[dim] != shape[dim]).fold(tensor, sum_dim::<B>)
@@ -60,8 +60,8 @@ fn sum_dim<B: Backend>(tensor: FloatTensor<B>, dim: usize) -> FloatTensor<B> {
     })
 }
 
-/// Repeats along each axis of length 1. If Burn is to differentiate this, it goes block by block and
-/// in at least f32, so that the gradient does too.
+/// Repeats along each axis of length 1. Under autodiff it expands block by block and in at least f32, so that
+/// the gradient is summed that way too.
 pub(super) fn spread_to<B: Backend>(tensor: FloatTensor<B>, shape: &Shape) -> FloatTensor<B> {
     if !B::ad_enabled(&B::float_device(&tensor)) {
         return expand::<B>(tensor, shape);

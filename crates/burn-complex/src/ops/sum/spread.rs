@@ -11,13 +11,13 @@ use crate::contract::{self, Path, prelude::*, route, zero_storage};
 #[derive(Clone, Debug)]
 pub struct Spread {
     shape: Shape,
-    /// If not, the values are written out in order, unless they lie so already.
+    /// Whether the result is a view. Otherwise it is packed in row-major order, with a copy if needed.
     is_view: bool,
 }
 
-/// `values` in `shape`. It does what broadcasting would, but its gradient is a [`Sum`](super::Sum).
+/// Broadcasts `values` to `shape`. Unlike with Burn's broadcasting, the gradient is a [`Sum`](super::Sum).
 ///
-/// On a CPU it writes them out, since Flex takes ten times as long over most views.
+/// On a CPU the result is written out in full, since Flex is ten times slower on most views.
 pub fn spread<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Spread { shape, is_view: !is_on_cpu::<B>() }.apply::<B>(values)
 }
@@ -27,13 +27,13 @@ pub(crate) fn view<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     Spread { shape, is_view: true }.apply::<B>(values)
 }
 
-/// Real values in row-major order, for users. Burn's sums misread some transposed and expanded views, and
-/// its reshapes others.
+/// Packs real values in row-major order, for results that go to users: Burn's sums and reshapes each misread
+/// some transposed and expanded views.
 pub fn packed<B: Backend>(values: Values<B>) -> Values<B> {
     let op = Spread { shape: values.shape(), is_view: false };
     match values.dtype().size() {
         _ if op.shape.contains(&0) => values,
-        // Native bodies would widen them first.
+        // Half precision: the native bodies would widen the values first.
         ..4 => only(op.portable::<B>(vec![values])),
         _ => only(contract::run::<B, _>(&op, vec![values])),
     }
@@ -73,7 +73,7 @@ impl Op for Spread {
         let shape = input.format().storage_shape(self.shape.clone());
         vec![input.map(|part| match portable::spread_to::<B>(part, &shape) {
             view if self.is_view => view,
-            // No strides describe one axis of a view that is out of order.
+            // Flattening forces a copy, since one stride cannot describe a view that is out of order.
             view => {
                 B::float_reshape(B::float_reshape(view, shape.clone().flatten()), shape.clone())
             }
