@@ -22,21 +22,21 @@ use num_traits::Float;
 use crate::formula::real_operand;
 use crate::storage::{loaded_real, stored_real};
 
-/// A parameter's value, gradient and moments, and all but the gradient again.
+/// Four inputs (value, gradient and two moments) and three outputs (value and two moments).
 const BUFFERS_PER_PARAMETER: usize = 7;
-/// More would make more kinds of group, and each is a kernel to compile.
+/// The most parameters per launch. Each group size is another kernel to compile.
 const MOST_IN_A_LAUNCH: usize = 4;
 
 /// The configuration of a [`FusedAdam`], with the defaults of Burn's `AdamConfig`.
 #[derive(Config, Debug)]
 pub struct FusedAdamConfig {
-    /// How slowly the mean of the gradients moves.
+    /// The decay rate of the first moment, the running mean of the gradients.
     #[config(default = 0.9)]
     pub beta_1: f64,
-    /// How slowly the mean of their squares moves.
+    /// The decay rate of the second moment, the running mean of the squared gradients.
     #[config(default = 0.999)]
     pub beta_2: f64,
-    /// Added to the root of the latter.
+    /// Added to the square root of the second moment.
     #[config(default = 1e-5)]
     pub epsilon: f64,
     /// This much of each parameter is added to its gradient.
@@ -46,9 +46,9 @@ pub struct FusedAdamConfig {
     pub decoupled_weight_decay: Option<f64>,
 }
 
-/// Burn's Adam as one op for several parameters, where Burn's takes a dozen for each. That matters when
-/// a step goes at the host's pace. It suits any module, and the two can load each other's records.
-/// The moments of half-precision parameters are kept in f32. Unlike Burn's, it keeps tied weights together.
+/// Adam with one op for several parameters, where Burn's takes a dozen ops for each. That matters when launch
+/// overhead limits a step. It suits any module, and its records are interchangeable with Burn's. The moments
+/// of half-precision parameters are kept in f32. Unlike Burn's, it keeps tied weights tied.
 ///
 /// ```
 /// # use burn::{backend::{Autodiff, Flex}, optim::{GradientsParams, Optimizer}, prelude::*};
@@ -90,8 +90,8 @@ impl FusedAdamConfig {
         FusedAdam { config: self.clone(), states: Default::default() }
     }
 
-    /// What changes from step to step, for the step of number `time`. It is a tensor, so that a replay can
-    /// be given new values.
+    /// The *factors* of step number `time`: the bias-corrected rate and epsilon, and the decoupled decay's
+    /// multiplier. They are a tensor, so that a replay can be given new values.
     pub(crate) fn factors<B: Backend>(
         &self,
         rate: LearningRate,
@@ -149,7 +149,7 @@ impl FusedAdamConfig {
     }
 }
 
-/// Parameters that share [factors](FusedAdamConfig::factors) which are already on the device.
+/// Each parameter's cohort, and each cohort's [factors](FusedAdamConfig::factors), already on the device.
 #[derive(Default)]
 pub(crate) struct Cohorts<B: Backend> {
     pub of: BTreeMap<ParamId, usize>,
@@ -166,7 +166,7 @@ struct Update<B: Backend> {
     operands: Vec<Operand<B>>,
 }
 
-/// What parameters must share to share their factors.
+/// Parameters of one kind use the same factors.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Kind {
     time: usize,
@@ -239,7 +239,7 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Gather<'_, M
     }
 }
 
-/// Files each result under its parameter, which knows its rank.
+/// Stores each result by visiting its parameter, since only the visitor knows the tensor's rank.
 struct Scatter<'a, M: AutodiffModule<B>, B: AutodiffBackend> {
     results: BTreeMap<ParamId, Advanced<B::InnerBackend>>,
     adam: &'a mut FusedAdam<M, B>,
@@ -257,7 +257,7 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleVisitor<B> for Scatter<'_, 
     }
 }
 
-/// Takes a "gradient" for the new value, so that Burn's adaptor marks it as it marks any parameter.
+/// An optimiser that takes the "gradient" as the new value, so that Burn's adaptor installs it as usual.
 #[derive(Clone)]
 struct Replace;
 
@@ -277,8 +277,8 @@ impl<B: Backend> SimpleOptimizer<B> for Replace {
     fn to_device<const D: usize>((): (), _: &B::Device) {}
 }
 
-/// Gives each copy of a tied parameter the tensor of the first, which alone Burn's adaptor replaces. They
-/// are then one leaf again, whose gradient sums theirs.
+/// Gives every copy of a tied parameter the first copy's tensor, since Burn's adaptor updates only the first.
+/// The copies are then one leaf again, whose gradient is the sum over all uses.
 pub(crate) fn tied<B: Backend, M: Module<B>>(module: M) -> M {
     module.map(&mut Tie::<B>(BTreeMap::new()))
 }

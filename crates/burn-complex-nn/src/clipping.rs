@@ -16,9 +16,9 @@ use burn_complex::ops::fused::{Arithmetic, Comparison, Operand, Output, Port, Z,
 use crate::storage::{loaded_real, stored_real};
 
 /// Scales all gradients of `module` by one factor, so that their joint norm is at most `max_norm`, as
-/// `torch.nn.utils.clip_grad_norm_` does. Returns the norm that they had, and waits for no device.
+/// `torch.nn.utils.clip_grad_norm_` does. Returns the norm before clipping, without waiting for the device.
 ///
-/// Burn's own clipping takes each parameter alone, and so turns the phase of a complex one. If a
+/// Burn's own clipping scales the real and imaginary parts separately, which changes the phase. If any
 /// gradient is NaN, so are the norm and all other gradients.
 ///
 /// ```
@@ -54,10 +54,10 @@ pub fn clip_grad_norm<B: AutodiffBackend, M: AutodiffModule<B>>(
 }
 
 const NAME: &str = "clip_grad_norm";
-/// PyTorch's.
+/// Added to the norm before dividing, as in PyTorch.
 const EPSILON: f64 = 1e-6;
 
-/// A sum of squares, which need not fit in a float: the real part, times the square of the imaginary one.
+/// A sum of squares that may overflow a float, stored as a pair `(re, im)` that stands for `re·im²`.
 type Energy<B> = Values<B>;
 
 fn energy_of<B: Backend, const D: usize>(gradient: Tensor<B, D>) -> Energy<B> {
@@ -103,11 +103,11 @@ fn clipped<B: Backend, const D: usize>(
 enum Step<'a, B: Backend> {
     /// Adds up the squares.
     Measure(&'a mut Option<Energy<B>>),
-    /// With the largest norm.
+    /// Clips, given the total sum of squares and `max_norm`.
     Scale(&'a Energy<B>, f64),
 }
 
-/// Takes a step for each gradient, once even if its parameter is shared.
+/// Applies a [`Step`] to each gradient, only once for a shared parameter.
 struct Each<'a, B: AutodiffBackend> {
     gradients: &'a mut GradientsParams,
     step: Step<'a, B::InnerBackend>,

@@ -1,4 +1,4 @@
-//! Tensors as the operands and results of a formula, which runs as one op with a derived gradient.
+//! Runs a layer's formula as one fused op, whose gradient is derived automatically.
 
 use alloc::{vec, vec::Vec};
 
@@ -44,7 +44,7 @@ pub(crate) fn complex_operand<B: Backend>(
     Operand { values: parts(parameter), dims: dims.into() }
 }
 
-/// The shape of `rank` in which `len` values lie along `axis`.
+/// A shape of rank `rank` with `len` at `axis` and 1 elsewhere.
 pub(crate) fn along(rank: usize, axis: usize, len: usize) -> Vec<usize> {
     (0..rank).map(|at| if at == axis { len } else { 1 }).collect()
 }
@@ -74,7 +74,7 @@ impl<B: Backend> Layer<B> {
         self.apply_and_update(input, |tape, z, operands| (formula(tape, z, operands), vec![])).0
     }
 
-    /// The same, for a formula that also gives new values to its last few operands.
+    /// As [`Self::apply`], for a formula that also returns new values for its last few operands.
     pub fn apply_and_update<const D: usize, L: Layout<B>>(
         self,
         input: Tensor<B, D, Complex<L>>,

@@ -6,7 +6,7 @@ use burn_complex::contract::expect_room;
 use burn_complex::prelude::*;
 use num_traits::Float;
 
-/// How a complex parameter gets its first values.
+/// How a complex parameter is initialised.
 ///
 /// `Normal`, `Glorot` and `He` draw a Rayleigh modulus and a uniform phase, which is the same as drawing both
 /// parts from one normal distribution.
@@ -68,8 +68,8 @@ impl ComplexInitializer {
     }
 }
 
-/// Gives every parameter its values. Burn would wait for their first use, and until then each clone draws
-/// its own, which are a leaf of their own too.
+/// Initialises every parameter at once. Burn would wait for the first use, and until then each clone would
+/// draw its own values and become a separate autodiff leaf.
 pub(crate) fn drawn<B: Backend, M: Module<B>>(module: M) -> M {
     struct Draw;
 
@@ -83,7 +83,7 @@ pub(crate) fn drawn<B: Backend, M: Module<B>>(module: M) -> M {
     module
 }
 
-/// Gram and Schmidt's process on normal draws.
+/// Gram–Schmidt orthonormalisation of normal samples.
 fn unitary<B: Backend, const D: usize>(
     shape: [usize; D],
     device: &B::Device,

@@ -20,7 +20,7 @@ pub struct ComplexLinearConfig {
     /// Whether a bias, which starts at zero, is added.
     #[config(default = true)]
     pub bias: bool,
-    /// How the weight starts.
+    /// How the weight is initialised.
     #[config(default = "ComplexInitializer::Glorot")]
     pub initializer: ComplexInitializer,
 }

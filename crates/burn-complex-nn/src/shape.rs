@@ -37,7 +37,7 @@ pub(crate) fn expect_positive(layer: &str, sizes: &[(&str, usize)]) {
     }
 }
 
-/// Kernels add a layer's sizes to positions of 32 bits.
+/// The limit on a layer's sizes, since kernels add them to 32-bit positions.
 const MAX_REACH: usize = 1 << 30;
 
 /// Panics unless each named size is at most [`MAX_REACH`] along each axis.
@@ -63,7 +63,7 @@ pub(crate) fn expect_channels(layer: &str, dims: &[usize], name: &str, channels:
     );
 }
 
-/// Burn's `reshape` gives wrong strides to some views on CubeCL backends, and this does not.
+/// Reshapes, avoiding the wrong strides that Burn's `reshape` gives some views on CubeCL backends.
 pub(crate) fn reshaped<B: Backend, const D: usize, const D2: usize>(
     tensor: Tensor<B, D>,
     dims: [usize; D2],

@@ -24,14 +24,14 @@ pub struct SpectralConvConfig {
     /// Whether the fields are complex, for [`SpectralConv::forward_complex`].
     #[config(default = false)]
     pub complex_fields: bool,
-    /// How the weight starts.
+    /// How the weight is initialised.
     #[config(default = "ComplexInitializer::Glorot")]
     pub initializer: ComplexInitializer,
 }
 
-/// The layer of a Fourier neural operator, over tensors of rank `D`: it mixes the channels of each
-/// low frequency by a matrix of its own, and drops the others. Its weights serve a grid of any
-/// size; one that is too coarse for a frequency leaves that weight unused.
+/// The layer of a Fourier neural operator, over tensors of rank `D`. It mixes the channels of each low
+/// frequency by that frequency's own matrix, and drops the high frequencies. The weights suit a grid of any
+/// size; frequencies that a coarse grid lacks leave their weights unused.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -86,7 +86,7 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
         self.filter(input.cast(working_dtype(dtype))).cast(dtype)
     }
 
-    /// The same for complex fields, if the layer was made for them.
+    /// [`Self::forward`] for complex fields. The layer must have `complex_fields` set.
     pub fn forward_complex<L: Layout<B>>(
         &self,
         input: Tensor<B, D, Complex<L>>,
@@ -112,7 +112,7 @@ impl<B: FftBackend, const D: usize> SpectralConv<B, D> {
         from_modes(LAYER, loaded(mix_channels::<B>(LAYER, [modes, weight].map(stored))), &bands)
     }
 
-    /// The dtype of the result.
+    /// Checks the input, and returns the dtype of the result.
     fn checked(&self, dims: [usize; D], dtype: DType, is_complex: bool) -> DType {
         assert!(
             self.complex_fields == is_complex,

@@ -1,4 +1,4 @@
-//! Burn's own sums drift on long axes.
+//! Accurate sums. Burn's own accumulate rounding error on long axes.
 
 use burn::prelude::*;
 use burn_complex::ops::sum::{of_reals, sum};

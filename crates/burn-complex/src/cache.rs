@@ -6,13 +6,13 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use lru::LruCache;
 
 const MAX_ENTRIES: usize = 1024;
-/// Enough for a transform and its inverse, forward and backward, however large they are.
+/// Entries kept whatever their size: a transform and its inverse, for the forward and the backward pass.
 const MIN_ENTRIES: usize = 4;
 const MAX_BYTES: usize = 256 << 20;
 
 type Entries<K, V> = LruCache<K, (V, usize)>;
 
-/// Drops the least recently used entries past either bound, but always keeps the newest few.
+/// Evicts the least recently used entries beyond `MAX_ENTRIES` or `MAX_BYTES`, but keeps `MIN_ENTRIES`.
 pub struct Cache<K, V>(LazyLock<Mutex<Entries<K, V>>>);
 
 impl<K: Hash + Eq, V: Clone> Cache<K, V> {

@@ -6,7 +6,7 @@ use burn_complex::prelude::*;
 
 use crate::formula::Layer;
 
-/// Keeps a NaN, and has no slope at zero.
+/// ReLU that propagates NaN, with a zero gradient at zero.
 pub(super) fn relu(x: Value<'_>) -> Value<'_> {
     x.fill(&x.below(0.0), 0.0).fill(&x.is_zero(), 0.0)
 }
@@ -57,7 +57,7 @@ pub fn zrelu<B: Backend, const D: usize, L: Layout<B>>(
     input: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
     Layer::pointwise("zrelu", &input.dims(), Vec::new()).apply(input, |_, z, _| {
-        // False for a NaN in either part, which must not be cut.
+        // False if either part is NaN, so that a NaN is never zeroed.
         let has_size = (z.re.abs() + z.im.abs()).above(0.0);
         let least = z.re.replace(&z.im.below(0.0), z.im);
         let is_cut = least.constant(0.0).replace(&has_size, least).below(0.0);

@@ -10,7 +10,7 @@ use crate::shape::axis_of;
 use crate::storage::loaded_real;
 
 /// `gelu(input + bias)` of a real tensor, with the bias along `dim`, as between the layers of a neural
-/// operator. It is one op, and so are both its gradients together.
+/// operator. The forward pass is one fused op, and the backward pass is one for both gradients.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

@@ -13,12 +13,12 @@ use crate::shape::{axis_of, expect_positive};
 /// The configuration of a [`ModReLU`].
 #[derive(Config, Debug)]
 pub struct ModReLUConfig {
-    /// The number of features, each with a bias of its own. One shares a bias among any number.
+    /// The number of features, each with its own bias. With 1, all features share one bias.
     pub num_features: usize,
     /// The axis of the features, from the end if negative. Use 1 after a convolution.
     #[config(default = "-1")]
     pub dim: isize,
-    /// The first value of the bias. At zero the layer starts as the identity.
+    /// The initial bias. At zero the layer starts as the identity.
     #[config(default = 0.0)]
     pub initial_bias: f64,
 }

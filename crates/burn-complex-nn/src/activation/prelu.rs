@@ -11,10 +11,10 @@ use crate::shape::{expect_channels, expect_positive};
 /// The configuration of a [`ComplexPReLU`].
 #[derive(Config, Debug)]
 pub struct ComplexPReLUConfig {
-    /// The number of channels, each with slopes of its own. One shares them among any number.
+    /// The number of channels, each with its own slopes. With 1, all channels share the slopes.
     #[config(default = 1)]
     pub num_parameters: usize,
-    /// The first value of every slope.
+    /// The initial value of every slope.
     #[config(default = 0.25)]
     pub alpha: f64,
 }

@@ -24,7 +24,7 @@ pub(super) struct Geometry<const N: usize> {
 pub(super) type Margins = (usize, usize);
 
 impl<const N: usize> Geometry<N> {
-    /// From the kernel's size, the stride and the dilation.
+    /// `sizes` is `[kernel_size, stride, dilation]`.
     pub fn new(layer: &'static str, sizes: [impl PerAxis<N>; 3], groups: usize) -> Self {
         let [kernel_size, stride, dilation] = sizes.map(PerAxis::per_axis);
         Self { layer, kernel_size, stride, dilation, groups }

@@ -29,7 +29,7 @@ macro_rules! convolution {
             /// The distance between taps.
             #[config(default = $ones)]
             pub dilation: $size,
-            /// The number of groups of channels that are convolved apart.
+            /// The number of groups of channels that are convolved separately.
             #[config(default = 1)]
             pub groups: usize,
             /// The zeros around the input. `Same` allows for the dilation.
@@ -38,7 +38,7 @@ macro_rules! convolution {
             /// Whether a bias, which starts at zero, is added.
             #[config(default = true)]
             pub bias: bool,
-            /// How the weight starts.
+            /// How the weight is initialised.
             #[config(default = "ComplexInitializer::Glorot")]
             pub initializer: ComplexInitializer,
         }

@@ -25,19 +25,19 @@ macro_rules! transposed_convolution {
             /// The distance between taps.
             #[config(default = $ones)]
             pub dilation: $size,
-            /// The number of groups of channels that are convolved apart.
+            /// The number of groups of channels that are convolved separately.
             #[config(default = 1)]
             pub groups: usize,
             /// The outputs cut from each end.
             #[config(default = $zeros)]
             pub padding: $size,
-            /// The outputs given back at the far end: less than the stride or the dilation.
+            /// Extra outputs at the far end. It must be less than the stride or the dilation.
             #[config(default = $zeros)]
             pub padding_out: $size,
             /// Whether a bias, which starts at zero, is added.
             #[config(default = true)]
             pub bias: bool,
-            /// How the weight starts.
+            /// How the weight is initialised.
             #[config(default = "ComplexInitializer::Glorot")]
             pub initializer: ComplexInitializer,
         }

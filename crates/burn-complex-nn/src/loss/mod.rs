@@ -28,7 +28,7 @@ use crate::precision::widened;
 use crate::storage::loaded_real;
 use crate::sums::total;
 
-/// `losses` must be at least f32.
+/// Applies `reduction` to `losses`, which must be f32 or f64.
 fn reduce<B: Backend, const D: usize>(losses: Tensor<B, D>, reduction: Reduction) -> Tensor<B, 1> {
     let count = match reduction {
         Reduction::Mean | Reduction::Auto => losses.shape().num_elements(),
@@ -53,7 +53,7 @@ fn expect_comparable<B: Backend, const D: usize, K: BasicOps<B>>(
     assert!(!target.contains(&0), "{loss}: the tensors are {target:?}; skip empty batches");
 }
 
-/// One loss for each sample of `[batch, ..]`, from a `formula` of two tensors that sums over the rest.
+/// One loss for each sample of `[batch, ..]`. The sums in `formula` run over all axes but the batch.
 fn of_each_sample<B: Backend, const D: usize>(
     loss: &'static str,
     tensors: [Tensor<B, D>; 2],

@@ -31,7 +31,7 @@ impl<B: Backend> ComplexLstm<B> {
             .map(|gate| [&gate.input_transform, &gate.hidden_transform])
     }
 
-    /// Whether the options and the shapes are still those that a configuration gives.
+    /// Whether the options and the shapes are as `ComplexLstmConfig::init` sets them, as the joint op needs.
     pub(super) fn is_plain(&self) -> bool {
         let first = &self.re.input_gate.input_transform;
         let [d_input, d_hidden] = first.weight.dims();
@@ -53,7 +53,7 @@ impl<B: Backend> ComplexLstm<B> {
             })
     }
 
-    /// For a [plain](Self::is_plain) layer, and an input that is not empty.
+    /// Runs both LSTMs as one op. The layer must be [plain](Self::is_plain), and the input not empty.
     pub(super) fn forward_jointly<L: Layout<B>>(
         &self,
         input: Tensor<B, 3, Complex<L>>,
@@ -105,7 +105,7 @@ fn real<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Values<B> {
     Storage::Real(tensor.into_primitive().tensor())
 }
 
-/// The four tensors along the two leading axes.
+/// Splits `[2, 2, ..]` along its two leading axes into four tensors.
 fn quarters<B: Backend, const D: usize>(all: Values<B>, dtype: DType) -> [Tensor<B, D>; 4] {
     exactly(unstack::<B>(all, 2)).map(|quarter| {
         Tensor::from_primitive(TensorPrimitive::Float(cast::<B>(quarter.into_first(), dtype)))

@@ -47,9 +47,9 @@ pub struct ComplexLstmConfig {
 #[derive(Module, Debug)]
 #[module(custom_display)]
 pub struct ComplexLstm<B: Backend> {
-    /// `R`.
+    /// The real LSTM `R`.
     pub re: Lstm<B>,
-    /// `I`.
+    /// The real LSTM `I`.
     pub im: Lstm<B>,
 }
 

@@ -29,8 +29,8 @@ pub struct ComplexBatchNormConfig {
 /// Batch normalisation that whitens each channel as a two-dimensional variable:
 /// `γ·(V + εI)^(−1/2)·(z − mean) + β`, where `V` is the covariance of the real and imaginary parts.
 ///
-/// On an autodiff backend it uses the statistics of the batch and updates the running ones, and
-/// otherwise it uses those. A new layer gives outputs with `E|z|² = 1`.
+/// On an autodiff backend it uses the statistics of the batch and updates the running statistics. Otherwise
+/// it uses the running statistics. A new layer gives outputs with `E|z|² = 1`.
 ///
 /// ```
 /// # use burn::{backend::{Autodiff, Flex}, prelude::*};

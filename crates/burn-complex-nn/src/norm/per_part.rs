@@ -28,8 +28,8 @@ pub struct PerPartBatchNormConfig {
 /// Batch normalisation of the real and of the imaginary parts, each on its own. It is cheaper than
 /// [`ComplexBatchNorm`](crate::ComplexBatchNorm), and leaves the parts correlated.
 ///
-/// On an autodiff backend it uses the statistics of the batch and updates the running ones, and
-/// otherwise it uses those. As in PyTorch, the running variance averages unbiased estimates.
+/// On an autodiff backend it uses the statistics of the batch and updates the running statistics. Otherwise
+/// it uses the running statistics. As in PyTorch, the running variance averages unbiased estimates.
 ///
 /// ```
 /// # use burn::{backend::{Autodiff, Flex}, prelude::*};
@@ -45,7 +45,7 @@ pub struct PerPartBatchNormConfig {
 pub struct PerPartBatchNorm<B: Backend> {
     /// The parameters and statistics of the real parts.
     pub re: BatchNorm<B>,
-    /// Those of the imaginary parts.
+    /// The parameters and statistics of the imaginary parts.
     pub im: BatchNorm<B>,
 }
 
@@ -113,7 +113,7 @@ impl<B: Backend> PerPartBatchNorm<B> {
     }
 }
 
-/// Joins each operand for the real parts with the next, which is for the imaginary ones.
+/// Pairs consecutive operands as the real and imaginary parts of γ, β, the mean and the variance.
 fn pairs<'t>(operands: &[Vec<Value<'t>>]) -> [Z<'t>; 4] {
     core::array::from_fn(|pair| Parts::new(operands[2 * pair][0], operands[2 * pair + 1][0]))
 }

@@ -20,13 +20,13 @@ pub(super) fn expect_config(layer: &str, features: (&str, usize), epsilon: f64, 
     );
 }
 
-/// The shape of one value for each channel of `[batch, channels, ..]`.
+/// For an input `[batch, channels, ..]`, the per-channel shape `[1, channels, 1, ..]`.
 pub(super) fn per_channel(layer: &str, dims: &[usize], channels: usize) -> Vec<usize> {
     expect_channels(layer, dims, "num_features", channels);
     along(dims.len(), 1, channels)
 }
 
-/// The shapes of one value for each feature of `[.., d_model]`, and of one for each vector.
+/// For an input `[.., d_model]`, the shapes `[1, .., 1, d_model]` (per feature) and `[.., 1]` (per vector).
 pub(super) fn per_feature_and_vector(
     layer: &str,
     dims: &[usize],
@@ -40,7 +40,7 @@ pub(super) fn per_feature_and_vector(
     [along(dims.len(), last, d_model), [&dims[..last], &[1]].concat()]
 }
 
-/// What makes the variance of a training batch unbiased.
+/// The factor `n / (n − 1)` that makes the variance of a training batch unbiased.
 pub(super) fn bessel_correction(layer: &str, dims: &[usize]) -> f64 {
     let count = dims[0] * dims[2..].iter().product::<usize>();
     assert!(
@@ -61,8 +61,8 @@ pub(super) struct Moments<'t> {
 }
 
 impl<'t> Moments<'t> {
-    /// They are taken about a first mean, so nothing cancels however large that is, and its rounding
-    /// is made good. They do not depend on it, which spares the backward pass a stage.
+    /// Subtracts a rough mean first, which avoids cancellation, and then corrects for its rounding error. The
+    /// results do not depend on the rough mean, so it is frozen, which saves the backward pass a stage.
     pub fn of(z: Z<'t>) -> Self {
         let rough = z.map(|part| part.mean().frozen());
         let near = z - rough;
@@ -94,8 +94,8 @@ pub(super) fn update<B: Backend, const D: usize>(
     running: &RunningState<Tensor<B, D>>,
     new: Values<B>,
 ) {
-    // Burn's `update` stays pending, where a store would miss it, and later takes a launch to apply.
-    // A clone shares the value, and has an id of its own.
+    // Burn's `update` is deferred: saving the module would miss it, and applying it later costs a launch.
+    // Loading into a clone sets the shared value at once, and changes only the clone's id.
     let new = loaded_real(new).cast(running.value().dtype());
     running.clone().load_record(Param::initialized(ParamId::from(0), new));
 }

@@ -57,7 +57,7 @@ pub(super) fn whiten<'t>(
 ) -> Z<'t> {
     let [w_rr, w_ri, w_ii] = inverse_root(covariance, z.re.scalar(epsilon));
     let [g_rr, g_ri, g_ii] = exactly(affine[0].clone());
-    // γ·W is formed first, so that the data meets one matrix only.
+    // γ·W is formed first, so that each value is multiplied by only one matrix.
     let part = |first: Value<'t>, second: Value<'t>| {
         z.re * (first * w_rr + second * w_ri) + z.im * (first * w_ri + second * w_ii)
     };
@@ -67,7 +67,7 @@ pub(super) fn whiten<'t>(
 /// `(V + εI)^(−1/2)` of a symmetric 2×2 matrix. With `s = √det`, it is the adjugate of `V + sI`
 /// over `s·√(trace + 2s)`.
 fn inverse_root<'t>([rr, ri, ii]: [Value<'t>; 3], epsilon: Value<'t>) -> [Value<'t>; 3] {
-    // At a trace of one, the determinant can neither overflow nor underflow.
+    // Scale to a trace of one, so that the determinant can neither overflow nor underflow.
     let scale = (rr + ii + epsilon.times(2.0)).frozen().recip();
     let [rr, ri, ii, epsilon] = [rr, ri, ii, epsilon].map(|entry| entry * scale);
 

@@ -6,8 +6,8 @@ use burn_complex::contract::floats::{divide_tensor, window};
 
 /// The mean of each window of `size` along `dim`, with zeros as padding.
 ///
-/// Each round doubles the span of the sums at every position, and a window takes one such sum for each
-/// bit of its size.
+/// Round `k` has, at each position, the sum of the next `2^k` values. A window adds up one such sum for each
+/// set bit of its size.
 pub(super) fn moving_means<B: Backend>(
     values: Tensor<B, 4>,
     dim: usize,

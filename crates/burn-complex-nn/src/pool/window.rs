@@ -1,4 +1,4 @@
-//! The window of a pooling layer. One axis runs as two with a single row.
+//! The window of a pooling layer. One-dimensional pooling runs as two-dimensional with a single row.
 
 use burn::prelude::*;
 use burn::tensor::module::{avg_pool2d, max_pool2d_with_indices};
@@ -19,7 +19,7 @@ pub(super) struct Window {
     pub padding: [usize; 2],
 }
 
-/// Burn keeps one running sum for each window, which is accurate enough for so many values.
+/// The largest window for which Burn's pooling, with its single running sum, is accurate enough.
 const LARGEST_RUN: usize = 256;
 
 type Images<B> = Tensor<B, 4, Complex>;
@@ -69,7 +69,7 @@ impl Window {
         self.on_images(input, |images| {
             let [batch, channels, rows, columns] = images.dims();
             let magnitude = images.clone().set_require_grad(false).detach().magnitude();
-            // Burn's comparison would pass over a NaN, which must reach the output.
+            // Burn's max pooling would skip a NaN, which must reach the output, so rank NaN above infinity.
             let largest = magnitude.dtype().finfo().map_or(f32::MAX.into(), |range| range.max);
             let magnitude =
                 (magnitude.clone().clamp_max(largest)).mask_fill(magnitude.is_nan(), f32::INFINITY);

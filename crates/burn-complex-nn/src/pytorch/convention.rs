@@ -1,9 +1,9 @@
-//! The ways of building a complex layer from two real ones, and the names that give each away.
+//! The ways of building a complex layer from two real ones, and the tensor names that identify each way.
 
 use burn_complex::io::SafetensorsFile;
 
-/// How a PyTorch model combines two real layers, `R` and `I`, over an input `x + i·y`. The same
-/// tensors mean another function under each.
+/// How a PyTorch model combines two real layers, `R` and `I`, over an input `x + i·y`. The same tensors
+/// compute a different function under each convention.
 ///
 /// ```no_run
 /// # use burn::backend::Flex;
@@ -59,16 +59,16 @@ const DCCRN_PROJECTION: Library = Library {
 /// The convolutions of both complexPyTorch and complextorch.
 const SHARED_PAIR: [&str; 2] = ["conv_r", "conv_i"];
 
-/// What a file's names say of a pair of layers.
+/// The convention that a file's tensor names imply for a pair of layers.
 pub(super) struct Evidence {
     pub convention: PartConvention,
     pub library: &'static str,
-    /// The name that shows it.
+    /// The tensor name that identifies the library.
     pub witness: String,
 }
 
 impl Evidence {
-    /// For the layers of the two tensors that `file` has under `names`.
+    /// The evidence for the pair of layers that own the two tensors `names` in `file`.
     pub fn of(file: &SafetensorsFile, names: [&str; 2]) -> Option<Self> {
         let pair = names.map(layer_of);
         if pair == SHARED_PAIR {
@@ -80,7 +80,7 @@ impl Evidence {
             .map(|library| library.shown_by(names[0]))
     }
 
-    /// Which of the two libraries that share a pair wrote the file, if only one left a mark.
+    /// Tells complexPyTorch from complextorch by the file's other layers, if they match exactly one.
     fn of_other_layers(file: &SafetensorsFile) -> Option<Self> {
         let names = file.names();
         let mark = |library: &Library, is_its_norm: &dyn Fn(&str) -> bool| {
@@ -103,7 +103,7 @@ impl Library {
     }
 }
 
-/// `conv_r`, of `encoder.conv_r.weight`.
+/// The layer in a tensor's name: `conv_r` for `encoder.conv_r.weight`.
 fn layer_of(name: &str) -> &str {
     name.rsplit('.').nth(1).unwrap_or_default()
 }

@@ -51,8 +51,8 @@ pub(super) fn gate(dict: &mut StateDict, slot: &Slot) -> Found {
     Ok(if *field == "weight" { transposed(own, slot.shape[0]) } else { own.into() })
 }
 
-/// The modules and fields that may hold a cell's tensor. An element of a list is either a PyTorch
-/// module of its own, or that layer of one with `num_layers`.
+/// The modules and fields that may hold a cell's tensor. Element `k` of a `Vec` is either its own PyTorch
+/// module, or layer `k` of one module with `num_layers`.
 fn places<'a>(
     cell: &'a [&'a str],
     stem: &str,

@@ -48,12 +48,12 @@ pub fn save_state_dict<B: Backend>(
         .save(path)
 }
 
-/// One of PyTorch's tensors, which may be several of ours.
+/// One PyTorch tensor, which may be joined from several of the module's tensors, its *pieces*.
 struct Entry {
-    /// Of each piece.
+    /// The shape of each piece.
     shape: Vec<usize>,
     dtype: DType,
-    /// Whether the pieces are its two parts. If not, they lie one above the other.
+    /// Whether the pieces are the real and imaginary parts. If not, they are concatenated along axis 0.
     is_complex: bool,
     pieces: BTreeMap<usize, Vec<f64>>,
 }
@@ -107,7 +107,7 @@ struct Collector {
     /// The field and the container of each module on the way to the current one.
     steps: Vec<(String, String)>,
     entries: BTreeMap<String, Entry>,
-    /// Holds the tensors that are no floats.
+    /// Holds the integer and boolean tensors.
     others: SafetensorsWriter,
 }
 

@@ -1,6 +1,6 @@
 //! Sets every tensor of a module, or none.
 //!
-//! `burn-store` cannot: it checks a tensor's stored shape against the shape in use, and the two
+//! `burn-store` cannot do this: it checks a tensor's stored shape against the shape in use, and the two
 //! differ for a `Linear` with `LinearLayout::Col`.
 
 use std::convert::identity;
@@ -35,14 +35,14 @@ impl Slot<'_> {
 pub(super) struct Values(IntoIter<TensorData>);
 
 impl Values {
-    /// Asks `find` for each tensor, and returns its distinct faults if it has any.
+    /// Calls `find` for each tensor. If any call fails, returns the distinct errors.
     pub fn gather<B: Backend>(
         module: &impl Module<B>,
         find: impl FnMut(&Slot) -> Found,
     ) -> Result<Self, Vec<String>> {
         let mut gather = Gather { find, steps: Vec::new(), data: Vec::new(), faults: Vec::new() };
-        // On a clone, so that lazy parameters stay lazy: a `Col` weight that Burn has initialised
-        // no longer says that it is trained.
+        // Map a clone, so that lazy parameters stay lazy: once Burn initialises a `Col` weight, it stops
+        // reporting `require_grad`.
         let clone = module.clone().map(&mut gather);
         // Clones share running statistics. This flushes their pending updates, which would
         // otherwise replace what is loaded.
@@ -54,7 +54,7 @@ impl Values {
         }
     }
 
-    /// Puts them into the module for which they were gathered.
+    /// Stores the values in the module for which they were gathered.
     pub fn store<B: Backend, M: Module<B>>(mut self, module: &mut M) {
         *module = module.clone().map(&mut self);
     }
@@ -117,7 +117,7 @@ impl<F: FnMut(&Slot) -> Found> Gather<F> {
             Ok(values) => {
                 self.data.push(stored(TensorData::new(values, shape).convert_dtype(dtype)));
             }
-            // The parts of a complex tensor, and the gates of a cell, share their faults.
+            // The parts of a complex tensor, and the gates of a cell, report the same error.
             Err(fault) if self.faults.contains(&fault) => {}
             Err(fault) => self.faults.push(fault),
         }

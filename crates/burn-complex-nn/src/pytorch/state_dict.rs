@@ -1,4 +1,4 @@
-//! Reads a file's tensors by their new names, whole or from pairs of real layers.
+//! Reads a file's tensors by their renamed names. A complex one may be stored as a pair of real layers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use super::convention::{Evidence, PartConvention};
 
 const PARTS: [&str; 2] = ["re", "im"];
 
-/// The pair that needs no naming.
+/// The pair `re` and `im`, which is recognised without a call to `parts`.
 static OWN_PAIR: LazyLock<Pair> = LazyLock::new(|| Pair {
     names: PARTS.map(String::from),
     convention: PartConvention::FourProducts,
@@ -49,7 +49,7 @@ impl<'a> StateDict<'a> {
         self.names.keys().filter(is_unused).collect()
     }
 
-    /// The name of a field. If its module is one part of a complex layer, that may have another name.
+    /// The full name of a field. A trailing `re` or `im` in `module` becomes the file's name for that layer.
     pub fn name(&self, module: &[&str], field: &str) -> String {
         let renamed = module.split_last().and_then(|(part, layer)| {
             let part = PARTS.iter().position(|name| name == part)?;

@@ -3,12 +3,12 @@
 use super::array::transposed;
 use super::state_dict::{Found, StateDict};
 
-/// Whose names a norm has in the file.
+/// Which library's naming a norm follows in the file.
 enum Names {
     Ours,
-    /// One table for each of ours, in which a symmetric matrix is `(rr, ii, ri)`.
+    /// One tensor for each of this crate's, but a symmetric matrix is ordered `(rr, ii, ri)`.
     ComplexPyTorch,
-    /// One vector for each column of our tables.
+    /// One vector for each column of this crate's tensors.
     Dccrn,
 }
 
@@ -65,7 +65,7 @@ fn reordered(rows: Found) -> Found {
 }
 
 fn columns(dict: &mut StateDict, norm: &[&str], fields: &[&str], features: usize) -> Found {
-    // All are read before any fault is returned, so that none is reported as left over.
+    // Read every field before returning an error, so that none is also reported as unused.
     let columns: Vec<_> = fields.iter().map(|field| dict.real(norm, field, &[features])).collect();
     Ok(transposed(&columns.into_iter().collect::<Result<Vec<_>, _>>()?.concat(), features))
 }

@@ -28,7 +28,7 @@ pub struct LruConfig {
     /// The inner radius of the ring on which the eigenvalues start.
     #[config(default = 0.9)]
     pub r_min: f64,
-    /// Its outer radius. A state of radius `r` remembers about `1 / (1 − r)` steps.
+    /// The outer radius of the ring. A state of radius `r` remembers about `1 / (1 − r)` steps.
     #[config(default = 0.999)]
     pub r_max: f64,
     /// The largest angle that an eigenvalue starts with. Long sequences do better with a small one.
@@ -78,7 +78,7 @@ impl LruConfig {
             max_phase > 0.0 && max_phase.is_finite(),
             "{LAYER}: max_phase must be positive and finite, got {max_phase}"
         );
-        // Neither end of a range has a logarithm.
+        // Stay clear of 0 and 1, where the logarithms below are infinite.
         let least = f64::from(f32::EPSILON);
         let powers =
             uniform::<B>(d_state, [r_min * r_min, r_max * r_max], device).clamp(least, 1.0 - least);
@@ -134,7 +134,7 @@ impl<B: Backend> Lru<B> {
         )
     }
 
-    /// [`Self::forward`] for one step of `[batch, d_model]`, as a stream delivers it.
+    /// [`Self::forward`] for one step of `[batch, d_model]`, for streaming.
     pub fn step(
         &self,
         input: Tensor<B, 2>,

@@ -30,12 +30,12 @@ fn parameter<B: Backend, const D: usize>(value: Tensor<B, D>) -> Param<Tensor<B,
     Param::from_tensor(value.cast(dtype).detach())
 }
 
-/// In at least f32: half precision cannot tell a slow decay from none.
+/// The parameter in at least f32, since half precision would round a slow decay to none.
 fn widened<B: Backend, const D: usize>(parameter: &Param<Tensor<B, D>>) -> Tensor<B, D> {
     parameter.val().cast(working_dtype(parameter.dtype()))
 }
 
-/// Panics unless the input has the features of `skip`, and any state is `expected`.
+/// Panics unless the input has as many features as `skip`, and any state has the shape `expected`.
 fn expect_fits<B: Backend, const D: usize>(
     layer: &str,
     input: &Tensor<B, 3>,

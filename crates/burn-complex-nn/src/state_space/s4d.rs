@@ -27,16 +27,16 @@ pub struct S4dConfig {
     pub d_model: usize,
     /// The number of complex states of each feature. With their conjugates, they are the paper's `N`.
     pub modes: usize,
-    /// The shortest time step that a feature starts with.
+    /// The smallest initial time step `dt`.
     #[config(default = 0.001)]
     pub dt_min: f64,
-    /// The longest. A feature remembers about `2 / dt` steps.
+    /// The largest initial time step. A feature remembers about `2 / dt` steps.
     #[config(default = 0.1)]
     pub dt_max: f64,
 }
 
-/// The diagonal state-space layer of Gu and others (2022). Each feature drives modes of its own,
-/// `h′ = A·h + x`, which are sampled every `dt` with the input held, and gives `2·Re(C·h) + D·x`.
+/// The diagonal state-space layer of Gu and others (2022). Each feature drives its own modes, `h′ = A·h + x`,
+/// discretised by zero-order hold with step `dt`, and outputs `2·Re(C·h) + D·x`.
 ///
 /// `A` starts as S4D-Lin has it, at `−½ + iπn`. Features do not mix, so follow it with an activation and
 /// a linear layer. It holds every state of every step: `8·batch·steps·d_model·modes` bytes in f32.
@@ -108,7 +108,7 @@ impl<B: Backend> S4d<B> {
             widened(&self.frequency),
         );
         let exponents = poles.clone().mul_real(widened(&self.log_dt).exp().unsqueeze_dim(1));
-        // What a held input adds to a mode in one step is moved to the output, so the input stays real.
+        // The zero-order-hold factor `(exp(A·dt) − 1) / A` is folded into `C`, so that the input stays real.
         let weight = self.output.value() * exponents.clone().expm1() / poles;
         let [gate, weight] = [exponents.exp(), weight].map(|z| stored(z.unsqueeze::<4>()));
 
@@ -132,7 +132,7 @@ impl<B: Backend> S4d<B> {
         (output, loaded::<B, 4, Split>(states).narrow(1, steps - 1, 1).reshape(state_dims))
     }
 
-    /// [`Self::forward`] for one step of `[batch, d_model]`, as a stream delivers it.
+    /// [`Self::forward`] for one step of `[batch, d_model]`, for streaming.
     pub fn step(
         &self,
         input: Tensor<B, 2>,

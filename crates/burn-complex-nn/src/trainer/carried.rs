@@ -1,7 +1,7 @@
 //! The parameters, running statistics and moments, as the state of a recorded function.
 //!
 //! Adam counts each parameter's steps on the host. Parameters that have always stepped together form a
-//! *cohort*, and there is usually one. A recording knows the cohorts, and their counts enter it as tensors.
+//! *cohort*; there is usually one. A recording fixes the cohorts, and takes their Adam factors as inputs.
 
 use core::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,7 +28,7 @@ pub(super) struct Carried<B: AutodiffBackend> {
     replayer: Replayer<Inner<B>>,
     /// The steps that each cohort has taken.
     times: Vec<usize>,
-    /// Of Adam's factors.
+    /// The device and the dtype of Adam's factors.
     device: B::Device,
     dtype: DType,
 }
@@ -45,7 +45,7 @@ impl<B: AutodiffBackend> Carried<B> {
         self.replayer.status()
     }
 
-    /// Gives the model and its optimiser their present tensors.
+    /// Puts the current tensors back into the model and its optimiser.
     pub fn fill<M: AutodiffModule<B>>(&self, model: M, adam: &mut FusedAdam<M, B>) -> M {
         model.map(&mut Put::new(self.replayer.state(), &self.times, adam))
     }
@@ -94,10 +94,10 @@ fn is_carried<B: Backend, const D: usize>(tensor: &Tensor<B, D>) -> bool {
     !matches!(tensor.dtype(), DType::QFloat(_))
 }
 
-/// Lists each tensor of a model once. After one that is trained come its cohort and its moments.
+/// Flattens a model into `parts`. A trained parameter appears once, with its moments and its cohort.
 struct Take<'a, M: AutodiffModule<B>, B: AutodiffBackend, K> {
     adam: &'a mut FusedAdam<M, B>,
-    /// From a parameter and its steps to what it shares with its cohort.
+    /// Maps a parameter and its step count to a key. Parameters with equal keys form a cohort.
     key_of: &'a dyn Fn(ParamId, usize) -> K,
     keys: Vec<K>,
     parts: Parts<Inner<B>>,
@@ -111,7 +111,7 @@ impl<'a, M: AutodiffModule<B>, B: AutodiffBackend, K: PartialEq> Take<'a, M, B, 
         adam: &'a mut FusedAdam<M, B>,
         key_of: &'a dyn Fn(ParamId, usize) -> K,
     ) -> Self {
-        // This applies any update that one of Burn's running states has put off.
+        // This applies any pending update of Burn's running states.
         drop(model.clone().into_record());
         let (keys, parts, seen) = Default::default();
         let mut take = Self { adam, key_of, keys, parts, seen, dtype: DType::F32 };
@@ -192,7 +192,7 @@ impl<M: AutodiffModule<B>, B: AutodiffBackend> ModuleMapper<B> for Put<'_, M, B>
 
 /// A clone with running statistics of its own. Burn's clones share theirs.
 pub(super) fn independent<B: AutodiffBackend, M: AutodiffModule<B>>(model: &M) -> M {
-    /// The trip through `valid` forgets how each parameter is saved, such as transposed.
+    /// Restores each parameter's save and load mapping (such as a transpose), which `valid` drops.
     struct Savers(std::collections::VecDeque<Box<dyn Any>>);
 
     impl<B: Backend> ModuleVisitor<B> for Savers {

@@ -40,7 +40,7 @@ const MODEL_IS_LOST: &str = "Trainer: an earlier step panicked, and the model wa
 /// assert_eq!(trainer.into_model().weight.dims(), [2, 2]);
 /// ```
 pub struct Trainer<B: AutodiffBackend, M, O, I> {
-    /// While their tensors are carried, these two are only a frame for them.
+    /// While `carried` holds the current tensors, `model` and `optimizer` give only the structure.
     model: Option<M>,
     optimizer: O,
     carried: Option<Carried<B>>,
@@ -83,8 +83,8 @@ where
     O: Optimizer<M, B> + 'static,
     I: Tensors<B>,
 {
-    /// `loss` does not run in a replay, so whatever changes between steps belongs in the batch. If a value
-    /// that it captures changes at each step, no step is replayed.
+    /// A new trainer. A replay does not call `loss`, so pass anything that changes between steps in the
+    /// batch. If a value that `loss` captures changes at every step, no step is replayed.
     pub fn new(
         model: M,
         optimizer: O,
@@ -106,7 +106,7 @@ where
     /// Trains on one batch, and gives its loss without waiting for the device. No gradient reaches the batch.
     ///
     /// # Panics
-    /// If a later recording shows that a captured value has changed, so that stale steps have run.
+    /// If a later recording shows that replays used a stale copy of a value that the loss captures.
     pub fn step(&mut self, rate: LearningRate, batch: I) -> Tensor<B::InnerBackend, 1> {
         let (batch, objective) = (batch.parts().inner(), &self.objective);
         let reason = match fused::<B, M>(&mut self.optimizer) {
@@ -147,30 +147,30 @@ where
         (model, optimizer)
     }
 
-    /// Ends the recordings, which are of this model and these settings alone.
+    /// Drops the recordings, which suit only this model and these settings, and moves the tensors back.
     fn unpack(&mut self) {
         if let Some((carried, adam)) = self.carried.take().zip(fused(&mut self.optimizer)) {
             self.model = self.model.take().map(|model| carried.fill(model, adam));
         }
     }
 
-    /// The model as it is now, for validation or a checkpoint. Later steps leave it as it is.
+    /// A snapshot of the model, for validation or a checkpoint. Later steps do not change it.
     pub fn model(&self) -> M {
         self.snapshot().0
     }
 
-    /// The optimiser's state as it is now. Later steps leave it as it is.
+    /// A snapshot of the optimiser's state. Later steps do not change it.
     pub fn optimizer_record(&self) -> O::Record {
         self.snapshot().1.to_record()
     }
 
-    /// Goes on with another model, or the same one changed. The next few steps are recorded again.
+    /// Continues with another model, or a changed one. The next few steps are recorded again.
     pub fn set_model(&mut self, model: M) {
         self.unpack();
         self.model = Some(tied(model));
     }
 
-    /// Goes on with another state of the optimiser. The next few steps are recorded again.
+    /// Continues with another optimiser state. The next few steps are recorded again.
     pub fn load_optimizer_record(&mut self, record: O::Record) {
         self.unpack();
         self.optimizer = self.optimizer.clone().load_record(record);

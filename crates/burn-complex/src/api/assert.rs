@@ -1,4 +1,4 @@
-//! An assertion for tests, since Burn's `assert_approx_eq` holds each part to its own size.
+//! An assertion for tests. Burn's `assert_approx_eq` scales the tolerance by each part, not by the magnitude.
 
 use burn::tensor::Tensor;
 use burn_backend::Backend;

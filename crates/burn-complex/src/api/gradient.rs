@@ -22,7 +22,7 @@ pub trait ComplexAutodiffExt<B: AutodiffBackend>: Sealed {
     /// The same kind of tensor on the inner backend.
     type Gradient;
 
-    /// The gradient, or `None` if this is no leaf or the loss does not depend on it.
+    /// The gradient, or `None` if this is not a leaf or the loss does not depend on it.
     fn grad(&self, grads: &B::Gradients) -> Option<Self::Gradient>;
 
     /// As [`Self::grad`], and removes the gradient from `grads`.
@@ -38,7 +38,7 @@ fn storage<B: burn_backend::Backend, const D: usize, L: Layout<B>>(
     L::Backend::into_storage(z.clone().into_primitive())
 }
 
-/// Joins the gradients of the stored tensors; a part that the loss never used has a zero one.
+/// Joins the gradients of the stored tensors. A part that the loss never used gets a zero gradient.
 fn join<B, const D: usize, L>(
     z: &Tensor<B, D, Complex<L>>,
     find: impl FnMut(&FloatTensor<B>) -> Option<FloatTensor<B::InnerBackend>>,

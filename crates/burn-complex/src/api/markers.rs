@@ -9,9 +9,9 @@ pub struct Split;
 
 /// One float tensor in which each real part is followed by its imaginary part.
 ///
-/// This is how NumPy and PyTorch store complex numbers. Each element-wise op is a single pass, so
-/// it is the faster layout on backends without Fusion. The pairs take one more axis, which limits
-/// these tensors to rank 5 on NdArray.
+/// This is how NumPy and PyTorch store complex numbers. Each element-wise op is a single kernel, so it is the
+/// faster layout on backends without Fusion. The pairs take one more axis, which limits these tensors to rank
+/// 5 on NdArray.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Interleaved;
 

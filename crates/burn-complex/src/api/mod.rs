@@ -1,4 +1,4 @@
-//! What users call: arguments in, one op out.
+//! The public API: each function checks its arguments and runs ops.
 
 pub mod backend;
 #[cfg(feature = "io")]

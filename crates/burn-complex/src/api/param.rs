@@ -43,7 +43,7 @@ impl<B: Backend, const D: usize> ComplexParam<B, D> {
         Tensor::from_parts(self.re.val(), self.im.val())
     }
 
-    /// [`Self::val`] in the default layout, for where nothing else names one.
+    /// [`Self::val`] in the default layout, for use where the layout cannot be inferred.
     ///
     /// ```
     /// # use burn::{backend::Flex, prelude::*};

@@ -1,4 +1,4 @@
-//! Tensors as the ops take and return them.
+//! Conversions between tensors and the [`Values`] that ops take and return.
 
 use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::Backend;

@@ -1,7 +1,7 @@
 //! Puts an op into Burn's graph, where a node has one output and a fixed number of parents.
 //!
-//! The op's backward pass is one node, the hub. If there are several float tensors among its
-//! outputs, each is a child of the hub, and leaves its gradient in a slot for the hub to find.
+//! The op's backward pass is one node, the *hub*. If the outputs hold several float tensors, each gets a
+//! child node of the hub, which leaves its gradient in a shared slot for the hub to read.
 
 use alloc::{sync::Arc, vec, vec::Vec};
 
@@ -17,7 +17,7 @@ use super::floats::zeros;
 use super::{Form, InterleavedOps, Kept, Limits, Op, Path, Saved, Values, route};
 use crate::plan::storage::Storage;
 
-/// Enough for two split operands and a bias. More parents are reached through a [`Link`].
+/// Parents per node: enough for two split operands and a bias. Any more are attached through a [`Link`].
 const PARENTS: usize = 6;
 
 type Slots<B> = Arc<Mutex<Vec<Option<FloatTensor<B>>>>>;
@@ -43,7 +43,7 @@ fn record<B: InterleavedOps, C: CheckpointStrategy, O: Op>(
     op: &O,
     inputs: Vec<Values<Autodiff<B, C>>>,
 ) -> Vec<Values<Autodiff<B, C>>> {
-    // A backward pass that reads what it cannot differentiate must not be differentiated in turn.
+    // The backward pass may read a non-differentiable output, so it is not safe for a second derivative.
     let is_opaque = || {
         let forms: Vec<_> = inputs.iter().map(Form::of).collect();
         (0..op.outputs(&forms).len()).any(|output| !op.is_differentiable(output))
@@ -60,7 +60,7 @@ fn record<B: InterleavedOps, C: CheckpointStrategy, O: Op>(
     let wanted: Vec<_> = (inputs.iter())
         .map(|input| input.as_ref().into_vec().iter().any(|part| part.is_tracked()))
         .collect();
-    // Burn frees the graph behind a node once no tensor holds it, so the inputs' counts are held.
+    // Burn frees a node's graph once no tensor refers to it, so hold the inputs' reference counts.
     let (inputs, _counts): (Vec<_>, Vec<_>) = (inputs.into_iter())
         .map(|input| {
             let counts = input.as_ref().map(|part| part.rc.clone());
@@ -80,7 +80,7 @@ fn record<B: InterleavedOps, C: CheckpointStrategy, O: Op>(
     let outputs = B::run(op, inputs);
     tensors.extend(keep(&outputs, Kept::Output));
 
-    // The value of a link, or of a hub with children, is never read.
+    // `first` is only a placeholder value for links and for a hub with children, which are never read.
     let live: Vec<_> = (0..outputs.len()).filter(|&at| op.is_differentiable(at)).collect();
     let Some(first) = live.first().map(|&at| outputs[at].first().clone()) else {
         return outputs.into_iter().map(|output| output.map(untracked)).collect();
@@ -165,7 +165,7 @@ impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
     }
 }
 
-/// One float tensor among the outputs.
+/// The node of one float tensor among the outputs. It stores its gradient in the hub's slot `index`.
 #[derive(Debug)]
 struct Part<B: Backend> {
     index: usize,
@@ -180,7 +180,7 @@ impl<B: Backend> Backward<B, 1> for Part<B> {
     }
 }
 
-/// Stands for several parents of a hub, so that their steps come after the hub's.
+/// A no-op node that groups several parents of a hub, so that their backward steps run after the hub's.
 #[derive(Debug)]
 struct Link;
 

@@ -19,8 +19,8 @@ pub enum Path {
     CubeCl,
 }
 
-/// Says at compile time that a backend runs this crate's ops, which lets it hold
-/// [`Interleaved`](crate::Interleaved) tensors.
+/// Marks a backend that can run this crate's ops, and so can hold [`Interleaved`](crate::Interleaved)
+/// tensors.
 ///
 /// The backends that this crate has features for implement it. For any other, an empty `impl` gives
 /// the portable bodies.
@@ -36,7 +36,7 @@ pub trait InterleavedOps: Backend {
     #[doc(hidden)]
     const PATH: Path = Path::Portable;
 
-    /// Where a route leads. Everything else calls [`run`](super::run).
+    /// The function that a route points to. Other code must call [`run`](super::run) instead.
     #[doc(hidden)]
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
         op.portable::<Self>(inputs)
@@ -48,18 +48,18 @@ pub trait InterleavedOps: Backend {
         route::add::<Self, O>();
     }
 
-    /// What a CubeCL device offers to kernels of this dtype.
+    /// The limits of a CubeCL device for kernels of this dtype.
     #[doc(hidden)]
     fn limits(_device: &Device<Self>, _dtype: DType) -> Option<Limits> {
         None
     }
 
-    /// Hands the device any launches that are being held back.
+    /// Sends any queued launches to the device.
     #[doc(hidden)]
     fn start_queued(_device: &Device<Self>) {}
 }
 
-// The buffers of these backends are out of reach, so they keep the portable bodies.
+// These backends do not expose their buffers, so they use the portable bodies.
 
 #[cfg(feature = "candle")]
 #[allow(deprecated)]

@@ -29,7 +29,7 @@ fn parts<T>(inputs: &[Storage<T>]) -> impl Iterator<Item = &T> {
     })
 }
 
-/// The forms of the outputs.
+/// Checks the inputs of `op`, and returns the forms of its outputs.
 ///
 /// # Panics
 /// Unless `inputs` are as [`Op`] describes them, and `op` accepts them.
@@ -58,13 +58,13 @@ pub(super) fn admit<B: Backend>(op: &impl Op, inputs: &[Values<B>]) -> Vec<Form>
     op.outputs(&forms)
 }
 
-/// The size of a tensor, or `usize::MAX` if that is less.
+/// The size of a tensor in bytes, saturating at `usize::MAX`.
 fn byte_len(shape: &[usize], value_bytes: usize) -> usize {
     shape.iter().fold(value_bytes, |bytes, &len| bytes.saturating_mul(len))
 }
 
-/// Panics if a tensor has no size at all, or on a CPU if the system will not grant so much memory. A
-/// failed allocation would abort the process.
+/// Panics if the tensor's size in bytes overflows or, on a CPU, if the system refuses to allocate it. A
+/// failed allocation would abort the process instead.
 pub fn expect_room(path: Path, op: &str, shape: &[usize], format: Format, dtype: DType) {
     const ALWAYS_TRIED: usize = 1 << 28;
     let bytes = byte_len(shape, dtype.size() * if format == Format::Real { 1 } else { 2 });

@@ -1,4 +1,4 @@
-//! Runs an op's CubeCL body, and what such bodies share.
+//! Runs an op's CubeCL body, and provides the helpers that CubeCL bodies share.
 
 use alloc::vec::Vec;
 
@@ -40,7 +40,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> Interleave
             return op.portable::<Self>(inputs);
         }
         let body = |inputs: Vec<CubeValues<R>>| {
-            // SAFETY: the inputs were admitted, and have since only been widened.
+            // SAFETY: `admit` checked the inputs, and at most a cast to f32 has changed them since.
             let Some(outputs) = (unsafe { op.cube(&inputs) }) else {
                 return op.portable::<Self>(inputs);
             };
@@ -80,19 +80,19 @@ pub fn has_one_layout<R: CubeRuntime>(values: &CubeValues<R>) -> bool {
     }
 }
 
-/// Packs the tensor, unless it [has one layout](has_one_layout).
+/// Makes the tensor contiguous, unless it [has one layout](has_one_layout).
 pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
     if has_one_layout(&values) { values } else { values.map(into_contiguous) }
 }
 
-/// Packs the tensor, unless it lies as Burn allocates one: in order, with any padding after each row.
+/// Makes the tensor contiguous, unless it is already row-major with optional row padding, like Burn's own.
 pub(crate) fn in_row_order<R: CubeRuntime>(mut tensor: CubeTensor<R>) -> CubeTensor<R> {
     let (shape, strides) = (tensor.meta.shape(), tensor.meta.strides());
     let last = shape.rank() - 1;
     if is_contiguous_pitched(shape, strides) && (last == 0 || strides[last - 1] >= shape[last]) {
         return tensor;
     }
-    // A tensor can be packed and still have odd strides along axes of length 1.
+    // A contiguous tensor can still have arbitrary strides along axes of length 1, so reset them.
     tensor = into_contiguous(tensor);
     let shape = tensor.meta.shape().clone();
     CubeTensor::new_contiguous(tensor.client, tensor.device, shape, tensor.handle, tensor.dtype)
@@ -105,7 +105,7 @@ pub(super) fn expect_outputs_fit(op: &impl Op, outputs: &[Form], dtype: DType, l
     }
 }
 
-/// A packed tensor on the device of `like`. Burn's own allocation pads each row on CUDA.
+/// A contiguous tensor on the device of `like`. Burn's own allocation pads each row on CUDA.
 ///
 /// # Panics
 /// If the device cannot bind a buffer of that size.

@@ -16,8 +16,8 @@ pub fn wider(a: DType, b: DType) -> DType {
     }
 }
 
-/// Whether `device` has tensors of `dtype`. The faults with f64 show through Router, Dispatch and
-/// backends that no feature of ours names, and there only the name tells what lies beneath.
+/// Whether `device` supports `dtype`. For f64 this goes by the backend's name, the only way to see which
+/// backend is behind Router, Dispatch or one that this crate has no feature for.
 pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
     match dtype {
         DType::F32 => true,
@@ -25,7 +25,7 @@ pub fn has_dtype<B: Backend>(device: &Device<B>, dtype: DType) -> bool {
         DType::F64 if ["fusion", "wgpu"].iter().any(|name| B::name(device).contains(name)) => false,
         // Router and Remote read every float back as their default element.
         DType::F64 if B::name(device).contains("router") => B::FloatElem::dtype() == dtype,
-        // CUDA computes in f64 without saying so.
+        // CUDA supports f64, but does not report it.
         DType::F64 if B::name(device).contains("cuda") => true,
         _ => dtype.is_float() && !B::dtype_usage(device, dtype).is_empty(),
     }
@@ -52,7 +52,7 @@ pub fn cast<B: Backend>(tensor: FloatTensor<B>, dtype: DType) -> FloatTensor<B> 
     }
 }
 
-/// The dtype in which values of `dtype` are worked on: half precision overflows too early.
+/// The dtype to compute in for values of `dtype`: at least f32, since half precision overflows too early.
 pub fn working_dtype(dtype: DType) -> DType {
     wider(dtype, DType::F32)
 }

@@ -1,4 +1,4 @@
-//! Float primitives: the ops that portable bodies share, and the numbers that formulas compute with.
+//! Float tensor helpers for portable bodies, and the [`Arithmetic`] that runs formulas as tensor ops.
 
 use alloc::vec::Vec;
 use core::ops::{Add, Div, Mul, Neg, Range, Sub};
@@ -18,7 +18,7 @@ pub fn zeros<B: Backend>(shape: Shape, device: &Device<B>, dtype: DType) -> Floa
     }
 }
 
-/// A tensor that is not empty, filled on the device. Under Autodiff, `float_full` fills on the host.
+/// Fills a non-empty tensor on the device. Under Autodiff, Burn's `float_full` would fill it on the host.
 pub fn full<B: Backend>(
     shape: Shape,
     value: f64,
@@ -42,7 +42,7 @@ pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<
     if old.num_elements() == 0 {
         return zeros::<B>(shape, &B::float_device(&tensor), tensor.dtype());
     }
-    // The backward pass of removing axes adds them.
+    // Removing axes is at risk too, since its backward pass adds them.
     let fewer = if shape.rank() < old.rank() { &shape } else { &old };
     let is_at_risk = shape.rank() != old.rank() && fewer.rank() > 1 && fewer.contains(&1);
     let tensor = match is_at_risk {
@@ -54,8 +54,8 @@ pub fn reshape<B: Backend>(tensor: FloatTensor<B>, shape: Shape) -> FloatTensor<
 
 /// Joins tensors along `dim`.
 ///
-/// Burn's Autodiff lets go of the pieces before it records their join, and a backward pass on another
-/// thread may then free their graph. So they are held until it returns.
+/// Burn's Autodiff drops the pieces before it records the join, so a backward pass on another thread could
+/// free their graph. The clone keeps them alive until `float_cat` returns.
 pub fn cat<B: Backend>(pieces: Vec<FloatTensor<B>>, dim: usize) -> FloatTensor<B> {
     B::float_cat(pieces.clone(), dim)
 }
@@ -97,7 +97,7 @@ pub fn window_of<B: Backend>(values: Values<B>, dim: usize, range: Range<usize>)
     values.map(|part| window::<B>(part, dim, range.start as isize..range.end as isize))
 }
 
-/// [`cat`] of each part, of pieces that have one format.
+/// [`cat`] of each part. The pieces must have the same format.
 pub fn cat_of<B: Backend>(pieces: Vec<Values<B>>, dim: usize) -> Values<B> {
     let format = pieces[0].format();
     let mut pieces: Vec<_> = pieces.into_iter().map(|piece| piece.into_vec().into_iter()).collect();
@@ -112,7 +112,7 @@ pub fn reshape_of<B: Backend>(values: Values<B>, shape: impl Into<Shape>) -> Val
     values.map(|part| if part.shape() == shape { part } else { reshape::<B>(part, shape.clone()) })
 }
 
-/// Divides by a number. Burn's own backward pass rounds that to f32, whatever the tensor's dtype.
+/// Divides by a scalar. Burn's own backward pass would round the divisor to f32, even for an f64 tensor.
 pub fn divide<B: Backend>(tensor: FloatTensor<B>, divisor: f64) -> FloatTensor<B> {
     let (device, dtype) = (B::float_device(&tensor), tensor.dtype());
     if dtype != DType::F64 || !B::ad_enabled(&device) {

@@ -1,4 +1,4 @@
-//! Under Fusion, an op of ours is one custom op that runs on the inner backend.
+//! Under Burn's Fusion, each op is queued as one custom op that runs on the inner backend.
 
 use alloc::vec::Vec;
 use core::cell::Cell;
@@ -55,7 +55,7 @@ impl<B: FusionBackend + InterleavedOps, O: Op> Operation<B::FusionRuntime> for Q
     }
 }
 
-/// Whether one of `inputs` has been made since this thread last asked. Tensors are numbered in order.
+/// Whether any of `inputs` was created since this thread's previous call, judging by the rising tensor ids.
 fn continues_expression<B: FusionBackend>(inputs: &[Values<Fusion<B>>]) -> bool {
     std::thread_local!(static LAST_ASKED: Cell<Option<TensorId>> = const { Cell::new(None) });
     let last = LAST_ASKED.replace(Some(inputs[0].first().client.create_empty_handle()));
@@ -68,17 +68,17 @@ fn queue<B: FusionBackend + InterleavedOps, O: Op>(
 ) -> Vec<Values<Fusion<B>>> {
     let forms = admit::<Fusion<B>>(op, &inputs);
     let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
-    // Later, a refusal would be raised on Fusion's own thread.
+    // Check here: once the op is queued, the panic would be on Fusion's own thread.
     let limits = B::limits(client.device(), DType::F32);
     if let Some(limits) = limits {
         expect_outputs_fit(op, &forms, dtype, limits.buffer_bytes);
     }
-    // Twice as large, since the host takes longer over a chain than over a launch.
+    // The size threshold is doubled, since a chain of float ops takes more host time than one launch.
     let is_long = || is_large(forms.iter().map(|form| form.shape.num_elements() / 2));
     let joins = op.is_worth_joining(limits.is_some_and(|limits| limits.is_shader)) && is_long();
     if joins && !continues_expression::<B>(&inputs) {
-        // Given several independent chains at once, Fusion searches among them for longer than they take
-        // to run. This has it launch what it holds, and does not wait for the device.
+        // With several independent chains queued, Fusion's search takes longer than running them. So make it
+        // launch its queue before a new chain starts. This does not wait for the device.
         let device = client.device().clone();
         client.sync(move || B::start_queued(&device));
     }

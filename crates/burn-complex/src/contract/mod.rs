@@ -35,7 +35,7 @@ pub use route::with_portable_bodies;
 pub use route::{limits, run};
 pub use storage::zero_storage;
 
-/// What an `impl Op` names.
+/// The imports that an `impl Op` needs.
 pub mod prelude {
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub use super::cpu::{CpuBackend, CpuFloat};
@@ -44,8 +44,8 @@ pub mod prelude {
     pub use {super::cube::CubeValues, burn_cubecl::CubeRuntime};
 }
 
-/// CubeCL and Fusion each hold work back until 32 tasks have gathered, which leaves the device idle
-/// meanwhile. Work on tensors of these sizes, in floats, is worth starting at once.
+/// Whether tensors of these lengths, in floats, are enough work to start at once. Otherwise CubeCL and Fusion
+/// each wait until 32 tasks are queued, and the device idles meanwhile.
 #[cfg(feature = "cubecl")]
 fn is_large(lens: impl Iterator<Item = usize>) -> bool {
     lens.fold(0, usize::saturating_add) >= 1 << 22

@@ -1,4 +1,4 @@
-//! An op is plain data with bodies.
+//! The [`Op`] trait: an op is plain data with several *bodies*, or implementations (portable, CubeCL, CPU).
 
 use alloc::vec::Vec;
 use core::fmt::Debug;
@@ -16,12 +16,12 @@ pub type Values<B> = Storage<FloatTensor<B>>;
 /// The gradient of each input that needs one, in that input's form.
 pub type Gradients<B> = Vec<Option<Values<B>>>;
 
-/// What is known of a tensor without its values.
+/// The format and the shape of a tensor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Form {
     /// How it is stored.
     pub format: Format,
-    /// In values, with no axis of pairs.
+    /// The logical shape, without the interleaved format's trailing axis of pairs.
     pub shape: Shape,
 }
 
@@ -46,10 +46,10 @@ pub enum Kept {
     Output(usize),
 }
 
-/// What a backward pass knows of its forward pass.
+/// What the forward pass saves for the backward pass.
 #[derive(Debug)]
 pub struct Saved<B: Backend> {
-    /// Of each input.
+    /// The form of each input.
     pub forms: Vec<Form>,
     /// Whether each input needs a gradient.
     pub wanted: Vec<bool>,
@@ -71,33 +71,33 @@ impl<B: Backend> Saved<B> {
     }
 }
 
-/// An op that unlisted backends can reach. This crate's ops get it from the list that
-/// [`register`](crate::backend::register) goes through, so none can be left out of that. Another crate
-/// must call [`InterleavedOps::register`](super::InterleavedOps::register) for its own.
+/// Marks an op that can be registered for unlisted backends. This crate's ops implement it through the list
+/// that [`register`](crate::backend::register) reads, so none can be left out. Another crate must call
+/// [`InterleavedOps::register`](super::InterleavedOps::register) for its own ops.
 pub trait Registered {}
 
 /// An operation on any number of tensors, whose arguments have been checked. Its inputs are on one
 /// device and of one dtype, which is that of its outputs, and none is empty.
 pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
-    /// For messages and profiles.
+    /// The name shown in messages and profiles.
     fn name(&self) -> &'static str;
 
     /// Whether it can run on such inputs. Native bodies rely on this to stay inside their buffers.
     fn accepts(&self, inputs: &[Form]) -> bool;
 
-    /// What it returns for such inputs.
+    /// The forms of the outputs, for inputs of these forms.
     fn outputs(&self, inputs: &[Form]) -> Vec<Form>;
 
-    /// The definition, in float ops. It runs anywhere, and is the oracle for the other bodies.
+    /// The definition in Burn's float ops. It runs anywhere, and the other bodies are tested against it.
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>>;
 
-    /// If not, the portable body runs in the inputs' own dtype, and Fusion can join its float ops with
-    /// others.
+    /// Whether it has a CubeCL or CPU body. If not, the portable body runs in the inputs' own dtype, and
+    /// Fusion can fuse its float ops with others.
     fn has_kernels(&self) -> bool {
         true
     }
 
-    /// Whether, on large tensors, Fusion had better join its portable body with neighbouring float ops.
+    /// Whether, on large tensors, it is faster to let Fusion fuse the portable body with neighbouring ops.
     fn is_worth_joining(&self, _is_shader: bool) -> bool {
         false
     }
@@ -112,12 +112,12 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         false
     }
 
-    /// If not, Autodiff differentiates the portable body.
+    /// Whether it implements [`Self::backward`]. If not, Autodiff differentiates the portable body.
     fn has_backward(&self) -> bool {
         true
     }
 
-    /// If not, the output is outside the autodiff graph, and the backward pass gets no gradient for it.
+    /// Whether this output joins the autodiff graph. If not, the backward pass gets no gradient for it.
     fn is_differentiable(&self, _output: usize) -> bool {
         true
     }
@@ -132,7 +132,7 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
-    /// Kernels for f32 and f64. `None` leaves the case to the portable body.
+    /// The CubeCL body. `None` falls back to the portable body.
     ///
     /// # Safety
     /// The inputs must be as this trait describes them, [accepted](Self::accepts), and of f32 or f64 unless
@@ -142,7 +142,7 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         None
     }
 
-    /// Slice code for inputs of `F`. `None` leaves the case to the portable body.
+    /// The CPU body, for inputs of `F`. `None` falls back to the portable body.
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, _inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         None

@@ -1,7 +1,7 @@
-//! The route from `B: Backend` to an op's native bodies.
+//! Finds an op's native bodies from a plain `B: Backend`. The function pointers to them are a *route*.
 //!
-//! The backends that the enabled features know are listed here. An entry is `B`'s if it takes the
-//! same float primitive, which `Any` tells with no `unsafe` and no registration.
+//! The backends of the enabled features are listed here. An entry matches `B` if it has the same float
+//! primitive and device types, which an `Any` downcast checks without `unsafe` or registration.
 
 use alloc::vec::Vec;
 use core::any::Any;
@@ -33,10 +33,10 @@ fn downcast<B: Backend, O: Op>(route: &dyn Any) -> Option<RouteOf<B, O>> {
     Some(Route { path, run, limits })
 }
 
-/// Returns the route of a listed backend, or of its Autodiff, if it is `B`'s.
+/// Makes the caller return the route of a listed backend, or of its Autodiff, if that matches `B`.
 ///
-/// Types cannot be compared at compile time, but their sizes can. That leaves nearly every entry
-/// out of a program, which would otherwise compile each op for each listed backend.
+/// Types cannot be compared at compile time, but their sizes can. Comparing sizes first drops nearly every
+/// entry from the binary, which would otherwise hold each op for each listed backend.
 #[allow(unused_macros, reason = "the features may list no backend")]
 macro_rules! try_listed {
     (@one $listed:ty) => {
@@ -121,12 +121,12 @@ pub(super) fn add<B: InterleavedOps, O: Op>() {
     }
 }
 
-/// What `device` offers to kernels of this dtype, if `B` runs ops `O` as CubeCL kernels.
+/// The limits of `device` for kernels of this dtype, if `B` runs the op `O` as CubeCL kernels.
 pub fn limits<B: Backend, O: Op>(device: &Device<B>, dtype: DType) -> Option<Limits> {
     find::<B, O>().and_then(|route| (route.limits)(device, dtype))
 }
 
-/// Whether `B` runs shaders, with or without a route.
+/// Whether `B` runs on wgpu, and so compiles to shaders. It needs no route.
 pub(crate) fn runs_shaders<B: Backend>(device: &Device<B>) -> bool {
     B::name(device).contains("wgpu")
 }
@@ -142,7 +142,7 @@ pub fn run<B: Backend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> 
 #[cfg(feature = "std")]
 std::thread_local!(static IS_PORTABLE: core::cell::Cell<bool> = const { core::cell::Cell::new(false) });
 
-/// Runs `test` as if no backend had a route, which gives tests their oracle.
+/// Runs `test` with only the portable bodies on this thread, which gives tests their reference results.
 #[cfg(feature = "std")]
 pub fn with_portable_bodies<T>(test: impl FnOnce() -> T) -> T {
     let before = IS_PORTABLE.replace(true);

@@ -18,8 +18,8 @@ impl Format {
     }
 }
 
-/// Zeros on the device of `like`. Backends disagree on empty tensors, so this is also the result of
-/// every op that has no elements.
+/// Zeros on the device of `like`. Backends disagree on empty tensors, so ops also use this for any empty
+/// result.
 pub fn zero_storage<B: Backend>(
     format: Format,
     shape: Shape,
@@ -45,7 +45,7 @@ impl<T: TensorMetadata> TensorMetadata for Storage<T> {
 }
 
 impl<T: TensorMetadata> Storage<T> {
-    /// Real or split values, conjugated if `conjugate`.
+    /// Converts interleaved values to split, leaving other formats alone, and conjugates if `conjugate`.
     pub(crate) fn into_unpaired<B: Backend<FloatTensorPrimitive = T>>(
         self,
         conjugate: bool,

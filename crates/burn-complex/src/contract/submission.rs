@@ -1,7 +1,7 @@
 //! Starts large work on wgpu early.
 //!
-//! wgpu's server records 32 launches before it submits any, and the GPU waits meanwhile. A submission
-//! also interrupts a GPU that is busy, so only the first few ops after a pause are worth one of their own.
+//! wgpu's server records 32 launches before it submits any, and the GPU idles meanwhile. But a submission
+//! also interrupts a busy GPU, so only the first few ops after a pause trigger an early one.
 
 use core::cell::Cell;
 use core::time::Duration;
@@ -20,7 +20,7 @@ struct Burst {
 }
 
 impl Burst {
-    /// After so long, the GPU may have run out of work.
+    /// A gap after which the GPU may have run out of work.
     const PAUSE: Duration = Duration::from_millis(1);
 
     fn after(before: Option<Self>, now: Instant) -> Self {
@@ -28,13 +28,13 @@ impl Burst {
         Self { latest: now, ops: before.map_or(1, |burst| burst.ops.saturating_add(1)) }
     }
 
-    /// Each submission keeps the GPU busy while the host records the next, which is longer.
+    /// The intervals grow: each submission keeps the GPU busy while the host records the next, longer batch.
     fn submits(self) -> bool {
         matches!(self.ops, 1 | 4 | 16)
     }
 }
 
-/// For each large op, with one of its tensors, once it has launched its kernels.
+/// Call this after each large op has launched its kernels, with any of the op's tensors.
 pub(super) fn submit_if_due<R: CubeRuntime>(tensor: &CubeTensor<R>) {
     std::thread_local!(static BURST: Cell<Option<Burst>> = const { Cell::new(None) });
     if !R::name(&tensor.client).starts_with("wgpu") {
@@ -44,8 +44,8 @@ pub(super) fn submit_if_due<R: CubeRuntime>(tensor: &CubeTensor<R>) {
     BURST.set(Some(burst));
     if burst.submits() {
         let (binding, stream) = (tensor.handle.clone().binding(), StreamId::current());
-        // Asking for a buffer submits all that the stream holds. `flush` would also take the stream's errors, which
-        // belong to the next read or sync.
+        // `get_resource` submits everything that the stream has queued. `flush` would too, but it also takes
+        // the stream's errors, which the next read or sync must report.
         DeviceHandle::<R::Server>::new(tensor.device.id())
             .submit(move |server| drop(server.get_resource(binding, stream)));
     }

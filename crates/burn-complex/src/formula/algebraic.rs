@@ -8,13 +8,13 @@ use core::f64::consts::{FRAC_PI_2, PI};
 use super::real_functions::{atan_unit, clamp, is_sign_negative, negate_where};
 use super::{Arithmetic, Comparison, Parts};
 
-/// The absolute values of the two parts, in order.
+/// The absolute values of the two parts, sorted by size.
 pub(super) struct Sides<R: Arithmetic> {
     pub long: R,
     pub short: R,
     /// `short / long`: zero at the origin, and one when both are infinite.
     pub ratio: R,
-    /// Where the imaginary part is the longer.
+    /// Where the imaginary part is the larger.
     pub steep: R::Mask,
 }
 
@@ -56,7 +56,7 @@ impl<R: Arithmetic> Parts<R> {
         z.map(|part| part / divisor.clone())
     }
 
-    /// Brings infinite parts down to where the sum of their sizes still fits.
+    /// Clamps each part to a quarter of the largest float, so that `|re| + |im|` is finite.
     pub(super) fn without_infinities(self) -> Self {
         self.map(|part| {
             let bound = part.largest() / 4.0;
@@ -86,7 +86,7 @@ impl<R: Arithmetic> Parts<R> {
         numerator.map(|part| part / denominator.clone())
     }
 
-    /// `1 / z`, but zero at the origin, where PyTorch gives `angle` and `sgn` no slope.
+    /// `1 / z`, but zero at the origin, where PyTorch gives `angle` and `sgn` a zero gradient.
     pub(super) fn recip_or_zero(self) -> Self {
         let pole = self.is_zero();
         self.recip().map(|part| part.fill(&pole, 0.0))

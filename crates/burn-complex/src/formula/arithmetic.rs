@@ -6,7 +6,7 @@ use core::ops::{Add, Div, Mul, Neg, Sub};
 pub enum RealFunction {
     Abs,
     Floor,
-    /// Exact, for a whole number whose power of two is a normal float.
+    /// `2^x`, exact for an integer `x` if the result is a normal float.
     PowerOfTwo,
     Sqrt,
     Exp,

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-/// A linear map whose outputs each weigh a short stretch of the input. After its last row it starts
-/// again, `advance` inputs later.
+/// A banded linear map: each output is a weighted sum of a few consecutive inputs. The rows repeat
+/// periodically, shifted by `advance` inputs each time.
 #[derive(Debug)]
 pub struct Bands {
     pub rows: Vec<Band>,
     pub advance: usize,
-    /// No two banks have the same, so it can stand for the weights in a cache.
+    /// Unique to this bank, so that a cache can use it as the key for the weights.
     pub id: usize,
     transposed: OnceLock<Arc<Self>>,
 }

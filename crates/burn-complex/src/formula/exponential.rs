@@ -16,21 +16,21 @@ fn decay_and_tanh<R: Arithmetic>(x: R) -> (R, R) {
     (decay.clone(), tanh(x, decay))
 }
 
-/// That of a real, which is finite at any size.
+/// `tanh` of a real, finite however large `x` is.
 pub(crate) fn real_tanh<R: Arithmetic>(x: R) -> R {
     decay_and_tanh(x).1
 }
 
 impl<R: Arithmetic> Parts<R> {
     pub fn exp(self) -> Self {
-        // Only a modulus of exactly zero hides an angle that is not finite.
+        // A non-finite angle is ignored only when the real part is −∞, where the modulus is exactly zero.
         let vanishes = self.re.below(-self.re.largest());
         let root = self.re.times(0.5).exp();
         let Parts { re: cos, im: sin } = Self::unit(self.im.fill(&vanishes, 0.0));
         Self::new(cos * root.clone() * root.clone(), grow(sin, &root, &root))
     }
 
-    /// Near zero a series stands in, since shading languages promise little for a small sine either.
+    /// Uses a series near zero, since shading languages do not guarantee an accurate `sin` of small angles.
     pub fn expm1(self) -> Self {
         let near_zero = (self.re.clone().abs() + self.im.clone().abs()).below(0.5);
         let term = |rest: Self, degree: u8| {

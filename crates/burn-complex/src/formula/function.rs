@@ -147,14 +147,14 @@ impl Function {
         matches!(self, RealPart | ImagPart | Join | Conj | Neg | Add | Sub)
     }
 
-    /// Whether the formula scales and selects. Differentiating it step by step would then be
-    /// wrong at its seams, so it has a `slope` instead.
+    /// Whether the formula selects between cases or rescales. Differentiating it step by step would be wrong
+    /// where the cases meet, so it has an explicit `slope` instead.
     pub fn is_piecewise(self) -> bool {
         use Function::*;
         matches!(self, Magnitude | Angle | Sign | Div | DivReal | Pow | Analytic(_))
     }
 
-    /// Whether the formula takes so few steps that a chain of float ops is no burden on the host.
+    /// Whether the formula is short enough to run as a chain of float ops with little host overhead.
     pub fn is_short(self) -> bool {
         use Function::*;
         matches!(

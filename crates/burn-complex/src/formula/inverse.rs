@@ -19,7 +19,7 @@ impl<R: Arithmetic> Parts<R> {
         (z.clone().plus(-1.0).sqrt(), z.plus(1.0).sqrt())
     }
 
-    /// `asinh(x)`, made infinite again where `self` is.
+    /// `asinh(x)`, made infinite wherever `self` is, which undoes the clamping of `without_infinities`.
     fn unbounded_asinh(self, x: R) -> R {
         let long = self.sides().long;
         let infinite = long.above(long.largest());

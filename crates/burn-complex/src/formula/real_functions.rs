@@ -1,7 +1,7 @@
 //! Real functions that backends lack, or compute too coarsely.
 //!
-//! In f32, shading languages promise little for `log1p`, `tanh` and `atan`, so short series stand
-//! in. They have no f64 form of these, which leaves f64 to backends with a proper math library.
+//! Shading languages guarantee little accuracy for `log1p`, `tanh` and `atan`, so f32 uses short series. They
+//! have no f64 versions, so f64 needs a backend with a full maths library and calls that.
 
 use core::f64::consts::{FRAC_PI_4, LN_2, SQRT_2};
 
@@ -66,7 +66,7 @@ pub(super) fn asinh<R: Arithmetic>(x: R) -> R {
     negate_where(moderate.replace(&huge, x.log().plus(LN_2)), &negative)
 }
 
-/// The sign bit, which Burn does not expose: `1 / x` shows it for a zero.
+/// The sign bit, which Burn does not expose. For a zero, the sign of `1 / x` gives it.
 pub(super) fn is_sign_negative<R: Arithmetic>(x: &R) -> R::Mask {
     (x.clone().recip() + x.clone()).below(0.0)
 }

@@ -8,7 +8,7 @@ use super::real_functions::clamp;
 use super::{Arithmetic, Parts, RealFunction};
 
 impl Value<'_> {
-    /// The base-two logarithm of a size. It is always finite, and zero for a zero or a NaN.
+    /// The base-two logarithm of a non-negative value. It is always finite, and zero for a zero or a NaN.
     pub fn bits(self) -> Self {
         let size = self.frozen();
         size.constant(0.0)
@@ -26,7 +26,7 @@ impl<'t> Parts<Value<'t>> {
         self.re.abs() + self.im.abs()
     }
 
-    /// The two factors that make two to a whole `exponent`, which alone may be no float.
+    /// Two factors of `2^exponent`, for an integer `exponent`. The power itself may not fit in a float.
     pub(crate) fn halves_of(exponent: Value<'t>) -> [Value<'t>; 2] {
         let largest = if exponent.is_double() { f64::MAX_EXP } else { f32::MAX_EXP } - 2;
         let exponent = clamp(exponent.frozen(), f64::from(2 * largest));
@@ -34,22 +34,22 @@ impl<'t> Parts<Value<'t>> {
         [half, exponent - half].map(Value::power_of_two)
     }
 
-    /// This times two to a whole `exponent`. It saturates at zero and at infinity.
+    /// `self·2^exponent`, for an integer `exponent`. It saturates at zero and at infinity.
     pub fn shifted(self, exponent: Value<'t>) -> Self {
         Self::halves_of(exponent).into_iter().fold(self, Self::scale)
     }
 
-    /// A power of two that brings the terms of a sum to where their squares can be summed, and its
-    /// inverse, which is about `least` or more.
+    /// `[down, up]`: a power of two that scales the terms of a sum so that their squares can be summed in
+    /// range, and its inverse, which is at least about `least`.
     pub fn range_factors(self, least: f64) -> [Value<'t>; 2] {
-        // No further, so that a gradient times either stays in range too.
+        // The factors are bounded, so that a gradient times either factor stays in range too.
         let bound: f64 = num_traits::Float::powi(2.0, if self.re.is_double() { 640 } else { 80 });
         let total = self.size().sum().frozen().at_least(self.re.constant(least.max(1.0 / bound)));
         let exponent = clamp(total, bound).bits().floor();
         [-exponent, exponent].map(Value::power_of_two)
     }
 
-    /// `√(weight·Σ|z|²)`, which overflows and underflows only if it must. Its slope at zero is zero.
+    /// `√(weight·Σ|z|²)`, which leaves the float range only if the result does. Its gradient at 0 is 0.
     pub fn norm(self, weight: f64) -> Value<'t> {
         let [down, up] = self.range_factors(0.0);
         let scaled = self.scale(down);

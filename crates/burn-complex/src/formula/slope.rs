@@ -36,7 +36,7 @@ impl<R: Arithmetic> Slope<R> {
 }
 
 impl<R: Arithmetic> Parts<R> {
-    /// Not finite wherever `z` is not, as in PyTorch. Shader compilers would drop a term of `0·z`.
+    /// Makes `self` non-finite wherever `z` is, as in PyTorch. Shader compilers would optimise away `+ 0·z`.
     fn spoiled_by(self, z: Self) -> Self {
         let size = z.re.abs().times(0.25) + z.im.abs().times(0.25);
         let is_finite = size.below(size.largest());
@@ -102,7 +102,7 @@ impl Function {
                 slope.map(|part| part.fill(&constant, 0.0)).spoiled_by(argument(1))
             }
             (Self::Pow, _) => {
-                // As in PyTorch, a power of zero has a slope only at real exponents from zero up.
+                // As in PyTorch, `0^w` has a finite derivative in `w` only for real `w ≥ 0`.
                 let Parts { re, im } = argument(1);
                 let is_plain = (re.clone().abs() - re + im.abs()).is_zero();
                 let log = argument(0).log().replace(&is_plain, argument(0).log_or_zero());

@@ -1,6 +1,6 @@
 //! The memory that Flex's native ops keep between calls.
 
-/// Frees the memory of dropped results, of which ops on Flex keep up to 256 MiB for later ones.
+/// Frees the buffers of dropped results. Ops on Flex keep up to 256 MiB of them for reuse.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

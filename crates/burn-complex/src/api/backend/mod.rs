@@ -41,7 +41,7 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     /// A complex tensor.
     type ComplexTensorPrimitive: TensorMetadata + 'static;
 
-    /// The form of storage that this layout keeps.
+    /// The storage format of this layout.
     const FORMAT: Format;
 
     /// The float tensors that hold `tensor`, in [`Self::FORMAT`]. Costs nothing.

@@ -1,4 +1,4 @@
-//! Which bodies a backend runs, and how one that is not listed gets the native ones.
+//! Which bodies a backend runs, and how an unlisted backend gets the native ones.
 
 use burn_backend::Backend;
 

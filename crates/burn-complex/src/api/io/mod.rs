@@ -25,12 +25,12 @@ use crate::contract::dtype::has_dtype;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum FileError {
-    /// The operating system refused.
+    /// The operating system reported an error.
     #[error("{}: {source}", path.display())]
     Io {
         /// The file.
         path: PathBuf,
-        /// The refusal.
+        /// The underlying error.
         source: std::io::Error,
     },
     /// The file is not in its format, or holds less than its header claims.
@@ -41,7 +41,7 @@ pub enum FileError {
         /// What is wrong with it.
         reason: String,
     },
-    /// The file is sound, but a tensor is missing or has a rank or dtype that does not fit.
+    /// The file is valid, but a tensor is missing or has the wrong rank or dtype.
     #[error("{}: {reason}", path.display())]
     Mismatch {
         /// The file.
@@ -72,8 +72,8 @@ enum Numbers {
     Complex,
 }
 
-/// Refuses a shape whose strides would overflow. The size of the file does not rule one out, since
-/// an axis of length zero leaves the others free.
+/// Refuses a shape whose strides would overflow. Checking the file's size is not enough: with one axis of
+/// length zero, the others can have any length.
 fn check_shape(shape: &[usize], path: &Path, what: &str) -> Result<(), FileError> {
     let widest = size_of::<ComplexElem<f64>>();
     let span = shape.iter().try_fold(widest, |span, &len| span.checked_mul(len.max(1)));

@@ -47,8 +47,8 @@ impl NpzReader {
         Ok(Self { path: path.into(), archive })
     }
 
-    /// The names of all the arrays, complex or not, in order. NumPy calls unnamed ones `arr_0`,
-    /// `arr_1` and so on.
+    /// The sorted names of all the arrays, complex or not. NumPy calls unnamed ones `arr_0`, `arr_1` and so
+    /// on.
     pub fn names(&self) -> Vec<String> {
         let arrays = self.archive.file_names().filter_map(|name| name.strip_suffix(".npy"));
         let mut names: Vec<_> = arrays.map(String::from).collect();

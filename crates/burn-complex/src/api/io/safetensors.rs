@@ -44,7 +44,7 @@ impl SafetensorsFile {
         Ok(Self { path: path.into(), data_start: bytes.len() - data_len, bytes, metadata })
     }
 
-    /// In the order of their data.
+    /// The tensors' names, in the order of their data in the file.
     pub fn names(&self) -> Vec<String> {
         self.metadata.offset_keys()
     }
@@ -55,7 +55,7 @@ impl SafetensorsFile {
         Some((info, &self.bytes[self.data_start..][info.data_offsets.0..info.data_offsets.1]))
     }
 
-    /// The error of a sound file that does not hold what was asked for.
+    /// The error for a valid file that does not hold what was asked for.
     pub fn mismatch(&self, reason: String) -> FileError {
         FileError::mismatch(&self.path, reason)
     }
@@ -95,12 +95,12 @@ impl SafetensorsReader {
         SafetensorsFile::open(path.as_ref()).map(Self)
     }
 
-    /// The names of the complex tensors, in order.
+    /// The sorted names of the complex tensors.
     pub fn names(&self) -> Vec<String> {
         self.names_of(Numbers::Complex)
     }
 
-    /// The names of the tensors of real floats, in order.
+    /// The sorted names of the tensors of real floats.
     pub fn real_names(&self) -> Vec<String> {
         self.names_of(Numbers::Real)
     }
@@ -154,7 +154,7 @@ impl SafetensorsReader {
     }
 }
 
-/// `None` unless `stored` holds such numbers.
+/// The float dtype to read `stored` as, or `None` if it is not the kind of `numbers` asked for.
 fn dtype_of_floats(stored: Dtype, numbers: Numbers) -> Option<DType> {
     match numbers {
         Numbers::Complex => (stored == Dtype::C64).then_some(DType::F32),
@@ -210,7 +210,7 @@ impl SafetensorsWriter {
         self.with_entry(name, (Dtype::C64, shape.into(), bytes))
     }
 
-    /// Adds real values of any dtype. Those that are no floats are written as `I64`.
+    /// Adds real values of any dtype. Integers and booleans are written as `I64`.
     #[doc(hidden)]
     pub fn with_data(self, name: &str, data: TensorData) -> Self {
         let (dtype, data) = match FLOATS.iter().find(|float| float.1 == data.dtype) {

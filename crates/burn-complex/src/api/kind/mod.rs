@@ -36,8 +36,8 @@ pub struct Complex<L = Split>(PhantomData<L>);
 impl<B: Backend, L: Layout<B>> TensorKind<B> for Complex<L> {
     type Primitive = Primitive<L::Backend>;
 
-    /// Burn picks a new tensor's dtype by this name, and hands any name but "Float" or "Int" the
-    /// bool dtype.
+    /// Burn picks a new tensor's dtype by this name, and uses the bool dtype for any name but "Float" or
+    /// "Int".
     fn name() -> &'static str {
         "Float"
     }

@@ -1,4 +1,4 @@
-//! Einstein's summation, as products of two operands at a time.
+//! Einstein summation, as products of two operands at a time.
 
 use alloc::{vec, vec::Vec};
 use core::marker::PhantomData;
@@ -132,7 +132,7 @@ impl<B: Backend> Term<B> {
         })
     }
 
-    /// With one axis for each group of labels.
+    /// Permutes and reshapes the values so that each group of labels is one axis.
     fn grouped<const N: usize>(self, groups: [&[Label]; N]) -> Values<B> {
         let places = groups.map(|group| {
             let place = |label: &Label| self.axes.iter().position(|axis| axis.0 == *label);

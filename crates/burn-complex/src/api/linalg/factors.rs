@@ -8,8 +8,8 @@ use crate::ops::linalg::{self as ops, Cholesky, Exponential, Matrix, call};
 use crate::plan::linalg::Spectrum;
 use crate::{Complex, ComplexTensorExt, Layout, contract};
 
-/// The lower triangular `L` with `L·Lᴴ = A`, for a positive definite `a`. Only its lower triangle is
-/// read, and its gradient is shared between both, as in PyTorch.
+/// The lower triangular `L` with `L·Lᴴ = A`, for a positive definite `a`. Only the lower triangle of `a` is
+/// read, but its gradient is shared between both triangles, as in PyTorch.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -34,12 +34,12 @@ pub fn cholesky_checked<B: Backend, const D: usize, L: Layout<B>>(
     with_failures(cholesky(a))
 }
 
-/// The eigenvalues of a Hermitian `a` as a rising row, and its eigenvectors as columns. Only its lower
-/// triangle is read, and its gradient is Hermitian.
+/// The eigenvalues of a Hermitian `a` as a row in ascending order, and its eigenvectors as columns. Only the
+/// lower triangle of `a` is read, and its gradient is Hermitian.
 ///
-/// A vector's phase is arbitrary, and so is the basis of a repeated value; a loss must depend on neither.
-/// At values that rounding cannot tell apart, the gradient is right where the vectors' and the values'
-/// gradients determine it, and NaN elsewhere.
+/// An eigenvector's phase is arbitrary, and so is the basis of a repeated eigenvalue; a loss must depend on
+/// neither. For eigenvalues that are equal to within rounding, the gradient is correct where the gradients of
+/// the vectors and the values determine it, and NaN elsewhere.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -84,8 +84,8 @@ pub fn eigvalsh<B: Backend, const D: usize, L: Layout<B>>(
 pub type Svd<B, const D: usize, L> =
     (Tensor<B, D, Complex<L>>, Tensor<B, D>, Tensor<B, D, Complex<L>>);
 
-/// The reduced singular value decomposition: PyTorch's `full_matrices=False`. The values are a falling
-/// row, and what [`eigh`] says of vectors and gradients holds here too.
+/// The reduced singular value decomposition: PyTorch's `full_matrices=False`. The values are a row in
+/// descending order. The notes on vectors and gradients under [`eigh`] apply here too.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -104,7 +104,7 @@ pub fn svd<B: Backend, const D: usize, L: Layout<B>>(a: Tensor<B, D, Complex<L>>
     (u.complex(), values.real(), vh.complex())
 }
 
-/// Unitary matrices that start with the orthonormal columns of `q`.
+/// Extends the orthonormal columns of `q` to a square unitary matrix.
 fn completed<B: Backend, const D: usize, L: Layout<B>>(
     name: &'static str,
     q: Tensor<B, D, Complex<L>>,
@@ -119,8 +119,8 @@ fn completed<B: Backend, const D: usize, L: Layout<B>>(
     whole.complex()
 }
 
-/// [`svd`] with square `U` and `Vᴴ`. The vectors that it adds are one basis of many, and a loss must not
-/// depend on which.
+/// [`svd`] with square `U` and `Vᴴ`. The added vectors are an arbitrary basis, and a loss must not depend on
+/// the choice.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -167,7 +167,7 @@ pub fn qr<B: Backend, const D: usize, L: Layout<B>>(
     (q.complex(), r.complex())
 }
 
-/// [`qr`] with a square `Q`: PyTorch's `mode="complete"`. Unlike there, it has a gradient.
+/// [`qr`] with a square `Q`: PyTorch's `mode="complete"`. Unlike PyTorch's, it has a gradient.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

@@ -4,8 +4,8 @@
 //! Matrices lie along the last two axes, and leading axes broadcast. Results keep their operand's rank,
 //! as Burn's reductions do: a number for each matrix is `[.., 1, 1]`, and eigenvalues are a row.
 //!
-//! Nothing here waits for the device. A matrix that is singular, or indefinite where it must not be,
-//! puts NaN or infinity into its own result alone, and the `_checked` functions tell which did.
+//! Nothing here waits for the device. A singular matrix, or an indefinite one where that is not allowed, puts
+//! NaN or infinity into its own result only. The `_checked` functions report which matrices failed.
 //!
 //! ```
 //! use burn::{backend::Flex, prelude::*};

@@ -44,7 +44,7 @@ fn of_any<B: Backend>(name: &str, values: Values<B>, order: f64, dims: &[usize])
 /// ```
 ///
 /// # Panics
-/// If an axis is out of range or repeated, there is none, or the order is NaN.
+/// If `dims` is empty, an axis is out of range or repeated, or the order is NaN.
 pub fn vector_norm<B: Backend, const D: usize, L: Layout<B>>(
     z: Tensor<B, D, Complex<L>>,
     order: impl Into<Norm>,
@@ -71,11 +71,11 @@ pub enum MatrixNorm {
     MinSingularValue,
     /// `1`: the largest sum of a column's magnitudes.
     MaxColumnSum,
-    /// `-1`: the smallest such sum.
+    /// `-1`: the smallest sum of a column's magnitudes.
     MinColumnSum,
     /// `inf`: the largest sum of a row's magnitudes.
     MaxRowSum,
-    /// `-inf`: the smallest such sum.
+    /// `-inf`: the smallest sum of a row's magnitudes.
     MinRowSum,
 }
 

@@ -20,12 +20,12 @@ pub(super) struct Call<B: Backend> {
     inputs: Vec<Values<B>>,
     /// The leading axes of the results.
     batch: Vec<usize>,
-    /// Of the results.
+    /// The dtype of the results.
     dtype: DType,
 }
 
 impl<B: Backend> Call<B> {
-    /// Of a matrix, and any right-hand sides.
+    /// Checks a batch of matrices, optionally followed by right-hand sides.
     pub fn new<const D: usize, L: Layout<B>>(
         name: &'static str,
         tensors: impl IntoIterator<Item = Tensor<B, D, Complex<L>>>,
@@ -61,7 +61,7 @@ impl<B: Backend> Call<B> {
         *self.inputs[input].shape().last_chunk().expect("a matrix has two axes")
     }
 
-    /// The precision of the first operand, and that in which it is worked on.
+    /// The machine epsilons of the first operand's dtype and of the working dtype.
     pub fn epsilons(&self) -> [f64; 2] {
         [self.inputs[0].dtype(), working_dtype(self.dtype)]
             .map(|dtype| dtype.finfo().expect("a complex tensor is made of floats").epsilon)
@@ -109,7 +109,7 @@ impl<B: Backend> Call<B> {
     }
 }
 
-/// A result on its way to a tensor.
+/// A result, to be converted to a real or a complex tensor.
 pub(super) struct Outcome<B: Backend>(Values<B>);
 
 impl<B: Backend> Outcome<B> {

@@ -1,4 +1,4 @@
-//! The trace and Kronecker's product.
+//! The trace and the Kronecker product.
 
 use alloc::{vec, vec::Vec};
 
@@ -27,7 +27,7 @@ pub fn trace<B: Backend, const D: usize, L: Layout<B>>(
     trace.complex()
 }
 
-/// Kronecker's product along every axis, as `torch.kron`: a block of `b` for each value of `a`.
+/// The Kronecker product along every axis, as `torch.kron`: a block of `b` for each value of `a`.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

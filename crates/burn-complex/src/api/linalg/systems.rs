@@ -100,7 +100,7 @@ pub fn inv_checked<B: Backend, const D: usize, L: Layout<B>>(
     with_failures(inv(a))
 }
 
-/// That of a matrix with no rows is one, where the other results of such matrices are zeros.
+/// The determinant of a 0×0 matrix is one, but `Call::run` returns zeros for empty operands.
 fn or_one<B: Backend, const D: usize, L: Layout<B>>(
     determinant: Tensor<B, D, Complex<L>>,
     n: usize,
@@ -108,7 +108,7 @@ fn or_one<B: Backend, const D: usize, L: Layout<B>>(
     if n == 0 { determinant.ones_like() } else { determinant }
 }
 
-/// The determinant, as `[.., 1, 1]`. Its gradient is made of the cofactors, even where it is zero.
+/// The determinant, as `[.., 1, 1]`. Its gradient comes from the cofactors, even for a singular matrix.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -125,8 +125,8 @@ pub fn det<B: Backend, const D: usize, L: Layout<B>>(
     or_one(determinant.complex(), n)
 }
 
-/// The determinant's direction and the logarithm of its magnitude, which stay in range where it does
-/// not. For a singular matrix they are zero and −∞.
+/// The determinant's sign `det / |det|` and the logarithm of its magnitude, which stay in range when the
+/// determinant does not. For a singular matrix they are zero and −∞.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -146,7 +146,7 @@ pub fn slogdet<B: Backend, const D: usize, L: Layout<B>>(
     (or_one(sign.complex(), n), logarithm.real())
 }
 
-/// `rtol`, or else the share of the largest singular value that rounding can account for.
+/// `rtol`, or by default the fraction of the largest singular value that rounding can account for.
 fn cutoff<B: Backend>(name: &str, rtol: Option<f64>, checked: &Call<B>) -> f64 {
     let rtol = rtol.unwrap_or_else(|| default_cutoff(checked.size(0), checked.epsilons()));
     assert!(
@@ -158,8 +158,8 @@ fn cutoff<B: Backend>(name: &str, rtol: Option<f64>, checked: &Call<B>) -> f64 {
 
 /// The pseudoinverse. Singular values up to `rtol` times the largest count as zero.
 ///
-/// By default, `rtol` is ε times the longer side, as in PyTorch, but no more than the larger of 64·ε and
-/// 8·ε times the shorter side: more rows do not make a fit worse. For f16 and bf16 it is their own ε.
+/// By default, `rtol` is ε times the longer side, as in PyTorch, but capped at ε·max(64, 8·shorter side), so
+/// that more rows do not make a fit worse. For f16 and bf16 it is the ε of that dtype.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

@@ -1,7 +1,7 @@
 //! Moves between complex tensors and `TensorData`.
 //!
-//! Complex `TensorData` has the tensor's shape and the dtype of its parts, with two floats for each
-//! element. Burn's own conversions would halve it, so they only ever see it as a flat list.
+//! Complex `TensorData` has the tensor's shape and the dtype of its parts, with two floats for each element.
+//! Burn's own conversions would drop half of the floats, so they only ever get a flat list.
 
 use alloc::vec::Vec;
 

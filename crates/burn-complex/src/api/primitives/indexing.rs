@@ -15,7 +15,7 @@ use crate::ops::elementwise::broadcast_shape;
 type Indices<C> = IntTensor<Inner<C>>;
 type Mask<C> = BoolTensor<Inner<C>>;
 
-/// For an op whose mask or indices have the shape of the complex tensor, with no axis of pairs.
+/// Applies `op` to each part, for masks and indices that have no trailing axis of pairs.
 fn map_parts<C: ComplexTensorBackend>(
     z: Primitive<C>,
     op: impl FnMut(Floats<C>) -> Floats<C>,
@@ -23,8 +23,8 @@ fn map_parts<C: ComplexTensorBackend>(
     from_parts::<C>(into_parts::<C>(z).map(op))
 }
 
-/// For an op that may read a value many times. Burn's backward pass keeps a running sum for each, in the
-/// tensor's own dtype.
+/// Runs `read` in at least f32 under autodiff. It may read a value many times, and Burn's backward pass
+/// accumulates that value's gradient in the tensor's own dtype.
 fn read_repeatedly<C: ComplexTensorBackend>(
     z: Primitive<C>,
     read: impl FnOnce(Primitive<C>) -> Primitive<C>,
@@ -112,7 +112,7 @@ fn may_race<C: ComplexTensorBackend>(z: &Primitive<C>, indices: &Indices<C>) -> 
     path::<Inner<C>>() != Path::Cpu && !z.shape().contains(&0) && !indices.shape().contains(&0)
 }
 
-/// `z` with its indexed axes as one, and the row of that for each tuple of `indices`.
+/// `z` as a matrix whose rows are its indexed axes flattened, and the row for each tuple of `indices`.
 fn by_rows<C: ComplexTensorBackend>(
     z: Primitive<C>,
     indices: Indices<C>,

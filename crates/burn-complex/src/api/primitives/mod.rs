@@ -1,4 +1,4 @@
-//! The tensor's methods as functions over backend primitives. The kind only forwards to them.
+//! The tensor's methods as functions over backend primitives. The `Complex` kind only forwards to them.
 
 pub(super) mod data;
 pub(super) mod elementwise;

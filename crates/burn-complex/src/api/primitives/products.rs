@@ -1,6 +1,6 @@
 //! Matrix products, and repeated multiplication: products along an axis, and powers.
 //!
-//! The repeated ones use nothing but the complex product, so a zero factor needs no special gradient.
+//! Products along an axis and integer powers only multiply, so a zero factor needs no special gradient.
 
 use alloc::vec;
 
@@ -37,7 +37,7 @@ pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> P
     C::from_storage(scan::cumprod::<Inner<C>>(C::into_storage(spoiled::<C>(z)), dim))
 }
 
-/// Gives a factor that is not finite a NaN for its own gradient too, as PyTorch does.
+/// Multiplies non-finite factors by NaN, so that their own gradients are NaN too, as in PyTorch.
 fn spoiled<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
     if !Inner::<C>::ad_enabled(&device::<C>(&z)) || z.shape().contains(&0) {
         return z;
@@ -47,7 +47,7 @@ fn spoiled<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
     mul_real::<C>(z, (re.times(0.0) + im.times(0.0)).plus(1.0).0)
 }
 
-/// Whole exponents up to this size are multiplied out, which is exact for small integers.
+/// Integer exponents up to this size use repeated multiplication, which is exact for small integers.
 const LARGEST_MULTIPLIED_EXPONENT: f64 = 1024.0;
 
 pub(crate) fn pow_scalar<C: ComplexTensorBackend>(

@@ -41,7 +41,7 @@ pub(crate) fn in_working_dtype<C: ComplexTensorBackend>(
     cast::<C>(op(cast::<C>(z, working_dtype(dtype))), dtype)
 }
 
-/// The operands of what users call `name`, which must be on one device, in their wider dtype.
+/// Checks that the operands of the op `name` are on one device, and casts them to the wider dtype.
 pub(crate) fn promote<C: ComplexTensorBackend>(
     name: &str,
     lhs: Primitive<C>,
@@ -106,7 +106,7 @@ pub(crate) fn permute<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) 
     })
 }
 
-/// The positions of `slices`, with all of any axes that they leave out.
+/// One span for each axis: the positions of its slice, or the whole axis if `slices` omits it.
 fn spans(slices: &[Slice], shape: &Shape) -> Vec<Span> {
     let mut spans = Span::whole(shape);
     for (span, slice) in spans.iter_mut().zip(slices) {
@@ -137,7 +137,7 @@ pub(crate) fn flip<C: ComplexTensorBackend>(z: Primitive<C>, axes: &[usize]) -> 
     at_spans::<C>(z, spans)
 }
 
-/// Promotes, because Burn's `pad` makes its output in the default dtype whatever the input's.
+/// Casts to the wider dtype, because Burn's `pad` makes its output in the default dtype whatever the input's.
 pub(crate) fn slice_assign<C: ComplexTensorBackend>(
     z: Primitive<C>,
     slices: &[Slice],

@@ -37,7 +37,7 @@ fn to_real<B: Backend, const D: usize, L: Layout<B>>(
     z: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D> {
     let result = elementwise::apply::<L::Backend>(function, vec![stored(z)]);
-    // Kernels write their results in order, while Burn's own ops may keep the order of a view.
+    // Kernels write contiguous results, while Burn's own ops may keep the strides of a view.
     let is_written = !function.is_linear() && path::<B>() != Path::Portable;
     loaded_real(if is_written { result } else { packed::<B>(result) })
 }

@@ -96,7 +96,7 @@ pub trait ComplexTensorExt<B: Backend, const D: usize>: Sealed + Sized {
 
     /// Reads the values in row-major order, at the precision asked for.
     ///
-    /// Use this instead of `into_data().convert()`, which knows nothing of pairs and halves them.
+    /// Use this instead of `into_data().convert()`, which ignores the pairs and drops half of the floats.
     fn to_complex_vec<F: Element>(&self) -> Vec<num_complex::Complex<F>>;
 
     /// The real and the imaginary parts.

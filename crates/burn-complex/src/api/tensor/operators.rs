@@ -9,7 +9,7 @@ use super::ComplexTensorExt;
 use crate::contract::dtype::working_dtype;
 use crate::{Complex, ComplexScalar, Layout};
 
-/// A one-element tensor that broadcasts against `like`. Half precision might not hold the value.
+/// A one-element tensor that broadcasts against `like`, in at least f32 since the value may not fit in f16.
 fn broadcast<B: Backend, const D: usize, L: Layout<B>>(
     value: ComplexScalar,
     like: &Tensor<B, D, Complex<L>>,

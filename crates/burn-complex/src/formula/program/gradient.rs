@@ -13,11 +13,11 @@ pub(crate) struct Seed<'t> {
     pub is_reduced: bool,
 }
 
-/// The gradient of a step so far.
+/// The gradient that a step has accumulated so far.
 #[derive(Clone, Copy, Default)]
 struct Shares<'t> {
-    /// What it gets at each position. A steady step sums these, and only then passes them on, so the
-    /// arithmetic behind it is done once for each sum.
+    /// The gradient at each position. A uniform step sums it over the reduced axes, adds `once` (which is
+    /// already reduced) and passes on the total, so its arguments' gradients are computed once per sum.
     each: Option<Value<'t>>,
     once: Option<Value<'t>>,
 }
@@ -27,7 +27,7 @@ fn plus<'t>(total: Option<Value<'t>>, share: Value<'t>) -> Option<Value<'t>> {
 }
 
 impl Program {
-    /// Records each step on `tape`, and takes the results of the sums from `sums`.
+    /// Records each step again on `tape`, and returns the values. The result of each sum comes from `sums`.
     pub fn replay<'t>(
         &self,
         tape: &'t Tape,
@@ -60,8 +60,8 @@ impl Program {
         leads
     }
 
-    /// Calls `found` with each float of a wanted operand that has a gradient. `values` are those of
-    /// [`Self::replay`], and the gradient of one that is steady there is summed.
+    /// Calls `found(operand, float, gradient)` for each float of a wanted operand that has a gradient.
+    /// `values` come from [`Self::replay`]. The gradient of a uniform value is summed over the reduced axes.
     pub fn differentiate<'t>(
         &self,
         values: &[Value<'t>],

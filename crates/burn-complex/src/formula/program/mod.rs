@@ -1,9 +1,9 @@
 //! A formula as plain data: recorded once from ordinary code, and then run by a kernel, by the CPU or
 //! as tensor ops.
 //!
-//! A program is evaluated at each position of a shape, and may sum over some of its axes. A value is
-//! *steady* if it is the same all along those axes, as every sum is, and otherwise it *varies*. A
-//! value's *stage* is the number of sums that must be finished, one after another, to know it.
+//! A program is evaluated at each position of a shape, and may sum over some axes, the *reduced* axes. A
+//! value is *uniform* if it is the same along the reduced axes, as every sum is; otherwise it *varies*. A
+//! value's *stage* is the number of rounds of reductions that must finish before it can be computed.
 #![cfg_attr(
     not(any(feature = "cubecl", feature = "flex", feature = "ndarray")),
     allow(dead_code, reason = "only native bodies run a program in stages")
@@ -45,7 +45,7 @@ pub(crate) enum Step {
     Apply(RealFunction, Node),
     Binary(Binary, [Node; 2]),
     Compare(Comparison, [Node; 2]),
-    /// A comparison, the value where it holds, and the value elsewhere.
+    /// `[condition, value if true, value if false]`.
     Select([Node; 3]),
     /// The same value, through which no gradient flows.
     Frozen(Node),
@@ -88,11 +88,11 @@ pub(crate) struct Role {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Written {
     pub floats: Vec<Node>,
-    /// Whether it has a value for each sum, and not for each position.
+    /// Whether it has the reduced shape instead of the full shape.
     pub is_reduced: bool,
 }
 
-/// Each step comes after its arguments, and leads to an output.
+/// A recorded formula. Each step comes after its arguments, and contributes to an output.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Program {
     pub steps: Vec<Step>,
@@ -100,18 +100,18 @@ pub(crate) struct Program {
     pub outputs: Vec<Written>,
 }
 
-/// What one walk over all positions does.
+/// The work of one stage, done in one loop over all positions.
 pub(crate) struct Stage {
-    /// The outputs that it writes.
+    /// The full-shape outputs that this stage writes.
     pub outputs: Vec<usize>,
-    /// The sums that it gathers, each with its term.
+    /// The sums that this stage accumulates, as `(sum, summand)`.
     pub sums: Vec<(Node, Node)>,
-    /// The floats of the former and the terms of the latter.
+    /// The nodes that this stage evaluates: the floats of `outputs` and the summands of `sums`.
     pub roots: Vec<Node>,
 }
 
 impl Program {
-    /// Each sum, with its term.
+    /// Each sum, as `(sum, summand)`.
     pub fn sums(&self) -> impl Iterator<Item = (Node, Node)> {
         self.steps.iter().enumerate().filter_map(|(node, step)| match step {
             Step::Sum(term) => Some((node, *term)),
@@ -123,12 +123,12 @@ impl Program {
         self.roles.iter().map(|role| role.stage).max().unwrap_or(0)
     }
 
-    /// The positions of the outputs that have a value for each sum.
+    /// The indices of the outputs that have the reduced shape.
     pub fn reduced_outputs(&self) -> impl Iterator<Item = usize> {
         (0..self.outputs.len()).filter(|&at| self.outputs[at].is_reduced)
     }
 
-    /// The steps that give the shape of the sums a meaning: those, and the reduced outputs.
+    /// The nodes that depend on the choice of reduced axes: the sums, and the floats of the reduced outputs.
     pub fn reductions(&self) -> Vec<Node> {
         self.sums().map(|(sum, _)| sum).chain(self.floats_of(self.reduced_outputs())).collect()
     }
@@ -137,7 +137,7 @@ impl Program {
         outputs.into_iter().flat_map(|at| &self.outputs[at].floats).copied().collect()
     }
 
-    /// Does all that the sums of `stage` make possible.
+    /// The outputs and sums that can first be computed once `stage` rounds of reductions have finished.
     pub fn stage(&self, stage: u8) -> Stage {
         let is_due = |&at: &usize| {
             let Written { floats, is_reduced } = &self.outputs[at];
@@ -151,7 +151,7 @@ impl Program {
         Stage { outputs, sums, roots }
     }
 
-    /// The steps that `roots` need, in order, short of what lies behind a sum or a known value.
+    /// The steps that `roots` need, in order. The search stops at sums and at known values.
     pub fn needs(&self, roots: &[Node], is_known: impl Fn(Node) -> bool) -> Vec<Node> {
         let stops = |node: Node| is_known(node) || matches!(self.steps[node], Step::Sum(_));
         reached(&self.steps, roots, stops)

@@ -16,7 +16,7 @@ pub struct Tape {
     is_double: bool,
 }
 
-/// One float of a formula, at every position.
+/// A real value of a formula being recorded. It stands for one float at each position.
 #[derive(Clone, Copy)]
 pub struct Value<'t> {
     tape: &'t Tape,
@@ -51,15 +51,15 @@ impl Tape {
         self.push_as(Step::Input { operand, float }, Role { varies, stage: 0 })
     }
 
-    /// A number that is no part of the program, so that another value needs no other kernel.
+    /// A number passed at run time, so that changing it needs no new kernel.
     pub fn scalar(&self, value: f64) -> Value<'_> {
         let mut scalars = self.scalars.borrow_mut();
         scalars.push(value);
         self.push(Step::Scalar(scalars.len() - 1))
     }
 
-    /// The steps that `outputs` need, the values of their scalars, and the operands that they read.
-    /// All three are numbered anew.
+    /// Drops the steps that `outputs` do not need. Returns the program, the values of its scalars, and the
+    /// original indices of the operands that it reads. Steps, scalars and operands are renumbered.
     pub(crate) fn finish(self, mut outputs: Vec<Written>) -> (Program, Vec<f64>, Vec<usize>) {
         let (recorded, roles): (Vec<_>, Vec<_>) = self.steps.into_inner().into_iter().unzip();
         let roots: Vec<_> = outputs.iter().flat_map(|output| &output.floats).copied().collect();
@@ -120,7 +120,7 @@ impl Value<'_> {
         self.tape.scalar(value)
     }
 
-    /// Raises anything less to `floor`, and keeps a NaN.
+    /// `max(self, floor)`, except that a NaN stays NaN.
     pub fn at_least(self, floor: Self) -> Self {
         self.replace(&self.compare(Comparison::Less, &floor), floor)
     }
@@ -173,8 +173,8 @@ impl Arithmetic for Value<'_> {
 }
 
 impl<'t> Parts<Value<'t>> {
-    /// `z / |z|`, which is zero at zero with no slope, and `|z|` anywhere else. Unlike `sign` and
-    /// `magnitude`, they can be differentiated step by step.
+    /// `z / |z|` and `|z|`. At zero the direction is zero with a zero gradient, and the magnitude is 1.
+    /// Unlike `sign` and `magnitude`, both can be differentiated step by step.
     pub fn direction_and_magnitude(self) -> (Self, Value<'t>) {
         // Neither result depends on the scale, which only keeps the squares in range.
         let at_origin = self.is_zero();
