@@ -1,5 +1,5 @@
-//! Constants among addresses. CubeCL gives a `usize` that is known at compile time 32 bits even where
-//! addresses have 64, and CUDA has no `min` or `max` of the two.
+//! Constants in address arithmetic. CubeCL makes a compile-time `usize` 32 bits wide even where addresses
+//! have 64, and CUDA has no `min` or `max` of mixed widths.
 #![allow(missing_docs, reason = "`cube` makes an undocumented twin of each item")]
 
 use cubecl::{intrinsic, prelude::*};

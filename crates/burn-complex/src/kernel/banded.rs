@@ -1,5 +1,5 @@
-//! A bank of short filters over packed lines, with one thread for each output. The weights lie tap by tap,
-//! so that neighbouring outputs read neighbouring ones.
+//! A bank of short filters over packed lines, with one thread for each output. The weights are stored as
+//! `[tap, row]`, so that their reads coalesce.
 
 use std::any::TypeId;
 
@@ -63,7 +63,7 @@ fn filter<F: Float>(
 /// made it, so each stream has its own.
 static TABLES: Cache<(TypeId, DeviceId, StreamId, StorageType, usize), Tables> = Cache::new();
 
-/// With the lead of [`Sizes`].
+/// The weights, the spans and [`Sizes::lead`].
 type Tables = (Handle, Handle, usize);
 
 /// # Safety

@@ -67,12 +67,12 @@ impl<F: Float> Value<F> {
         Value::<F>::new(self.re, -self.im)
     }
 
-    /// Zero unless `keep` holds. Not a product, which would let a NaN through.
+    /// This value if `keep`, or else zero. It selects, because multiplying by zero would let a NaN through.
     pub fn kept_if(self, keep: bool) -> Value<F> {
         Value::<F>::new(select(keep, self.re, F::new(0.0)), select(keep, self.im, F::new(0.0)))
     }
 
-    /// `other` if `replaces` holds.
+    /// `other` if `replaces`, or else this value.
     pub fn replaced_if(self, replaces: bool, other: Value<F>) -> Value<F> {
         Value::<F>::new(select(replaces, other.re, self.re), select(replaces, other.im, self.im))
     }
@@ -82,19 +82,19 @@ impl<F: Float> Value<F> {
         self.re * self.re + self.im * self.im
     }
 
-    /// `|re| + |im|`, which cannot overflow early.
+    /// `|re| + |im|`: a magnitude with no squares that could overflow.
     pub fn size(self) -> F {
         self.re.abs() + self.im.abs()
     }
 
-    /// Not finite at zero.
+    /// `1 / z`, which is not finite at zero.
     pub fn recip(self) -> Value<F> {
         let inverse = F::new(1.0) / self.size();
         let scaled = self.scaled(inverse);
         scaled.conj().scaled(inverse / scaled.power())
     }
 
-    /// `z / |z|`, and one where `z` is too small to tell.
+    /// `z / |z|`, or one if `z` is zero or subnormal.
     pub fn direction(self) -> Value<F> {
         let is_tiny = self.size() < least_normal::<F>();
         let scaled = self.scaled(F::new(1.0) / self.size());

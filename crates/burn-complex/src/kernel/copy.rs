@@ -15,21 +15,21 @@ const THREADS: usize = 256;
 const ROUNDS: usize = 4;
 /// A transposing cube takes a square tile of this side.
 const SIDE: usize = 32;
-/// Copies of fewer floats share the simplest kernels, since a launch takes longer than they do.
+/// Copies of fewer floats than this share the simplest kernels, since launch overhead dominates them.
 const SMALL: usize = 1 << 16;
-/// The loops of all transfers in one launch. Their lengths and strides must fit a kernel's arguments.
+/// The most loops in one launch, over all transfers. Their lengths and strides must fit a kernel's arguments.
 const MOST_LOOPS: usize = 48;
 
-/// A [`Transfer`]. Negative strides wrap around, as do the sums of them.
+/// A [`Transfer`] as kernel arguments. Negative strides rely on wrapping unsigned arithmetic.
 #[derive(CubeLaunch, CubeType)]
 struct Job {
     first_cube: usize,
     cubes: usize,
-    /// The vectors to move, with the spare positions of any tiles.
+    /// The number of vectors to move, including the padding of partial tiles.
     count: usize,
     source_start: usize,
     target_start: usize,
-    /// Of all loops but the last. With tiles, the first two count tiles.
+    /// The lengths of all loops but the last. In a tiled copy, the first two count tiles.
     lens: Sequence<FastDivmod<usize>>,
     source_strides: Sequence<usize>,
     target_strides: Sequence<usize>,
@@ -59,7 +59,7 @@ impl Job {
                 rest = outer;
             }
             if comptime![is_tiled && axis < 2] {
-                // A warp takes 8 × 4 of the tile: it writes whole sectors, and reads few lines.
+                // A warp takes 8 × 4 of the tile: it writes whole sectors, and reads few cache lines.
                 let within = if comptime![axis == 0] {
                     index % 8 + index / 32 % 4 * 8
                 } else {
@@ -124,7 +124,7 @@ fn copy_blocks<F: Float, N: Size>(
     }
 }
 
-/// The buffers of each source, and of each target. All tensors have as many.
+/// The buffers of each source, and of each target. Every tensor has the same number of buffers.
 pub(crate) type Buffers<'a> = [&'a [Vec<Handle>]; 2];
 
 /// Runs `transfers` in as few launches as the device's bindings allow.
@@ -182,7 +182,7 @@ unsafe fn launch_once<R: Runtime>(
     let rank = transfers.iter().map(|transfer| transfer.loops.len());
     let rank = rank.fold(if rounds == 1 { 3 } else { 2 }, usize::max);
 
-    // Spare positions of tiles may make a count four times as large.
+    // The padding of partial tiles may make a count four times as large.
     let lens = sources.iter().chain(&targets).map(|buffer| buffer.size_in_used() as usize);
     let addresses =
         AddressType::from_len_signed((lens.fold(0, usize::max) / dtype.size()).max(4 * total));

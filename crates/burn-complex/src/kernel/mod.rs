@@ -30,7 +30,7 @@ pub use shader::logarithm;
 pub struct Revision([&'static str; 2]);
 
 impl Revision {
-    /// For a kernel of another crate, whose sources have this hash.
+    /// The revision for a kernel of another crate, whose sources have this hash.
     pub const fn with(self, hash: &'static str) -> Self {
         Self([self.0[0], hash])
     }
@@ -60,16 +60,16 @@ pub fn upload<R: Runtime>(
     client.create_from_slice(&bytes)
 }
 
-/// Whether each cube has shared memory of its own. On CubeCL's CPU runtime, each thread is a thread that
-/// goes through all cubes at its own pace, and they all share one block.
+/// Whether each cube has shared memory of its own. On CubeCL's CPU runtime, each of a cube's threads is an OS
+/// thread that goes through all cubes at its own pace, and all cubes share one block of memory.
 pub fn has_shared_memory(hardware: &HardwareProperties) -> bool {
     hardware.num_cpu_cores.is_none()
 }
 
 thread_local!(static ASSUMED: Cell<Option<Limits>> = const { Cell::new(None) });
 
-/// Runs `work` with this thread's launches planned for other limits than the device's. Tests reach a real
-/// GPU's plans this way, and calibration the plans that are not the best.
+/// Runs `work` with this thread's launches planned for `limits` instead of the device's own. Tests use this
+/// to get a real GPU's plans, and calibration to get plans other than the best.
 pub fn with_limits<T>(limits: Limits, work: impl FnOnce() -> T) -> T {
     let before = ASSUMED.replace(Some(limits));
     let result = work();
@@ -79,7 +79,7 @@ pub fn with_limits<T>(limits: Limits, work: impl FnOnce() -> T) -> T {
 
 /// What a device offers to kernels that compute in `dtype` with no tensor cores.
 pub fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limits {
-    /// Stands in where a device does not say how many it has.
+    /// The default for a device that does not report its number of multiprocessors.
     const USUAL_MULTIPROCESSORS: u32 = 64;
     if let Some(limits) = ASSUMED.get() {
         return Limits { float_bytes: dtype.size(), ..limits };
@@ -89,14 +89,14 @@ pub fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limi
         shared_bytes: hardware.max_shared_memory_size,
         threads: hardware.max_units_per_cube.min(hardware.max_cube_dim.0) as usize,
         buffer_bytes: properties.memory.max_page_size.try_into().unwrap_or(usize::MAX),
-        // CubeCL takes one for the scalars and the lengths.
+        // CubeCL uses one binding for the scalars and the lengths.
         buffers: (hardware.max_bindings as usize).saturating_sub(1),
         float_bytes: dtype.size(),
         multiprocessors: hardware.num_streaming_multiprocessors.unwrap_or(USUAL_MULTIPROCESSORS)
             as usize,
         tensor_cores: false,
         is_shader: R::name(client).starts_with("wgpu"),
-        // No GPU runs so few threads in step.
+        // No real GPU has warps this small.
         emulated: hardware.plane_size_max <= 8,
         trial: None,
     };
@@ -105,6 +105,6 @@ pub fn limits<R: Runtime>(client: &ComputeClient<R>, dtype: StorageType) -> Limi
     if may_be_metal { limits.on_metal() } else { limits }
 }
 
-/// The cubes of a kernel whose threads work alone. `CubeDim::new` would take eight warps, which on some
-/// devices are more than the 256 threads that all allow.
+/// The cube size for kernels whose threads do not cooperate. `CubeDim::new` would take eight warps, which on
+/// some devices exceeds the 256 threads that every device allows.
 pub const INDEPENDENT_THREADS: CubeDim = CubeDim::new_1d(256);

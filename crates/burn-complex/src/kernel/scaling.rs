@@ -16,7 +16,7 @@ pub(super) fn limited(exponent: i32, #[comptime] bound: i32) -> i32 {
     min(max(exponent, comptime![-bound]), bound)
 }
 
-/// For an exponent no larger than [`largest_exponent`], of either sign.
+/// `2^exponent`, where `|exponent|` is at most [`largest_exponent`].
 #[cube]
 pub(super) fn power_of_two<F: Float>(exponent: i32) -> F {
     let bytes = F::type_size();
@@ -39,7 +39,7 @@ fn biased_exponent<F: Float>(value: F) -> i32 {
     }
 }
 
-/// A mantissa whose larger part is from 1 to 4, unless it is zero or not finite, and its exponent.
+/// Splits `value` into a mantissa and an exponent. A normal value's larger part ends up from 1 to 4 in size.
 #[cube]
 pub(super) fn normalised<F: Float>(value: Value<F>) -> (Value<F>, i32) {
     let largest = largest_exponent::<F>();
@@ -48,7 +48,7 @@ pub(super) fn normalised<F: Float>(value: Value<F>) -> (Value<F>, i32) {
     (value.scaled(power_of_two::<F>(-exponent)), exponent)
 }
 
-/// `value` times two to any power, which saturates at zero and at infinity.
+/// `value · 2^exponent` for any exponent. The result saturates at zero and at infinity.
 #[cube]
 pub(super) fn shifted<F: Float>(value: Value<F>, exponent: i32) -> Value<F> {
     let largest = largest_exponent::<F>();

@@ -1,9 +1,9 @@
-//! Scans in one pass over memory. Each thread holds a short run of steps in registers, and sums it up as
-//! one step. The threads of a line share those summaries, which tells each the state that its run starts
-//! from, and the state that the next tile does.
+//! Scans in one pass over memory. Each thread holds a short run of steps in registers, and composes them into
+//! one step, the run's summary. The threads of a line exchange summaries in shared memory, from which each
+//! finds the starting state of its own run and of the next tile.
 //!
-//! The product of a run's gates may be out of range where no state is, so it has an exponent of its own.
-//! So has the state of a running product.
+//! The product of a run's gates (its gain) can overflow or underflow even when no state does, so it carries a
+//! separate exponent. So does the state of a running product.
 
 use cubecl::prelude::*;
 use cubecl::server::CubeCountSelection;
@@ -32,7 +32,7 @@ struct Extent {
 
 #[cube]
 impl Extent {
-    /// Where the scan is after so many steps. It stays on the last one.
+    /// The position along the line after `step` steps, clamped to the last step.
     fn position(self, step: usize) -> usize {
         let step = min(step, self.steps - 1);
         select(self.reverse == 1, self.steps - 1 - step, step)
@@ -87,7 +87,7 @@ fn scan<F: Float>(
     // An odd pitch keeps the runs of one line in different banks.
     let pitch = comptime![2 * tiling.runs + 1];
     let mut summaries = SharedMemory::<Pair<F>>::new(comptime![tiling.lines * pitch]);
-    // What a gain lacks: a product's exponent, and a recurrence's second factor.
+    // The rest of each gain: its exponent for a product, or a second power-of-two factor for a recurrence.
     let rests_pitch = comptime![tiling.runs | 1];
     let mut rests = SharedMemory::<F>::new(comptime![tiling.lines * rests_pitch]);
     let is_product = comptime![kind == Kind::Product];
@@ -151,7 +151,7 @@ fn scan<F: Float>(
         }
         sync_cube();
 
-        // A sum meets the carried total once for each tile, which keeps a long one accurate.
+        // A sum starts each tile from zero and adds the carried total after, which keeps a long sum accurate.
         let is_sum = comptime![kind == Kind::Sum];
         let mut running = if is_sum { Value::<F>::zero().pair() } else { carried };
         let mut state = running;

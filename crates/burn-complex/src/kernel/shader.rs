@@ -1,4 +1,4 @@
-//! Functions that a shader cannot be trusted with. They work on bits, which no compiler's fast math
+//! Replacements for functions that shaders get wrong. They work on bits, which no compiler's fast maths
 //! rewrites.
 #![allow(missing_docs, reason = "`cube` makes an undocumented twin of each item")]
 
@@ -10,26 +10,26 @@ const SIGN: u32 = 1 << 31;
 const INFINITY: u32 = 0x7f80_0000;
 const NAN: u32 = 0x7fc0_0000;
 
-/// Shader compilers assume that no float is one, and so turn a comparison and a choice into `min`.
+/// Tests the bits, since shader compilers assume no NaN, and so turn a comparison and a select into `min`.
 #[cube]
 pub fn is_nan<F: Float>(value: F) -> bool {
     u32::reinterpret(f32::cast_from(value)) & comptime![!SIGN] > INFINITY
 }
 
-/// The natural one. That of some shaders loses a NaN.
+/// The natural logarithm. It keeps a NaN, which some shaders' built-in one loses.
 #[cube]
 pub fn logarithm<F: Float>(value: F) -> F {
     select(is_nan::<F>(value), value, value.ln())
 }
 
-/// The same float, which the compiler must compute as it was written. It cannot know that the mask is zero.
+/// An optimisation barrier: returns `value`, XORed with a mask that the compiler cannot know is zero.
 #[cube]
 pub(super) fn rounded(value: f32) -> f32 {
     f32::reinterpret(u32::reinterpret(value) ^ CUBE_COUNT_Z >> 31u32)
 }
 
-/// A shader multiplies by the divisor's inverse, which it flushes to zero if that is past 2¹²⁶. It could also
-/// fuse that product into one sum and not another, so that two kernels took different means.
+/// Safe division. A shader multiplies by the reciprocal, which flushes to zero for a divisor past 2¹²⁶. It
+/// could also fuse that product into one sum and not another, so that two kernels computed different means.
 #[cube]
 pub(super) fn quotient(dividend: f32, divisor: f32) -> f32 {
     let is_huge =
@@ -42,8 +42,8 @@ pub(super) fn quotient(dividend: f32, divisor: f32) -> f32 {
 const TWO_OVER_PI: [u32; 8] =
     [0, 0xa2f9_836e, 0x4e44_1529, 0xfc27_57d1, 0xf534_ddc0, 0xdb62_9599, 0x3c43_9041, 0xfe51_63ab];
 
-/// The nearest number of quarter turns modulo four, and the radians that remain, for the bits of a float
-/// from ½ up. This is Payne and Hanek's reduction: only three words of `2 / π` reach the result.
+/// Payne–Hanek range reduction of the bits of a float of at least ½. Returns the nearest number of quarter
+/// turns modulo four, and the remaining radians. Only three words of `2 / π` affect the result.
 #[cube]
 fn reduce(bits: u32) -> (u32, f32) {
     let (mantissa, start) = (bits & 0x7f_ffffu32 | 0x80_0000u32, (bits >> 23u32) - 120u32);
@@ -77,8 +77,8 @@ fn reduce(bits: u32) -> (u32, f32) {
     ((high + 0x2000_0000u32) >> 30u32, rest * f32::new(comptime![FRAC_PI_2 * 0.5f32.powi(32)]))
 }
 
-/// `sin(x)`, or else `cos(x)`, to about two units of the last place at any size. WGSL promises its own
-/// an error of 2⁻¹¹, and only from −π to π.
+/// `sin(x)`, or `cos(x)` if `is_cosine`, to about 2 ulp for any `x`. WGSL's built-ins promise only an error
+/// of 2⁻¹¹, and only from −π to π.
 #[cube]
 pub(super) fn sine(x: f32, #[comptime] is_cosine: bool) -> f32 {
     let bits = u32::reinterpret(x) & comptime![!SIGN];

@@ -1,4 +1,4 @@
-//! Tensors of any format and strides, as many lines or matrices.
+//! Views a tensor of any format and strides as a batch of lines or matrices.
 
 use alloc::vec::Vec;
 
@@ -38,10 +38,10 @@ pub(super) fn axes<R: Runtime>(steps: &[Step]) -> AxesLaunch<R> {
     AxesLaunch::new(lens.collect(), steps.iter().map(|&(_, stride)| stride).collect())
 }
 
-/// A tensor in a kernel. One that an op does not have this time has no arrays.
+/// A tensor in a kernel. An absent optional tensor has no arrays: it reads as zero and ignores writes.
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct View<F: Float> {
-    /// The real parts and any imaginary ones, unless they are paired.
+    /// The buffers of a real or split tensor. An interleaved tensor uses `pairs` instead.
     parts: Sequence<Array<F>>,
     pairs: Sequence<Array<Pair<F>>>,
     pub outer: Axes,
@@ -80,7 +80,7 @@ impl<F: Float> View<F> {
     }
 }
 
-/// A tensor's buffers, and where its values lie in them. Any pairs are aligned.
+/// A tensor's buffers and strides. Interleaved pairs must be aligned.
 #[derive(Clone)]
 pub(crate) struct Bound {
     pub buffers: Storage<Handle>,
@@ -107,7 +107,7 @@ pub(super) fn view<F: Float, R: Runtime>(
     )
 }
 
-/// The narrowest that reaches all of `tensors`.
+/// The narrowest address type that can index all of `tensors`.
 pub(super) fn addresses<'a>(
     tensors: impl IntoIterator<Item = &'a Bound>,
     dtype: StorageType,

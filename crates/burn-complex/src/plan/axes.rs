@@ -1,9 +1,9 @@
-//! The fewest axes along which strided tensors can be walked together.
+//! Merges contiguous axes, so that strided tensors can be traversed together in the fewest loops.
 
 use alloc::{vec, vec::Vec};
 
-/// Merges axes that run from the innermost outwards. `join` gives the one axis that does the work of
-/// an inner and an outer one, if there is such.
+/// Merges neighbouring axes, which are listed innermost first. `join(inner, outer)` returns the single axis
+/// equivalent to both, or `None` if they cannot merge.
 pub fn merged<T>(axes: impl IntoIterator<Item = T>, join: impl Fn(&T, &T) -> Option<T>) -> Vec<T> {
     let mut merged = Vec::new();
     for axis in axes {
@@ -15,11 +15,11 @@ pub fn merged<T>(axes: impl IntoIterator<Item = T>, join: impl Fn(&T, &T) -> Opt
     merged
 }
 
-/// One axis of a walk.
+/// One loop of a traversal of several tensors.
 pub struct Axis {
     /// The number of steps.
     pub len: usize,
-    /// One for each tensor; zero where it is broadcast.
+    /// The stride in each tensor; zero where the tensor is broadcast.
     pub strides: Vec<usize>,
 }
 

@@ -15,7 +15,7 @@ macro_rules! cost_weights {
         impl $name {
             pub const FITTED: Self = Self { $($field: $value,)* };
 
-            /// A prediction as a function of the weights, in their order here.
+            /// Wraps `time` as a function of a slice of weights, in the order of their declaration.
             pub fn prediction(time: impl Fn(&Self) -> f64 + 'static) -> $crate::contract::calibration::Prediction {
                 let time = move |values: &[f64]| {
                     let [$($field),*] = values.try_into().expect("a value for each weight");
@@ -32,8 +32,8 @@ pub type Prediction = (&'static [(&'static str, f64)], Box<dyn Fn(&[f64]) -> f64
 
 thread_local!(static PREDICTIONS: RefCell<Vec<Prediction>> = RefCell::default());
 
-/// The plan of least cost. A [trial](super::limits::Limits::trial) takes that of its rank, and notes its
-/// prediction.
+/// Returns the cheapest plan. In a [trial](super::limits::Limits::trial), returns the plan of that rank
+/// instead, and records its prediction.
 pub fn choose<T>(
     mut plans: Vec<(f64, T)>,
     trial: Option<usize>,
@@ -48,7 +48,7 @@ pub fn choose<T>(
     Some(chosen)
 }
 
-/// One for each launch that this thread's trials have planned since it last asked.
+/// Takes the predictions that this thread's trials have recorded since the last call, one per launch.
 pub fn take_predictions() -> Vec<Prediction> {
     PREDICTIONS.take()
 }

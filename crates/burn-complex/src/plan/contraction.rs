@@ -1,13 +1,13 @@
-//! A sum of products over strided tensors, which every matrix product and convolution is:
+//! A contraction is a sum of products over strided tensors. Matrix products and convolutions have this form:
 //!
 //! ```text
 //! output[batch, row, column] = bias + Σ lhs[batch, row, depth] · rhs[batch, column, depth]
 //! ```
 //!
-//! Each of the four counters stands for any number of [`Index`]es, and an index moves along at most
-//! one axis of each tensor. Where indices can leave an axis, as they do in a convolution's padding,
-//! that axis gets a [`Window`]: reads outside it give zero, and writes are dropped. So no
-//! contraction reaches past its tensors, however it was put together.
+//! Each of the four counters (batch, row, column, depth) flattens any number of [`Index`]es, and an index
+//! moves along at most one axis of each tensor. An axis that the indices can overrun, as in a convolution's
+//! padding, gets a [`Window`]: reads outside it give zero, and writes are dropped. So no contraction goes out
+//! of bounds, whatever its indices.
 
 use alloc::{vec, vec::Vec};
 
@@ -23,7 +23,7 @@ pub struct Strided {
 }
 
 impl Strided {
-    /// A tensor whose strides count floats. If it is interleaved, they are even.
+    /// Converts strides that count floats. They must be even for an interleaved tensor.
     pub fn of_floats(format: Format, shape: &[usize], strides: &[usize]) -> Self {
         let strides = strides[..shape.len()].iter().map(|by| by / format.floats_per_value());
         Self { format, shape: shape.to_vec(), strides: strides.collect() }
@@ -36,7 +36,7 @@ impl Strided {
     }
 }
 
-/// A tensor's part in a contraction.
+/// An operand, the bias or the output of a contraction.
 #[derive(Clone, Debug)]
 pub struct Member<'a> {
     pub layout: &'a Strided,
@@ -54,7 +54,7 @@ impl<'a> Member<'a> {
 /// An axis of a tensor, and how far along it one step of an index goes.
 pub type Move = Option<(usize, isize)>;
 
-/// One loop of a contraction. It is summed over if it leaves the output in place.
+/// One loop of a contraction. It is a reduction if `output` is `None`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Index {
     pub len: usize,
@@ -83,16 +83,16 @@ impl Index {
     }
 }
 
-/// One digit of a counter, as a tensor sees it.
+/// One digit of a mixed-radix counter, with its stride in one tensor.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Digit {
     pub len: usize,
     pub stride: isize,
-    /// The window that this digit moves in, and by how much.
+    /// The index of the window that this digit moves in, and the distance per step.
     pub shift: Option<(usize, isize)>,
 }
 
-/// An axis that the indices can leave.
+/// The bounds check for an axis that the indices can overrun.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Window {
     pub start: isize,
@@ -107,9 +107,9 @@ pub struct View {
     /// The offset when every counter is zero, which may lie outside the tensor.
     pub origin: isize,
     pub batch: Vec<Digit>,
-    /// The rows, or for `rhs` the columns.
+    /// The digits of the row counter, or for `rhs` of the column counter.
     pub down: Vec<Digit>,
-    /// The depth, or for the bias and the output the columns.
+    /// The digits of the depth counter, or for the bias and the output of the column counter.
     pub across: Vec<Digit>,
     pub windows: Vec<Window>,
 }
@@ -173,7 +173,7 @@ impl View {
     }
 }
 
-/// Joins the digits that can be walked as one, and drops them all if none goes anywhere.
+/// Merges contiguous digits, and returns none if the counter never changes the offset.
 fn fewest(digits: impl Iterator<Item = Digit>) -> Vec<Digit> {
     let mut merged = merged(digits, |inner, outer| {
         let continues = inner.stride * inner.len as isize == outer.stride;
@@ -194,19 +194,19 @@ pub struct Contraction {
     pub columns: usize,
     pub depth: usize,
     pub lhs: View,
-    /// Real, if only one operand is.
+    /// If exactly one operand is real, it is this one.
     pub rhs: View,
     pub bias: Option<View>,
     pub output: View,
     /// Whether `lhs` and `rhs` have changed places.
     pub is_swapped: bool,
-    /// Whether it writes each element of the output.
+    /// Whether every element of the output is written.
     pub fills_output: bool,
 }
 
 impl Contraction {
-    /// The indices of one counter must be listed from the outermost inwards. The operands change
-    /// places if that puts a real one on the right, or else the output's adjacent values in a column.
+    /// The indices of each counter must be listed outermost first. The operands are swapped so that a lone
+    /// real one is `rhs`, or, if there is none, so that the output's adjacent values lie down a column.
     pub fn new(
         indices: &[Index],
         [lhs, rhs]: [&Member<'_>; 2],
@@ -256,7 +256,7 @@ impl Contraction {
         }
     }
 
-    /// Puts whatever belongs to the two operands in the order that they have here.
+    /// Swaps a pair of per-operand items if the operands were swapped.
     pub fn ordered<T>(&self, [lhs, rhs]: [T; 2]) -> [T; 2] {
         if self.is_swapped { [rhs, lhs] } else { [lhs, rhs] }
     }

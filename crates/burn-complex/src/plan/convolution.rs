@@ -4,8 +4,8 @@
 //! response[batch, o, p] ~ signal[batch, c, p·stride + t·dilation − padding] ~ weight[o, c, t]
 //! ```
 //!
-//! Summing the product of any two gives the third. The response is a convolution's result, the
-//! signal a transposed convolution's, and each tensor's gradient is found the same way.
+//! Contracting any two gives the third. A convolution computes the response, a transposed convolution
+//! computes the signal, and each tensor's gradient is such a contraction too.
 
 use alloc::{vec, vec::Vec};
 
@@ -33,7 +33,7 @@ impl Side {
     }
 }
 
-/// How a kernel moves along one axis.
+/// How the convolution's kernel slides along one axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slide {
     /// The length of the signal.
@@ -46,12 +46,12 @@ pub struct Slide {
     pub stride: usize,
     /// The distance between taps.
     pub dilation: usize,
-    /// The zeros before the signal. Those after it follow from the lengths.
+    /// The padding before the signal. The padding after it follows from the lengths.
     pub padding: usize,
 }
 
 impl Slide {
-    /// How many samples, padding included, lie between the first and the last that are read.
+    /// The number of samples, padding included, from the first that is read to the last.
     pub fn span(&self) -> usize {
         (self.positions - 1) * self.stride + (self.taps - 1) * self.dilation + 1
     }
@@ -62,19 +62,19 @@ impl Slide {
 pub struct Geometry {
     /// The number of signals.
     pub batch: usize,
-    /// The number of groups of channels that are convolved apart.
+    /// The number of groups of channels, which are convolved independently.
     pub groups: usize,
     /// The channels of the signal in one group.
     pub signal_channels: usize,
     /// The channels of the response in one group.
     pub response_channels: usize,
-    /// One for each axis.
+    /// The sizes along each spatial axis.
     pub slides: Vec<Slide>,
 }
 
 const BATCH: Move = Some((0, 1));
 const CHANNEL: Move = Some((1, 1));
-/// The weight's axis of the response's channels.
+/// Moves along the weight's first axis, which indexes the response's channels.
 const FILTER: Move = Some((0, 1));
 
 impl Geometry {
@@ -168,7 +168,7 @@ impl Geometry {
     }
 }
 
-/// Phases of the stride that have the same number of taps.
+/// The phases that have the same number of taps, in a polyphase split of a transposed convolution.
 ///
 /// Taps `phase + j·period` reach the samples `step·stride + phase·dilation − padding` and no others,
 /// so each class is a dense problem in which nothing multiplies the zeros between positions.
@@ -182,7 +182,7 @@ struct PhaseClass {
 }
 
 impl Slide {
-    /// How many taps lie between two that reach the same samples.
+    /// The distance between taps that reach the same samples: `stride / gcd(stride, dilation)`.
     fn period(&self) -> usize {
         let (mut divisor, mut rest) = (self.stride, self.dilation);
         while rest > 0 {

@@ -48,7 +48,7 @@ pub struct Block {
     pub target: Region,
 }
 
-/// Disjoint boxes that cover what `spans`, whose steps are 1, leave of `shape`.
+/// Disjoint boxes that cover all of `shape` outside `spans`, whose steps must be 1.
 pub fn complement(spans: &[Span], shape: &[usize]) -> Vec<Vec<Span>> {
     let (mut boxes, mut inside) = (Vec::new(), Span::whole(shape));
     for (axis, span) in spans.iter().enumerate() {
@@ -72,13 +72,13 @@ pub struct Loop {
 /// A [`Block`] as nested loops over memory.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Transfer {
-    /// The input, unless the target gets zeros.
+    /// The index of the input, or `None` if the target gets zeros.
     pub source: Option<usize>,
     pub target: usize,
     pub source_start: usize,
     pub target_start: usize,
-    /// At least two, innermost first. The first runs along the target's memory, and the second along
-    /// the source's if the first does not.
+    /// At least two loops, innermost first. The first has the smallest target stride. The loop with the
+    /// smallest non-zero source stride comes second, unless it is the first.
     pub loops: Vec<Loop>,
 }
 
@@ -157,7 +157,7 @@ impl Transfer {
         }
     }
 
-    /// Whether the source lies along the second loop, so that the copy had better go by tiles.
+    /// Whether the second loop has the smaller source stride, so that the copy is best done in tiles.
     pub fn transposes(&self) -> bool {
         let [along, across] = [0, 1].map(|at| self.loops[at].source_stride.unsigned_abs());
         (1..along).contains(&across)

@@ -5,20 +5,20 @@ use super::limits::Limits;
 use super::tile::{LoadPattern, Multiplier, SLAB, Tiling};
 
 crate::cost_weights! {
-    /// Nanoseconds of one multiprocessor, fitted to every tile on products and convolutions of many shapes
-    /// on an H100.
+    /// Costs in nanoseconds on one multiprocessor, fitted to timings of every tile on products and
+    /// convolutions of many shapes on an H100.
     Weights {
         /// Loading one line of a slab as vectors.
         vector_line: 0.83,
         /// Loading one line of a slab value by value.
         scalar_line: 1.07,
-        /// Checking that line against one axis's padding.
+        /// Bounds-checking one line of a slab against one axis's padding.
         line_window: 0.13,
         /// Multiplying one block over a slab, in plain arithmetic.
         plain_block: 18.0,
-        /// The same on tensor cores, in TF32.
+        /// Multiplying one block over a slab, on tensor cores in TF32.
         tf32_block: 3.3,
-        /// The same on tensor cores, with split factors.
+        /// Multiplying one block over a slab, on tensor cores in split TF32.
         split_block: 12.0,
         /// A warp's overhead for each slab.
         warp_slab: 14.4,
@@ -28,7 +28,7 @@ crate::cost_weights! {
         block_store: 13.6,
         /// The memory latency that warps must hide, in blocks.
         latency: 56.0,
-        /// The work that hides it even in a warp with no blocks.
+        /// The latency that a warp hides apart from its blocks, in blocks.
         least_cover: 8.0,
         /// Launching the kernel that adds a split depth's partial sums.
         reduction_launch: 8400.0,
@@ -42,7 +42,7 @@ pub fn tile_count(tiling: &Tiling, contraction: &Contraction) -> usize {
     contraction.batch * contraction.rows.div_ceil(rows) * contraction.columns.div_ceil(columns)
 }
 
-/// How many cubes the registers of one multiprocessor hold.
+/// The estimated occupancy: how many cubes fit in the registers of one multiprocessor.
 pub fn resident_cubes(tiling: &Tiling) -> usize {
     let ([down, across], warps) = (tiling.tile.blocks, tiling.tile.warps[0] * tiling.tile.warps[1]);
     let in_flight =
@@ -78,7 +78,7 @@ pub fn nanoseconds(
 
     let splits = contraction.depth.div_ceil(slabs_per_split * SLAB);
     let in_turn = (tile_count(tiling, contraction) * splits).div_ceil(limits.multiprocessors);
-    // Few warps, or little work for each, leave the waits for memory exposed.
+    // With few resident warps, or little work per warp, memory latency is not hidden.
     let resident = in_turn.min(resident_cubes(tiling)) as f64 * warps;
     let waiting = weights.latency / resident / (blocks + weights.least_cover);
     let partials = splits * contraction.batch * contraction.rows * contraction.columns;
@@ -99,7 +99,7 @@ pub fn values_moved(contraction: &Contraction) -> usize {
     batch * (read(lhs, rows) + read(rhs, columns) + rows * columns)
 }
 
-/// The least time in which so many values can be read or written.
+/// The time that memory bandwidth needs to read or write `values` complex values.
 pub fn moving_nanoseconds(values: usize, limits: &Limits) -> f64 {
     (values * 2 * limits.float_bytes) as f64 / (22.0 * limits.multiprocessors as f64)
 }

@@ -7,7 +7,7 @@ use alloc::{format, vec::Vec};
 /// The name of an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Label {
-    /// One that an ellipsis stands for, counted from its last.
+    /// An axis that an ellipsis covers, counted back from the last such axis.
     Elided(core::cmp::Reverse<usize>),
     Letter(char),
 }
@@ -20,7 +20,7 @@ pub struct Equation {
     pub lens: BTreeMap<Label, usize>,
 }
 
-/// `elided` gives the number of axes in an ellipsis, from that of the letters.
+/// Parses one term. `elided` maps its number of letters to the number of axes in its ellipsis.
 fn labels(term: &str, elided: impl FnOnce(usize) -> usize) -> Result<Vec<Label>, String> {
     let (before, after) = term.split_once("...").unwrap_or((term, ""));
     if let Some(other) = before.chars().chain(after.chars()).find(|c| !c.is_ascii_alphabetic()) {
@@ -37,7 +37,7 @@ fn labels(term: &str, elided: impl FnOnce(usize) -> usize) -> Result<Vec<Label>,
 }
 
 impl Equation {
-    /// For operands of these shapes, or else why the text does not suit them.
+    /// Parses `text` for operands of these shapes. The error says why it does not suit them.
     pub fn new(text: &str, shapes: &[Vec<usize>]) -> Result<Self, String> {
         let text: String = text.split_whitespace().collect();
         let (terms, result) = text

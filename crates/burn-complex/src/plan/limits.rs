@@ -1,38 +1,38 @@
-//! What a device offers.
+//! The hardware limits that plans must respect.
 
-/// Tests can pass those of a device that they do not run on.
+/// A device's limits and features. Tests can plan with the limits of a device that they do not run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Limits {
-    /// Of one cube.
+    /// The most shared memory per cube.
     pub shared_bytes: usize,
-    /// Of one cube.
+    /// The most threads per cube.
     pub threads: usize,
-    /// Of one buffer.
+    /// The size of the largest buffer.
     pub buffer_bytes: usize,
-    /// The buffers that one kernel may read and write.
+    /// The most buffers that one kernel may bind.
     pub buffers: usize,
-    /// Of the floats that kernels compute in.
+    /// The size of the float type that kernels compute in.
     pub float_bytes: usize,
-    /// How many cubes run side by side, at the least.
+    /// The number of multiprocessors: at least this many cubes run at once.
     pub multiprocessors: usize,
-    /// Whether it multiplies TF32 matrices.
+    /// Whether the device has TF32 tensor cores.
     pub tensor_cores: bool,
-    /// Whether kernels are shaders, whose functions are coarse and whose compilers assume no NaN.
+    /// Whether kernels are shaders, whose built-in maths is imprecise and whose compilers assume no NaN.
     pub is_shader: bool,
-    /// Whether a CPU stands in for the GPU. Such drivers take seconds over a long kernel.
+    /// Whether a CPU emulates the GPU. Such drivers take seconds to compile a long kernel.
     pub emulated: bool,
-    /// If set, planners take the plan of this rank instead of the best: see [`calibration`](super::calibration).
+    /// If set, planners take the plan of this rank, not the best: see [`calibration`](super::calibration).
     pub trial: Option<usize>,
 }
 
 impl Limits {
-    /// Metal allows a pipeline fewer threads than the device if it needs many registers, and skips a
-    /// dispatch of more without a word. CubeCL does not ask how many, but every pipeline has these.
+    /// Caps cubes at 256 threads, which every Metal pipeline allows. One with many registers allows fewer
+    /// than the device does. CubeCL does not query that, and Metal silently skips a larger dispatch.
     pub fn on_metal(self) -> Self {
         Self { threads: self.threads.min(256), ..self }
     }
 
-    /// With these, a device that a CPU emulates gets the plans of a real GPU.
+    /// Limits under which a device that a CPU emulates gets the plans of a real GPU.
     pub fn as_on_a_gpu(self) -> Self {
         Self { emulated: false, multiprocessors: Self::H100.multiprocessors, ..self }
     }

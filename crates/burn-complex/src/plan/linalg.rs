@@ -1,15 +1,15 @@
 //! What the bodies of the linear-algebra ops agree on.
 
-/// The part of a matrix that [`solve_triangular`](crate::linalg::solve_triangular) reads.
+/// The triangle of a matrix that [`solve_triangular`](crate::linalg::solve_triangular) reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Triangle {
     /// The diagonal and what lies below it.
     Lower,
     /// The diagonal and what lies above it.
     Upper,
-    /// What lies below the diagonal, which is taken to hold ones.
+    /// What lies below the diagonal. The diagonal is taken to hold ones.
     UnitLower,
-    /// What lies above the diagonal, which is taken to hold ones.
+    /// What lies above the diagonal. The diagonal is taken to hold ones.
     UnitUpper,
 }
 
@@ -32,12 +32,12 @@ impl Triangle {
     }
 }
 
-/// `A·X = B`. With no `B`, it stands for the identity.
+/// The system `A·X = B`. A missing `B` is the identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct System {
-    /// The part of `A` that counts, if not all of it does.
+    /// The triangle of `A` that is read, or `None` for all of `A`.
     pub triangle: Option<Triangle>,
-    /// Whether that part stands for its conjugate transpose.
+    /// Whether `A` is replaced by its conjugate transpose.
     pub adjoint: bool,
 }
 
@@ -51,9 +51,9 @@ impl System {
 /// A factorisation into `U·diag(values)·Vᴴ`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Spectrum {
-    /// If so, the lower triangle is read, `U` is `V`, and the values rise. If not, they fall.
+    /// If true, the lower triangle is read, `U` is `V`, and the values ascend. Otherwise they descend.
     pub is_hermitian: bool,
-    /// Whether the results have `U`, and then `Vᴴ` if that differs, after the values.
+    /// Whether the values are followed by `U`, and by `Vᴴ` unless the matrix is Hermitian.
     pub has_vectors: bool,
 }
 
@@ -67,10 +67,10 @@ impl Spectrum {
 /// The exponential halves a matrix until its 1-norm is at most one, but no more often than this.
 pub(crate) const MOST_SQUARINGS: usize = 30;
 
-/// While a power's diagonal entry is within this of one, the exponential holds their difference.
+/// The exponential stores a power's diagonal entry `x` as `x − 1` while that is at most this in size.
 pub(crate) const NEAR_ONE: f64 = 0.25;
 
-/// The degree from which the exponential's series of such a matrix is exact to rounding.
+/// The degree at which the exponential's Taylor series is exact to rounding, for a 1-norm of at most one.
 pub(crate) fn series_degree(float_bytes: usize) -> usize {
     if float_bytes == 8 { 18 } else { 11 }
 }

@@ -4,7 +4,7 @@ use super::limits::Limits;
 
 /// Input, forget, candidate and output, in that order.
 pub const GATES: usize = 4;
-/// A step leaves its gates after their activations, and then its cell.
+/// The values per cell that a step saves for the backward pass: the activated gates, then the cell state.
 pub const TRACED: usize = GATES + 1;
 /// A thread takes this many columns of the weights, and this many of their rows at a time.
 pub const QUAD: usize = 4;
@@ -12,19 +12,19 @@ pub const QUAD: usize = 4;
 /// The threads of a cube, unless it has more cells than that. Each cell needs a thread.
 const USUAL_THREADS: usize = 256;
 const MOST_THREADS: usize = 512;
-/// Splitting a column's sum further costs more than it saves.
+/// The most threads ("ways") that share one column's sum. More cost more than they save.
 const MOST_WAYS: usize = 16;
 const FEWEST_ROWS: usize = 8;
 
 /// A device with this much shared memory is taken to have 256 KB of registers for one cube.
 const LARGE_SHARED_BYTES: usize = 96 << 10;
-/// The weights in the registers of a cube, on such a device and on others.
+/// The bytes of weights that a cube keeps in registers, on a large device and on a small one.
 const LARGE_REGISTER_BYTES: usize = 192 << 10;
 const SMALL_REGISTER_BYTES: usize = 64 << 10;
-/// Where weights that are not on chip pass through each multiprocessor at this rate for each step,
-/// launches for each step that use the whole device are faster.
+/// The most bytes of weights that a multiprocessor may read from global memory per step. Beyond this, it is
+/// faster to launch kernels for each step, which use the whole device.
 const MOST_STREAMED_BYTES: usize = 8 << 20;
-/// Mesa's drivers cut a thread's loops short after 65,535 rounds in all.
+/// The steps per launch on an emulated GPU. Mesa's drivers stop a thread's loops after 65,535 rounds in all.
 const EMULATED_STEPS: usize = 64;
 
 /// Two real LSTMs, each of which takes both parts of `batch` complex sequences.
@@ -36,7 +36,7 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    /// The real sequences of both LSTMs.
+    /// The number of real sequences, over both LSTMs.
     pub fn sequences(&self) -> usize {
         4 * self.batch
     }
@@ -47,14 +47,14 @@ impl Sizes {
 pub enum Direction {
     /// From the gates' inputs to the hidden values.
     Forward,
-    /// From the gradient of the latter to that of the former.
+    /// From the gradient of the hidden values to the gradient of the gates' inputs.
     Backward,
 }
 
 /// How a cube multiplies a vector by the recurrent weights, or going backward by their transpose.
 ///
-/// Thread `way · lanes + lane` takes the rows of its way, in the columns `lane + q · lanes`. The first
-/// of those rows stay in its registers, the next in shared memory, and the rest are read each time.
+/// Thread `way · lanes + lane` takes one of `ways` ranges of rows, in the columns `lane + q · lanes`. Its
+/// first rows stay in registers, the next in shared memory, and the rest are read on every step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sharing {
     pub cells: usize,
@@ -63,7 +63,7 @@ pub struct Sharing {
     pub ways: usize,
     /// The distance in memory between a thread's columns.
     pub column_stride: usize,
-    /// These three count a way's rows in fours.
+    /// `in_registers`, `in_shared` and `streamed` count a way's rows in groups of [`QUAD`].
     pub in_registers: usize,
     pub in_shared: usize,
     pub streamed: usize,
@@ -136,7 +136,7 @@ impl Sharing {
         self.ways * self.rows()
     }
 
-    /// Each way's sum for each column.
+    /// The number of partial sums: one for each way and column.
     pub fn partials_len(&self) -> usize {
         QUAD * self.multipliers()
     }

@@ -4,8 +4,8 @@ use alloc::vec::Vec;
 
 use super::contraction::{Contraction, Index, Member, Move, Strided};
 
-/// `lhs·rhs + bias` for tensors of one rank, apart from the bias, which lies along the given axis
-/// of the output. Leading axes broadcast, and are summed over where the output has length 1.
+/// `lhs·rhs + bias`. The operands and the output have the same rank; the bias is a vector along the given
+/// axis of the output. Leading axes broadcast, and are summed over where the output has length 1.
 pub fn matmul(
     [lhs, rhs]: [&Strided; 2],
     adjoint: [bool; 2],

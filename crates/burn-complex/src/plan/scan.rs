@@ -1,4 +1,4 @@
-//! The kinds of scan, and how a GPU shares one out.
+//! The kinds of scan, and how a scan is divided among a GPU's threads.
 
 use super::limits::Limits;
 
@@ -42,9 +42,9 @@ impl Kind {
 /// A cube takes a tile of steps at a time from several lines, and each thread one run of the tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
-    /// Of a cube.
+    /// Lines per cube.
     pub lines: usize,
-    /// Of a tile.
+    /// Runs per line of a tile.
     pub runs: usize,
     /// The steps in a run.
     pub run_len: usize,
@@ -52,11 +52,11 @@ pub struct Tiling {
     pub along_steps: bool,
 }
 
-/// Each thread reads the summary of every run in its tile.
+/// The most runs per line of a tile, since each thread reads the summary of every one.
 const MOST_RUNS: usize = 32;
-/// More would let the carried sum drift, and pass the loop limit of Mesa's drivers.
+/// The most tiles per line. More would let the carried sum drift, and exceed Mesa's loop limit.
 const MOST_TILES: usize = 1024;
-/// A cube takes longer over so many steps than the launches that would share them among cubes.
+/// Above this many steps, one cube per line is slower than the extra launches that split a line among cubes.
 const LONG_LINE: usize = 1 << 14;
 
 impl Tiling {
@@ -67,7 +67,7 @@ impl Tiling {
             (false, true) => (256, 4),
             (false, false) => (256, steps.next_power_of_two().clamp(4, 16)),
         };
-        // A thread has its whole run in flight, so few fill the memory bus. More would need a second wave of cubes.
+        // A thread loads its whole run at once, so few threads saturate memory. More need a second wave.
         let (threads, filling) = (threads.min(limits.threads), limits.multiprocessors * 192);
         let wanted = if along_steps { MOST_RUNS } else { filling.div_ceil(lines) };
         let runs =

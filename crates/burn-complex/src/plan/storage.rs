@@ -63,7 +63,7 @@ impl<T> Storage<T> {
         Self::from_fn(format, || tensors.next().expect("a tensor for each part of the format"))
     }
 
-    /// The variant.
+    /// The format of this storage.
     pub fn format(&self) -> Format {
         match self {
             Self::Real(_) => Format::Real,

@@ -1,23 +1,23 @@
-//! Where the values of a tensor lie, when an op sees it as many lines or many matrices.
+//! The strides of a tensor that an op treats as a batch of lines or of matrices.
 
 use alloc::vec::Vec;
 
 use super::axes::merged_axes;
 
-/// The length of an axis, and the distance between its values.
+/// The length and the stride of an axis.
 pub type Step = (usize, usize);
 
-/// Distances count floats, and are zero where the tensor is broadcast.
+/// Strides count floats, and are zero where the tensor is broadcast.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Strides {
-    /// The axes that count lines or matrices, from the innermost outwards.
+    /// The batch axes, innermost first.
     pub outer: Vec<Step>,
-    /// Along a line; or between a matrix's rows, and between its columns.
+    /// The stride along a line and then zero, or a matrix's row and column strides.
     pub inner: [usize; 2],
 }
 
 impl Strides {
-    /// Of a tensor of `shape`, whose axes other than the one or two `inner` ones broadcast to `whole`.
+    /// `inner` names the line's axis or the matrix's two. The other axes of `shape` broadcast to `whole`.
     pub fn new(shape: &[usize], strides: &[usize], whole: &[usize], inner: &[usize]) -> Self {
         let stride = |axis: usize| if shape[axis] == 1 { 0 } else { strides[axis] };
         let outer = (0..whole.len()).filter(|axis| !inner.contains(axis));

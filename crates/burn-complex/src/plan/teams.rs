@@ -1,5 +1,5 @@
-//! How a GPU shares out small matrices. A team of threads keeps a block of values in shared memory, and
-//! spreads over it in two directions.
+//! How small matrices are divided among a GPU's threads. Each matrix gets a team: a two-dimensional group of
+//! threads with its own block of shared memory.
 
 use super::limits::Limits;
 
@@ -19,20 +19,20 @@ pub struct Teams {
     /// The threads of a team, in each direction. Both are powers of two.
     pub down: usize,
     pub across: usize,
-    /// The rows of a block. After them come `down` more, through which the threads compare notes.
+    /// The rows of a block. `down` scratch rows follow, through which the threads exchange values ("notes").
     pub rows: usize,
-    /// The values from one row to the next, and from one block to the next.
+    /// The distances in values between rows (`pitch`) and between blocks (`stride`).
     pub pitch: usize,
     pub stride: usize,
-    /// The values of a cube. It takes few sizes, since each is a kernel to compile.
+    /// A cube's shared memory, in values. It is rounded up, since each size is another kernel to compile.
     pub shared_len: usize,
 }
 
-/// So many adjacent values are read at full speed.
+/// The most threads across a team. This many adjacent values make a fully coalesced read.
 const WIDEST: usize = 32;
-/// Each thread reads a note from every other in its column.
+/// The most threads down a team, since each thread reads a note from every other in its column.
 const TALLEST: usize = 16;
-/// Shared memory serves so many complex values at once.
+/// The number of complex values that shared memory serves at once without a bank conflict.
 const BANKS: usize = 16;
 
 impl Teams {
@@ -44,7 +44,7 @@ impl Teams {
     ) -> Option<Self> {
         let (usual_threads, most_threads) =
             if limits.emulated { (32, 32) } else { (64, limits.threads.min(256)) };
-        // Enough threads to hide their waits, when shared memory is full or the matrices are few.
+        // Enough threads to hide latency when shared memory limits occupancy or the matrices are few.
         let wanted = (rows * columns / 32).max(limits.multiprocessors * 512 / count);
         let across = busy[1].next_power_of_two().min(WIDEST).min(most_threads / 2);
         let down = 1 << (wanted.min(most_threads) / across).min(busy[0]).clamp(1, TALLEST).ilog2();

@@ -3,22 +3,22 @@
 use super::contraction::{Contraction, Digit, View};
 use super::limits::Limits;
 
-/// How much of the depth shared memory holds at once.
+/// The depth of a slab, which is the slice of the operands that a cube stages in shared memory at a time.
 pub const SLAB: usize = 16;
-/// The threads that work on the same blocks. With tensor cores, they are a plane.
+/// The threads that work on the same blocks. With tensor cores, this must be the hardware's warp size.
 pub const WARP: usize = 32;
 /// The side of a block of the output, of which each thread of a warp holds two values.
 pub const BLOCK: usize = 8;
 
-/// The widest load or store.
+/// The size of the widest load or store.
 pub const VECTOR_BYTES: usize = 16;
 
 /// The rows and columns of the output that a cube computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tile {
-    /// The blocks of one warp, down and across. Each is 1 or even, unless that side has one warp.
+    /// Blocks per warp, down and across. Each is 1 or even, unless that side has one warp.
     pub blocks: [usize; 2],
-    /// The warps of the cube, down and across: powers of two.
+    /// Warps per cube, down and across. Both are powers of two.
     pub warps: [usize; 2],
 }
 
@@ -27,7 +27,7 @@ impl Tile {
         WARP * self.warps[0] * self.warps[1]
     }
 
-    /// The rows and the columns.
+    /// The numbers of rows and columns in the tile.
     pub fn sides(&self) -> [usize; 2] {
         [0, 1].map(|side| BLOCK * self.blocks[side] * self.warps[side])
     }
@@ -39,11 +39,11 @@ impl Tile {
 /// and the order of the depth keep both the copy and a warp's reads free of bank conflicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LoadPattern {
-    /// Whether neighbouring threads take neighbours in depth, and not neighbouring lines.
+    /// Whether consecutive threads load along the depth, rather than from consecutive lines.
     pub along_depth: bool,
     /// The values in one load.
     pub width: usize,
-    /// The adjacent lines whose results go to one thread, which stores them as a vector.
+    /// The number of adjacent lines whose results go to one thread, which stores them as a vector.
     pub run: usize,
     /// Whether the depth ends inside a slab.
     pub is_ragged: bool,
@@ -66,7 +66,7 @@ fn vector_width(view: &View, across: bool, float_bytes: usize) -> usize {
 }
 
 impl LoadPattern {
-    /// The loads that cover a slab: in the direction of neighbouring threads, and in the other.
+    /// The number of loads in a slab: along the direction of consecutive threads, and along the other.
     fn loads(&self) -> [usize; 2] {
         match self.along_depth {
             true => [SLAB / self.width, self.lines],
@@ -74,12 +74,12 @@ impl LoadPattern {
         }
     }
 
-    /// How many threads work side by side.
+    /// The number of threads along the first direction of [`Self::loads`].
     pub fn lanes(&self) -> usize {
         WARP.min(1 << self.loads()[0].trailing_zeros())
     }
 
-    /// How many loads a thread makes, and how far apart: for lines, and for the depth.
+    /// A thread's loads as `(count, distance)`: first across the lines, then along the depth.
     pub fn rounds(&self) -> [(usize, usize); 2] {
         let ([fast, slow], lanes) = (self.loads(), self.lanes());
         let fast = (fast / lanes, lanes * self.width);
@@ -87,12 +87,12 @@ impl LoadPattern {
         if self.along_depth { [slow, fast] } else { [fast, slow] }
     }
 
-    /// Along lines, after how many of them a gap follows, and how long it is.
+    /// The padding in shared memory unless `along_depth`, as `(lines between gaps, length of a gap)`.
     pub fn gaps(&self) -> (usize, usize) {
         if self.run > 1 { (self.run * BLOCK, BLOCK) } else { (16, 1) }
     }
 
-    /// The pairs between lines, or between steps of the depth.
+    /// The shared-memory stride in pairs: between lines if `along_depth`, or else between steps of the depth.
     pub fn pitch(&self) -> usize {
         match self.along_depth {
             true => SLAB + 4,
@@ -109,7 +109,7 @@ impl LoadPattern {
     }
 }
 
-/// What multiplies a tile.
+/// The arithmetic that multiplies a tile.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Multiplier {
     /// Ordinary arithmetic.
@@ -127,12 +127,12 @@ pub struct Tiling {
     pub lhs: LoadPattern,
     pub rhs: LoadPattern,
     pub multiplier: Multiplier,
-    /// One slab in shared memory, or two, which saves a barrier.
+    /// The number of slabs in shared memory: 1, or 2 for double buffering, which saves a barrier.
     pub slabs: usize,
 }
 
 impl Tiling {
-    /// With one slab in shared memory, in plain arithmetic.
+    /// A tiling with one slab in shared memory and plain arithmetic.
     pub fn new(tile: Tile, contraction: &Contraction, float_bytes: usize) -> Self {
         let pattern = |view: &View, lines: usize| {
             let along_depth = view.runs_across();
@@ -149,7 +149,7 @@ impl Tiling {
         Self { tile, lhs, rhs, multiplier: Multiplier::Plain, slabs: 1 }
     }
 
-    /// The same with single loads and a guarded depth, which suit operands of any size.
+    /// Switches to scalar loads and a bounds-checked depth, which suit operands of any size.
     pub fn for_any_size(self) -> Self {
         let [lhs, rhs] = [self.lhs, self.rhs].map(|pattern| LoadPattern {
             width: 1,

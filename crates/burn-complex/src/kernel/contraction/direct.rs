@@ -1,5 +1,5 @@
-//! A thread for each few outputs, where a tile would be mostly empty: many small matrices, and
-//! depthwise convolutions.
+//! The untiled kernel: each thread computes a few outputs. It serves where a tile would be mostly empty, as
+//! with many small matrices and depthwise convolutions.
 
 use cubecl::prelude::*;
 use cubecl::std::FastDivmod;
@@ -11,7 +11,7 @@ use crate::plan::storage::Format;
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Extent {
     pub threads: usize,
-    /// The threads that share a column. Each takes rows that far apart.
+    /// The number of threads per column, which is also the distance between one thread's rows.
     pub threads_down: FastDivmod<usize>,
     pub columns: FastDivmod<usize>,
     pub row_distance: usize,

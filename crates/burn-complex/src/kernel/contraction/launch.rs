@@ -1,4 +1,4 @@
-//! Every launch of a contraction.
+//! Launches the kernels of a contraction.
 
 use alloc::vec::Vec;
 
@@ -23,7 +23,7 @@ pub struct Gpu<'a, R: Runtime> {
     pub dtype: StorageType,
 }
 
-/// The buffers of each tensor of a contraction, in its own order.
+/// The buffers of each tensor of a contraction, with the operands in [`Contraction::ordered`] order.
 #[derive(Clone, Copy)]
 pub struct Buffers<'a> {
     pub lhs: &'a [Handle],
@@ -180,7 +180,7 @@ impl<R: Runtime> Gpu<'_, R> {
         CubeCountSelection::new(self.client, count).cube_count()
     }
 
-    /// Division by multiplying needs the top bit of each counter clear.
+    /// Uses the signed range, because `FastDivmod` needs the top bit of each counter clear.
     fn address_type(&self, contraction: &Contraction, buffers: Buffers<'_>) -> AddressType {
         let Contraction { batch, rows, columns, depth, .. } = *contraction;
         let bound = [buffers.lhs, buffers.rhs, buffers.output].into_iter().flatten();

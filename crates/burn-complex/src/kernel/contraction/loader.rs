@@ -5,13 +5,12 @@ use cubecl::prelude::*;
 use super::view::{Loaded, Pair, Parts, Place, View, load, value};
 use crate::plan::tile::{BLOCK, LoadPattern, Multiplier, SLAB};
 
-/// Tensor cores drop the low 13 bits of a float. Growing it by half of their range, on average, makes
-/// that a rounding. Unlike an addition to the bits, this keeps every NaN, and a cast costs four times
-/// as much.
+/// Tensor cores truncate the low 13 bits of a float. Scaling by this factor adds half a TF32 ulp on average,
+/// so that the truncation rounds. Adding to the bits could lose a NaN, and a cast costs four times as much.
 const TF32_ROUNDING: f32 = 1.0 + core::f32::consts::LN_2 / 2048.0;
 
-/// Where shared memory holds a `slot` of the depth for the line at `position`. Indices add up if the
-/// positions have no bit in common, so a thread needs one at run time and the rest are constants.
+/// The shared-memory index of depth `slot` in the line at `position`. Indices are additive for positions with
+/// no bit in common, so a thread computes one at run time and the rest are constant offsets.
 #[cube]
 pub(super) fn shared_index(
     position: usize,
@@ -28,7 +27,7 @@ pub(super) fn shared_index(
     }
 }
 
-/// Deals each run of lines out to as many blocks, so that one thread computes the whole run.
+/// Puts the `run` adjacent lines of a run in the same row of `run` blocks, so one thread computes them all.
 #[cube]
 fn position_of(line: usize, #[comptime] pattern: LoadPattern) -> usize {
     let run = comptime![pattern.run];
@@ -36,16 +35,16 @@ fn position_of(line: usize, #[comptime] pattern: LoadPattern) -> usize {
     line / group * group + line % run * BLOCK + line % group / run
 }
 
-/// Any order of a slab's depth will do, and this one spreads a wide load over the banks.
+/// Permutes the depth within a slab. The sum allows any order, and this one avoids bank conflicts.
 #[cube]
 fn slot_of(step: usize) -> usize {
     step % 4 * 4 + step / 4
 }
 
-/// A thread's part in the copy.
+/// One thread's share of the copy.
 #[derive(CubeType)]
 pub(super) struct Loader<F: Float, N: Size> {
-    /// This thread's first step into a slab, and where shared memory holds its first value.
+    /// This thread's first depth index within a slab, and the shared-memory index of its first value.
     step: usize,
     index: usize,
     lines: Sequence<Place>,
@@ -57,7 +56,7 @@ pub(super) struct Loader<F: Float, N: Size> {
 
 #[cube]
 impl<F: Float, N: Size> Loader<F, N> {
-    /// For the tile that starts at line `start` of `len`. Lines past the end repeat the last ones.
+    /// A loader for the tile from line `start`, of `len` lines in all. Lines past the end are clamped.
     pub fn new(
         view: &View,
         batch: usize,
@@ -91,7 +90,7 @@ impl<F: Float, N: Size> Loader<F, N> {
         }
     }
 
-    /// Whether a round of this thread lies inside the slab.
+    /// Whether this thread's load in the given round lies inside the slab.
     fn takes_part(&self, #[comptime] line_round: usize, #[comptime] step_round: usize) -> bool {
         let pattern = comptime![self.pattern];
         let (round, len) = comptime![match pattern.along_depth {
@@ -106,7 +105,7 @@ impl<F: Float, N: Size> Loader<F, N> {
         }
     }
 
-    /// Starts the loads of the slab from `start`. The depth ends at `end`, and zeros follow.
+    /// Issues the loads of the slab at depth `start` into registers. Depths from `end` on read as zero.
     pub fn fetch(&mut self, parts: &Parts<F, N>, view: &View, start: usize, end: usize) {
         let pattern = comptime![self.pattern];
         let lines = comptime![pattern.rounds()[0].0];
@@ -128,7 +127,7 @@ impl<F: Float, N: Size> Loader<F, N> {
         }
     }
 
-    /// Puts what was fetched in the slab at `base`.
+    /// Writes the fetched values to the shared-memory slab at offset `base`.
     pub fn stash(
         &self,
         view: &View,

@@ -9,7 +9,7 @@ use super::loader::shared_index;
 use super::view::{Pair, pair};
 use crate::plan::tile::{BLOCK, Multiplier, SLAB, Tiling, WARP};
 
-/// A thread's share of a block: the real parts of its two values, and then the imaginary parts.
+/// A thread's accumulators for one block: the real parts of its two values, then the imaginary parts.
 pub(super) type Sums<F> = Array<Pair<F>>;
 
 #[cube]
@@ -22,7 +22,7 @@ pub(super) fn zero_sums<F: Float>() -> Sums<F> {
 
 type Fragment = Array<Vector<tf32, Const<1>>>;
 
-/// Where a thread stands in its tile.
+/// A thread's position in its tile.
 #[derive(CubeType, Clone, Copy)]
 pub(super) struct Seat {
     /// The warp's first row and column.
@@ -92,7 +92,7 @@ pub(super) fn multiply_plainly<F: Float>(
     }
 }
 
-/// The floats of `pairs`, of which tensor cores read the 19 highest bits.
+/// Reinterprets `pairs` as a TF32 fragment. Tensor cores read only the top 19 bits of each float.
 #[cube]
 fn fragment<F: Float>(pairs: &Sequence<Pair<F>>) -> Fragment {
     let mut fragment = Fragment::new(comptime![2 * pairs.len()]);
@@ -105,7 +105,7 @@ fn fragment<F: Float>(pairs: &Sequence<Pair<F>>) -> Fragment {
     fragment
 }
 
-/// The nearest TF32 number, which is never infinite. A NaN or an infinity stays in the remainder.
+/// Rounds to the nearest finite TF32 number. A NaN or an infinity survives in `value - leading_bits(value)`.
 #[cube]
 fn leading_bits<F: Float>(value: F) -> F {
     let largest = F::new(comptime![f32::from_bits(0x7f7f_e000)]);
@@ -113,7 +113,7 @@ fn leading_bits<F: Float>(value: F) -> F {
     F::reinterpret((bits + 0x1000u32) & 0xffff_e000u32)
 }
 
-/// An operand of a tensor core: rounded, or else as its leading bits and then their remainder.
+/// The TF32 terms of an operand: the value itself, or for `SplitTf32` its leading bits and the remainder.
 #[cube]
 fn terms<F: Float>(value: Pair<F>, #[comptime] multiplier: Multiplier) -> Sequence<Pair<F>> {
     let mut terms = Sequence::<Pair<F>>::new();
@@ -134,10 +134,10 @@ fn terms<F: Float>(value: Pair<F>, #[comptime] multiplier: Multiplier) -> Sequen
 /// | sum.im | = | lhs.im   lhs.re | · | rhs.im |
 /// ```
 ///
-/// With a real `rhs`, the right half takes four more steps of the depth instead.
+/// With a real `rhs`, the right half of the left matrix holds four more steps of the depth instead.
 ///
-/// Split factors take three such products, since that of the two remainders is below rounding. Tensor
-/// cores round their sums towards zero, so those three start from zero and join the long sum outside.
+/// `SplitTf32` takes three such products; remainder × remainder is below rounding error. Tensor cores round
+/// sums towards zero, so the three are summed from zero and added to the accumulator by plain addition.
 #[cube]
 pub(super) fn multiply_on_tensor_cores<F: Float>(
     sums: &mut Sequence<Sums<F>>,
@@ -193,7 +193,7 @@ pub(super) fn multiply_on_tensor_cores<F: Float>(
                 if comptime![is_rhs_real] {
                     pairs.push(right[term]);
                 } else {
-                    // With one register twice in a fragment, ptxas copies all four for each product.
+                    // `fma` forces a new register: given one twice, ptxas copies all four for each product.
                     pairs.push(pair::<F>(-own[1], fma(own[0], F::new(1.0), F::new(0.0))));
                 }
                 lhs.push(fragment::<F>(&pairs));

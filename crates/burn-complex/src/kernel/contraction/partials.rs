@@ -1,10 +1,10 @@
-//! Adds the results of a split depth. There are no atomics, so each run gives the same bits.
+//! Adds the partial sums of a split depth (split-K). There are no atomics, so results are deterministic.
 
 use cubecl::prelude::*;
 
 use crate::kernel::Revision;
 
-/// The floats that a cube adds up, and the threads that share each.
+/// A cube computes `FLOATS` output floats, with `SHARES` threads for each.
 pub(super) const FLOATS: usize = 32;
 pub(super) const SHARES: usize = 8;
 

@@ -1,4 +1,4 @@
-//! A cube for each tile of the output and each split of the depth.
+//! The tiled kernel: one cube for each tile of the output and each split of the depth.
 
 use cubecl::prelude::*;
 use cubecl::std::FastDivmod;
@@ -10,8 +10,8 @@ use crate::kernel::Revision;
 use crate::plan::storage::Format;
 use crate::plan::tile::{BLOCK, Multiplier, SLAB, Tiling};
 
-/// Cubes count the tiles of the shorter side first, so that those which share most of their
-/// operands run together.
+/// The cube index runs fastest along the output's side with fewer tiles, so that cubes which read the same
+/// operands run at the same time.
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Grid {
     pub cubes: usize,
@@ -68,7 +68,7 @@ pub(super) fn contract_tiles<F: Float, L: Size, R: Size, B: Size, O: Size>(
     let slab_len = comptime![tiling.shared_len() / tiling.slabs];
     let is_rhs_real = comptime![rhs.format == Format::Real];
 
-    // Each slab waits in registers while the one before it is multiplied.
+    // The next slab is prefetched into registers while the current one is multiplied.
     let slabs = (end - start).div_ceil(SLAB);
     lhs_loader.fetch(lhs_parts, lhs, start, end);
     rhs_loader.fetch(rhs_parts, rhs, start, end);
@@ -114,7 +114,7 @@ pub(super) fn contract_tiles<F: Float, L: Size, R: Size, B: Size, O: Size>(
     }
 }
 
-/// The first of a thread's outputs.
+/// The coordinates of a thread's first output.
 #[derive(CubeType, Clone, Copy)]
 struct Share {
     batch: usize,
@@ -143,7 +143,7 @@ impl Share {
     }
 }
 
-/// The bias if there is one and it is `wanted`, and else zeros.
+/// The initial accumulators: the bias if there is one and it is `wanted`, or else zeros.
 #[cube]
 fn initial_sums<F: Float, B: Size>(
     parts: &Parts<F, B>,
@@ -161,7 +161,7 @@ fn initial_sums<F: Float, B: Size>(
         sums.push(zero_sums::<F>());
     }
     if comptime![bias.len() == 1] {
-        // A bias follows the rows or the columns, never both.
+        // A bias varies along the rows or along the columns, never both.
         let view = bias.index(0usize);
         let follows_rows = comptime![view.across.len() == 0];
         let matrix = view.matrix(share.batch);

@@ -1,4 +1,4 @@
-//! From a contraction's counters to values in global memory.
+//! Maps a contraction's counters (batch, row, column, depth) to values in global memory.
 
 use cubecl::prelude::*;
 use cubecl::std::FastDivmod;
@@ -19,7 +19,7 @@ pub(super) fn pair<F: Float>(re: F, im: F) -> Pair<F> {
     pair
 }
 
-/// One digit of a counter. Negative distances wrap around, as do the sums of them.
+/// One digit of a mixed-radix counter. Negative strides and shifts rely on wrapping unsigned arithmetic.
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Digit {
     pub len: FastDivmod<usize>,
@@ -35,7 +35,7 @@ pub(super) struct Window {
     pub len: usize,
 }
 
-/// The planner's `View`.
+/// The kernel's copy of [`crate::plan::contraction::View`].
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct View {
     pub origin: usize,
@@ -109,7 +109,7 @@ impl View {
         Place { offset: matrix + place.offset, positions }
     }
 
-    /// A step along any line.
+    /// What position `across` adds to the start of a line. It is the same for every line.
     pub fn step(&self, across: usize) -> Place {
         locate(&self.across, across, comptime![self.windows.len()])
     }
@@ -133,7 +133,7 @@ pub(super) struct Loaded<F: Float, N: Size> {
     pub second: Vector<F, N>,
 }
 
-/// Loads the `width` values from `offset` if they `exist`, and else gives zeros.
+/// Loads `width` values at `offset` if `exist` is true, and otherwise returns zeros.
 #[cube]
 pub(super) fn load<F: Float, N: Size>(
     parts: &Parts<F, N>,

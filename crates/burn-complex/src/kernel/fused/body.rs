@@ -1,6 +1,5 @@
-//! What each thread of a fused op does. For each stage it computes the steady values, and goes through its
-//! terms; then its cube adds the threads' sums pairwise. There are no atomics, so each run gives the same
-//! bits.
+//! The body of a fused kernel. In each stage a thread computes the uniform values and loops over its terms;
+//! then the cube adds the threads' sums in a tree. There are no atomics, so results are deterministic.
 
 use alloc::{vec, vec::Vec};
 
@@ -17,7 +16,7 @@ const RUN: usize = 64;
 
 pub(super) struct Arguments<'a> {
     pub tensors: Tensors<'a>,
-    /// `[sums, shares, outputs]`, if each stage is a launch of its own.
+    /// The partial sums, shaped `[sums, shares, outputs]`, if each stage is a launch of its own.
     pub partials: Option<Variable>,
     pub grid: Grid<Variable>,
     /// The lengths of the kept and of the summed axes, less the outermost.
@@ -34,7 +33,7 @@ struct Thread<'a> {
     position: Variable,
     way: Variable,
     share: Variable,
-    /// A thread with no work of its own reads as the last output does, and writes nothing.
+    /// A surplus thread is clamped to the last output for reads, and writes nothing.
     output: Variable,
     is_live: Variable,
     shared: Option<Variable>,
@@ -111,7 +110,7 @@ impl<'a> Thread<'a> {
 
         let has_share = code.below(share, shares);
         let wanted = code.select(has_share, wanted, outputs);
-        // Every second launch starts where the one before it ended, which is still in the cache.
+        // Odd stages take the shares in reverse, to start on data that the last launch left in the cache.
         let stage = *signature.stages.start();
         let share = match stage % 2 == 1 && !signature.program.stage(stage).roots.is_empty() {
             true => {
@@ -192,7 +191,7 @@ impl<'a> Thread<'a> {
         self.in_runs(code, [first, end], work.sums.len(), visit)
     }
 
-    /// The `count` sums of what `visit` adds, for this thread's way through a range.
+    /// Accumulates `count` sums over this thread's terms of a range, [`RUN`] terms at a time for accuracy.
     fn in_runs(
         &self,
         code: &mut Code<'_>,
@@ -218,7 +217,7 @@ impl<'a> Thread<'a> {
         code.advance(self.output, row, outputs)
     }
 
-    /// The totals of sums that earlier launches left in shares.
+    /// Adds up the partial sums that earlier launches wrote, one for each share.
     fn gather(&self, code: &mut Code<'_>, partials: Variable, sums: &[Node]) -> Vec<Variable> {
         if sums.is_empty() {
             return Vec::new();
@@ -234,7 +233,7 @@ impl<'a> Thread<'a> {
         self.add_ways(code, &own)
     }
 
-    /// Gives each way of an output the totals of all.
+    /// Adds the sums of an output's reduction lanes (`ways`) in shared memory. Every lane gets the totals.
     fn add_ways(&self, code: &mut Code<'_>, own: &[ManagedVariable]) -> Vec<Variable> {
         let Some(shared) = self.shared.filter(|_| !own.is_empty()) else { return Vec::new() };
         let Grid { width, ways, levels, .. } = self.arguments.grid;

@@ -25,7 +25,7 @@ pub(super) struct Code<'a> {
     pub is_shader: bool,
 }
 
-/// A formula of one float, for a kernel that is written with `#[cube]`.
+/// Emits a formula of one float into a kernel that is written with `#[cube]`.
 pub(in crate::kernel) fn inline(
     scope: &mut Scope,
     input: Variable,
@@ -83,7 +83,7 @@ impl Code<'_> {
         self.add(base, distance)
     }
 
-    /// The positions of this thread in its cube, and of its cube.
+    /// The index of this thread in its cube, and the index of the cube.
     pub fn position(&mut self) -> [Variable; 2] {
         let input = Variable::builtin(Builtin::UnitPos, UIntKind::U32.into());
         let thread = self.emit(self.index.into(), Operator::Cast(UnaryOperator { input }));
@@ -129,7 +129,7 @@ impl Code<'_> {
         self.scope.register(Instruction::new(Operator::IndexAssign(assign), list));
     }
 
-    /// A variable that lives as long as the result does.
+    /// A mutable variable, which stays reserved until the returned handle is dropped.
     pub fn mutable(&mut self, first: Variable) -> ManagedVariable {
         let variable = self.scope.create_local_mut(first.ty);
         self.assign(*variable, first);
@@ -176,7 +176,7 @@ impl Code<'_> {
         self.scope.register(Branch::RangeLoop(Box::new(range)));
     }
 
-    /// False if a float is NaN, even where the compiler assumes that none is.
+    /// A comparison that is false if either float is NaN, even where the compiler assumes no NaN.
     fn compare_floats(
         &mut self,
         how: formula::Comparison,
@@ -240,8 +240,8 @@ impl Code<'_> {
         }
     }
 
-    /// Formulas order their terms so as to cancel exactly, and their factors so as to stay in range, so a
-    /// shader's compiler must not regroup them. It may still fuse a product with a sum.
+    /// Stops a shader's compiler from reassociating `op` with the ops that made its operands: formulas order
+    /// terms to cancel exactly, and factors to stay in range. A product may still be fused with a sum.
     fn kept_apart(&mut self, op: Binary, made_by: [Step; 2], both: [Variable; 2]) -> [Variable; 2] {
         let scales = matches!(op, Binary::Mul | Binary::Div)
             && both.iter().all(|value| value.as_const().is_none());
@@ -255,7 +255,7 @@ impl Code<'_> {
         })
     }
 
-    /// One of `steps` that only computes, from the values of its arguments.
+    /// Emits a step that reads no input, given the values of its arguments.
     pub fn compute(&mut self, steps: &[Step], step: Step, arguments: &[Variable]) -> Variable {
         match (step, arguments) {
             (Step::Constant(bits), []) => self.number(f64::from_bits(bits)),

@@ -25,7 +25,7 @@ use crate::plan::limits::Limits;
 struct Signature {
     name: &'static str,
     program: Arc<Program>,
-    /// The operands', and then the outputs'.
+    /// How each tensor is accessed: the operands first, then the outputs.
     accesses: Vec<Access>,
     /// The numbers of kept and of summed axes.
     axes: [usize; 2],
@@ -43,7 +43,7 @@ impl Signature {
         self.accesses.len() - self.program.outputs.len() + output
     }
 
-    /// The last launch writes all outputs that have a value for each sum.
+    /// The reduced outputs that this launch writes: all of them in the last launch, and none before.
     fn reduced_outputs(&self) -> Vec<usize> {
         let is_last = *self.stages.end() == self.program.last_stage();
         self.program.reduced_outputs().filter(|_| is_last).collect()
@@ -138,20 +138,20 @@ fn define(
     builder.build(settings.kernel_name(format!("pass_{name}")))
 }
 
-/// A program with all that it runs on.
+/// A program, with the arguments of one call.
 pub(crate) struct Launch<'a> {
     pub name: &'static str,
     pub program: &'a Arc<Program>,
     pub scalars: &'a [f64],
     pub walk: Walk,
-    /// Of each operand, and then of each output.
+    /// The buffers of each operand, and then of each output.
     pub buffers: Vec<Vec<&'a Handle>>,
     pub dtype: StorageType,
 }
 
 /// # Safety
-/// The walk must be that of the buffers, and the program must read and write only floats that it
-/// gives them.
+/// The walk must describe these buffers, and the program must read and write only the floats that the walk
+/// gives each tensor.
 pub(crate) unsafe fn launch<R: Runtime>(
     client: &ComputeClient<R>,
     limits: &Limits,

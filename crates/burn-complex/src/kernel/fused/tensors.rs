@@ -8,18 +8,18 @@ use cubecl::ir::Variable;
 use super::code::Code;
 use crate::plan::fused::{Access, Lanes, Place};
 
-/// The arguments that say where floats lie.
+/// The kernel arguments that locate each tensor's floats.
 pub(super) struct Tensors<'a> {
     pub accesses: &'a [Access],
-    /// Each tensor's, or none if this launch does not touch it.
+    /// Each tensor's buffers; empty if this launch does not touch the tensor.
     pub buffers: Vec<Vec<Variable>>,
     pub places: Vec<Place<Variable>>,
 }
 
-/// The tensors at one term of one output, or at its first.
+/// A position in all tensors: one term of one output. It starts at the output's first term.
 pub(super) struct Cursor<'a> {
     tensors: &'a Tensors<'a>,
-    /// For each place.
+    /// The offset for each of [`Tensors::places`].
     offsets: Vec<Variable>,
     /// The vectors that have been read, by tensor, part and [`Self::locate`].
     read: BTreeMap<[usize; 4], Variable>,
@@ -62,7 +62,7 @@ impl<'a> Cursor<'a> {
         Self { tensors: self.tensors, offsets: offsets.collect(), read: BTreeMap::new() }
     }
 
-    /// How many lanes apart float `at` of a lane lies, and how many floats further.
+    /// Where float `at` of `lane` lies, as (number of lane strides, further offset in floats).
     fn locate(access: &Access, lane: usize, at: usize) -> (usize, usize) {
         match access.lanes {
             Lanes::Same => (0, at),

@@ -1,5 +1,5 @@
-//! Cholesky's factor: elimination that needs no pivots. The root of a pivot that is not positive spoils
-//! its column and all later ones.
+//! The Cholesky factor, by elimination without pivoting. A pivot that is not positive makes its column and
+//! all later ones non-finite.
 
 use cubecl::prelude::*;
 

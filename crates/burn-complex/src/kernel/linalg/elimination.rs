@@ -10,7 +10,7 @@ use crate::kernel::view::View;
 use crate::kernel::{Revision, logarithm};
 use crate::plan::linalg::System;
 
-/// A zero pivot has only zeros below it, which need no elimination.
+/// The pivot's inverse, or zero for a zero pivot: that has only zeros below it, which need no elimination.
 #[cube]
 fn pivot_inverse<F: Float>(team: &Team<F>, step: usize) -> Value<F> {
     let pivot = team.get(step, step);
@@ -30,7 +30,7 @@ fn pivot_row<F: Float>(team: &mut Team<F>, step: usize, rows: usize) -> usize {
         team.note(0usize, Value::<F>::new(largest, F::cast_from(chosen as u32)));
     }
     sync_cube();
-    // Every thread reads them in one order, so that all settle a tie alike.
+    // Every thread reads the candidates in the same order, so that all break a tie the same way.
     largest = F::new(-1.0);
     for y in 0..lane.down {
         let note = team.noted(y, 0usize);
@@ -40,8 +40,8 @@ fn pivot_row<F: Float>(team: &mut Team<F>, step: usize, rows: usize) -> usize {
     chosen
 }
 
-/// Makes the first `n` columns upper triangular, and returns the sign of the permutation. Each column
-/// of `L` is left below its pivot, undivided. Columns from `updated` to `swapped` only follow their rows.
+/// Makes the first `n` columns upper triangular, and returns the permutation's sign. Each column of `L` stays
+/// below its pivot, not yet divided by it. Columns `updated..swapped` get the row swaps only.
 #[cube]
 fn eliminate<F: Float>(
     team: &mut Team<F>,
@@ -198,7 +198,7 @@ pub(super) fn determinant<F: Float>(
     }
 }
 
-/// Writes `L` and `U` of a tall matrix in one, and the row of the input that each of their rows stands for.
+/// Writes a tall matrix's `L` and `U` packed into `factors`, and the input row of each row into `order`.
 #[cube(launch_unchecked, address_type = "dynamic")]
 #[allow(clippy::too_many_arguments)]
 pub(super) fn factor<F: Float>(

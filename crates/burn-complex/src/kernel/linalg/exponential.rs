@@ -1,7 +1,7 @@
-//! The matrix exponential: Taylor's series of the matrix over a power of two, squared that many times.
+//! The matrix exponential by scaling and squaring: the Taylor series of `A / 2ˢ`, squared `s` times.
 //!
-//! The block holds the matrix, and under it two more that take turns as the result. That is the `E` of
-//! the [op](crate::ops::linalg::Exponential), and after the series the first row holds its `D`.
+//! The block holds `A` and, below it, two matrices that alternate as the result: the `E` of the
+//! [op](crate::ops::linalg::Exponential). After the series, the first row holds the op's `D`.
 
 use cubecl::prelude::*;
 
@@ -11,7 +11,7 @@ use crate::kernel::complex::{Value, constant};
 use crate::kernel::view::View;
 use crate::plan::linalg::{MOST_SQUARINGS, NEAR_ONE, series_degree};
 
-/// An entry of a product, of matrices that are named by their first rows.
+/// One entry of a product: block row `lhs_row` times `column` of the matrix that starts at block row `rhs`.
 #[cube]
 fn product<F: Float>(
     team: &Team<F>,

@@ -1,4 +1,4 @@
-//! Reflections `I − τ·v·vᴴ` that clear a tall matrix below its diagonal, one column each.
+//! Householder reflections `I − τ·v·vᴴ`, each of which zeroes one column of a tall matrix below the diagonal.
 
 use cubecl::prelude::*;
 
@@ -42,7 +42,7 @@ pub(super) fn reflect<F: Float>(
         }
         sync_cube();
 
-        // The column goes to the side that is further from its head, so that nothing cancels.
+        // Reflect onto the sign opposite to the diagonal entry's real part, to avoid cancellation.
         let head = team.get(step, step).scaled(scale);
         let norm = (head.power() + team.noted_sum(step).re * scale).sqrt();
         let is_zero = norm == F::new(0.0);

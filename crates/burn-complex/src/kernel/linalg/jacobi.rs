@@ -1,8 +1,8 @@
-//! Eigenvalues and singular values by Jacobi's rotations, from both sides.
+//! Eigenvalues and singular values by the two-sided Jacobi method.
 //!
-//! In a round, each position pairs up with a neighbour, on the other side than in the last round. The
-//! pair's 2 × 2 block is made diagonal, and the two change places, so that every two meet once in a
-//! sweep. The even positions are stored before the odd ones, so that adjacent threads read adjacent values.
+//! Rounds use odd-even ordering: each position pairs with its left and right neighbours in turn. The pair's 2
+//! × 2 block is diagonalised and the two swap places, so that every two positions meet once per sweep. Even
+//! positions are stored before odd ones, so that adjacent threads read adjacent values.
 //!
 //! The block holds the matrix, three rows of rotations, and then `V` and `U` if they are wanted.
 
@@ -19,7 +19,7 @@ use crate::plan::linalg::Spectrum;
 const MOST_SWEEPS: usize = 40;
 pub(super) const ROTATION_ROWS: usize = 3;
 
-/// A matrix of `n` rows. If that is odd, a position of zeros is added, which never moves.
+/// The size of an `n` × `n` matrix. An odd `n` is padded with a zero row and column, which never move.
 #[derive(CubeType, Clone, Copy)]
 struct Size {
     n: usize,
@@ -32,7 +32,7 @@ impl Size {
         position / 2 + position % 2 * self.pairs
     }
 
-    /// The slots of a pair. In odd rounds, the last is made of the two ends.
+    /// The storage slots of a pair. In odd rounds, the last pair wraps round to join the two ends.
     fn slots(self, pair: usize, is_odd: bool) -> (usize, usize) {
         let next = select(pair + 1 == self.pairs, 0, pair + 1);
         (select(is_odd, self.pairs + pair, pair), select(is_odd, next, self.pairs + pair))
@@ -48,7 +48,7 @@ impl Size {
     }
 }
 
-/// Sums over the matrix: of `|re| + |im|`, or else of `|z|²` off the diagonal and on it.
+/// The matrix's sum of `|re| + |im|`, or with `squares` of `|z|²` off the diagonal (`re`) and on it (`im`).
 #[cube]
 fn measure<F: Float>(team: &mut Team<F>, size: Size, #[comptime] squares: bool) -> Value<F> {
     let lane = team.lane;
@@ -68,7 +68,7 @@ fn measure<F: Float>(team: &mut Team<F>, size: Size, #[comptime] squares: bool) 
     team.total(Value::<F>::from_pair(sums))
 }
 
-/// Fills the block, and returns what the matrix was multiplied by.
+/// Loads and scales the matrix, sets `V` and `U` to the identity, and returns the scale factor.
 #[cube]
 fn load<F: Float>(
     team: &mut Team<F>,
@@ -112,8 +112,8 @@ fn load<F: Float>(
     scale
 }
 
-/// Takes the diagonal's mean from it, if that is exact, and returns what it took. Rounding then goes by
-/// the spread of the eigenvalues, and not by their offset.
+/// Subtracts the diagonal's mean from the diagonal if that is exact, and returns the amount subtracted.
+/// Rounding error then scales with the spread of the eigenvalues, and not with their offset.
 #[cube]
 fn centre<F: Float>(team: &mut Team<F>, size: Size) -> F {
     let lane = team.lane.regrouped(1usize);
@@ -196,7 +196,7 @@ fn apply_rotations<F: Float>(
             let (c, d) = right.of_row(team.get(s, p), team.get(s, q));
             let (a, c) = left.of_column(a, c);
             let (b, d) = left.of_column(b, d);
-            // What rounding leaves of the cleared values would keep the matrix from converging.
+            // Zero the eliminated entries exactly: their rounding error would prevent convergence.
             let stays = other != pair || !size.rotates(pair, is_odd);
             team.set(r, p, a);
             team.set(r, q, b.kept_if(stays));
@@ -216,8 +216,8 @@ fn apply_rotations<F: Float>(
     }
 }
 
-/// Turns the diagonal into sorted values. Each column of the rotations' rows gets the rank and the phase
-/// of its slot. A team that `fails` keeps its order, and spoils everything.
+/// Stores the diagonal as sorted values, and leaves each position's phase and rank in the rotation rows. If
+/// the team `fails`, nothing is sorted and the values and phases are NaN.
 #[cube]
 #[allow(clippy::too_many_arguments)]
 fn store_values<F: Float>(

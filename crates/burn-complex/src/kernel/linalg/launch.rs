@@ -25,11 +25,11 @@ pub(crate) enum Task {
     Exponential,
 }
 
-/// A team solves for so many columns at most. More go to other teams, which each factor the matrix.
+/// The most columns of `B` that one team solves for. More go to other teams, which each factor the matrix.
 const WIDEST_STRIP: usize = 32;
 
 impl Task {
-    /// For `count` matrices of this size. `None` if one does not fit in shared memory.
+    /// Plans the teams for `count` matrices of this size. `None` if a matrix does not fit in shared memory.
     pub fn teams(self, count: usize, [rows, n]: [usize; 2], limits: &Limits) -> Option<Teams> {
         let of = |count: usize, block: [usize; 2]| {
             Teams::new(count, Work { block, busy: [rows / 2, n] }, limits)

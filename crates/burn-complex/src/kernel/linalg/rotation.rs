@@ -13,8 +13,8 @@ pub(super) struct Rotation<F: Float> {
 
 #[cube]
 impl<F: Float> Rotation<F> {
-    /// From a pair whose length is one but for rounding. A plain division would leave those that barely
-    /// turn a little long, and over thousands of rotations that adds up.
+    /// Renormalises a sine and cosine whose norm is one but for rounding. A plain division would leave small
+    /// rotations with a norm slightly above one, and over thousands of rotations that adds up.
     fn polished(sine: Value<F>, cosine: F) -> Rotation<F> {
         let one = F::new(1.0);
         let excess = ((cosine - one) * (cosine + one) + sine.power()) * F::new(0.5);
@@ -34,7 +34,7 @@ impl<F: Float> Rotation<F> {
         Rotation::<F> { sine: self.sine.conj(), cosine: self.cosine }.of_row(p, q)
     }
 
-    /// If it is not `wanted`, one that only changes a sign.
+    /// This rotation if `wanted`, or else `diag(1, −1)`, which only changes a sign.
     pub fn kept_if(self, wanted: bool) -> Rotation<F> {
         Rotation::<F> {
             sine: Value::<F>::real(F::new(1.0)).replaced_if(wanted, self.sine),
@@ -43,19 +43,19 @@ impl<F: Float> Rotation<F> {
     }
 }
 
-/// For the Hermitian `[[a, b], [conj(b), d]]`, of entries not far above one. It takes the smaller angle.
+/// The smaller rotation that diagonalises `[[a, b], [conj(b), d]]`. Entries must not be far above one.
 #[cube]
 pub(super) fn for_hermitian<F: Float>(a: F, b: Value<F>, d: F) -> Rotation<F> {
     let half_gap = (d - a) * F::new(0.5);
-    // The floor is far below any rounding, and spares a block of zeros a division by zero.
+    // The 1e-22 is far below rounding error, and avoids a division by zero for a block of zeros.
     let reach = half_gap.abs() + (half_gap * half_gap + b.power()).sqrt() + F::new(1e-22);
     let tangent = b.scaled(select(half_gap < F::new(0.0), F::new(-1.0), F::new(1.0)) / reach);
     let cosine = F::new(1.0) / (F::new(1.0) + tangent.power()).sqrt();
     Rotation::<F>::polished(tangent.scaled(cosine), cosine)
 }
 
-/// The left and the right one for any `M = [[a, b], [c, d]]`. A unitary `W` makes `Wᴴ·M` Hermitian: it is
-/// `M` plus the adjoint of its adjugate, turned by the phase of its determinant.
+/// The left and right rotations that diagonalise any `M = [[a, b], [c, d]]`. A unitary `W` first makes `Wᴴ·M`
+/// Hermitian: `W` is `M + phase(det M)·adjugate(M)ᴴ`, normalised.
 #[cube]
 pub(super) fn for_general<F: Float>(
     a: Value<F>,
@@ -84,7 +84,7 @@ pub(super) fn for_general<F: Float>(
         second.conj().times(b).plus(fourth.conj().times(d)).re,
     );
 
-    // The left one is `W` times the right one, less phases that stay on the diagonal.
+    // The left rotation is `W` times the right one, apart from phases that stay on the diagonal.
     let (upper, _) = right.of_row(first, second);
     let (lower, _) = right.of_row(third, fourth);
     let turn = lower.direction().conj();

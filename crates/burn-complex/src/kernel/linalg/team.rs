@@ -34,7 +34,7 @@ impl Lane {
         Lane { x: number % across, y: number / across, across, down: threads / across }
     }
 
-    /// The same thread, when the team is `across` wide.
+    /// This thread's place if the team is rearranged to be `across` threads wide.
     pub fn regrouped(self, across: usize) -> Lane {
         Lane::new(self.across * self.down, across)
     }
@@ -101,7 +101,7 @@ impl<F: Float> Team<F> {
         }
     }
 
-    /// Takes `factor` times column `source` from column `target`, in the lane's rows of `start..end`.
+    /// Subtracts `factor` times column `source` from column `target`, in the lane's rows of `start..end`.
     pub fn subtract(
         &mut self,
         lane: Lane,
@@ -113,7 +113,7 @@ impl<F: Float> Team<F> {
     ) {
         let (step, limit) = (lane.down * self.grid.pitch, self.origin + end * self.grid.pitch);
         let mut row = self.origin + (start + lane.y) * self.grid.pitch;
-        // No compiler moves a load past a store to the same memory, so these are grouped by hand.
+        // Compilers cannot move a load past a store that may alias it, so the loads are batched explicitly.
         while row + 3 * step < limit {
             let mut results = Sequence::<Value<F>>::new();
             #[unroll]
@@ -137,7 +137,7 @@ impl<F: Float> Team<F> {
         Value::<F>::from_pair(target).minus(Value::<F>::from_pair(source).times(factor))
     }
 
-    /// Leaves a value for the other threads, in this one's row of notes.
+    /// Publishes a value (a "note") to the team, in scratch row `lane.y` below the block.
     pub fn note(&mut self, column: usize, value: Value<F>) {
         self.set(self.grid.rows + self.lane.y, column, value);
     }
@@ -155,7 +155,7 @@ impl<F: Float> Team<F> {
         Value::<F>::from_pair(sum)
     }
 
-    /// The sum of a value from each thread.
+    /// The sum of `own` over all threads of the team.
     pub fn total(&mut self, own: Value<F>) -> Value<F> {
         self.note(self.lane.x, own);
         sync_cube();
@@ -167,8 +167,8 @@ impl<F: Float> Team<F> {
         Value::<F>::from_pair(sum)
     }
 
-    /// Whether the cube may leave a loop, since none of its teams `is_busy`. A browser refuses a barrier
-    /// in a loop whose length depends on shared memory, so there the teams idle to its end.
+    /// Whether the cube may leave a loop because none of its teams `is_busy`. Always false in a browser,
+    /// which rejects a barrier in a loop whose length depends on shared memory; teams idle instead.
     pub fn may_stop(&mut self, is_busy: bool) -> bool {
         let mut may_stop = comptime![!cfg!(target_family = "wasm")].runtime();
         if comptime![!cfg!(target_family = "wasm")] {
@@ -201,7 +201,7 @@ pub(super) fn range_factor<F: Float>(size: F) -> F {
     factor
 }
 
-/// By its bits, since some shader compilers assume that every float is. It must be in f32's range.
+/// Tests the bits, since some shader compilers assume all floats are finite. `value` must be in f32's range.
 #[cube]
 pub(super) fn is_finite<F: Float>(value: F) -> bool {
     u32::reinterpret(f32::cast_from(value)) & 0x7f80_0000u32 != 0x7f80_0000u32

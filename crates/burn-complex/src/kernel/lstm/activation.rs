@@ -11,13 +11,13 @@ fn by_formula<F: Float>(x: F) -> F {
     intrinsic!(|scope| inline(scope, *x.expand, true, |x| real_tanh(x)).into())
 }
 
-/// A shader's own is NaN past 44 on Metal.
+/// Shaders use a formula, because Metal's built-in `tanh` is NaN past 44.
 #[cube]
 pub(super) fn tanh<F: Float>(x: F, #[comptime] is_shader: bool) -> F {
     if is_shader { by_formula::<F>(x) } else { F::tanh(x) }
 }
 
-/// A division has a branch, which would keep the four gates from overlapping.
+/// Uses `tanh`, because a division compiles to a branch, which would keep the four gates from overlapping.
 #[cube]
 pub(super) fn sigmoid<F: Float>(x: F, #[comptime] is_shader: bool) -> F {
     F::new(0.5) * tanh::<F>(F::new(0.5) * x, is_shader) + F::new(0.5)

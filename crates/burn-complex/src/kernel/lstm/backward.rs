@@ -1,4 +1,4 @@
-//! The walk of the gradients, from the last step to the first.
+//! The backward pass, which walks from the last step to the first.
 
 use cubecl::prelude::*;
 

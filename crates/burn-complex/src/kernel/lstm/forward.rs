@@ -1,4 +1,4 @@
-//! The walk from the first step to the last.
+//! The forward pass, which walks from the first step to the last.
 
 use cubecl::prelude::*;
 

@@ -1,4 +1,4 @@
-//! Launches a walk, in several spans where the device needs that.
+//! Launches the forward or backward pass, split into several ranges of steps where the device needs that.
 
 use alloc::vec::Vec;
 

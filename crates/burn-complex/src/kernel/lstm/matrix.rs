@@ -30,7 +30,7 @@ impl Share {
         self.way * comptime![sharing.rows()]
     }
 
-    /// The thread's columns in a row of its way. Those past the last column repeat it.
+    /// Reads the thread's four weights in one row of its way. Columns past the end are clamped.
     fn read<F: Float>(
         self,
         weights: &Array<F>,
@@ -73,8 +73,8 @@ impl<F: Float> Matrix<F> {
         let mut in_registers = Sequence::<Quad<F>>::new();
         #[unroll]
         for row in 0..comptime![QUAD * sharing.in_registers] {
-            // Adding zero ends the load here. Else every step would wait for it, and so for the loads
-            // that are meant to run during the product.
+            // Adding zero forces the load to complete here. Otherwise every step would wait for it, and so
+            // also for the loads that are meant to overlap the product.
             in_registers.push(share.read::<F>(weights, row, sharing) + Quad::<F>::new(F::new(0.0)));
         }
 
@@ -103,7 +103,7 @@ impl<F: Float> Matrix<F> {
         self.vector[row] = value;
     }
 
-    /// All threads must call it, between two barriers.
+    /// Multiplies the vector by the matrix. All threads must call this, between two barriers.
     pub fn multiply(&mut self, weights: &Array<F>, #[comptime] sharing: Sharing) {
         let thread = UNIT_POS_X as usize;
         let (multipliers, held) =
@@ -112,7 +112,7 @@ impl<F: Float> Matrix<F> {
         if comptime![multipliers == sharing.threads()] || thread < multipliers {
             let mut sums = Quad::<F>::new(F::new(0.0));
             let mut others = Quad::<F>::new(F::new(0.0));
-            // Rows in shared memory come between the others, so that loads overlap arithmetic.
+            // Rows in shared memory alternate with rows in registers, so that loads overlap arithmetic.
             #[unroll]
             for quad in 0..sharing.in_registers {
                 #[unroll]

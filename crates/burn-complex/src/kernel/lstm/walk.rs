@@ -18,7 +18,7 @@ pub(super) struct Span {
 pub(super) struct Walk {
     pub lstm: usize,
     pub cell: usize,
-    /// The floats of one slot of pairs, and the place of the first step in it.
+    /// The floats in one slot (such as a gate) of an interleaved tensor, and step 0's offset in a slot.
     slot: usize,
     pair: usize,
     first_hidden: usize,
@@ -28,7 +28,7 @@ pub(super) struct Walk {
 
 #[cube]
 impl Walk {
-    /// Cubes count the batch, then the parts, and then the LSTMs. Threads with no cell take the last.
+    /// The cube index is (LSTM, part, sequence of the batch). Surplus threads are clamped to the last cell.
     pub fn of_thread(span: &Span, #[comptime] cells: usize) -> Walk {
         let cell = at_most(UNIT_POS_X as usize, comptime![cells - 1]);
         let lstm = CUBE_POS / (2 * span.batch);
@@ -44,7 +44,7 @@ impl Walk {
         }
     }
 
-    /// In a tensor of pairs that has `slots` for each LSTM.
+    /// The offset of this thread's float in an interleaved tensor that has `slots` slots for each LSTM.
     pub fn pair(
         self,
         slot: usize,

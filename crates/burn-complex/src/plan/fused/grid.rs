@@ -1,4 +1,4 @@
-//! How a GPU's threads share a fused op.
+//! How a fused op is divided among a GPU's threads.
 
 use alloc::{vec, vec::Vec};
 
@@ -9,18 +9,18 @@ use crate::plan::limits::Limits;
 use crate::plan::tile::VECTOR_BYTES;
 
 const THREADS: usize = 256;
-/// So many adjacent floats are read at full speed.
+/// This many adjacent floats make a fully coalesced read.
 const WIDEST: usize = 32;
-/// A thread that takes this many terms is done in about the time of another launch.
+/// The most terms per thread before a sum is split among cubes: about the time of one more launch.
 const LONGEST_LONE_RUN: usize = 40;
-/// Software drivers cut longer loops short.
+/// The most terms per thread. Software drivers cut longer loops short.
 const LONGEST_RUN: usize = 2048;
-/// Enough cubes for each multiprocessor that the last few leave little of the device idle.
+/// The cubes wanted per multiprocessor, so that the last wave leaves little of the device idle.
 const CUBES_TO_FILL: usize = 16;
-/// The most steps of a kernel's loop, over all its lanes, on a GPU and on a CPU that stands in for one.
+/// The most program steps in a kernel's loop body, over all lanes: on a GPU, and on an emulated GPU.
 const LONGEST_BODIES: [usize; 2] = [768, 64];
 
-/// Where a thread's neighbouring positions lie in a tensor.
+/// Where a term's lanes (the consecutive positions that a thread takes at once) lie in a tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lanes {
     Same,
@@ -33,16 +33,16 @@ pub enum Lanes {
 pub struct Access {
     pub parts: usize,
     pub width: usize,
-    /// The floats that are moved at once.
+    /// The number of floats per load or store.
     pub vector: usize,
     pub lanes: Lanes,
     /// Whether the floats of one position are adjacent.
     pub is_dense: bool,
-    /// Which of the walk's places is its own.
+    /// The index of this tensor's strides in [`Walk::places`].
     pub place: usize,
 }
 
-/// Distances within a tensor, in its vectors.
+/// A tensor's strides, counted in its vectors.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place<T> {
     pub kept: Vec<T>,
@@ -51,20 +51,20 @@ pub struct Place<T> {
     pub spacing: T,
 }
 
-/// Each *term* of an *output* is `lanes` neighbouring positions. Axes run from the innermost outwards.
+/// A fused op's loops, innermost first: `kept` over outputs, `summed` over terms of `lanes` positions each.
 #[derive(Debug)]
 pub struct Walk {
     pub kept: Vec<usize>,
     pub summed: Vec<usize>,
     pub lanes: usize,
-    /// How many neighbouring outputs lie closer than two terms of one.
+    /// The length of the innermost axis if it is kept, or else 1. Reads coalesce across this many outputs.
     abreast: usize,
     pub accesses: Vec<Access>,
     pub places: Vec<Place<usize>>,
 }
 
 impl Walk {
-    /// Each of `tensors` comes with the number of floats at which its buffers start.
+    /// Each of `tensors` comes with the offset, in floats, at which its buffers start.
     pub fn new(
         program: &Program,
         [shape, reduced]: [&[usize]; 2],
@@ -123,8 +123,8 @@ fn largest_power_dividing(numbers: impl IntoIterator<Item = usize>, most: usize)
         .trailing_zeros()
 }
 
-/// Threads count `width` outputs, then the `ways` that share an output's terms, and then further outputs.
-/// Both are powers of two. Each cube takes one of the `shares` of its outputs' terms.
+/// The thread index is (output group, reduction lane, output), with `ways` reduction lanes and `width`
+/// outputs per group; both are powers of two. Each cube takes one of `shares` ranges of its outputs' terms.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Grid<T> {
     pub outputs: T,
@@ -139,7 +139,7 @@ pub struct Grid<T> {
 }
 
 impl Grid<usize> {
-    /// The threads of a cube, and how they work. With one share, a single launch does all stages.
+    /// Returns the threads per cube and the grid. With one share, a single launch does all stages.
     pub fn new(walk: &Walk, sums: usize, limits: &Limits) -> (usize, Self) {
         let [outputs, terms] =
             [&walk.kept, &walk.summed].map(|lens| lens.iter().product::<usize>());
@@ -168,7 +168,7 @@ impl Grid<usize> {
             return lone;
         }
         let to_fill = (CUBES_TO_FILL * limits.multiprocessors).div_ceil(usual.1.cubes_across);
-        // Each cube of a later stage reads all shares' sums, which must be few beside its own terms.
+        // Each cube of a later stage reads every share's partial sum, so keep those few next to its terms.
         let shares = to_fill.min(run / 8).min((terms * walk.lanes).isqrt() / 4);
         shared_out(usual, shares.max(run.div_ceil(LONGEST_RUN)))
     }
@@ -190,7 +190,7 @@ impl<T: Copy> Grid<T> {
 }
 
 impl Place<()> {
-    /// The form of a place, for a walk with so many axes.
+    /// A placeholder with the given numbers of kept and summed axes.
     pub fn of_axes(kept: usize, summed: usize) -> Self {
         Self { kept: vec![(); kept], summed: vec![(); summed], lane: (), spacing: () }
     }

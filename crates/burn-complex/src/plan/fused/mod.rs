@@ -10,19 +10,19 @@ pub(crate) use grid::{Access, Grid, Lanes, Place, Walk};
 /// One real or complex tensor, as a fused op sees it. Distances are in floats.
 #[derive(Clone, Debug)]
 pub struct Layout {
-    /// Along each axis of the fused op, and zero where the tensor is broadcast.
+    /// The stride along each axis of the fused op; zero where the tensor is broadcast.
     pub strides: Vec<usize>,
     /// The number of its buffers.
     pub parts: usize,
     /// The floats that each buffer has at one position.
     pub width: usize,
-    /// The distance between those.
+    /// The stride between the floats of one position.
     pub spacing: usize,
 }
 
 impl Layout {
-    /// Sees a buffer of `shape` and `strides` in `dims`, with any remaining floats at each position.
-    /// That fails unless `dims` only splits axes, and adds or drops some of length 1.
+    /// Views a buffer of `shape` and `strides` as `dims`; any remaining floats make up each position's
+    /// `width`. Returns `None` unless `dims` only splits axes, and adds or drops axes of length 1.
     pub fn of(parts: usize, shape: &[usize], strides: &[usize], dims: &[usize]) -> Option<Self> {
         let [floats, positions] = [shape, dims].map(|lens| lens.iter().product::<usize>());
         let width = floats.checked_div(positions).filter(|width| width * positions == floats)?;

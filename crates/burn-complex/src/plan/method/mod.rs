@@ -19,18 +19,18 @@ pub enum Method {
 
 /// Products of fewer multiplications than this never take tensor cores, which would save no time.
 const LEAST_ON_TENSOR_CORES: usize = 1 << 22;
-/// Nor do batches of matrices of this many or fewer, whose pace memory sets.
+/// Matrices of at most this many multiplications each are memory-bound, and never take tensor cores.
 const SMALL_MATRIX: usize = 16 * 16 * 16;
-/// A split of the depth is worth its second pass from this many slabs.
+/// The fewest slabs per split of the depth that repay the second pass.
 const FEWEST_SLABS: usize = 4;
-/// Shorter runs keep a long sum accurate, and within the loop limit of Mesa's drivers.
+/// The most slabs per split. This keeps a long sum accurate, and within the loop limit of Mesa's drivers.
 const MOST_SLABS: usize = (1 << 14) / SLAB;
 
 const fn tile(blocks: [usize; 2], warps: [usize; 2]) -> Tile {
     Tile { blocks, warps }
 }
 
-/// From 128 × 128 down to 8 × 8. Rows are the long side, since they lie along memory.
+/// The candidate tiles, from 128 × 128 down to 8 × 8. Most have more rows, which are adjacent in memory.
 pub const TILES: [Tile; 12] = [
     tile([4, 8], [4, 2]),
     tile([4, 8], [4, 1]),
@@ -52,8 +52,8 @@ const COMMON_TILES: [Tile; 2] = [tile([2, 2], [2, 2]), tile([1, 1], [1, 1])];
 const LAUNCH_NANOSECONDS: f64 = 50_000.0;
 const LIGHT_VALUES: usize = 1 << 22;
 
-/// Where memory sets the pace, warps take this many blocks at most. More of them are then resident,
-/// with more loads in flight.
+/// The most blocks per warp in a memory-bound contraction. Smaller warps raise occupancy, which keeps more
+/// loads in flight.
 const STREAMING_BLOCKS: usize = 8;
 
 /// The only tile on an emulated device: the shortest kernel that still has several warps.
@@ -118,8 +118,8 @@ impl Method {
     }
 }
 
-/// Whether tiles would be mostly empty, while threads that stream their own operands still read
-/// neighbouring values, and are enough to fill a device.
+/// Whether to use the direct kernel: tiles would be mostly empty, and either the depth is short or the direct
+/// kernel's reads coalesce and its threads fill the device.
 fn is_thin(contraction: &Contraction) -> bool {
     let Contraction { batch, rows, columns, depth, .. } = *contraction;
     let long = if rows >= columns { &contraction.lhs } else { &contraction.rhs };
@@ -129,7 +129,7 @@ fn is_thin(contraction: &Contraction) -> bool {
         || rows.min(columns) <= 2 && (depth <= 64 || streams)
 }
 
-/// The tiling with as many slabs as shared memory holds, if a thread has the registers for it.
+/// The tiling with two slabs if shared memory allows, or else one. `None` if memory or registers run out.
 fn fit(
     tile: Tile,
     contraction: &Contraction,
@@ -137,7 +137,7 @@ fn fit(
     limits: &Limits,
 ) -> Option<Tiling> {
     let tiling = Tiling { multiplier, ..Tiling::new(tile, contraction, limits.float_bytes) };
-    // Single loads along the depth keep an address for each line in registers.
+    // Scalar loads along the depth keep an address for each line in registers.
     let has_many_lines =
         [tiling.lhs, tiling.rhs].iter().any(|pattern| pattern.along_depth && pattern.width == 1);
     let most_blocks = match limits.float_bytes {
@@ -150,7 +150,7 @@ fn fit(
     fitting.filter(|_| tile.blocks[0] * tile.blocks[1] <= most_blocks)
 }
 
-/// The slabs in a split if there are as few splits as can be, and if they fill the device once.
+/// Two candidates for the slabs per split: with the fewest splits, and with enough to fill the device once.
 fn split_lens(tiling: &Tiling, contraction: &Contraction, limits: &Limits) -> [usize; 2] {
     let Contraction { batch, rows, columns, depth, fills_output, .. } = *contraction;
     let slabs = depth.div_ceil(SLAB);
