@@ -6,7 +6,7 @@ use burn_complex::backend::Format;
 /// The longest transform along one axis, on any backend: 2²⁶ points.
 pub const MAX_FFT_LEN: usize = 1 << 26;
 
-/// The longest hop or trim. Kernels add these to positions of 32 bits.
+/// The longest hop or trim. Kernels add these to 32-bit positions, which must not overflow.
 pub(crate) const MAX_OFFSET: usize = 1 << 30;
 
 /// The sign of the exponent.
@@ -44,9 +44,9 @@ pub struct AxisTransform {
     pub symmetry: Symmetry,
     /// Multiplies every output.
     pub scale: f64,
-    /// Multiplies the bins of half a spectrum, other than its edges. Only adjoints need it.
+    /// Multiplies the bins of a half spectrum, other than its edges. Adjoints and the analytic signal use it.
     pub interior_weight: f64,
-    /// How many of the last inputs, and of the last outputs, are stored before the first: a band of
+    /// How many negative frequencies the input, and the output, store ahead of bin 0. This gives a band of
     /// frequencies around zero, in rising order.
     pub negative: [usize; 2],
 }
@@ -139,7 +139,7 @@ pub enum PadMode {
     Circular,
 }
 
-/// This name hides Burn's wherever the prelude is in scope, so `Tensor::pad` takes it too.
+/// The prelude's `PadMode` shadows Burn's, so this conversion lets `Tensor::pad` accept it too.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -175,7 +175,7 @@ pub struct ShortTime {
     pub pad: usize,
     /// What analysis reads outside the signal. Synthesis drops what falls there.
     pub pad_mode: PadMode,
-    /// Whether synthesis divides by the overlap-added squared window, giving zero where that is.
+    /// Whether synthesis divides by the overlap-added squared window. Where that is zero, the sample is zero.
     pub normalize: bool,
     /// The format of the result.
     pub format: Format,
@@ -193,7 +193,7 @@ impl ShortTime {
         spectrum[..spectrum.rank() - 2].iter().copied().chain([self.samples]).collect()
     }
 
-    /// The same synthesis with its margins kept.
+    /// The same synthesis, keeping the `pad` samples at each end instead of dropping them.
     pub fn with_margins(&self) -> Self {
         Self { samples: self.samples + 2 * self.pad, pad: 0, ..*self }
     }
@@ -229,8 +229,8 @@ pub struct Convolution {
     pub n: usize,
     /// How many leading outputs are kept.
     pub output_len: usize,
-    /// If not set, the caller discards every output that wrapping reaches, so a backend may wrap
-    /// with either sign.
+    /// If false, the caller discards every output that the wrap-around reaches, so a body may use either a
+    /// cyclic or a negacyclic convolution.
     pub is_circular: bool,
     /// Whether output `t` is `Σ signal[t + j]·conj(filter[j])`, and not `Σ signal[t − j]·filter[j]`.
     /// Only adjoints need it.
@@ -254,7 +254,7 @@ impl Convolution {
     }
 }
 
-/// Transforms that are about to be asked of a device.
+/// A batch of transforms, described for checking against a device's limits before it runs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Demand {
     /// The transform of each line.

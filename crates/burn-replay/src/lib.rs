@@ -2,7 +2,7 @@
 //!
 //! Preparing a launch takes the host longer than a small kernel takes to run. On a `Recording` backend, a
 //! [`Recorded`] function skips that work from its fourth call: on CUDA it is one graph, whose independent
-//! kernels run side by side. Anywhere else, and whenever a replay could differ, it simply runs.
+//! kernels run concurrently. On other backends, and whenever a replay could differ, the function just runs.
 //!
 //! ```
 //! use burn::{backend::Flex, prelude::*};

@@ -1,4 +1,4 @@
-//! A value taken apart, with no ranks in its type.
+//! A value flattened into lists of tensors and host values, with no ranks in its type.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -35,7 +35,7 @@ impl PartialEq for Setting {
     }
 }
 
-/// The tensors and the host's values of some [`Tensors`](crate::Tensors), which has an example.
+/// The tensors and the host values (*settings*) of a value. [`Tensors`](crate::Tensors) has an example.
 #[derive(Clone)]
 pub struct Parts<B: Backend> {
     pub(crate) tensors: VecDeque<Part<B>>,
@@ -52,15 +52,15 @@ impl<B: Backend> Default for Parts<B> {
 }
 
 impl<B: Backend> Parts<B> {
-    /// Adds a value that lives on the host. Each different one gets a recording of its own, as shapes do.
+    /// Adds a host value. Each distinct value gets its own recording, as each distinct shape does.
     pub fn push_setting<T: Clone + PartialEq + Send + Sync + 'static>(&mut self, value: T) {
         self.settings.push_back(Setting(Arc::new(value)));
     }
 
-    /// Takes the earliest such value.
+    /// Removes and returns the oldest value that [`Self::push_setting`] added.
     ///
     /// # Panics
-    /// If it is not a `T`.
+    /// If there is none, or it is not a `T`.
     pub fn pop_setting<T: Clone + 'static>(&mut self) -> T {
         let setting: Arc<dyn Any> = self.settings.pop_front().expect(OUT_OF_ORDER).0;
         setting.downcast_ref::<T>().expect(OUT_OF_ORDER).clone()

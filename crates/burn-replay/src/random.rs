@@ -14,17 +14,17 @@ pub(crate) struct Draw {
     pub again: Box<dyn Fn() -> Box<dyn Any> + Send + Sync>,
 }
 
-/// What a thread knows of the recording that it is making.
+/// The state of the recording that this thread is making.
 pub(crate) struct Drawing {
-    /// Stops and starts the recording. Buffers that are made meanwhile become its inputs.
+    /// Pauses or resumes the tape. Buffers allocated while it is paused become inputs of the recording.
     pub set_paused: Arc<dyn Fn(bool)>,
     pub draws: Vec<Draw>,
 }
 
 thread_local!(pub(crate) static DRAWING: RefCell<Option<Drawing>> = const { RefCell::new(None) });
 
-/// `Tensor::random`, with the same numbers from the same seed, for a function that is to be replayed.
-/// Burn's own puts its seed into the launch, so no two recordings of it agree.
+/// `Tensor::random` for use in a recorded function; the same seed gives the same numbers. Burn's version
+/// passes its seed as a launch argument, so no two recordings of it agree.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*, tensor::{DType, Distribution}};

@@ -20,7 +20,7 @@ impl<B: Backend, S: Tensors<B>, I: Tensors<B>, O: Tensors<B>> Recorded<B, S, I, 
         Self { replayer: Replayer::new(state.parts()), function: Box::new(function) }
     }
 
-    /// Advances the state. Later calls leave the output as it is.
+    /// Runs or replays one call, and advances the state. Later calls never overwrite the output.
     ///
     /// # Panics
     /// If a later recording shows that a captured value has changed, so that stale calls have run.
@@ -31,12 +31,12 @@ impl<B: Backend, S: Tensors<B>, I: Tensors<B>, O: Tensors<B>> Recorded<B, S, I, 
         }))
     }
 
-    /// The state after the latest call. Later calls leave it as it is.
+    /// The state after the latest call. Later calls never overwrite the value returned.
     pub fn state(&self) -> S {
         S::join(&mut self.replayer.state())
     }
 
-    /// Goes on from another state, with the recordings that it has.
+    /// Replaces the state, and keeps the recordings.
     pub fn set_state(&mut self, state: S) {
         self.replayer.set_state(state.parts());
     }

@@ -1,4 +1,4 @@
-//! What [`Recorded`](crate::Recorded) and a trainer share: calls on values that are taken apart.
+//! The core that [`Recorded`](crate::Recorded) and a trainer share, which works on [`Parts`].
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -18,7 +18,7 @@ pub(crate) trait Engine<B: Backend>: Send {
     fn set_state(&mut self, state: Parts<B>);
 }
 
-/// For a backend that does not record.
+/// The engine of a backend that does not record: it runs every step.
 struct Plain<B: Backend>(Option<Parts<B>>);
 
 impl<B: Backend> Engine<B> for Plain<B> {
@@ -44,7 +44,7 @@ fn recording_engine<B: Backend>() -> Option<Box<dyn Engine<B>>> {
     None
 }
 
-/// Its caller must give every call the same step.
+/// Runs, records and replays a step, and keeps its state. The caller must pass the same step to every call.
 pub struct Replayer<B: Backend> {
     engine: Box<dyn Engine<B>>,
     status: Status,
@@ -87,7 +87,7 @@ impl<B: Backend> Replayer<B> {
         self.engine.state()
     }
 
-    /// Goes on from another.
+    /// Replaces the state, and keeps the recordings.
     pub fn set_state(&mut self, state: Parts<B>) {
         self.engine.set_state(state);
     }
@@ -107,10 +107,10 @@ impl Reason {
     }
 }
 
-/// Recordings of an earlier generation are void.
+/// A counter that [`forget_recordings`] increments. Recordings made under an earlier value are discarded.
 pub(crate) static GENERATION: AtomicU64 = AtomicU64::new(0);
 
-/// For a global setting that changes which kernels run.
+/// Discards every recording. Call it after changing a global setting that affects which kernels run.
 pub fn forget_recordings() {
     GENERATION.fetch_add(1, Ordering::Relaxed);
 }

@@ -34,7 +34,7 @@ impl Status {
     }
 }
 
-/// Why a call was not replayed. It prints with its remedy.
+/// Why a call was not replayed. Its `Display` text includes the remedy.
 ///
 /// ```
 /// assert!(burn_replay::Reason::ReadsBack.to_string().contains("into_scalar"));
@@ -42,23 +42,23 @@ impl Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Reason {
-    /// It was among the first three of its shapes, or it checked a recording.
+    /// The call was one of the first three with its shapes, or it was a periodic check of the recording.
     Recording,
     /// The tensors are not on a `Recording` backend, or are on its `Autodiff`.
     Backend,
     /// The function reads a tensor back, or waits for the device.
     ReadsBack,
-    /// It shares work with another thread.
+    /// The function shares work with another thread.
     OtherThread,
-    /// Two recordings of it differ.
+    /// Two recordings of the function differ.
     RecordingsDiffer,
-    /// No shapes come twice.
+    /// The shapes or settings of the calls never repeat.
     ShapesChange,
     /// The optimiser keeps numbers on the host.
     Optimizer,
-    /// It ran inside a function that was being recorded.
+    /// The call ran inside another function that was being recorded.
     Nested,
-    /// It has no tensors, quantised ones, several devices, or a launch whose size is on the device.
+    /// The call has no tensors, quantised ones, several devices, or a launch whose size is on the device.
     Unsupported,
 }
 

@@ -36,7 +36,7 @@ pub trait Tensors<B: Backend>: Sized {
     /// Adds all of this value to `parts`.
     fn split_into(self, parts: &mut Parts<B>);
 
-    /// Takes it out again, in the same order.
+    /// Rebuilds the value from `parts`, taking items in the order in which `split_into` added them.
     fn join(parts: &mut Parts<B>) -> Self;
 
     /// The parts of this value alone.
@@ -47,7 +47,7 @@ pub trait Tensors<B: Backend>: Sized {
     }
 }
 
-/// A kind whose tensors are [`Tensors`]. A crate that adds a kind implements this.
+/// A tensor kind whose tensors implement [`Tensors`]. A crate that adds a kind implements this.
 pub trait Kind<B: Backend>: BasicOps<B> {
     /// As [`Tensors::split_into`].
     fn split_into(tensor: Self::Primitive, parts: &mut Parts<B>);

@@ -7,8 +7,8 @@ use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElemen
 
 /// Says at compile time that a backend runs Fourier transforms.
 ///
-/// The backends that this crate has features for implement it. For any other, an empty `impl` gives
-/// transforms made of ordinary tensor ops.
+/// It is implemented for each backend that this crate has a feature for. For any other, empty `impl`s of this
+/// trait and of `InterleavedOps` give transforms made of ordinary tensor ops.
 ///
 /// ```
 /// # use burn::prelude::*;

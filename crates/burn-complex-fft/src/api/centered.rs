@@ -1,4 +1,4 @@
-//! Transforms whose origin and zero frequency lie in the middle, as imaging has them.
+//! Transforms whose origin and zero frequency lie in the middle of each axis, as is usual in imaging.
 
 use burn::tensor::Tensor;
 use burn_complex::Complex;

@@ -64,7 +64,7 @@ pub fn fft_convolve<B: FftBackend, const D: usize, K: Signal<B>>(
     let dim = resolve_dims(OP, &[dim.as_index()], D)[0];
     let (samples, taps) = lengths(&signal.shape(), &filter.shape(), dim, mode);
     let (start, len) = mode.window(samples, taps);
-    // Wrapping around is harmless as long as it reaches no output that is kept.
+    // The FFT convolves circularly, so pad only until the wrap-around misses every output that is kept.
     let n = match mode {
         ConvolveMode::Circular => samples,
         _ => 2 * next_smooth((samples + taps - 1 - start).max(start + len).div_ceil(2)),

@@ -1,7 +1,7 @@
 //! The discrete cosine and sine transforms.
 //!
-//! Each sums `x[j]·cos(π·(j + a)·(k + b) / half)`, or the sine, for offsets `a` and `b` of 0, ½ or 1. That
-//! is a Fourier transform of `2·half` points, with its input and its output turned by the offsets.
+//! Each sums `x[j]·cos(π·(j + a)·(k + b) / half)`, or the sine, for offsets `a` and `b` of 0, ½ or 1. That is
+//! an FFT of `2·half` points, with the offsets applied as twiddles on its input and its output.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
@@ -49,7 +49,7 @@ fn transform<B: FftBackend, const D: usize>(
     let options = FftnOptions::from(options);
     let (norm, dtype, device) = (options.norm, x.dtype(), x.device());
     let AxisTransform { dim, n, .. } = axes(name, FFT, &x.shape(), options)[0];
-    // Offsets count halves.
+    // The offsets are doubled, so that they are integers: 1 stands for ½.
     let whole = if wave == Wave::Sine { 2 } else { 0 };
     let (mut offsets, half) = match kind {
         DctType::I => ([whole, whole], n + whole - 1),

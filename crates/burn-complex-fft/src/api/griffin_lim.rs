@@ -32,12 +32,12 @@ impl GriffinLimOptions {
         Self { power, ..self }
     }
 
-    /// Default: 32.
+    /// The number of iterations. Default: 32.
     pub fn iterations(self, iterations: usize) -> Self {
         Self { iterations, ..self }
     }
 
-    /// From 0, which is the first algorithm, to below 1. Default: 0.99.
+    /// The momentum, in `[0, 1)`. Zero gives the original Griffin–Lim algorithm. Default: 0.99.
     pub fn momentum(self, momentum: f64) -> Self {
         Self { momentum, ..self }
     }
@@ -63,8 +63,8 @@ impl GriffinLimOptions {
 /// ```
 ///
 /// # Panics
-/// As [`istft`] does, if the power or the momentum is out of range, or if the options' `length` has
-/// another number of frames.
+/// Where [`istft`] would, if the power or the momentum is out of range, or if a signal of the options'
+/// `length` has a different number of frames from `levels`.
 pub fn griffin_lim<B: FftBackend, const D: usize, const D2: usize>(
     levels: Tensor<B, D>,
     window: impl Into<Window<B>>,

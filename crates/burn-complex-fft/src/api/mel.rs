@@ -19,7 +19,7 @@ use crate::FftBackend;
 use crate::formula::bands::{Exact, Filters};
 use crate::ops::Fourier;
 
-/// Past this, the triangles of any spectrum are nearly all empty, and only take memory.
+/// With more mels than this, nearly all triangles fall between bins, and only waste memory.
 const MOST_MELS: usize = 1 << 16;
 
 /// The filters of a mel spectrogram, with torchaudio's defaults.
@@ -62,7 +62,7 @@ impl MelOptions {
         Self { f_min, ..self }
     }
 
-    /// Where the last one ends. Default: half the sample rate.
+    /// Where the last triangle ends, in hertz. Default: half the sample rate.
     pub fn f_max(self, f_max: f64) -> Self {
         Self { f_max, ..self }
     }
@@ -72,7 +72,7 @@ impl MelOptions {
         Self { scale, ..self }
     }
 
-    /// Whether the triangles have one area, as with `norm="slaney"`. By default they have one height.
+    /// Whether the triangles have equal areas, as with `norm="slaney"`. By default they have equal heights.
     pub fn equal_areas(self, equal_areas: bool) -> Self {
         Self { equal_areas, ..self }
     }
@@ -82,7 +82,7 @@ impl MelOptions {
         Self { power, ..self }
     }
 
-    /// Gives natural logarithms, of levels raised to at least `floor`. This is `clamp_min(floor).log()`
+    /// Returns natural logarithms of the levels, clamped first to `floor`. This is `clamp_min(floor).log()`
     /// inside the filters' kernel, which on a GPU is several times as fast as those two ops.
     pub fn log(self, floor: f64) -> Self {
         Self { log_floor: Some(floor), ..self }
@@ -122,9 +122,9 @@ impl MelOptions {
     }
 }
 
-/// The weights of [`mel_spectrogram`] as `[n_fft / 2 + 1, n_mels]`: torchaudio's `melscale_fbanks`. A
-/// triangle that falls between two bins is all zeros, as it is there. Bin `k` is at
-/// `k·sample_rate / n_fft` hertz, as in librosa, even if either is odd.
+/// The weights of [`mel_spectrogram`] as `[n_fft / 2 + 1, n_mels]`: torchaudio's `melscale_fbanks`. As in
+/// torchaudio, a triangle that falls between two bins is all zeros. As in librosa, bin `k` is at
+/// `k·sample_rate / n_fft` hertz, even if `sample_rate` or `n_fft` is odd.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -174,7 +174,7 @@ pub fn mel_spectrogram<B: FftBackend, const D: usize, const D2: usize>(
     by_bin(frames_of_mels::<B, D, D2>("mel_spectrogram", signal, &window, options, mel)).cast(dtype)
 }
 
-/// `[.., frames, n_mels]`, which is their order in memory, in at least f32.
+/// The mel spectrogram in its memory order, `[.., frames, n_mels]`, and in at least f32.
 fn frames_of_mels<B: FftBackend, const D: usize, const D2: usize>(
     name: &'static str,
     signal: Tensor<B, D>,

@@ -31,7 +31,7 @@ pub use stft::levels_by_frame;
 
 use functions::*;
 
-/// What the crate's root and its prelude both hold.
+/// The items that both the crate's root and its prelude re-export.
 pub(crate) mod functions {
     pub use super::analytic::*;
     pub use super::centered::*;

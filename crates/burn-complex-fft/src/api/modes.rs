@@ -1,5 +1,5 @@
-//! Transforms that store, and that load, only the lowest frequencies of each axis after the first two.
-//! The layer crate builds on them, and they are not part of the public API.
+//! Transforms to and from only the lowest frequencies (modes) of each axis after the first two. The layer
+//! crate builds on them, and they are not part of the public API.
 
 use burn::tensor::Tensor;
 use burn_complex::Complex;
@@ -16,13 +16,13 @@ use crate::spec::{AxisTransform, Direction, Symmetry};
 pub struct Band {
     /// The length of the axis.
     pub points: usize,
-    /// How many lie below zero. Along the last axis of a real field, none may.
+    /// How many kept frequencies are negative. It must be 0 along the last axis of a real field.
     pub negative: usize,
-    /// How many there are in all.
+    /// How many frequencies are kept in all.
     pub len: usize,
 }
 
-/// The forward transform of each axis, the last first. So each runs only on lines that the earlier kept.
+/// The forward transform of each axis, last axis first. Each runs only on the lines that earlier ones kept.
 fn forward(name: &str, bands: &[Band], format: Format) -> Vec<AxisTransform> {
     let axis = |(at, &Band { points, negative, len }): (usize, &Band)| {
         check_len(name, "the length of an axis", points);

@@ -77,8 +77,8 @@ impl<I: AsIndex> From<I> for FftOptions {
 /// The arguments of a transform along several axes. An array of axes converts into this, and so
 /// does a bare [`FftNorm`].
 ///
-/// By default the `n` functions take every axis, or the last `s.len()` if `s` is given, and the `2`
-/// functions take the last two.
+/// By default `fftn` and its relatives take every axis, or the last `s.len()` if `s` is given, and `fft2` and
+/// its relatives take the last two.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

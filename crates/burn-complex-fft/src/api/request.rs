@@ -9,7 +9,7 @@ use super::{FftnOptions, Signal};
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Direction, Symmetry, Transform};
 
-/// A member of the family; its symmetry applies to the last axis named.
+/// Which function of the `fft` family is meant. The symmetry applies only to the last axis named.
 pub(super) type Kind = (Direction, Symmetry);
 
 pub(super) const FFT: Kind = (Direction::Forward, Symmetry::None);
@@ -30,14 +30,14 @@ pub(super) fn run<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
     execute(runner, op, input, axes)
 }
 
-/// Runs transforms whose axes and lengths are valid, if the device can.
+/// Runs transforms whose axes and lengths are already validated. The runner checks the device's limits.
 pub(super) fn execute<B: Backend, const D: usize, K: Signal<B>, Output: Signal<B>>(
     runner: Runner<B>,
     op: &str,
     input: Tensor<B, D, K>,
     axes: Vec<AxisTransform>,
 ) -> Tensor<B, D, Output> {
-    // Otherwise the first transforms would run on, and pad, lines that a later one drops.
+    // Crop the later axes first, so that no transform pads or runs on lines that a later one drops.
     let input = axes[1..].iter().fold(input, |input, axis| match input.dims() {
         dims if dims[axis.dim] > axis.input_len() && !dims.contains(&0) => {
             input.narrow(axis.dim, 0, axis.input_len())

@@ -7,7 +7,7 @@ use burn_complex::storage::{loaded_real, stored_real};
 
 use crate::formula::bands::{Exact, Filters};
 
-/// The most weights of one output, and of all that differ.
+/// Limits on the filter taps of one output sample, and on the weights of the whole polyphase bank.
 const MOST_TAPS: f64 = (1 << 14) as f64;
 const MOST_WEIGHTS: f64 = (1 << 24) as f64;
 
@@ -61,7 +61,7 @@ fn common_factor(a: usize, b: usize) -> usize {
 /// ```
 ///
 /// # Panics
-/// If a rate or the width is zero, the rolloff is outside `(0, 1]`, an output would weigh more than 2¹⁴
+/// If a rate or the width is zero, the rolloff is outside `(0, 1]`, an output would depend on more than 2¹⁴
 /// samples, or the filters would hold more than 2²⁴ weights in all.
 pub fn resample<B: Backend, const D: usize>(
     signal: Tensor<B, D>,

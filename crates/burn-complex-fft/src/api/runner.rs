@@ -1,4 +1,4 @@
-//! What all transforms share between validation and the op: limits, precision, and empties.
+//! The steps between validation and the op that all transforms share: limits, precision and empty tensors.
 
 use burn_backend::{Backend, DType, TensorMetadata};
 use burn_complex::backend::path;
@@ -11,7 +11,7 @@ use super::backend::FftBackend;
 use crate::ops::Fourier;
 use crate::spec::{Demand, MAX_FFT_LEN};
 
-/// Checks and runs an op, which users know by the given name, on inputs of one dtype.
+/// Checks and runs an op on inputs of one dtype. The string is the public function's name, for panics.
 pub(super) type Runner<B> = fn(&str, &Fourier, Vec<Values<B>>) -> Values<B>;
 
 pub(super) fn check_len(op: &str, name: &str, n: usize) {
@@ -22,13 +22,13 @@ pub(super) fn check_len(op: &str, name: &str, n: usize) {
     );
 }
 
-/// The [`Runner`] of a backend's best bodies.
+/// The [`Runner`] that uses the backend's native bodies where it has them.
 pub(super) fn through_backend<B: FftBackend>(
     name: &str,
     op: &Fourier,
     inputs: Vec<Values<B>>,
 ) -> Values<B> {
-    // `register` cannot name this crate's op, and the bound makes that needless.
+    // `burn_complex`'s `register` does not list this crate's op, so its route is added here.
     B::register::<Fourier>();
     let device = B::float_device(inputs[0].first());
     let limits = B::limits(&device, working_dtype(inputs[0].dtype()));
@@ -58,7 +58,7 @@ fn checked<B: Backend>(
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     for demand in op.demands(&forms) {
         expect_room_for::<B>(name, &demand, working_dtype(dtype));
-        // Later, a refusal would be raised on Fusion's own thread.
+        // Check on the caller's thread: at launch, the panic would be raised on Fusion's thread.
         #[cfg(feature = "cubecl")]
         limits.inspect(|&limits| crate::ops::cube::expect_bindable(name, &demand, limits));
     }

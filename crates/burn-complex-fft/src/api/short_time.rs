@@ -46,7 +46,7 @@ impl StftOptions {
         );
     }
 
-    /// As [`Self::validate`], with what the inverse asks too.
+    /// [`Self::validate`], plus the check that only the inverse needs.
     pub(super) fn validate_inverse(&self, op: &str, window_len: usize) {
         self.validate(op, window_len);
         assert!(
@@ -83,7 +83,7 @@ impl StftOptions {
         AxisTransform::new(0, self.n_fft, direction, symmetry, norm.scale(direction, self.n_fft))
     }
 
-    /// The analysis of a signal of `samples` values.
+    /// The spec of the STFT (analysis) of a signal of `samples` values.
     fn analysis(
         &self,
         name: &str,
@@ -128,7 +128,7 @@ impl StftOptions {
         }
     }
 
-    /// The synthesis of a spectrogram of `bins` by `frames`.
+    /// The spec of the inverse STFT (synthesis) of a spectrogram of `bins` by `frames`.
     pub(super) fn synthesis(
         &self,
         window_len: usize,
@@ -272,7 +272,7 @@ fn frame_window<B: Backend>(
 /// Panics if synthesis would divide a sample by a window envelope of zero.
 fn expect_coverage(window: &[f64], spec: &ShortTime) {
     let (n, hop) = (spec.frame.n, spec.hop);
-    // What an endless run of frames, starting with the first, adds up to at each position.
+    // The envelope at each position of the first frame, if the frames began there and never ended.
     let mut endless = vec![0.0; n];
     for (sum, weight) in endless[(n - window.len()) / 2..].iter_mut().zip(window) {
         *sum = weight * weight;
@@ -284,7 +284,7 @@ fn expect_coverage(window: &[f64], spec: &ShortTime) {
         endless[position - (position + 1).saturating_sub(n).next_multiple_of(hop)]
     };
 
-    // Between the two ends the envelope repeats with the hop.
+    // The middle of the envelope repeats every hop, so checking both ends and one period is enough.
     let end = spec.span().min(spec.pad + spec.samples);
     let head = spec.pad..end.min(spec.pad + n + hop);
     for position in head.chain(end.saturating_sub(n).max(spec.pad)..end) {

@@ -9,11 +9,11 @@ use burn_complex::{Complex, Layout, Split};
 
 /// A kind of tensor that can be transformed: `Float`, or `Complex` in either layout.
 pub trait Signal<B: Backend>: Numeric<B> + Stored<B> {
-    /// The layout of its spectrum: its own if it is complex, and [`Split`] if it is real.
+    /// The layout of the spectrum: the same as a complex input's, and [`Split`] for a real input.
     type Layout: Layout<B>;
 }
 
-/// Unnameable outside this crate.
+/// Converts a tensor to and from its storage. Other crates cannot name this trait, which seals [`Signal`].
 pub trait Stored<B: Backend>: Numeric<B> {
     const FORMAT: Format;
 

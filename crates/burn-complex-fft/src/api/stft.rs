@@ -46,8 +46,8 @@ pub fn stft_as<L: Layout<B>, B: FftBackend, const D: usize, const D2: usize>(
     analyze(through_backend::<B>, signal, &window.into(), &options)
 }
 
-/// The magnitudes of [`stft`] to a `power`: 1 for themselves, and 2 for the power spectrogram. The
-/// complex values are never written out or kept. Where a bin is zero, its gradient is too.
+/// The magnitudes of [`stft`] raised to `power`: 1 for a magnitude spectrogram, and 2 for a power
+/// spectrogram. The complex values are never written out or kept. A bin that is zero gets a zero gradient.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -87,7 +87,7 @@ pub fn levels_by_frame<B: FftBackend, const D: usize, const D2: usize, K: Signal
     levels.transpose()
 }
 
-/// From `[.., frames, bins]` to `[.., bins, frames]`, and not as a view, which Burn would misread.
+/// Transposes `[.., frames, bins]` into a packed `[.., bins, frames]`: some of Burn's ops misread views.
 pub(super) fn by_bin<B: FftBackend, const D: usize>(frames: Tensor<B, D>) -> Tensor<B, D> {
     loaded_real(packed::<B>(stored_real(frames.transpose())))
 }
@@ -108,8 +108,8 @@ pub(super) fn by_bin<B: FftBackend, const D: usize>(frames: Tensor<B, D>) -> Ten
 /// ```
 ///
 /// # Panics
-/// If `D2` is not `D − 1`, the number of bins does not fit `n_fft`, or the windows leave a sample
-/// uncovered, as an uncentred Hann window does the first.
+/// If `D2` is not `D − 1`, the number of bins does not fit `n_fft`, or the windows leave a sample uncovered.
+/// For example, a Hann window with `center(false)` gives the first sample no weight.
 pub fn istft<B: FftBackend, const D: usize, const D2: usize, L: Layout<B>>(
     spectrum: Tensor<B, D, Complex<L>>,
     window: impl Into<Window<B>>,

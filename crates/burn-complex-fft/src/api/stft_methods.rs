@@ -1,4 +1,4 @@
-//! The short-time transforms as methods. Rust cannot add one to a generic rank, so each rank has its own.
+//! The short-time transforms as methods. Stable Rust cannot write the rank `D + 1`, so each rank has an impl.
 
 use burn::tensor::Tensor;
 use burn_complex::{Complex, Layout};

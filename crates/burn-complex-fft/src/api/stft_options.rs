@@ -67,8 +67,8 @@ impl StftOptions {
         Self { normalized, ..self }
     }
 
-    /// Whether only `n_fft / 2 + 1` bins are kept. By default they are for a real signal, and the
-    /// inverse tells from the number of bins.
+    /// Whether only `n_fft / 2 + 1` bins are kept. Default: yes for a real signal. By default the inverse
+    /// infers it from the number of bins.
     pub fn onesided(self, onesided: bool) -> Self {
         Self { onesided: Some(onesided), ..self }
     }

@@ -71,7 +71,7 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
         self.samples_up_to(self.end())
     }
 
-    /// Panics where `istft` would for so many frames like these, even if no sample is due.
+    /// Panics where `istft` would for `frames` frames with the bins of `like`, even if no sample is due yet.
     fn expect_invertible(
         &self,
         options: StftOptions,
@@ -110,7 +110,7 @@ impl<B: FftBackend, const D: usize, L: Layout<B>> StreamingIstft<B, D, L> {
 impl<B: FftBackend, const D: usize, L: Layout<B>> Tensors<B> for StreamingIstft<B, D, L> {
     fn split_into(self, parts: &mut Parts<B>) {
         let Self { window, options, kept, received, position } = self;
-        // Well past the start, whole hops can be forgotten, and the counts of an endless stream then repeat.
+        // Rebase the counters by whole hops once well past the start, so they repeat and match a recording.
         let dropped = received - kept.as_ref().map_or(0, |kept| kept.dims()[D - 1]);
         let margin = options.n_fft.div_ceil(options.hop_length) + 1;
         let hops = if options.length.is_some() { 0 } else { dropped.saturating_sub(margin) };

@@ -68,7 +68,7 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
 
         let (StftOptions { n_fft, hop_length, .. }, pad) =
             (self.options, self.options.pad(self.window.len()));
-        // A reflection of `pad` samples needs one more to turn on.
+        // Reflecting `pad` samples takes `pad + 1`, since the edge sample is not repeated.
         let reach = (self.received + pad).checked_sub(n_fft).filter(|_| self.received > pad)?;
         self.frames_up_to(reach / hop_length + 1, 0)
     }
@@ -143,7 +143,7 @@ impl<B: FftBackend, const D: usize, K: Signal<B>> StreamingStft<B, D, K> {
 impl<B: FftBackend, const D: usize, K: Signal<B> + Kind<B>> Tensors<B> for StreamingStft<B, D, K> {
     fn split_into(self, parts: &mut Parts<B>) {
         let Self { window, options, kept, received, frames_returned } = self;
-        // Past the start, whole hops can be forgotten, and the counts of a steady stream then repeat.
+        // Rebase the counters by whole hops once past the start, so they repeat and match a recording.
         let dropped = received - kept.as_ref().map_or(0, |kept| kept.dims()[D - 1]);
         let hops = (dropped / options.hop_length).saturating_sub(1);
         (window, kept).split_into(parts);

@@ -86,7 +86,7 @@ impl<B: Backend> From<&Window<B>> for Window<B> {
     }
 }
 
-/// Windows are alike if they share it, or if both know the same values.
+/// A window's host weights, as a replay setting. Two are equal if they share the `Arc` or hold equal values.
 #[derive(Clone)]
 struct OnHost(Arc<OnceLock<Vec<f64>>>);
 

@@ -80,7 +80,7 @@ impl<B: Backend> Window<B> {
         Self::sample("hann_window", size, periodic, options.into(), hann)
     }
 
-    /// A periodic Hann window among zeros. Padding it on the device would take more launches than using it.
+    /// A periodic Hann window, zero-padded to `frame` on the host, which saves several launches.
     #[doc(hidden)]
     pub fn hann_in_frame(
         size: usize,

@@ -12,7 +12,7 @@ use super::Sample;
 use super::lines::{Lines, PartView};
 use super::transformer::Batch;
 
-/// A tensor's floats, where they lie.
+/// A tensor's floats, borrowed in place with their strides.
 pub(crate) struct Borrowed<'a, F: Sample> {
     pub views: Storage<CpuView<'a, F>>,
     pub shape: Shape,
@@ -35,7 +35,7 @@ impl<'a, F: Sample> Input<'a, F> {
         Self::with_order(values, dim, |_, _| ())
     }
 
-    /// Numbers the lines as they lie, so that neighbours share cache lines.
+    /// Numbers the lines in memory order, so that consecutive lines share cache lines.
     pub fn in_memory_order(values: Borrowed<'a, F>, dim: usize) -> Self {
         Self::with_order(values, dim, |others, strides| {
             others.sort_by_key(|&axis| Reverse(strides[axis]));
@@ -57,7 +57,7 @@ impl<'a, F: Sample> Input<'a, F> {
         Self { views, shape, dim, others, merged }
     }
 
-    /// How so many of these lines lie.
+    /// Describes the memory layout of a batch of `lines` lines, for choosing a method.
     pub fn batch(&self, lines: usize) -> Batch {
         let (width, inner) = (self.views.format().floats_per_value(), &self.merged[0]);
         Batch {
@@ -96,7 +96,7 @@ impl<'a, F: Sample> Input<'a, F> {
         Lines { re, im, is_packed_pairs, len: self.shape[self.dim], count }
     }
 
-    /// `view` from line `index`. Its strides in `merged` are those of `operand`.
+    /// The part of `view` that starts at line `index`. `operand` picks the view's strides in `merged`.
     fn part<'v>(
         &self,
         view: &'v CpuView<'_, F>,

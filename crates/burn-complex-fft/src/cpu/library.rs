@@ -13,9 +13,9 @@ use super::plan::Plan;
 use super::transformer::{BLOCK_LEN, Method, Transformer};
 use crate::spec::{AxisTransform, Direction, Symmetry};
 
-/// Floats in a cache line, and so the strided lines that one pass over memory can serve.
+/// Floats per cache line: gathering this many adjacent strided lines together uses each cache line fully.
 const NEIGHBOURS: usize = 16;
-/// The most values to gather for the sake of neighbours.
+/// The most values in a block that is enlarged to gather `NEIGHBOURS` lines.
 const STRIDED_BLOCK_LEN: usize = 1 << 17;
 
 pub(super) fn method<F: Sample>(&axis: &AxisTransform, is_strided: bool) -> Method<F> {
@@ -33,7 +33,7 @@ pub(super) fn method<F: Sample>(&axis: &AxisTransform, is_strided: bool) -> Meth
     })
 }
 
-/// Lines are pushed, and then run together.
+/// One thread's buffers. Lines are pushed into them, and then transformed together.
 struct Block<F: Sample> {
     axis: AxisTransform,
     plan: Plan<F>,
@@ -80,7 +80,7 @@ impl<F: Sample> Transformer<F> for Block<F> {
 }
 
 impl<F: Sample> Block<F> {
-    /// Succeeds if whole lines of pairs make up all of `target`.
+    /// Transforms straight into `target`, and returns true, if both sides are whole packed interleaved lines.
     fn run_without_buffers(&mut self, lines: &Lines<'_, F>, target: &mut Target<'_, F>) -> bool {
         let AxisTransform { n, output_len, symmetry, scale, .. } = self.axis;
         let (Plan::Complex(plan), Some(source), Storage::Interleaved(pairs), Symmetry::None) =
@@ -193,8 +193,8 @@ impl<F: Sample> Block<F> {
     }
 }
 
-/// Makes the edge bins real and weighs the others. `realfft` has one direction for each symmetry,
-/// `planned`, and the other differs from it by a conjugation.
+/// Makes bins 0 and Nyquist real, and scales the rest by `interior_weight`. `realfft` has only one direction
+/// for each symmetry, `planned`, so the bins are conjugated if the other direction is wanted.
 fn adjust_half_spectrum<F: Sample>(
     bins: &mut [Complex<F>],
     axis: &AxisTransform,

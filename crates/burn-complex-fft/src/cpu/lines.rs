@@ -5,8 +5,8 @@ use num_complex::Complex;
 
 use super::Sample;
 
-/// Values of one line that are gathered before the next line's. The few cache lines that they come
-/// from then serve all of its neighbours.
+/// How many values of a strided line are gathered before moving to the next line. The few cache lines that
+/// they come from are then still in the cache for the adjacent lines.
 const TILE_LEN: usize = 8;
 
 /// The real or the imaginary parts of some lines.
@@ -33,7 +33,7 @@ impl<'a, F: Sample> PartView<'a, F> {
 pub(super) struct Lines<'a, F> {
     pub re: PartView<'a, F>,
     pub im: Option<PartView<'a, F>>,
-    /// Whether each line of `re.data` is a run of pairs.
+    /// Whether each line of `re.data` is contiguous interleaved (re, im) pairs.
     pub is_packed_pairs: bool,
     pub len: usize,
     pub count: usize,
@@ -57,7 +57,7 @@ impl<'a, F: Sample> Lines<'a, F> {
         Complex::new(self.re.get(line, index), im)
     }
 
-    /// Stretches of the first line, which must lie inside it.
+    /// `count` frames of the first line, `hop` apart, viewed as lines. They must all lie inside that line.
     pub fn frames(&self, start: usize, hop: usize, len: usize, count: usize) -> Self {
         let framed = |PartView { data, step, .. }: PartView<'a, F>| PartView {
             data: &data[start * step..],
@@ -67,7 +67,7 @@ impl<'a, F: Sample> Lines<'a, F> {
         Self { re: framed(self.re), im: self.im.map(framed), len, count, ..*self }
     }
 
-    /// Up to `count` leading lines, and any others.
+    /// Splits into the first `count` lines (or fewer), and the rest if there are any.
     #[cfg(target_arch = "x86_64")]
     pub fn split(self, count: usize) -> (Self, Option<Self>) {
         let later = |view: PartView<'a, F>| PartView { data: view.line(count), ..view };
@@ -80,7 +80,7 @@ impl<'a, F: Sample> Lines<'a, F> {
         (Self { count: self.count.min(count), ..self }, rest)
     }
 
-    /// The real parts, if each is followed by its imaginary part and then by the next line's pair.
+    /// The view of the real parts, if the lines are adjacent columns of an interleaved matrix.
     #[cfg(target_arch = "x86_64")]
     pub fn neighbouring_pairs(&self) -> Option<PartView<'a, F>> {
         let (re, im) = (self.re, self.im?);
@@ -88,7 +88,7 @@ impl<'a, F: Sample> Lines<'a, F> {
         (follows && [re.spacing, im.spacing] == [2; 2] && re.step == im.step).then_some(re)
     }
 
-    /// All values in one slice, if they lie that way.
+    /// All values as one slice, if they are interleaved and contiguous.
     pub fn as_slice(&self) -> Option<&'a [Complex<F>]> {
         (self.is_packed_pairs && self.are_joined())
             .then(|| bytemuck::cast_slice(&self.re.data[..2 * self.len * self.count]))
@@ -157,7 +157,7 @@ impl<'a, F: Sample> Lines<'a, F> {
         }
     }
 
-    /// Zeroes what the lines leave of each row, and returns how many values they fill.
+    /// Zeroes each row past the length of a line, and returns how many values of a row the line fills.
     fn pad<T: Clone + Default>(&self, target: &mut [T], width: usize) -> usize {
         if self.len < width {
             target.chunks_mut(width).for_each(|row| row[self.len..].fill(T::default()));

@@ -1,7 +1,7 @@
-//! Transforms of slices: in vector lanes where there are many short real lines or columns, and else by `rustfft`.
+//! CPU transforms: SIMD across lines for many short real lines or for columns, and `rustfft` otherwise.
 //!
-//! Inputs are read where they lie, at any strides. Each line of a result is contiguous, so a
-//! transform along an inner axis returns a transposed view.
+//! Inputs are read in place, at any strides. Each line of a result is contiguous, so a transform along any
+//! axis but the last returns a transposed view.
 
 mod input;
 #[cfg(target_arch = "x86_64")]

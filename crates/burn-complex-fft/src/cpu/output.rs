@@ -1,4 +1,4 @@
-//! Packed results, whose lines lie along their last axis.
+//! Packed results, in which the transformed axis is the innermost in memory.
 
 use std::ops::Range;
 
@@ -11,7 +11,6 @@ use super::Sample;
 /// A run of consecutive values of a result.
 pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
 
-/// The number of values in `target`.
 pub(super) fn len_of<F>(target: &Target<'_, F>) -> usize {
     target.first().len() / target.format().floats_per_value()
 }
@@ -37,7 +36,6 @@ pub(super) fn leading<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &m
     &mut buffer[..len]
 }
 
-/// A result.
 pub(crate) struct Filled<F> {
     pub buffers: Storage<Vec<F>>,
     pub output: Output,
@@ -60,7 +58,7 @@ impl Output {
         self.shape.num_elements() / self.line_len()
     }
 
-    /// Has `fill` overwrite up to `block` lines at a time, given their numbers.
+    /// Allocates the result and calls `fill` on up to `block` lines at a time, with their line numbers.
     pub(super) fn fill_lines<F: Sample, S>(
         &self,
         block: usize,

@@ -24,8 +24,8 @@ pub(super) enum Plan<F: Sample> {
 static PLANS: Cache<(TypeId, usize, Direction, Symmetry), Arc<dyn Any + Send + Sync>> =
     Cache::new();
 
-/// For long lengths with large primes, `rustfft` nests Rader's algorithm, whose f64 error passes
-/// 2e-15. One convolution of a power of two stays well below that.
+/// For long lengths with large prime factors, `rustfft` nests Rader's algorithm, whose f64 error exceeds
+/// 2e-15. Bluestein's algorithm, with one power-of-two convolution, stays well below that.
 fn needs_bluestein<F>(n: usize) -> bool {
     size_of::<F>() == size_of::<f64>() && n > 1 << 16 && !is_smooth(n, 31)
 }

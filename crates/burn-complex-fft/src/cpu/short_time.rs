@@ -13,7 +13,7 @@ use super::transformer::{Batch, Method};
 use super::{Borrowed, Filled, Sample};
 use crate::spec::ShortTime;
 
-/// Gives the magnitudes to a `power`, if there is one.
+/// The STFT of `signal`, or its magnitudes raised to `power` if that is given.
 pub(crate) fn analyze<F: Sample>(
     signal: Borrowed<'_, F>,
     window: &[F],
@@ -59,7 +59,7 @@ fn raise<F: Sample>(re: &[F], im: &[F], power: f64, levels: &mut [F]) {
     }
 }
 
-/// The `frames`, numbered through all signals. Those that reach past an end are copied to `padded`.
+/// The `frames`, numbered across all signals, as lines. A frame that needs padding is copied to `padded`.
 fn frames_of<'a, F: Sample>(
     input: &'a Input<'_, F>,
     mut frames: Range<usize>,
@@ -109,7 +109,7 @@ pub(crate) fn synthesize<F: Sample>(
     let input = Input::new(spectrum, dim);
     let gain = spec.normalize.then(|| inverse_envelope(window, spec));
 
-    // A task owns a run of samples, and redoes the few frames that it shares with its neighbours.
+    // Each task owns a range of samples, and recomputes the few frames that it shares with its neighbours.
     let run_len = TASK_LEN.max(32 * window.len());
     let rows = shape.num_elements() / spec.samples;
     let lens = (0..rows).flat_map(|_| run_lens(spec.samples, run_len));
@@ -146,7 +146,7 @@ fn frames_touching(samples: &Range<usize>, spec: &ShortTime) -> Range<usize> {
         ..end.div_ceil(spec.hop).min(spec.frames)
 }
 
-/// The part of `frame` that touches `samples`, and where in `samples` that begins.
+/// The range within `frame` that overlaps `samples`, and the offset in `samples` where the overlap begins.
 fn overlap(frame: usize, samples: &Range<usize>, spec: &ShortTime) -> (Range<usize>, usize) {
     let (start, end, origin) = (samples.start + spec.pad, samples.end + spec.pad, frame * spec.hop);
     (start.saturating_sub(origin)..spec.frame.n.min(end - origin), origin.saturating_sub(start))

@@ -5,28 +5,28 @@ use super::output::Target;
 use super::{Sample, library};
 use crate::spec::AxisTransform;
 
-/// Values that stay in the nearest cache from loading to storing.
+/// How many values to transform at once, so that they stay in the L1 cache from load to store.
 pub(super) const BLOCK_LEN: usize = 1 << 10;
 
 /// One thread's plan and buffers.
 pub(super) trait Transformer<F> {
-    /// Fills a row of `target` from each line of `groups`, under any `window`. All lines have one length.
+    /// Transforms each line of `groups`, times any `window`, into a row of `target`. Lines are equally long.
     fn transform(&mut self, groups: &[Lines<'_, F>], window: Option<&[F]>, target: Target<'_, F>);
 }
 
-/// The lines of a transform, as far as they decide its method.
+/// The facts about a transform's lines that decide its method.
 #[derive(Clone, Copy, Debug)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code, reason = "only the lanes count lines"))]
 pub(crate) struct Batch {
     pub lines: usize,
-    /// Whether the values of a line lie apart.
+    /// Whether consecutive values of a line are not adjacent in memory.
     pub is_strided: bool,
     /// How many lines lie side by side, as the columns of a matrix do.
     pub columns: usize,
 }
 
 impl Batch {
-    /// Lines that are each one run of values.
+    /// A batch of lines that are each contiguous.
     pub(super) fn of_rows(lines: usize) -> Self {
         Self { lines, is_strided: false, columns: 1 }
     }
@@ -40,7 +40,7 @@ pub(crate) struct Method<F> {
 }
 
 impl<F: Sample> Method<F> {
-    /// The fastest for the batch.
+    /// The fastest method for the batch.
     pub(super) fn choose(axis: &AxisTransform, batch: Batch) -> Self {
         F::across_lines(axis, batch).unwrap_or_else(|| library::method(axis, batch.is_strided))
     }

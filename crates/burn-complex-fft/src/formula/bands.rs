@@ -17,7 +17,7 @@ pub enum MelScale {
 }
 
 impl MelScale {
-    /// Mels of Slaney's scale at 1 kHz, and for each factor of e above it.
+    /// Slaney's scale: the mels at 1 kHz, and the mels per unit of `ln(hertz)` above that.
     fn knee_and_slope() -> (f64, f64) {
         (15.0, 27.0 / 6.4f64.ln())
     }
@@ -41,7 +41,7 @@ impl MelScale {
     }
 }
 
-/// A float that can be part of a key.
+/// An f64 stored as its bits, so that it can be part of a cache key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Exact(u64);
 
@@ -55,7 +55,7 @@ impl Exact {
     }
 }
 
-/// What a bank is made from.
+/// The parameters of a filter bank, which are also its cache key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Filters {
     /// Triangles from `range[0]` to `range[1]` hertz, over `bins` that are `spacing` hertz apart.
@@ -67,7 +67,7 @@ pub(crate) enum Filters {
         scale: MelScale,
         has_equal_areas: bool,
     },
-    /// A sinc under a Hann window of `crossings` on each side, between rates with no common factor.
+    /// A Hann-windowed sinc with `crossings` zero crossings on each side. The `rates` are coprime.
     Sinc { rates: [usize; 2], crossings: usize, rolloff: Exact },
 }
 
@@ -76,7 +76,7 @@ impl Filters {
         static BANDS: Cache<Filters, Arc<Bands>> = Cache::new();
         BANDS.get_or_insert(self, |_| {
             let bands = self.design();
-            // With room for its transpose.
+            // Doubled to count the transposed bank, which the gradient uses.
             let bytes = 2 * bands.rows.len() * bands.taps() * size_of::<f64>();
             (Arc::new(bands), bytes)
         })

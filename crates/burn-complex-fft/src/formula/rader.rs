@@ -18,7 +18,7 @@ pub(crate) fn powers(base: usize, prime: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The least number whose powers reach every index, and its inverse.
+/// The smallest generator (primitive root) modulo `prime`, and its modular inverse.
 pub(crate) fn generators(prime: usize) -> [usize; 2] {
     let generator = (1..prime)
         .find(|&base| powers(base, prime).count() == prime - 1)

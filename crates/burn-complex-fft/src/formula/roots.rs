@@ -4,7 +4,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use num_complex::Complex64;
 
-/// `exp(−2πi·k/n)`, exact on the axes.
+/// `exp(−2πi·k/n)`, exact at ±1 and ±i.
 pub(crate) fn root(k: usize, n: usize) -> Complex64 {
     let (k, n) = ((k % n) as i64, n as i64);
     let quarter_turns = (8 * k + n) / (2 * n);
@@ -30,7 +30,7 @@ pub(crate) fn min_bluestein_len(n: usize) -> usize {
     2 * n - 2
 }
 
-/// The spectrum of the conjugate chirp on a circle of `len` points, divided by `len`.
+/// The spectrum of the conjugate chirp, wrapped to a period of `len` points, divided by `len`.
 pub(crate) fn chirp_spectrum(n: usize, len: usize) -> Vec<Complex64> {
     let mut circle = vec![Complex64::ZERO; len];
     for (k, value) in chirp(n).into_iter().enumerate() {

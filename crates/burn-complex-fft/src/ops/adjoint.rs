@@ -72,7 +72,7 @@ pub(super) fn fold<B: Backend>([grad, window]: [Values<B>; 2], spec: &ShortTime)
     })
 }
 
-/// Padding copies samples, so its gradient is added back to them, along axis 1.
+/// Adds the gradient of the padding to the samples that it copied, along axis 1, and crops the padding.
 fn fold_margins<B: Backend>(mut padded: Tensor<B, 3>, spec: &ShortTime) -> Tensor<B, 3> {
     let (ShortTime { pad, samples, .. }, [rows, _, width]) = (*spec, padded.dims());
     for start in [0, pad + samples] {
@@ -123,7 +123,7 @@ pub(super) fn of_synthesis<B: Backend>(
     pad_to::<B>(op.apply::<B>([grad, window]), shape)
 }
 
-/// `Σ Re(conj(frame of signal)·transform of spectrum)` over all frames: `[n]`.
+/// `Σ Re(conj(frame of signal)·transform of spectrum)` over all frames, with shape `[n]`.
 fn correlate_frames<B: Backend>(
     signal: Values<B>,
     spectrum: Values<B>,
@@ -147,7 +147,7 @@ pub(super) fn analysis_window<B: Backend>(
     correlate_frames::<B>(signal, grad, &adjoint).into_primitive().tensor()
 }
 
-/// `grad` has been through [`of_normalization`], and `signal` is what synthesis returned.
+/// The window's gradient. `grad` has been through [`of_normalization`]; `signal` is the forward output.
 pub(super) fn synthesis_window<B: Backend>(
     grad: Values<B>,
     [spectrum, window, signal]: [Values<B>; 3],

@@ -43,7 +43,7 @@ fn read_window<B: CpuBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
     (0..window.shape()[0]).map(|index| view.data[index * view.strides[0]]).collect()
 }
 
-/// Views of the buffers that have the axes in their own order.
+/// Wraps the buffers as tensors, permuted from memory order back to the logical order of the axes.
 fn wrap<B: CpuBackend, F: Sample>(filled: Filled<F>, device: &Device<B>) -> Values<B> {
     let Filled { buffers, output: Output { format, shape, order } } = filled;
     let shape = format.storage_shape(order.iter().map(|&axis| shape[axis]).collect());

@@ -14,7 +14,7 @@ use burn_complex::contract::{self, prelude::*};
 
 use crate::spec::{AxisTransform, Convolution, Demand, ShortTime, Transform};
 
-/// The short-time transforms take a window as their second input, and a convolution its filter.
+/// Every Fourier op. A short-time transform's second input is its window, and a convolution's is its filter.
 #[derive(Clone, Debug)]
 pub(crate) enum Fourier {
     Transform(Transform),
@@ -30,7 +30,7 @@ pub(crate) enum Fourier {
 }
 
 impl Fourier {
-    /// What it will ask of a device.
+    /// The batches of transforms that this op will run, for checking against a device's limits.
     pub(crate) fn demands(&self, inputs: &[Form]) -> Vec<Demand> {
         let demand = |axis: AxisTransform, shape: &[usize], along: usize, format| {
             let others = shape.iter().enumerate().filter(|(dim, _)| *dim != along);
@@ -86,7 +86,7 @@ impl Op for Fourier {
         }
     }
 
-    /// No other crate can name this op, and `api` makes each spec from the shapes of its tensors.
+    /// Checks only the count: no other crate can name this op, and `api` builds each spec from the shapes.
     fn accepts(&self, inputs: &[Form]) -> bool {
         inputs.len() == if let Self::Transform(_) = self { 1 } else { 2 }
     }
@@ -197,7 +197,7 @@ impl Op for Fourier {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        // `rustfft` asks more of a float than the contract's bound says.
+        // `rustfft` needs more traits than `CpuFloat` has, so dispatch on the concrete type.
         let output = match F::dtype() {
             burn_backend::DType::F64 => cpu::run::<B, f64>(self, inputs),
             _ => cpu::run::<B, f32>(self, inputs),

@@ -8,7 +8,7 @@ use burn_complex::ops::fused::{Arithmetic, Operand, Output, Parts, Port, Value, 
 use super::Fourier;
 use crate::spec::ShortTime;
 
-/// Between `[.., bins, frames]` and the order in which the bins lie in memory.
+/// Swaps between `[.., bins, frames]` and the memory order, `[.., frames, bins]`.
 fn swapped<B: Backend>(values: Values<B>) -> Values<B> {
     let frames = values.rank() - 1;
     values.map(|part| B::float_swap_dims(part, frames - 1, frames))
@@ -44,7 +44,7 @@ pub(super) fn by_analysis<B: Backend>(
     })))
 }
 
-/// Analyses the signal again, which costs less than writing the spectrum out and keeping it.
+/// The gradient of the complex spectrum. Recomputing the STFT costs less than storing it in the forward pass.
 pub(super) fn gradient_of_spectrum<B: Backend>(
     grad: Values<B>,
     inputs: [Values<B>; 2],

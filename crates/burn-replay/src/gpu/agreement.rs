@@ -1,4 +1,4 @@
-//! Whether two recordings are of one computation.
+//! Compares two recordings of a step, and the results that they give.
 
 use burn::tensor::{TensorData, try_read_sync};
 use burn_backend::Backend;
@@ -9,21 +9,21 @@ use super::runtime::Inner;
 use super::take::Take;
 use crate::parts::{Part, Parts};
 
-/// Kernels that are fused or tuned differently agree to this share of an output,
+/// Relative tolerance on the output, for kernels that are fused or tuned differently.
 const OF_OUTPUT: f64 = 1e-3;
-/// to this share of what a step changes in the state,
+/// Tolerance on the next state, relative to how much the step changes the state.
 const OF_CHANGE: f64 = 1e-2;
-/// or to so many ε of all values.
+/// Extra tolerance for rounding, in units of ε times the norm of the state and the output.
 const EPSILONS: f64 = 16.0;
 
-/// From the narrowest to the widest.
+/// How two recordings differ, from the smallest difference to the largest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Difference {
-    /// In which allocations are its constants. A table that was made again has the same bits.
+    /// Their constants are different allocations. A table that was rebuilt still has the same bits.
     Constants,
-    /// In a scalar, an upload or a distribution, which only a value on the host can cause.
+    /// A scalar, an upload or a random draw's arguments differ, which only a host value can cause.
     Values,
-    /// In its kernels or buffers. A branch may cause that, but so may Fusion.
+    /// Their kernels or buffers differ. A branch in the step can cause that, but so can Fusion.
     Structure,
 }
 
@@ -90,12 +90,12 @@ fn read<B: Backend>(part: Part<B>) -> Option<TensorData> {
 struct Squares {
     of_difference: f64,
     of_values: f64,
-    /// Of one ε of each value.
+    /// The sum of `(ε·value)²`, with the ε of each value's dtype.
     of_rounding: f64,
 }
 
 impl Squares {
-    /// `None` if their shapes differ.
+    /// `None` if the two lists differ in length or shapes, or a tensor cannot be read.
     fn of<B: Backend>(one: &Parts<B>, other: &Parts<B>) -> Option<Self> {
         let mut sums = (one.tensors.len() == other.tensors.len()).then(Self::default)?;
         for (one, other) in one.tensors.iter().zip(&other.tensors) {
@@ -115,7 +115,7 @@ impl Squares {
     }
 }
 
-/// Whether the next state and the output of an old recording are still those of the step, which began at `before`.
+/// Whether an old recording's `[next state, output]` still match a fresh run's, both from the state `before`.
 pub(super) fn still_holds<B: Backend>(
     difference: Difference,
     before: &Parts<B>,

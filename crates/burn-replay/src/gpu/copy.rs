@@ -1,4 +1,4 @@
-//! Copies a buffer's bytes as they lie, so that any strides stay right.
+//! Copies a buffer's raw bytes, so that the tensor's strides stay valid for the copy.
 
 use cubecl::prelude::*;
 use cubecl::server::Handle;
@@ -12,7 +12,7 @@ fn copy_words(from: &Array<u32>, to: &mut Array<u32>) {
     }
 }
 
-/// The two must be of one size.
+/// `from` and `to` must have the same size.
 pub(super) fn copy<R: Runtime>(client: &ComputeClient<R>, from: &Handle, to: &Handle) {
     let words = from.size_in_used().div_ceil(WORD) as usize;
     if words == 0 {

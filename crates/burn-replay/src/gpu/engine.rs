@@ -17,15 +17,15 @@ use crate::random::DRAWING;
 use crate::replayer::{Engine, GENERATION, STATE_IS_LOST, Step};
 use crate::{Parts, Reason, Status};
 
-/// How many kinds of call are remembered.
+/// How many distinct layouts of input and state are remembered.
 const MOST_ENTRIES: usize = 32;
 /// The replays before a recording is first checked, and the most between two checks.
 const GAPS: [u32; 2] = [16, 1024];
-/// Graphs that are not running may hold this share of the largest buffer's size, which on CUDA is a
-/// sixty-fourth of the memory.
+/// Idle graphs may together hold `max_page_size / IDLE_SHARE` bytes, which on CUDA is a sixty-fourth of the
+/// device's memory.
 const IDLE_SHARE: u64 = 16;
 
-/// A graph that was let go is built again after so many calls in a row, and is reissued until then.
+/// An evicted graph is rebuilt after this many matching calls in a row. Until then its program is reissued.
 const STREAK: usize = 4;
 
 const STALE: &str = "replay: a recorded step has changed, so stale steps have run. A value that it captures \
@@ -33,12 +33,12 @@ const STALE: &str = "replay: a recorded step has changed, so stale steps have ru
 
 enum State<B: Backend> {
     Parts(Parts<B>),
-    /// After a replay. Nothing above the server has seen it.
+    /// Bare buffers left by a replay, which Fusion and the other layers above the server have not seen.
     Raw(Raw),
 }
 
 enum Phase<R: Inner> {
-    /// It has run once, which filled the caches and tuned the kernels.
+    /// The step has run once, which filled the caches and tuned the kernels.
     Warm,
     Recorded(Take<R>),
     Replaying(Replay<R>),
@@ -47,7 +47,7 @@ enum Phase<R: Inner> {
 enum Built {
     NotYet,
     Graph(Arc<Graph>),
-    /// To make room.
+    /// Evicted to free memory.
     LetGo,
     Impossible,
 }
@@ -62,11 +62,11 @@ struct Replay<R: Inner> {
     take: Take<R>,
     graph: Built,
     gap: u32,
-    /// Of that gap.
+    /// Replays left before the next check, out of the `gap` between two checks.
     left: u32,
 }
 
-/// The calls whose input and state have these layouts.
+/// The recording of the calls whose input and state have the layouts in `key`.
 struct Entry<R: Inner> {
     key: [Arc<Layout>; 2],
     phase: Phase<R>,
@@ -76,13 +76,13 @@ struct Entry<R: Inner> {
 struct History<R: Inner> {
     link: Link<R>,
     generation: u64,
-    /// The latest first.
+    /// Most recently used first.
     entries: Vec<Entry<R>>,
     /// The outlines of an input and a state that cannot be replayed.
     declined: Vec<([Outline; 2], Reason)>,
-    /// The calls since one was like an earlier one.
+    /// How many calls in a row have matched no entry.
     novel: usize,
-    /// The calls in a row that have been alike.
+    /// How many calls in a row have matched the same entry.
     streak: usize,
 }
 
@@ -106,7 +106,7 @@ impl<B: Backend, P: Primitive> Recorder<B, P> {
         }
     }
 
-    /// Forgets recordings that are void, and gives the input and the state as buffers if they may be replayed.
+    /// Drops outdated recordings, and returns the input and the state as buffers if the call may be replayed.
     fn admit(&mut self, input: &Parts<B>, state: &State<B>) -> Result<[Raw; 2], Reason> {
         if DRAWING.with_borrow(Option::is_some) {
             return Err(Reason::Nested);
@@ -196,13 +196,13 @@ impl<B: Backend, P: Primitive> Engine<B> for Recorder<B, P> {
 }
 
 impl<R: Inner> History<R> {
-    /// Brings the entry of this input and state to the front. It is an error if that is new.
+    /// Moves the entry for this input and state to the front. If there is none, adds one and returns `Err`.
     fn find(&mut self, given: &[Raw; 2]) -> Result<(), Reason> {
         let key = given.each_ref().map(|raw| raw.layout.clone());
         if let Some(at) = self.entries.iter().position(|entry| entry.key == key) {
             self.streak = if at == 0 { self.streak + 1 } else { 1 };
             self.entries[..=at].rotate_right(1);
-            // The next call's state is likely to be this very layout.
+            // Keep the newest `Arc`s: the next call's state probably shares one, so it compares by address.
             (self.entries[0].key, self.novel) = (key, 0);
             return Ok(());
         }
@@ -219,7 +219,7 @@ impl<R: Inner> History<R> {
         })
     }
 
-    /// Lets large graphs go before other work needs as much memory again. Their programs remain.
+    /// Evicts graphs beyond the idle budget, before other work needs the memory. Their programs are kept.
     fn make_room(&mut self) {
         let mut room = self.link.client.properties().memory.max_page_size / IDLE_SHARE;
         let mut has_dropped = false;
@@ -256,7 +256,7 @@ impl<R: Inner> History<R> {
         (take.replay::<P>(&self.link, graph.graph(), given), status)
     }
 
-    /// Moves the first entry on by a new recording.
+    /// Advances the first entry's phase with a new recording, and returns why this call was not replayed.
     fn learn<B: Backend, P: Primitive<Inner = R>>(&mut self, outcome: Outcome<B, R>) -> Reason {
         let Entry { key, phase } = self.entries.remove(0);
         let Outcome { results, take, inputs } = outcome;

@@ -34,8 +34,8 @@ use primitive::{DeviceOf, Primitive};
 
 /// The engine of `B`, if its tensors are `P`s.
 ///
-/// Types cannot be compared at compile time, but their sizes can. That keeps the recording runtimes
-/// out of a program that does not use them.
+/// Types cannot be compared at compile time, but their sizes can. Comparing sizes first means that a binary
+/// that does not use a recording runtime does not compile one.
 fn engine_on<B: Backend, P: Primitive>() -> Option<Box<dyn Engine<B>>> {
     let new = const {
         let may_be = size_of::<FloatTensor<B>>() == size_of::<P>()

@@ -18,7 +18,7 @@ pub(super) type Fused<R> = FusionTensor<Fuser<R>>;
 pub(super) type DeviceOf<P> = RecordingDevice<<<P as Primitive>::Inner as Runtime>::Device>;
 
 type Fuser<R> = FusionCubeRuntime<RecordingRuntime<R>>;
-/// Any elements would do, since a handle knows its dtype.
+/// The element types are arbitrary, since each handle carries its own dtype.
 type AnyBackend<R> = CubeBackend<RecordingRuntime<R>, f32, i32, u32>;
 
 pub(super) trait Primitive: TensorMetadata + 'static {
@@ -26,10 +26,10 @@ pub(super) trait Primitive: TensorMetadata + 'static {
 
     fn device(&self) -> &DeviceOf<Self>;
 
-    /// Hands the server all that this thread has asked for.
+    /// Flushes to the server every op that this thread has queued in Fusion.
     fn drain(device: &DeviceOf<Self>);
 
-    /// The same, and gives the buffers of these tensors.
+    /// Flushes as [`Self::drain`] does, and returns the unfused tensors behind `tensors`.
     fn resolve(device: &DeviceOf<Self>, tensors: Vec<Self>) -> Vec<Unfused<Self::Inner>>;
 
     fn wrap(tensor: Unfused<Self::Inner>) -> Self;
@@ -53,7 +53,7 @@ impl<R: Inner> Primitive for Unfused<R> {
     }
 }
 
-/// Asks Fusion's thread for many tensors at once.
+/// An op that fetches the buffers of many tensors from Fusion's thread in one round trip.
 #[derive(Debug)]
 struct Resolve<R: Inner>(Vec<TensorIr>, Sender<Unfused<R>>);
 

@@ -55,17 +55,17 @@ impl<R: Runtime> CubeTask<R::Compiler> for Task<R> {
 }
 
 pub enum Origin {
-    /// At this place among the state, the input and the random draws.
+    /// An input, with its index in the list of the state, the input and the random draws.
     Input(usize),
-    /// An allocation from before the step, by its id: a window, a table, a captured tensor. The binding
-    /// keeps it, even if a cache lets it go.
+    /// An allocation from before the step, with its id: a window, a table, a captured tensor. The binding
+    /// keeps it alive, even if a cache evicts it.
     Constant(u64, Binding),
     Temporary,
 }
 
 pub struct Buffer {
     pub origin: Origin,
-    /// Of a temporary, only as much as is used.
+    /// The size in bytes. A temporary is trimmed to the last byte that is used.
     pub size: u64,
 }
 
@@ -82,14 +82,14 @@ impl Span {
         Self { buffer, start: binding.offset_start.unwrap_or(0), len: binding.size_in_used() }
     }
 
-    /// These bytes, if the buffer lies at the start of `home`.
+    /// The binding of this span, for a buffer that is placed at the start of `home`.
     pub fn bound(self, home: &Binding) -> Binding {
         let start = home.offset_start.unwrap_or(0) + self.start;
         let (offset_start, offset_end) = (Some(start), Some(home.size - start - self.len));
         Binding { offset_start, offset_end, ..home.clone() }
     }
 
-    /// The same as a tensor holds them.
+    /// As [`Self::bound`], but as a `Handle`, which a tensor can hold.
     fn held(self, home: &Handle) -> Handle {
         match home.size_in_used() - self.len {
             0 => home.clone(),
@@ -102,12 +102,12 @@ pub struct Launch<R: Runtime> {
     pub task: Task<R>,
     pub mode: ExecutionMode,
     pub cubes: [u32; 3],
-    /// Of its buffers, and then of its tensor maps.
+    /// The spans of the buffer arguments, followed by those of the tensor maps.
     pub spans: Vec<Span>,
     pub tensor_maps: Vec<TensorMapMeta>,
     /// Its scalars, lengths, shapes and strides.
     pub info: Vec<u64>,
-    /// How much of `info` has a length that the kernel fixes.
+    /// The length of the fixed-size prefix of `info`. The shapes and strides follow it.
     pub static_len: usize,
 }
 
@@ -146,9 +146,9 @@ pub struct Program<R: Runtime> {
     pub commands: Vec<Command<R>>,
     /// The next state, and then the output.
     pub results: Vec<Span>,
-    /// Each result that is a constant.
+    /// For each result, its handle if it is a constant.
     returned_constants: Vec<Option<Handle>>,
-    /// The first and the last command that each buffer is in. A result lasts past them all.
+    /// The first and the last command that use each buffer. A result lives past the last command.
     pub lifetimes: Vec<Option<[usize; 2]>>,
 }
 
@@ -187,7 +187,7 @@ impl<R: Runtime> Program<R> {
         own.map(|buffer| buffer.size).eq(inputs.iter().map(Handle::size_in_used))
     }
 
-    /// Temporaries come from the runtime's pool and go back to it, as in the step itself.
+    /// Issues every command. Temporaries come from the runtime's pool and return to it, as in the real step.
     fn issue(&self, server: &mut R::Server, mut homes: Vec<Option<Binding>>, stream: StreamId) {
         for (at, command) in self.commands.iter().enumerate() {
             let bound = command.spans().iter().map(|span| {

@@ -1,4 +1,4 @@
-//! [`Parts`] as bare buffers, and what two calls must share to share a recording.
+//! [`Parts`] as bare buffers, and the layout that two calls must have in common to share a recording.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -39,7 +39,7 @@ pub(super) fn first_device<B: Backend, P: Primitive>(parts: &Parts<B>) -> Option
     primitives::<B, P>(parts).flatten().next().map(P::device)
 }
 
-/// What is known of some parts before Fusion has run them.
+/// The dtypes, shapes and settings of a [`Parts`], which are known before Fusion has computed its tensors.
 #[derive(Clone, PartialEq)]
 pub(super) struct Outline {
     pub tensors: Vec<(DType, Shape)>,
@@ -61,7 +61,7 @@ impl Outline {
 #[derive(PartialEq)]
 pub(super) struct Layout {
     pub outline: Outline,
-    /// The strides and the bytes of each tensor.
+    /// The strides and the size in bytes of each tensor.
     pub storage: Vec<(Strides, u64)>,
 }
 
@@ -72,7 +72,7 @@ impl Eq for Layout {}
 pub(super) struct Raw {
     pub layout: Arc<Layout>,
     pub handles: Arc<[Handle]>,
-    /// Whether the buffers are a graph's, which will write to them again.
+    /// Whether the buffers belong to a graph, which will overwrite them.
     pub is_lent: bool,
 }
 
@@ -100,7 +100,7 @@ impl Raw {
         Self { layout: self.layout.clone(), handles, is_lent: false }
     }
 
-    /// As tensors that never change.
+    /// Wraps the buffers as tensors. Lent buffers are copied first, so that the tensors never change.
     pub fn to_parts<B: Backend, P: Primitive>(&self, link: &Link<P::Inner>) -> Parts<B> {
         if self.is_lent {
             return self.copied(link).to_parts::<B, P>(link);

@@ -1,4 +1,4 @@
-//! The runtime that wraps another, its device, and its backends.
+//! The recording runtime, which wraps a CubeCL runtime, with its device and backend types.
 
 use std::marker::PhantomData;
 
@@ -17,10 +17,10 @@ use super::server::Server;
 
 /// A runtime that can be recorded.
 pub trait Inner: Runtime<Device: DeviceOps, Server: ComputeServer<Info: Clone>> {
-    /// The runtime's own, since kernels go by it. Only wgpu's own client knows its shading language.
+    /// The inner runtime's name, which kernels test. Only wgpu's own client can add its shading language.
     const NAME: &'static str;
 
-    /// What runs graphs, if anything does.
+    /// The driver that runs graphs, if this runtime has one.
     fn driver(_server: &mut Self::Server, _device: DeviceId) -> Option<Box<dyn Driver<Self>>> {
         None
     }
@@ -54,7 +54,7 @@ impl Inner for cubecl::wgpu::WgpuRuntime {
 /// ```
 pub type Recording<B> = <B as Recordable>::Recording;
 
-/// CUDA, ROCm and wgpu, with or without Fusion.
+/// A backend that has a [`Recording`] version: CUDA, ROCm or wgpu, with or without Fusion.
 pub trait Recordable: Backend {
     /// See [`Recording`].
     type Recording: Backend;
@@ -74,7 +74,7 @@ impl<B: FusionBackend + Recordable<Recording: FusionBackend>> Recordable for Fus
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct RecordingDevice<D> {
     inner: D,
-    /// Generic code tells backends apart at compile time by the sizes of their types.
+    /// Makes this type larger than `D`: generic code tells backends apart at compile time by type sizes.
     _mark: [u64; 2],
 }
 

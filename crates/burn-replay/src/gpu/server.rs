@@ -1,4 +1,4 @@
-//! The server that passes everything on to another, and notes it on any open tape.
+//! A server that forwards every call to the inner runtime's server, and notes it on any open tape.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ use crate::Reason;
 pub struct Server<R: Inner> {
     pub(super) inner: R::Server,
     pub(super) driver: Option<Box<dyn Driver<R>>>,
-    /// That of each stream that is being recorded.
+    /// The open tape of each stream that is being recorded.
     pub(super) tapes: HashMap<StreamId, Tape<R>>,
     /// The first failure of a graph, which the stream's next read or sync reports.
     pub(super) errors: HashMap<StreamId, ServerError>,
@@ -53,7 +53,7 @@ impl<R: Inner> Link<R> {
         self.server.flush_queue();
     }
 
-    /// The same, and waits for the server, though not for the device.
+    /// As [`Self::send`], but waits for the result of `job`. It does not wait for the device.
     pub fn ask<T: Send>(&self, job: impl FnOnce(&mut Server<R>, StreamId) -> T + Send) -> T {
         let stream = StreamId::current();
         self.server.submit_blocking(move |server| job(server, stream)).expect("the server runs")
@@ -61,14 +61,14 @@ impl<R: Inner> Link<R> {
 }
 
 impl<R: Inner> Server<R> {
-    /// Graphs run on a stream of their own, so any work that may touch their buffers waits for them.
+    /// Waits for all graphs, which run on their own stream. Call it before work that may touch their buffers.
     pub(super) fn settle(&mut self, stream: StreamId) {
         if let Some(Err(error)) = self.driver.as_mut().map(|driver| driver.wait()) {
             self.errors.entry(stream).or_insert(error);
         }
     }
 
-    /// Notes work that no replay could repeat.
+    /// Waits for all graphs, and marks the stream's open tape as impossible to replay, for `reason`.
     fn interrupt(&mut self, stream: StreamId, reason: Reason) {
         self.settle(stream);
         if let Some(tape) = self.tapes.get_mut(&stream) {
@@ -104,7 +104,7 @@ impl<R: Inner> std::fmt::Debug for Server<R> {
     }
 }
 
-/// That of the inner server.
+/// Forwards to the inner server's memory layout policy.
 pub struct Policy<R: Runtime>(Arc<ServerUtilities<R::Server>>);
 
 impl<R: Runtime> MemoryLayoutPolicy for Policy<R> {
@@ -155,7 +155,7 @@ impl<R: Inner> ComputeServer for Server<R> {
         self.inner.initialize_memory(memory, size, stream);
     }
 
-    /// A client writes only to memory that it has just been given, which no graph holds.
+    /// No need to wait for graphs: a client writes only to newly allocated memory, which no graph holds.
     fn write(&mut self, uploads: Vec<(CopyDescriptor, Bytes)>, stream: StreamId) {
         if let Some(tape) = self.tapes.get_mut(&stream) {
             uploads.iter().for_each(|(place, bytes)| tape.note_upload(place, bytes));
@@ -178,7 +178,7 @@ impl<R: Inner> ComputeServer for Server<R> {
             tape.note_launch(&task, &count, &arguments, mode);
             kernel = Box::new(task);
         }
-        // SAFETY: the launch is the caller's own.
+        // SAFETY: the launch is forwarded unchanged, so the caller's guarantees hold.
         unsafe { self.inner.launch(kernel, count, arguments, mode, stream) }
     }
 
@@ -200,7 +200,7 @@ impl<R: Inner> ComputeServer for Server<R> {
         binding: Binding,
         stream: StreamId,
     ) -> Result<ManagedResource<Resource<Self>>, ServerError> {
-        // A pointer may go to a library whose work no tape sees. On wgpu, asking is also how to submit early.
+        // The pointer may go to a library that no tape sees. Not on wgpu, where this is used to submit early.
         if !R::NAME.starts_with("wgpu") {
             self.interrupt(stream, Reason::ReadsBack);
         }
@@ -208,7 +208,7 @@ impl<R: Inner> ComputeServer for Server<R> {
     }
 
     fn start_profile(&mut self, stream: StreamId) -> Result<ProfilingToken, ServerError> {
-        // Autotune has met a new shape, and will know it the next time.
+        // Autotune is timing a new shape. It will have cached its choice by the next recording.
         self.interrupt(stream, Reason::Recording);
         self.inner.start_profile(stream)
     }

@@ -19,7 +19,7 @@ use crate::{Parts, Reason};
 /// A recording of one step.
 pub(super) struct Take<R: Inner> {
     pub program: Arc<Program<R>>,
-    /// Of the next state and of the output.
+    /// The layouts of the next state and of the output.
     pub layouts: [Arc<Layout>; 2],
     pub draws: Vec<Draw>,
 }
@@ -35,7 +35,7 @@ impl<'a, R: Inner> OpenTape<'a, R> {
         Self(link)
     }
 
-    /// `end` runs on the server's thread, which alone may look into an allocation.
+    /// Removes the tape and passes it to `end`, on the server's thread: only that may inspect an allocation.
     fn close<T: Send>(self, end: impl FnOnce(Tape<R>) -> T + Send) -> T {
         self.0.ask(|server, stream| end(server.tapes.remove(&stream).expect("it was opened")))
     }
@@ -48,7 +48,7 @@ impl<R: Inner> Drop for OpenTape<'_, R> {
     }
 }
 
-/// What a recorded step gave.
+/// The outcome of running a step with the tape open.
 pub(super) struct Outcome<B: Backend, R: Inner> {
     /// The next state and the output.
     pub results: [Parts<B>; 2],
@@ -71,7 +71,7 @@ pub(super) fn record<B: Backend, P: Primitive>(
     let own = link.clone();
     let set_paused = Arc::new(move |is_paused| {
         P::drain(&own.device);
-        // The tape must hold a draw before any op asks whether it may write over it.
+        // Block, so that the tape holds the random tensor before any op can decide to overwrite it in place.
         own.ask(move |server, stream| {
             server.tapes.entry(stream).and_modify(|tape| tape.is_paused = is_paused);
         });
@@ -96,7 +96,7 @@ pub(super) fn record<B: Backend, P: Primitive>(
 }
 
 impl<R: Inner> Take<R> {
-    /// Draws the step's random tensors, in its own order.
+    /// Draws the step's random tensors again, in the order in which the step drew them.
     fn draw<P: Primitive<Inner = R>>(&self, link: &Link<R>) -> Vec<Handle> {
         if self.draws.is_empty() {
             return Vec::new();
@@ -108,7 +108,7 @@ impl<R: Inner> Take<R> {
         tape.close(|tape| tape.inputs)
     }
 
-    /// The next state and the output, from the buffers of both.
+    /// Splits the result buffers into the next state and the output.
     fn results(&self, mut handles: Vec<Handle>) -> [Raw; 2] {
         let output = handles.split_off(handles.len() - self.layouts[1].storage.len());
         [(0, handles), (1, output)].map(|(at, handles)| Raw {
@@ -136,7 +136,7 @@ impl<R: Inner> Take<R> {
             let [state, output] = self.results(output);
             return [Raw { handles, is_lent: true, ..state }, output];
         }
-        // A result may be a part of the state itself.
+        // A result may alias the state, so copy a state that a graph will overwrite.
         let state = if state.is_lent { state.copied(link) } else { state };
         let inputs = [&*state.handles, &others].concat();
         match graph {

@@ -1,7 +1,7 @@
-//! Notes one stream's work, and holds none of its temporary memory.
+//! Records one stream's launches and uploads, without keeping its temporaries alive.
 //!
 //! Uploads come from the caller's thread and launches from Fusion's, in no fixed order. So that two tapes of
-//! one step agree, a buffer gets its number and its uploads where it is first used.
+//! one step agree, a buffer is numbered, and its uploads are listed, when a launch or a result first uses it.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
@@ -14,7 +14,7 @@ use cubecl_runtime::memory_management::ManagedMemoryHandle;
 use super::program::{Buffer, Command, Launch, Origin, Program, Span, Task, Upload};
 use crate::Reason;
 
-/// The number that CubeCL gives each allocation, and shows only in its `Debug` text. No two have the same.
+/// The unique id that CubeCL gives each allocation, and exposes only in its `Debug` text.
 fn allocation_id(memory: &impl Debug) -> u64 {
     let text = format!("{memory:?}");
     let digits = text.split(|letter: char| !letter.is_ascii_digit()).find(|run| !run.is_empty());
@@ -22,15 +22,15 @@ fn allocation_id(memory: &impl Debug) -> u64 {
 }
 
 pub struct Tape<R: Runtime> {
-    /// The buffer of each allocation that has been met.
+    /// The buffer index of each allocation seen so far, by allocation id.
     numbers: HashMap<u64, usize>,
     /// The size of each temporary that has no number yet, and what has been uploaded to it.
     unused: HashMap<u64, (u64, Vec<Upload>)>,
     buffers: Vec<Buffer>,
     commands: Vec<Command<R>>,
-    /// Holding them keeps kernels from writing to them in place.
+    /// Holding these handles keeps kernels from overwriting the inputs in place.
     pub inputs: Vec<Handle>,
-    /// What other streams have allocated meanwhile.
+    /// The ids of the allocations that other streams made while this tape was open.
     foreign: HashSet<u64>,
     pub is_paused: bool,
     objection: Option<Reason>,

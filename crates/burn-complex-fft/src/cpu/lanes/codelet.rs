@@ -10,7 +10,7 @@ use super::point::Point;
 /// The lengths that have a codelet, in the order that a plan uses them.
 pub(super) const RADICES: [usize; 9] = [8, 4, 2, 3, 5, 7, 11, 13, 17];
 
-/// `roots` holds the powers of `exp(−2πi/R)`.
+/// The DFT of `R` points, in place. `roots` holds the powers of `exp(−2πi/R)`.
 #[inline(always)]
 pub(super) fn dft<S: Simd, const R: usize>(x: &mut [Point<S>; R], roots: &[Complex32; R]) {
     if const { R == 2 } {
@@ -40,7 +40,7 @@ fn four<S: Simd>([a, b, c, d]: [Point<S>; 4]) -> [Point<S>; 4] {
     [even + odd, first, even - odd, third]
 }
 
-/// Points `j` and `R − j` meet the same cosine and opposite sines, as do bins `k` and `R − k`.
+/// Folds points `j` and `R − j`, which have equal cosines and opposite sines, as do bins `k` and `R − k`.
 #[inline(always)]
 fn odd_prime<S: Simd, const R: usize>(x: &mut [Point<S>; R], roots: &[Complex32; R]) {
     let mut folded = *x;

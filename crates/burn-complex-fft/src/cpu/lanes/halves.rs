@@ -1,7 +1,7 @@
-//! Real transforms of even length, through a complex one of their samples in pairs.
+//! Real FFTs of even length, by a half-length complex FFT that takes each pair of samples as one value.
 //!
-//! With `a` and `b` the values at `k` and `len − k`, either direction takes them to
-//! `(a + b̄) + turn·(a − b̄)` and its mirror image.
+//! With `a` and `b` the values at `k` and `len − k`, both directions replace them with
+//! `(a + b̄) + turn·(a − b̄)` and the conjugate of `(a + b̄) − turn·(a − b̄)`, where `turn` is a twiddle.
 
 use num_complex::Complex32;
 
@@ -14,8 +14,8 @@ fn tangled<S: Isa>(value: Point<S>, mirror: Point<S>, turn: Complex32) -> [Point
     [even + odd, (even - odd).conj()]
 }
 
-/// Turns the transform of pairs into half a spectrum. Bin `k` is at `places[k]` before and after,
-/// and `weights` multiply the parts of all but the edges.
+/// Converts the FFT of the sample pairs into the half spectrum, in place. Bin `k` is at `places[k]` before
+/// and after. `weights` multiply the real and imaginary parts of every bin but 0 and Nyquist.
 pub(super) fn untangle<S: Isa>(
     simd: S,
     points: &mut [Parts<S>],
@@ -43,7 +43,7 @@ pub(super) fn untangle<S: Isa>(
     );
 }
 
-/// The reverse, for bins that are in order.
+/// The reverse of [`untangle`], run before an inverse FFT. The bins must be in natural order.
 pub(super) fn tangle<S: Isa>(
     simd: S,
     points: &mut [Parts<S>],

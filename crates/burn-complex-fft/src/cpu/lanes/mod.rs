@@ -1,8 +1,8 @@
-//! Transforms of f32 lines in bundles, with one line in each lane of the processor's vectors.
+//! SIMD transforms of f32 lines. A *bundle* is the lines transformed together, one in each vector lane.
 //!
-//! All lanes do the same arithmetic, so a bundle needs no shuffles but those that load and store it.
-//! Those cost less than `realfft` takes over a real line, but more than `rustfft` over a complex one. So
-//! complex lines come here only as the columns of a matrix, which load with next to none.
+//! All lanes do the same arithmetic, so only loading and storing a bundle needs shuffles. Even with them,
+//! this beats `realfft` on real lines, but loses to `rustfft` on complex ones. So complex lines come here
+//! only as the columns of a matrix, which load with almost no shuffles.
 
 mod codelet;
 mod halves;
@@ -31,12 +31,12 @@ use point::Parts;
 use stages::{Stage, place_of, rounded_root};
 use vector::Isa;
 
-/// A larger bundle leaves the second cache, and loses to the libraries.
+/// A larger bundle overflows the L2 cache, and is slower than `rustfft` and `realfft`.
 const MOST_BYTES: usize = 256 << 10;
-/// The fewest bundles that complex columns must fill. One that spans two matrices is loaded float by float.
+/// The fewest bundles that a complex matrix's columns must fill: a bundle across two matrices loads slowly.
 const FEWEST_BUNDLES: usize = 4;
 
-/// The method, if it suits the processor and the batch.
+/// The SIMD method, if the CPU has AVX-512 or AVX2 and the batch would gain from it.
 pub(super) fn method(axis: &AxisTransform, batch: Batch) -> Option<Method<f32>> {
     match V4::try_new() {
         Some(simd) => gains::<V4>(axis, batch).then(|| method_on(simd, axis))?,
@@ -53,7 +53,7 @@ fn gains<S: Isa>(axis: &AxisTransform, batch: Batch) -> bool {
     }
 }
 
-/// The method, if the length has stages and fits a bundle.
+/// The method for one instruction set, if the length factors into codelets and a bundle fits `MOST_BYTES`.
 fn method_on<S: Isa>(simd: S, &axis: &AxisTransform) -> Option<Method<f32>> {
     let is_real = axis.symmetry != Symmetry::None;
     let (len, lanes) = (if is_real { axis.n / 2 } else { axis.n }, S::F32_LANES);
@@ -71,9 +71,9 @@ fn method_on<S: Isa>(simd: S, &axis: &AxisTransform) -> Option<Method<f32>> {
 
 struct Plan {
     stages: Vec<Stage>,
-    /// The point of a bundle that holds each output.
+    /// For each output, its index in the bundle after the stages.
     places: Vec<u32>,
-    /// The vector that holds each real part, and each float of the pairs.
+    /// Indices of the bundle's vectors, in output order: the real parts alone, and both parts interleaved.
     of_parts: Vec<u32>,
     of_pairs: Vec<u32>,
     /// `i·exp(2πi·k/n)`, for a real transform.
@@ -104,7 +104,7 @@ impl Plan {
     }
 }
 
-/// One thread's bundle. Its last point is for the last bin of half a spectrum.
+/// One thread's bundle. It has one extra point, for the Nyquist bin of a half spectrum.
 struct Bundle<S: Isa> {
     simd: S,
     axis: AxisTransform,
@@ -141,7 +141,7 @@ impl<S: Isa> Transformer<f32> for Bundle<S> {
 }
 
 impl<S: Isa> Bundle<S> {
-    /// The vectors that an input takes. Real samples, one after another, are the pairs to transform.
+    /// Vectors per input value. A real sample takes one, so two consecutive samples form one complex point.
     fn input_width(&self) -> usize {
         if self.axis.symmetry == Symmetry::RealInput { 1 } else { 2 }
     }
@@ -181,7 +181,7 @@ impl<S: Isa> Bundle<S> {
 
     fn run(&mut self) {
         let Self { simd, axis, ref plan, ref mut points } = *self;
-        // Each symmetry has a natural direction, and the other differs from it by a conjugation.
+        // Real input always runs a forward FFT, and real output an inverse. The other direction conjugates.
         let weights = |natural| {
             let weight = axis.interior_weight as f32;
             [weight, if axis.direction == natural { weight } else { -weight }]

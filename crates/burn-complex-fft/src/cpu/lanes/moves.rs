@@ -1,4 +1,4 @@
-//! Between lines in memory and a bundle, whose vectors each hold one float of every line.
+//! Loads and stores that transpose between lines in memory and a bundle, which has one line in each lane.
 
 use bytemuck::{Zeroable, cast_slice_mut};
 
@@ -17,7 +17,7 @@ pub(super) struct Slots {
 /// Picks the real or the imaginary parts of some lines.
 pub(super) type Part = for<'a> fn(&Lines<'a, f32>) -> Option<PartView<'a, f32>>;
 
-/// Loads one part of each line of `groups`, or its pairs if `as_pairs`. Missing parts are zeros.
+/// Loads one part of each line of `groups`, or both interleaved parts if `as_pairs`. A missing part is zeros.
 pub(super) fn load<S: Isa>(
     simd: S,
     groups: &[Lines<'_, f32>],
@@ -61,7 +61,7 @@ fn load_rows<S: Isa>(simd: S, rows: &[&[f32]; MOST_LANES], bundle: &mut [Vector<
     );
 }
 
-/// Lines that are neighbours in memory are a bundle already.
+/// Loads adjacent columns of a matrix, which need no transpose: each row is already a vector.
 fn load_columns<S: Isa>(simd: S, view: PartView<'_, f32>, bundle: &mut [Vector<S>], slots: Slots) {
     simd.run(
         #[inline(always)]
@@ -73,7 +73,7 @@ fn load_columns<S: Isa>(simd: S, view: PartView<'_, f32>, bundle: &mut [Vector<S
     );
 }
 
-/// As [`load_columns`], where each line's real part is followed by its imaginary one.
+/// As [`load_columns`], for interleaved complex columns.
 pub(super) fn load_columns_of_pairs<S: Isa>(
     simd: S,
     pairs: PartView<'_, f32>,
@@ -105,7 +105,7 @@ fn gather<S: Isa>(groups: &[Lines<'_, f32>], part: Part, bundle: &mut [Vector<S>
     }
 }
 
-/// Fills rows of `places.len()` floats, one from each lane, with the vectors at those places.
+/// Writes each lane to one row of `rows`. Float `i` of a row is from `bundle[places[i]]`, times `scale`.
 pub(super) fn store<S: Isa>(
     simd: S,
     bundle: &[Vector<S>],
@@ -118,7 +118,7 @@ pub(super) fn store<S: Isa>(
         #[inline(always)]
         move || {
             let (count, scale) = (rows.len() / len, simd.splat_f32s(scale));
-            // The ragged ends go first, since they spill into the rows that follow.
+            // Store the partial last vector first: it spills into later rows, which are then overwritten.
             let whole = len - len % lanes;
             for start in (whole..len).take(1).chain((0..whole).step_by(lanes)) {
                 let mut square = Square::<S>::zeroed();

@@ -1,7 +1,7 @@
 //! The forward transform of a bundle, in place, by decimation in frequency.
 //!
-//! Each stage splits blocks into `radix` shorter ones, so the bins end up in the order of their
-//! reversed digits. The store reads them from there, and no pass is spent on sorting them.
+//! Each stage splits every block into `radix` shorter ones, so the bins end up in digit-reversed order. The
+//! store reads them in that order, which saves a separate reordering step.
 
 use num_complex::Complex32;
 
@@ -10,15 +10,15 @@ use super::point::{Parts, Point};
 use super::vector::Isa;
 use crate::formula::roots::root;
 
-/// A block of this many bytes stays in the nearest cache through all its remaining stages.
+/// A block of this many bytes stays in the L1 cache through all its remaining stages.
 const NEAR_BYTES: usize = 16 << 10;
 
 pub(super) struct Stage {
     radix: usize,
-    /// The length of the blocks that it leaves.
+    /// The length of the blocks that this stage produces.
     span: usize,
     roots: Vec<Complex32>,
-    /// `[point of a block, block]`
+    /// Indexed as `[position in an output block, output block]`.
     twiddles: Vec<Complex32>,
 }
 
@@ -31,7 +31,7 @@ pub(super) fn rounded_root(k: usize, n: usize) -> Complex32 {
 pub(super) fn plan(len: usize) -> Vec<Stage> {
     let (mut stages, mut block) = (Vec::new(), len);
     while block > 1 {
-        // Two stages of four points cost less than one of eight and one of two.
+        // Two radix-4 stages cost less than a radix-8 and a radix-2 stage.
         let suits = |&radix: &usize| {
             block.is_multiple_of(radix) && (radix, block.trailing_zeros()) != (8, 4)
         };
@@ -47,7 +47,7 @@ pub(super) fn plan(len: usize) -> Vec<Stage> {
     stages
 }
 
-/// Where the stages leave a bin.
+/// The digit-reversed index at which the stages leave `bin`.
 pub(super) fn place_of(stages: &[Stage], mut bin: usize) -> usize {
     let mut place = 0;
     for stage in stages {

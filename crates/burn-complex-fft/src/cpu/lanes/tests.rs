@@ -15,12 +15,12 @@ const FORMATS: [Format; 3] = [Format::Real, Format::Split, Format::Interleaved];
 #[derive(Clone, Copy, Debug)]
 struct Case {
     axis: AxisTransform,
-    /// Of the input lines.
+    /// The length of the input lines.
     len: usize,
     formats: [Format; 2],
     /// Whether neighbouring lines are neighbours in memory.
     is_strided: bool,
-    /// The lines in each group.
+    /// The number of lines in each group.
     group: usize,
     has_window: bool,
 }
@@ -60,7 +60,7 @@ impl Case {
         let groups: Vec<_> = splits.map(|(group, _)| group).collect();
 
         let (mut output, mut transformer) = (Storage::from_fn(to, Vec::new), method.start());
-        // The second call meets what the first left in the buffers.
+        // Run twice, to catch stale values that the first call leaves in the buffers.
         for _ in 0..2 {
             let mut target = room(&mut output, LINES * self.axis.output_len);
             target.as_mut().map(|view| view.fill(F::nan()));

@@ -9,22 +9,22 @@ pub(super) const MOST_LANES: usize = 16;
 
 pub(super) type Vector<S> = <S as Simd>::f32s;
 
-/// A square of floats, in its first `F32_LANES` vectors.
+/// A square matrix of floats to transpose. Only the first `F32_LANES` vectors are used.
 pub(super) type Square<S> = [Vector<S>; MOST_LANES];
 
 pub(super) trait Isa: Simd {
     fn transpose(self, rows: &mut Square<Self>);
 
-    /// The floats of `first` and then `second` at even places, and those at odd ones.
+    /// Deinterleaves `first` followed by `second`, into the even-indexed and the odd-indexed floats.
     fn unzip(self, first: Vector<Self>, second: Vector<Self>) -> [Vector<Self>; 2];
 
-    /// Compiles `body` for this instruction set. It must be inlined, as must all that it calls.
+    /// Compiles `body` for this instruction set. `body` and all that it calls must be `#[inline(always)]`.
     #[inline(never)]
     fn run(self, body: impl FnOnce()) {
         Simd::vectorize(self, body);
     }
 
-    /// The first floats of `floats`, and zeros past its end.
+    /// Loads a vector from the start of `floats`, padded with zeros if the slice is shorter.
     #[inline(always)]
     fn load(self, floats: &[f32]) -> Vector<Self> {
         match floats.get(..Self::F32_LANES) {
@@ -33,7 +33,7 @@ pub(super) trait Isa: Simd {
         }
     }
 
-    /// Overwrites the first floats of `floats`, as far as it goes.
+    /// Stores `vector` at the start of `floats`, truncated if the slice is shorter.
     #[inline(always)]
     fn store(self, floats: &mut [f32], vector: Vector<Self>) {
         match floats.get_mut(..Self::F32_LANES) {
@@ -47,7 +47,7 @@ impl Isa for V3 {
     #[inline(always)]
     fn unzip(self, first: Vector<Self>, second: Vector<Self>) -> [Vector<Self>; 2] {
         let (avx, a, b) = (self.avx, cast(first), cast(second));
-        // A shuffle stays within the halves of its vectors.
+        // AVX shuffles cannot cross 128-bit halves, so regroup the halves first.
         let low = avx._mm256_permute2f128_ps::<0x20>(a, b);
         let high = avx._mm256_permute2f128_ps::<0x31>(a, b);
         cast([avx._mm256_shuffle_ps::<0x88>(low, high), avx._mm256_shuffle_ps::<0xdd>(low, high)])
@@ -64,7 +64,7 @@ impl Isa for V3 {
                 rows[first + first % 4 + 1] = cast(avx._mm256_unpackhi_ps(a, b));
             }
         }
-        // Each half of a vector is now a column of a quarter of the square.
+        // Each 4×4 quarter is transposed. Swapping the two off-diagonal quarters completes the transpose.
         for first in 0..4 {
             let (a, b) = (cast(rows[first]), cast(rows[first + 4]));
             rows[first] = cast(avx._mm256_permute2f128_ps::<0x20>(a, b));
@@ -89,7 +89,7 @@ impl Isa for V4 {
     fn transpose(self, rows: &mut Square<Self>) {
         const LOW: [u32; 16] = [0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23];
         const HIGH: [u32; 16] = [8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31];
-        // A riffle turns the eight bits of a float's row and column by one place.
+        // Each perfect shuffle rotates a float's 8-bit (row, column) index by one bit, so four transpose it.
         for _ in 0..4 {
             let before = *rows;
             for first in 0..8 {

@@ -1,4 +1,4 @@
-//! Transforms from and to a band of frequencies around zero, made of whole ones.
+//! Transforms from and to a band of frequencies around zero, built from full transforms and slices.
 
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
@@ -9,8 +9,8 @@ use burn_complex::contract::floats::{cat, window};
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Transform};
 
-/// The first `len` of `n` positions along `dim`, counted around from `start`. Those past the end of the
-/// tensor hold zeros.
+/// `len` values along `dim` from `start`, wrapping around at `n`. Positions past the end of the tensor read
+/// as zeros.
 fn around<B: Backend>(
     part: FloatTensor<B>,
     dim: usize,

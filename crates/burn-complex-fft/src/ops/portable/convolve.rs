@@ -13,7 +13,7 @@ pub(crate) fn by_transforms<B: Backend>(
     spec: &Convolution,
 ) -> Values<B> {
     let format = signal.format();
-    // Pairs multiply in one pass, but take an axis that NdArray lacks at rank 6.
+    // Interleaved spectra multiply in one pass, but need an extra axis, which NdArray lacks at rank 6.
     let between = if signal.rank() < 6 { Format::Interleaved } else { Format::Split };
     let forward = Transform { axes: vec![spec.forward(format)], format: between };
     let spectra =

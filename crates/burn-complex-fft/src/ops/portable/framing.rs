@@ -12,16 +12,16 @@ use super::rows::{as_floats, resize};
 use super::transform::transform;
 use crate::spec::ShortTime;
 
-/// The nearest format whose tensors have no axis of pairs.
+/// Replaces the interleaved format with the split one, which has no extra axis for the parts.
 fn planar(format: Format) -> Format {
     if format == Format::Real { format } else { Format::Split }
 }
 
-/// `[rows, frames, n]`, real or split. It uses `select`, since the gradient of `unfold` loops over
-/// the frames.
+/// Cuts `signal` into `[rows, frames, n]`, real or split. It uses `select`, since the gradient of `unfold`
+/// loops over the frames.
 pub(crate) fn frames_of<B: Backend>(signal: Values<B>, spec: &ShortTime) -> Values<B> {
     let (n, rows) = (spec.frame.n, signal.shape().num_elements() / spec.samples);
-    // Padding with zeros reads one extra sample, which is zero.
+    // Zero padding indexes an extra zero that is appended to the signal.
     let positions = (0..spec.frames).flat_map(|frame| frame * spec.hop..frame * spec.hop + n);
     let indices = positions.map(|at| spec.sample_at(at).unwrap_or(spec.samples) as i64).collect();
     let indices = TensorData::new(indices, [spec.frames * n]);
@@ -71,7 +71,7 @@ pub(crate) fn synthesize<B: Backend>(
     signal.into_format::<B>(spec.format)
 }
 
-/// Sums `[rows, frames, n]` into signals of the given shape.
+/// Overlap-adds `[rows, frames, n]` into signals of the given shape.
 fn overlap_add<B: Backend>(frames: Tensor<B, 3>, spec: &ShortTime, shape: Shape) -> FloatTensor<B> {
     let [rows, count, n] = frames.dims();
     let (hop, pieces) = (spec.hop, n.div_ceil(spec.hop));

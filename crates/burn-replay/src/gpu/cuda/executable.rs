@@ -1,4 +1,4 @@
-//! Builds a CUDA graph node by node. A captured stream would be a chain, and CubeCL's is private.
+//! Builds a CUDA graph node by node. Stream capture would serialise it, and CubeCL's stream is private.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -20,7 +20,7 @@ pub(super) struct CudaExecutable {
     context: Arc<CudaContext>,
     graph: sys::CUgraph,
     pub executable: sys::CUgraphExec,
-    /// All the memory that its nodes point to.
+    /// Keeps alive all the memory that the nodes point to.
     held: Vec<Binding>,
 }
 
@@ -32,7 +32,7 @@ unsafe impl Sync for CudaExecutable {}
 impl Drop for CudaExecutable {
     fn drop(&mut self) {
         let _ = self.context.bind_to_thread();
-        // SAFETY: nothing else owns them, and a run holds this until it has ended.
+        // SAFETY: nothing else owns the two handles, and each run keeps `self` alive until it has ended.
         unsafe {
             if !self.executable.is_null() {
                 let _ = result::graph::exec_destroy(self.executable);
@@ -42,7 +42,7 @@ impl Drop for CudaExecutable {
     }
 }
 
-/// The shapes and strides of a launch, in a buffer that the kernel takes after its own.
+/// Uploads a launch's shapes and strides, to a buffer that the kernel takes after its tensor buffers.
 fn upload_metadata(
     server: &mut InnerServer,
     launch: &Launch<CudaRuntime>,

@@ -1,4 +1,4 @@
-//! Compiles a graph's kernels side by side. The server keeps its own copies to itself.
+//! Compiles a graph's kernels in parallel. CubeCL's server has compiled them too, but keeps them private.
 
 use std::collections::HashMap;
 use std::ffi::CString;
@@ -54,7 +54,7 @@ pub(super) struct Kernel {
     pub function: CUfunction,
     pub threads: CubeDim,
     pub shared_bytes: u32,
-    /// Whether it may write each of its buffers.
+    /// For each buffer argument, whether the kernel may write to it.
     pub writes: Vec<bool>,
 }
 
@@ -78,7 +78,7 @@ impl Kernels {
     pub fn new(server: &mut InnerServer, context: Arc<CudaContext>) -> Result<Self, ServerError> {
         let ((sender, receiver), stream) = (channel(), StreamId { value: 0 });
         let (probe, once) = (Box::new(Probe(sender)), CubeCount::Static(1, 1, 1));
-        // SAFETY: it does not compile, and so never runs.
+        // SAFETY: the probe fails to compile, and so never runs.
         unsafe {
             server.launch(probe, once, KernelArguments::new(), ExecutionMode::Checked, stream)
         };
@@ -104,7 +104,7 @@ impl Kernels {
             return Ok(());
         }
         let (context, options) = (&self.context, &self.options);
-        // The global pool may be waiting for this very thread.
+        // Use a private pool: rayon's global pool may be blocked waiting for this thread.
         let pool = rayon::ThreadPoolBuilder::new().build().map_err(failure)?;
         let compiled: Result<Vec<_>, ServerError> = pool.install(|| {
             missing
@@ -117,7 +117,7 @@ impl Kernels {
     }
 }
 
-/// With the server's own flags, so that the code is the same to the bit.
+/// Compiles one kernel with the same flags as CubeCL's server, so that the code is identical.
 fn compile(
     context: &CudaContext,
     options: &Options,

@@ -1,5 +1,5 @@
-//! Runs graphs on a CUDA stream of their own. CubeCL's streams are private, so the host keeps the two in
-//! order: it waits for CubeCL's before a run, and for the runs before any of CubeCL's launches.
+//! Runs graphs on their own CUDA stream. CubeCL's streams are private, so the host does the ordering: it
+//! waits for CubeCL's stream before it starts a graph, and for all graphs before any launch by CubeCL.
 
 mod executable;
 mod kernels;
@@ -21,14 +21,14 @@ use kernels::Kernels;
 
 type InnerServer = <CudaRuntime as Runtime>::Server;
 
-/// Enough to keep the GPU busy while the host prepares the next.
+/// The most graph runs in flight: enough to keep the GPU busy while the host prepares the next one.
 const MOST_RUNS: usize = 3;
 
 fn failure(error: impl std::fmt::Debug) -> ServerError {
     ServerError::Generic { reason: format!("{error:?}"), backtrace: Default::default() }
 }
 
-/// Asking also makes `stream` wait for the stream that wrote the buffer.
+/// The device address of `buffer`. As a side effect, `stream` waits for the stream that wrote the buffer.
 fn address(
     server: &mut InnerServer,
     buffer: &Binding,
@@ -37,7 +37,7 @@ fn address(
     Ok(server.get_resource(buffer.clone(), stream)?.resource().ptr)
 }
 
-/// By address.
+/// A copy of `len` bytes between two device addresses.
 struct Transfer {
     from: u64,
     to: u64,
@@ -59,7 +59,7 @@ struct Running {
 
 pub(super) struct Cuda {
     stream: Arc<CudaStream>,
-    /// Copies a run's inputs while the run before it goes on.
+    /// A second stream, which copies a run's inputs while the previous run is still executing.
     feeder: Arc<CudaStream>,
     kernels: Kernels,
     runs: VecDeque<Running>,
@@ -146,7 +146,7 @@ impl Driver<CudaRuntime> for Cuda {
             copies.iter().try_for_each(one).map_err(failure)
         };
         if !before.is_empty() {
-            // An earlier run may still read the inputs' homes, or write the inputs themselves.
+            // An earlier run may still be reading the copies' destinations, or writing their sources.
             let is_in_the_way = |earlier: &&Running| {
                 let is_input =
                     |output: &Transfer| before.iter().any(|input| input.reads_from(output));

@@ -1,18 +1,18 @@
 //! Shares memory among a graph's temporaries.
 //!
-//! Two temporaries in one cell must run in order, which takes parallel branches from the graph. So a cell
-//! rests between its tenants, for as many commands as the memory allows.
+//! A *cell* is one allocation, and its *tenants* are the temporaries that use it in turn. Sharing a cell
+//! serialises them, so a cell stays idle between tenants for as many commands as the memory budget allows.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-/// A graph may take this many bytes more than it must, or a fifth more if that is larger.
+/// The memory budget exceeds the tightest packing by this many bytes, or by a fifth if that is more.
 const SPARE_BYTES: u64 = 256 << 20;
 
 #[derive(Clone, Copy)]
 pub(super) struct Tenant {
     pub size: u64,
-    /// Its first and last command.
+    /// The first and the last command that use the temporary.
     pub lifetime: [usize; 2],
 }
 
@@ -38,19 +38,19 @@ impl Cells {
         self.sizes.iter().sum()
     }
 
-    /// The largest tenants choose first, and each takes the smallest cell that is free for its lifetime.
+    /// Packs the largest first, each in the smallest cell that is free for its lifetime plus `rest` commands.
     fn resting(tenants: &[Tenant], rest: usize) -> Self {
         let mut order: Vec<_> = (0..tenants.len()).collect();
         order.sort_by_key(|&tenant| Reverse(tenants[tenant].size));
         let mut cells = Self { sizes: Vec::new(), of_tenant: vec![0; tenants.len()] };
-        // The start and the end of each stay in a cell.
+        // For each cell, the intervals of commands in which it is occupied, as a map from start to end.
         let mut stays: Vec<BTreeMap<usize, usize>> = Vec::new();
         for tenant in order {
             let Tenant { size, lifetime: [start, last] } = tenants[tenant];
             let is_free = |stays: &BTreeMap<usize, usize>| {
                 stays.range(..=last + rest).next_back().is_none_or(|(_, &end)| end < start)
             };
-            // A small tenant would tie a large cell's others to itself, and save next to nothing.
+            // Skip cells over 16 times as large: sharing one would add dependencies and save almost nothing.
             let suitable =
                 cells.sizes.iter().enumerate().rev().take_while(|(_, cell)| **cell / 16 <= size);
             let cell = suitable

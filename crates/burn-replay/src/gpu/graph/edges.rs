@@ -1,4 +1,4 @@
-//! The order that a graph's nodes must keep.
+//! The dependencies between a graph's nodes.
 
 use std::collections::HashMap;
 
@@ -16,10 +16,10 @@ struct Users {
     readers: Vec<usize>,
 }
 
-/// For each node, the fewest earlier ones that it must follow for all to give what they give in order.
+/// For each node, the fewest earlier nodes that it must wait for to give the results of running in order.
 pub(super) fn edges(nodes: &[Vec<Access>]) -> Vec<Vec<usize>> {
     let mut users = HashMap::<usize, Users>::new();
-    // A bit for each node that a node follows, however indirectly.
+    // For each node, a bitset of itself and every node that it depends on, directly or not.
     let mut ancestors: Vec<Vec<u64>> = Vec::new();
     let each = nodes.iter().enumerate().map(|(node, accesses)| {
         let mut after = Vec::new();

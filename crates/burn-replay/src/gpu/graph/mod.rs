@@ -1,4 +1,4 @@
-//! A program on fixed memory, with only the order that its buffers demand.
+//! A graph: a program at fixed addresses, whose commands are ordered only by their data dependencies.
 #![cfg_attr(not(feature = "cuda"), allow(dead_code))]
 
 mod cells;
@@ -25,7 +25,7 @@ const MOST_COMMANDS: usize = 1 << 15;
 #[derive(Clone)]
 pub enum Work<'a, R: Runtime> {
     Launch(&'a Launch<R>),
-    /// From the first buffer to the second.
+    /// Copies the node's first buffer to its second.
     Copy,
 }
 
@@ -36,11 +36,11 @@ pub struct Node<'a, R: Runtime> {
     pub after: Vec<usize>,
 }
 
-/// What a driver makes of nodes. It holds their memory.
+/// A driver's instantiated graph. It keeps the nodes' memory alive.
 pub type Executable = Arc<dyn Any + Send + Sync>;
 
-/// One launch of an executable, between copies from the first buffer of a pair to the second. Those before
-/// it go to buffers that no other executable reads.
+/// One launch of an executable, with `[from, to]` copies to make before and after it. The copies in `before`
+/// go to buffers that no other executable reads.
 pub struct Run {
     pub before: Vec<[Binding; 2]>,
     pub executable: Executable,
@@ -49,10 +49,10 @@ pub struct Run {
 
 /// Runs graphs, beside a runtime's server.
 pub trait Driver<R: Runtime>: Send {
-    /// Compiles the program's kernels, and says of each launch which of its buffers it may write.
+    /// Compiles the program's kernels. Returns, for each launch, which of its buffers it may write.
     fn compile(&mut self, program: &Program<R>) -> Result<Vec<Vec<bool>>, ServerError>;
 
-    /// The nodes must be of a program that was compiled.
+    /// Builds an executable from the nodes of a program that has been through [`Self::compile`].
     fn instantiate(
         &mut self,
         server: &mut R::Server,
@@ -60,7 +60,7 @@ pub trait Driver<R: Runtime>: Send {
         stream: StreamId,
     ) -> Result<Executable, ServerError>;
 
-    /// Starts after all of the stream's work, and after earlier runs. It holds its buffers until it ends.
+    /// Queues `run` after all of the stream's work and all earlier runs, and holds its buffers until it ends.
     fn start(
         &mut self,
         server: &mut R::Server,
@@ -73,10 +73,10 @@ pub trait Driver<R: Runtime>: Send {
 }
 
 pub(super) struct Graph {
-    /// For a state on each side of the slots.
+    /// The state is double-buffered: executable `i` reads `slots.sides[i]`, and writes the other side.
     executables: [Executable; 2],
     slots: Arc<Slots>,
-    /// The homes of the inputs and of the results that are not carried.
+    /// For each side, the fixed buffers of the inputs and of the results, other than a carried state.
     inputs: [Vec<Binding>; 2],
     results: [Vec<Binding>; 2],
     bytes: u64,
@@ -123,7 +123,7 @@ impl Graph {
         Some(Self { executables, inputs, results, bytes: placement.bytes, slots })
     }
 
-    /// The memory that it holds, less that of the state.
+    /// The bytes that the graph holds, not counting a carried state.
     pub fn bytes(&self) -> u64 {
         self.bytes
     }
@@ -132,7 +132,7 @@ impl Graph {
         self.slots.carries_state()
     }
 
-    /// Gives the next state, which it only lends, and the other results in buffers of their own.
+    /// Returns the next state, in buffers that later launches overwrite, and copies of the other results.
     pub fn launch<R: Inner>(
         &self,
         link: &Link<R>,

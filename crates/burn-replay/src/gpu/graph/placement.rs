@@ -1,4 +1,4 @@
-//! Gives each of a program's buffers a fixed home.
+//! Assigns fixed memory, its *home*, to each of a program's buffers.
 
 use std::sync::Arc;
 
@@ -11,16 +11,16 @@ use super::cells::{Cells, Tenant};
 use super::edges::{Access, edges};
 use super::{Node, Work};
 
-/// Two homes for a carried state. A step reads one and writes the other, so nothing is copied back.
+/// Double buffers for a carried state. A step reads one side and writes the other, so nothing is copied back.
 pub(super) struct Slots {
     layout: Option<Arc<Layout>>,
-    /// Whether the step leaves each tensor alone, which then has one home.
+    /// For each tensor, whether the step returns it unchanged. Both sides then share one buffer.
     is_fixed: Vec<bool>,
     pub sides: [Arc<[Handle]>; 2],
 }
 
 impl Slots {
-    /// Any of the `known` that suit the program, so that the state need not move between its graphs.
+    /// Allocates slots, or reuses suitable `known` ones so that graphs share the state without copying it.
     pub fn of<'a, R: Inner>(
         client: &Client<R>,
         program: &Program<R>,
@@ -28,7 +28,7 @@ impl Slots {
         mut known: impl Iterator<Item = &'a Arc<Self>>,
     ) -> Arc<Self> {
         let sizes = layout.iter().flat_map(|layout| &layout.storage).map(|(_, size)| *size);
-        // The state's buffers come first, and a result of the right size is the whole of one.
+        // State tensor `at` is buffer `at`. A result in that buffer has the same size, so it is all of it.
         let is_fixed: Vec<_> =
             (0..sizes.clone().count()).map(|at| program.results[at].buffer == at).collect();
         let found =
@@ -52,11 +52,11 @@ impl Slots {
     }
 }
 
-/// Where a buffer lies when the state is read from each side.
+/// A buffer's memory, for each of the two sides that the state can be read from.
 #[derive(Clone)]
 struct Home {
     bindings: [Binding; 2],
-    /// The same for buffers that share memory.
+    /// Identifies the memory, for finding dependencies. Buffers that share memory have the same id.
     memory: usize,
 }
 
@@ -66,7 +66,7 @@ type Uses = Vec<(Span, bool)>;
 pub(super) struct Placement<'a, R: Inner> {
     client: &'a Client<R>,
     program: &'a Program<R>,
-    /// Of the program's buffers, and then of any that only the graph has.
+    /// The homes of the program's buffers, followed by those of the extra buffers that the graph adds.
     homes: Vec<Option<Home>>,
     memories: usize,
     nodes: Vec<(Work<'a, R>, Uses)>,
@@ -76,7 +76,7 @@ pub(super) struct Placement<'a, R: Inner> {
 }
 
 impl<'a, R: Inner> Placement<'a, R> {
-    /// `writes` says of each launch which of its buffers it may write.
+    /// `writes` lists, for each launch, which of its buffers it may write.
     pub fn new(
         client: &'a Client<R>,
         program: &'a Program<R>,
@@ -112,7 +112,7 @@ impl<'a, R: Inner> Placement<'a, R> {
         self.home([binding.clone(), binding])
     }
 
-    /// The whole of a buffer that the program does not have.
+    /// Adds a buffer that only the graph has, and returns a span of all of it.
     fn extra(&mut self, home: Home, len: u64) -> Span {
         self.homes.push(Some(home));
         Span { buffer: self.homes.len() - 1, start: 0, len }
@@ -129,7 +129,7 @@ impl<'a, R: Inner> Placement<'a, R> {
                 Origin::Input(at) if *at < slots.is_fixed.len() => {
                     Some(self.home([0, 1].map(|side| slots.sides[side][*at].clone().binding())))
                 }
-                // With two, the next input can arrive while this one is read.
+                // Inputs are double-buffered too, so that the next can be copied in while this one is read.
                 Origin::Input(_) => {
                     let bindings =
                         [0, 1].map(|side| self.allocate(buffer.size).bindings[side].clone());
@@ -141,7 +141,7 @@ impl<'a, R: Inner> Placement<'a, R> {
         }
     }
 
-    /// The copies for the parts of the next state that cannot be computed in their slots.
+    /// Places the next state in its slots. Returns `[from, to]` copies for tensors not computed there.
     fn place_next_state(&mut self, slots: &Slots) -> Vec<[Span; 2]> {
         let mut copies = Vec::new();
         for at in (0..slots.is_fixed.len()).filter(|&at| !slots.is_fixed[at]) {
@@ -213,7 +213,7 @@ impl<'a, R: Inner> Placement<'a, R> {
         span.bound(&self.home_of(span).bindings[side])
     }
 
-    /// The nodes for a state on each side.
+    /// The graph's nodes, once for each side that the state can be read from.
     pub fn nodes(&self) -> [Vec<Node<'a, R>>; 2] {
         let accesses = self.nodes.iter().map(|(_, spans)| {
             spans
