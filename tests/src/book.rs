@@ -19,4 +19,9 @@ pages! {
     layers: "book/src/layers.md",
     replay: "book/src/replay.md",
     backends: "book/src/backends.md",
+    architecture: "book/src/architecture.md",
+    contributing: "CONTRIBUTING.md",
+    core_readme: "crates/burn-complex/README.md",
+    fft_readme: "crates/burn-complex-fft/README.md",
+    nn_readme: "crates/burn-complex-nn/README.md",
 }

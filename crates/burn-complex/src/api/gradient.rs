@@ -6,6 +6,7 @@ use burn_backend::{AutodiffBackend, TensorMetadata, ops::FloatTensorOps};
 
 use crate::api::markers::Sealed;
 use crate::backend::{ComplexTensorBackend, Storage};
+use crate::contract::floats;
 use crate::{Complex, ComplexTensorExt, Layout};
 
 /// The gradient of a complex tensor marked with
@@ -53,7 +54,7 @@ where
     }
     let found = storage(z).as_ref().map(find);
     let any = found.clone().into_vec().into_iter().flatten().next()?;
-    let zeros = || B::InnerBackend::float_zeros(any.shape(), &z.device(), any.dtype().into());
+    let zeros = || floats::zeros::<B::InnerBackend>(any.shape(), &z.device(), any.dtype());
     let grad = found.map(|part| part.unwrap_or_else(zeros));
     Some(Tensor::from_primitive(<L as Layout<B::InnerBackend>>::Backend::from_storage(grad)))
 }

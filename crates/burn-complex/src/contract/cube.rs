@@ -51,7 +51,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> Interleave
             }
             outputs
         };
-        if op.takes_halves() { body(inputs) } else { in_at_least_f32::<Self>(inputs, body) }
+        if op.takes_half_precision() { body(inputs) } else { in_at_least_f32::<Self>(inputs, body) }
     }
 
     fn limits(device: &R::Device, dtype: DType) -> Option<Limits> {

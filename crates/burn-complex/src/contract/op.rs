@@ -103,7 +103,7 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     }
 
     /// Whether its kernels and its portable body take f16 and bf16 as they are. If not, they get f32.
-    fn takes_halves(&self) -> bool {
+    fn takes_half_precision(&self) -> bool {
         false
     }
 
@@ -136,7 +136,7 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     ///
     /// # Safety
     /// The inputs must be as this trait describes them, [accepted](Self::accepts), and of f32 or f64 unless
-    /// the op [takes halves](Self::takes_halves).
+    /// the op [takes halves](Self::takes_half_precision).
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, _: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         None

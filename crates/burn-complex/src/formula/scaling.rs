@@ -9,7 +9,7 @@ use super::{Arithmetic, Parts, RealFunction};
 
 impl Value<'_> {
     /// The base-two logarithm of a non-negative value. It is always finite, and zero for a zero or a NaN.
-    pub fn bits(self) -> Self {
+    pub fn log2(self) -> Self {
         let size = self.frozen();
         size.constant(0.0)
             .replace(&size.above(0.0), clamp(size, size.largest()).log().times(LOG2_E))
@@ -45,7 +45,7 @@ impl<'t> Parts<Value<'t>> {
         // The factors are bounded, so that a gradient times either factor stays in range too.
         let bound: f64 = num_traits::Float::powi(2.0, if self.re.is_double() { 640 } else { 80 });
         let total = self.size().sum().frozen().at_least(self.re.constant(least.max(1.0 / bound)));
-        let exponent = clamp(total, bound).bits().floor();
+        let exponent = clamp(total, bound).log2().floor();
         [-exponent, exponent].map(Value::power_of_two)
     }
 

@@ -98,8 +98,8 @@ impl<F: Float> Value<F> {
     pub fn direction(self) -> Value<F> {
         let is_tiny = self.size() < least_normal::<F>();
         let scaled = self.scaled(F::new(1.0) / self.size());
-        let thread = scaled.scaled(F::new(1.0) / scaled.power().sqrt());
-        thread.replaced_if(is_tiny, Value::<F>::real(F::new(1.0)))
+        let unit = scaled.scaled(F::new(1.0) / scaled.power().sqrt());
+        unit.replaced_if(is_tiny, Value::<F>::real(F::new(1.0)))
     }
 }
 

@@ -37,7 +37,8 @@ fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let dtype = working_dtype(inputs[0].dtype());
         expect_room(Path::Cpu, op.name(), &output.shape, output.format, dtype);
     }
-    if !op.has_kernels() || op.takes_halves() && inputs[0].dtype().size() < size_of::<f32>() {
+    if !op.has_kernels() || op.takes_half_precision() && inputs[0].dtype().size() < size_of::<f32>()
+    {
         return op.portable::<B>(inputs);
     }
     in_at_least_f32::<B>(inputs, |inputs| {

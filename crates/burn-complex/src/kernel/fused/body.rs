@@ -42,12 +42,12 @@ struct Thread<'a> {
 pub(super) fn write(code: &mut Code<'_>, signature: &Signature, arguments: &Arguments<'_>) {
     let (thread, program) = (Thread::new(code, signature, arguments), &*signature.program);
     let mut origin = Cursor::at_output(code, &arguments.tensors, thread.output, &arguments.lens[0]);
-    let mut steady: Known = vec![None; program.steps.len()];
+    let mut uniform: Known = vec![None; program.steps.len()];
     if let Some(partials) = arguments.partials {
         let is_sum = |node: &Node| matches!(program.steps[*node], Step::Sum(_));
         let earlier: Vec<_> = signature.needs().into_iter().filter(is_sum).collect();
         for (&sum, total) in earlier.iter().zip(thread.gather(code, partials, &earlier)) {
-            steady[sum] = Some(total);
+            uniform[sum] = Some(total);
         }
     }
 
@@ -58,16 +58,16 @@ pub(super) fn write(code: &mut Code<'_>, signature: &Signature, arguments: &Argu
         }
         let mut needed = program.needs(&work.roots, |_| false);
         needed.retain(|&node| !program.roles[node].varies);
-        thread.evaluate(code, &mut origin, 0, &needed, &mut steady);
-        let own = thread.walk(code, &origin, &work, &steady);
+        thread.evaluate(code, &mut origin, 0, &needed, &mut uniform);
+        let own = thread.walk(code, &origin, &work, &uniform);
         for (&(sum, _), total) in work.sums.iter().zip(thread.add_ways(code, &own)) {
-            steady[sum] = Some(total);
+            uniform[sum] = Some(total);
         }
         if let Some(partials) = arguments.partials {
             thread.as_first_way(code, |code| {
                 for &(sum, _) in &work.sums {
                     let index = thread.partial(code, sum, thread.share);
-                    code.write(partials, index, &values(&steady, &[sum]));
+                    code.write(partials, index, &values(&uniform, &[sum]));
                 }
             });
         }
@@ -79,9 +79,9 @@ pub(super) fn write(code: &mut Code<'_>, signature: &Signature, arguments: &Argu
         thread.as_first_way(code, |code| {
             code.when(is_first_share, |code| {
                 let needed = program.needs(&program.floats_of(reduced.clone()), |_| false);
-                thread.evaluate(code, &mut origin, 0, &needed, &mut steady);
+                thread.evaluate(code, &mut origin, 0, &needed, &mut uniform);
                 for &output in &reduced {
-                    let floats = values(&steady, &program.outputs[output].floats);
+                    let floats = values(&uniform, &program.outputs[output].floats);
                     origin.write(code, signature.tensor_of(output), &[floats]);
                 }
             });
@@ -158,13 +158,13 @@ impl<'a> Thread<'a> {
         code: &mut Code<'_>,
         origin: &Cursor<'_>,
         work: &Stage,
-        steady: &Known,
+        uniform: &Known,
     ) -> Vec<ManagedVariable> {
         let (program, Grid { terms, ways, share_len, .. }) = (self.program, self.arguments.grid);
         let needed = program.needs(&work.roots, |_| false);
         let visit = |code: &mut Code<'_>, term: Variable, sums: &[ManagedVariable]| {
             let mut cursor = origin.at_term(code, term, &self.arguments.lens[1]);
-            let mut lanes = vec![steady.clone(); self.signature.lanes];
+            let mut lanes = vec![uniform.clone(); self.signature.lanes];
             for (lane, known) in lanes.iter_mut().enumerate() {
                 self.evaluate(code, &mut cursor, lane, &needed, known);
             }

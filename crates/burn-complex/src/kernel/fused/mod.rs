@@ -135,7 +135,7 @@ fn define(
     let mut code = Code { scope: &mut builder.scope, float, index, is_shader: signature.is_shader };
     body::write(&mut code, signature, &arguments);
     let name = signature.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-    builder.build(settings.kernel_name(format!("pass_{name}")))
+    builder.build(settings.kernel_name(format!("fused_{name}")))
 }
 
 /// A program, with the arguments of one call.

@@ -46,7 +46,7 @@ fn factors<B: Backend>(a: Matrix<B>) -> Factors<B> {
 /// Returns `a / 2ᵉ` and `e`, chosen so that the result's magnitudes, summed down to `size`, are near one.
 fn normalised<B: Backend>(a: &Matrix<B>, size: [usize; 2]) -> [Matrix<B>; 2] {
     let exponent = zip_summed(Format::Real, size, [&a.frozen()], |[z]| {
-        Z::from_real(z.size().sum().bits().floor())
+        Z::from_real(z.size().sum().log2().floor())
     });
     [zip([a, &exponent], |[z, exponent]| z.shifted(-exponent.re)), exponent]
 }

@@ -4,6 +4,7 @@
 //! is also how a GPU handles a matrix too large for the chip: the kernel declines it, but takes the pieces.
 
 mod cholesky;
+mod derivatives;
 mod determinant;
 mod exponential;
 mod jacobi;
@@ -16,7 +17,6 @@ mod qr;
 mod reflections;
 mod solve;
 mod spectrum;
-mod turns;
 
 use alloc::vec::Vec;
 

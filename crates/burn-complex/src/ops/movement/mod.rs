@@ -162,7 +162,7 @@ impl Op for Movement {
         !matches!(self, Self::Reshape(old, new) if !merges_axes(old, new))
     }
 
-    fn takes_halves(&self) -> bool {
+    fn takes_half_precision(&self) -> bool {
         true
     }
 

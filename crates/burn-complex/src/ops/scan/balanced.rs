@@ -24,7 +24,7 @@ impl<B: Backend> Balanced<B> {
         let (format, len) = (factors.format(), factors.shape()[dim] as isize);
         let frozen = factors.clone().map(untracked::<B>);
         let bits = map::<B, 1>(NAME, [frozen], format, |[z]| {
-            Z::from_real(z.direction_and_magnitude().1.bits())
+            Z::from_real(z.direction_and_magnitude().1.log2())
         });
         let exponents = map::<B, 1>(NAME, [cumsum::<B>(bits, dim)], Format::Real, |[total]| {
             Z::from_real(total.re.plus(0.5).floor())
