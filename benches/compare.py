@@ -20,6 +20,7 @@ import torch
 import replay
 from backward import compare_backward
 from bench import Bench
+from breadth import breadth_rows, compare_breadth
 from failures import Failures
 from measuring import CALLS, sample_error, time_torch
 from training import Comparison, Settings, training_rows
@@ -118,21 +119,25 @@ def parse_arguments() -> argparse.Namespace:
     choice.add_argument("--random", type=int, metavar="COUNT", help="the same, at seeded lengths up to 20,000")
     choice.add_argument("--backward", action="store_true", help="time backward passes beside their adjoints")
     choice.add_argument("--training", action="store_true", help="time layers and training steps (needs safetensors)")
+    choice.add_argument("--breadth", action="store_true", help="time calls from all of the API, with their gradients")
     parser.add_argument("--groups", metavar="NAME,NAME,...", help="time only these groups")
     parser.add_argument("--rows", metavar="TEXT,TEXT,...", help="time only rows whose group and label hold one of these")
     parser.add_argument("--references", action="store_true", help="also time Burn's `signal` and bare rustfft")
     parser.add_argument("--json", type=Path, help="write the rows here")
     parser.add_argument("--plot", type=Path, help="draw the speed-ups here (needs matplotlib)")
+    layers = parser.add_argument_group("with --training or --breadth")
+    shared = [
+        layers.add_argument("--seed", type=int, metavar="N", help="draw other shapes"),
+        layers.add_argument("--calls", type=int, default=CALLS, metavar="N", help="the most calls in a timed run"),
+    ]
     training = parser.add_argument_group("with --training")
     training_only = [
-        training.add_argument("--seed", type=int, metavar="N", help="draw other shapes for the layers"),
-        training.add_argument("--calls", type=int, default=CALLS, metavar="N", help="the most calls in a timed run"),
         training.add_argument("--steps", type=int, metavar="N", help="print our GPU memory after steps 10 and N"),
         training.add_argument("--no-jax", action="store_true", help="leave JAX out"),
         training.add_argument("--no-interleaved", action="store_true", help="leave the Interleaved layout out"),
     ]
     arguments = parser.parse_args()
-    for option in training_only:
+    for option in training_only + shared * (not arguments.breadth):
         if not arguments.training and getattr(arguments, option.dest) != option.default:
             parser.error(f"{option.option_strings[0]} needs --training")
     if not arguments.bench.is_file():
@@ -176,7 +181,8 @@ def main() -> None:
     rows = [row for row in rows if is_chosen(row.group, row.label, arguments)]
     training = [row for row in training_rows(arguments.seed) if is_chosen(row.group, row.label, arguments)]
     replays = [row for row in replay.ROWS if not on_cpu and is_chosen(row.group, row.label, arguments)]
-    if not (training or replays if arguments.training else rows):
+    breadth = [row for row in breadth_rows(arguments.seed, on_cpu) if is_chosen(row[0], row[1].label, arguments)]
+    if not (training or replays if arguments.training else breadth if arguments.breadth else rows):
         sys.exit("no row matches --groups and --rows")
 
     copy_rate = measure_copy_rate(elements, device)
@@ -189,6 +195,8 @@ def main() -> None:
     with closing(Bench(command)) as bench:
         if arguments.backward:
             compare_backward(bench, rows, failures)
+        elif arguments.breadth:
+            write_rows(arguments.json, title, compare_breadth(breadth, bench, device, arguments.calls, failures))
         elif arguments.training:
             settings = Settings(
                 calls=arguments.calls,

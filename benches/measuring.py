@@ -29,6 +29,8 @@ def time_torch(call: Callable[[], object], device: torch.device, calls: int = CA
 
 def sample_error(samples: list[list[float]], expected: torch.Tensor) -> float:
     flat = expected.reshape(-1)
+    if flat.dtype == torch.complex32:
+        flat = flat.to(torch.complex64)
     indices = torch.arange(len(samples), device=flat.device) * (len(flat) - 1) // (len(samples) - 1)
     wanted = flat[indices].cpu().to(torch.complex128)
     actual = torch.view_as_complex(torch.tensor(samples, dtype=torch.float64))

@@ -48,7 +48,7 @@ pub fn backward_from_real<B: Backend, const D: usize>(
     backward_from_floats::<B>(vec![output], vec![grad], &device)
 }
 
-fn backward_from_floats<B: Backend>(
+pub fn backward_from_floats<B: Backend>(
     parts: Vec<FloatTensor<Autodiff<B>>>,
     grads: Vec<FloatTensor<B>>,
     device: &B::Device,

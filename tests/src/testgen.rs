@@ -188,8 +188,10 @@ macro_rules! testgen_all {
                 in_losses,
                 long_windows_pool_like_short_ones,
             ],
-            lstm: [
-                the_recurrence_matches_its_portable_body,
+            recurrent: [
+                the_op_matches_its_portable_body,
+                stacks_continue_from_their_state,
+                dropout_acts_between_layers,
                 stacks_come_apart_again,
                 the_layer_matches_burns_lstms,
                 burns_options_are_honoured,
@@ -277,7 +279,7 @@ macro_rules! testgen_f64 {
             linalg_errors: [
                 small_matrices_in_f64,
             ],
-            lstm: [
+            recurrent: [
                 f64_keeps_its_precision,
             ],
             native: [
@@ -316,7 +318,7 @@ macro_rules! testgen_half {
             linalg: [
                 half_precision_is_computed_in_f32,
             ],
-            lstm: [
+            recurrent: [
                 half_precision_is_rounded_once,
             ],
             movement: [

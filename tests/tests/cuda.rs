@@ -69,7 +69,7 @@ fn one_switch_sets_products_and_convolutions() {
 
 #[test]
 fn wide_recurrences_match_their_portable_body() {
-    burn_complex_tests::suite::lstm::wide_recurrences_match_too::<Unfused>();
+    burn_complex_tests::suite::recurrent::wide_layers_match_too::<Unfused>();
 }
 
 #[test]

@@ -75,6 +75,8 @@ records! {
     mod_relu: ModReLUConfig::new(2),
     prelu: ComplexPReLUConfig::new(),
     lstm: ComplexLstmConfig::new(2, 1),
+    real_lstm: recurrent::LstmConfig::new(2, 1).with_num_layers(2),
+    gru: recurrent::GruConfig::new(2, 1).with_bidirectional(true),
     lru: LruConfig::new(2, 3),
     s4d: S4dConfig::new(2, 3),
     spectral_conv: SpectralConvConfig::new([2, 1], vec![1, 2]) => SpectralConv2d<Flex>,

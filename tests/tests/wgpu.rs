@@ -46,13 +46,13 @@ fn portable_convolutions_avoid_the_faults_of_burns_kernels() {
 
 #[test]
 fn wide_recurrences_match_their_portable_body() {
-    burn_complex_tests::suite::lstm::wide_recurrences_match_too::<Unfused>();
+    burn_complex_tests::suite::recurrent::wide_layers_match_too::<Unfused>();
 }
 
 /// A device that a CPU emulates gets short kernels of its own, which would leave these untested.
 mod real_gpu_plans {
     use burn_complex::backend::InterleavedOps;
-    use burn_complex_tests::suite::{linalg_errors, lstm, scan};
+    use burn_complex_tests::suite::{linalg_errors, recurrent, scan};
 
     use super::*;
 
@@ -69,8 +69,8 @@ mod real_gpu_plans {
 
     #[test]
     fn recurrences() {
-        as_on_a_gpu(lstm::the_recurrence_matches_its_portable_body::<Unfused, Split>);
-        as_on_a_gpu(lstm::wide_recurrences_match_too::<Unfused>);
+        as_on_a_gpu(recurrent::the_op_matches_its_portable_body::<Unfused, Split>);
+        as_on_a_gpu(recurrent::wide_layers_match_too::<Unfused>);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 use burn::prelude::*;
 use burn::tensor::{DType, Distribution};
+use burn_complex::contract::dtype::working_dtype;
 use burn_complex::prelude::*;
 
 use crate::display::show_settings;
@@ -32,12 +33,8 @@ pub struct ComplexDropout {
 impl ComplexDropoutConfig {
     /// A new layer.
     pub fn init(&self) -> ComplexDropout {
-        let prob = self.prob;
-        assert!(
-            (0.0..=1.0).contains(&prob),
-            "ComplexDropout: prob must be from 0 to 1, got {prob}"
-        );
-        ComplexDropout { prob }
+        expect_probability("ComplexDropout", "prob", self.prob);
+        ComplexDropout { prob: self.prob }
     }
 }
 
@@ -47,24 +44,36 @@ impl ComplexDropout {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        let device = input.device();
-        if !B::ad_enabled(&device) || self.prob == 0.0 || input.dims().contains(&0) {
-            return input;
+        let options = (&input.device(), working_dtype(input.dtype()));
+        match random_gains(input.shape(), self.prob, options) {
+            Some(gains) => in_working_dtype(input, |z| z.mul_real(gains)),
+            None => input,
         }
-        if self.prob == 1.0 {
-            return input * 0.0;
-        }
-        let kept = 1.0 - self.prob;
-        let (shape, coin) = (input.shape(), Distribution::Bernoulli(kept));
-        #[cfg(feature = "std")]
-        let mask = burn_complex::replay::random::<B, D>(shape, coin, &device, DType::F32);
-        #[cfg(not(feature = "std"))]
-        let mask = Tensor::<B, D>::random(shape, coin, (&device, DType::F32));
-        in_working_dtype(input, |z| {
-            let gain = mask.cast(z.dtype()) / kept;
-            z.mul_real(gain)
-        })
     }
+}
+
+pub(crate) fn expect_probability(layer: &str, name: &str, prob: f64) {
+    assert!((0.0..=1.0).contains(&prob), "{layer}: {name} must be from 0 to 1, got {prob}");
+}
+
+/// Zero with probability `prob`, and `1 / (1 − prob)` otherwise. `None` if nothing is to be dropped.
+pub(crate) fn random_gains<B: Backend, const D: usize>(
+    shape: Shape,
+    prob: f64,
+    (device, dtype): (&B::Device, DType),
+) -> Option<Tensor<B, D>> {
+    if !B::ad_enabled(device) || prob == 0.0 || shape.contains(&0) {
+        return None;
+    }
+    if prob == 1.0 {
+        return Some(Tensor::zeros(shape, (device, dtype)));
+    }
+    let coin = Distribution::Bernoulli(1.0 - prob);
+    #[cfg(feature = "std")]
+    let mask = burn_complex::replay::random::<B, D>(shape, coin, device, DType::F32);
+    #[cfg(not(feature = "std"))]
+    let mask = Tensor::<B, D>::random(shape, coin, (device, DType::F32));
+    Some(mask.cast(dtype) / (1.0 - prob))
 }
 
 show_settings!([] ComplexDropout, |layer| { prob: layer.prob });

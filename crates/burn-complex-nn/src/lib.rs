@@ -22,6 +22,7 @@ extern crate alloc;
 
 pub mod activation;
 pub mod loss;
+pub mod recurrent;
 
 mod adam;
 mod clipping;
@@ -31,7 +32,6 @@ mod dropout;
 mod formula;
 mod initializer;
 mod linear;
-mod lstm;
 mod norm;
 mod pool;
 mod precision;
@@ -53,11 +53,11 @@ pub use conv::*;
 pub use dropout::{ComplexDropout, ComplexDropoutConfig};
 pub use initializer::ComplexInitializer;
 pub use linear::{ComplexLinear, ComplexLinearConfig, linear_along};
-pub use lstm::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
 pub use norm::*;
 pub use pool::*;
 #[cfg(feature = "store")]
 pub use pytorch::{PartConvention, PyTorchWeights, save_state_dict};
+pub use recurrent::complex::{ComplexLstm, ComplexLstmConfig, ComplexLstmState};
 #[cfg(feature = "fft")]
 pub use spectral::{
     SpectralConv, SpectralConv1d, SpectralConv2d, SpectralConv3d, SpectralConvConfig,

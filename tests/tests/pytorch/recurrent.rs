@@ -5,10 +5,11 @@ use burn::nn::gru::{BiGruConfig, GruConfig};
 use burn::nn::{BiLstmConfig, BiRnnConfig, Linear, LinearConfig, Lstm, LstmConfig, RnnConfig};
 use burn::prelude::*;
 use burn_complex::prelude::*;
-use burn_complex_nn::{ComplexLstm, ComplexLstmConfig, PartConvention, PyTorchWeights};
+use burn_complex_nn::{ComplexLstm, ComplexLstmConfig, PartConvention, PyTorchWeights, recurrent};
 use burn_complex_tests::check::{Z, assert_l2};
 
-use crate::files::{assert_not_loaded, example, saved};
+use crate::files::{assert_not_loaded, example, fixture, saved};
+use crate::saving::{read, written};
 
 /// Loads the two stacks of the fixture `kind`, and runs one after the other.
 fn assert_stacks<One: Module<Flex>, Both: Module<Flex>>(
@@ -49,6 +50,34 @@ fn stacked_grus_give_pytorchs_output() {
         |x, layer| layer.forward(x, None),
         |x, layer| layer.forward(x, None).0,
     );
+}
+
+#[test]
+fn our_own_stacks_take_pytorchs_names_and_give_them_back() {
+    macro_rules! check {
+        ($config:ty, $kind:literal) => {{
+            let configs = [<$config>::new(3, 2), <$config>::new(2, 2).with_bidirectional(true)];
+            let mut stacks =
+                configs.map(|config| config.with_num_layers(2).init::<Flex>(&Default::default()));
+            saved($kind)
+                .rename("stack.", "0.")
+                .rename("both_ways.", "1.")
+                .load_into(&mut stacks)
+                .unwrap();
+            let [input, expected] = example::<3>($kind);
+            let output = stacks.iter().fold(input.real(), |x, stack| stack.forward(x, None).0);
+            assert_l2($kind, &output, &expected.real(), 1e-5);
+
+            let (ours, theirs) =
+                (written(&stacks[1]).0, read(&fixture(concat!($kind, ".safetensors"))));
+            assert_eq!(ours.len(), 16);
+            assert!(
+                ours.iter().all(|(name, tensor)| *tensor == theirs[&format!("both_ways.{name}")])
+            );
+        }};
+    }
+    check!(recurrent::LstmConfig, "lstm");
+    check!(recurrent::GruConfig, "gru");
 }
 
 #[test]

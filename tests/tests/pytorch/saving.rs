@@ -15,7 +15,7 @@ use crate::files::{fixture, saved};
 
 type Tensors = BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>;
 
-fn read(path: &Path) -> Tensors {
+pub fn read(path: &Path) -> Tensors {
     let bytes = std::fs::read(path).unwrap();
     let file = SafeTensors::deserialize(&bytes).unwrap();
     file.iter()
@@ -23,7 +23,7 @@ fn read(path: &Path) -> Tensors {
         .collect()
 }
 
-fn written(module: &impl Module<Flex>) -> (Tensors, PyTorchWeights) {
+pub fn written(module: &impl Module<Flex>) -> (Tensors, PyTorchWeights) {
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("saved.safetensors");
     save_state_dict(module, &path).unwrap();

@@ -22,6 +22,7 @@ struct Network<B: Backend> {
     whitening: ComplexBatchNorm<B>,
     dropout: ComplexDropout,
     lstm: ComplexLstm<B>,
+    gru: recurrent::Gru<B>,
     tied: [ComplexLinear<B>; 2],
     frozen: ComplexLinear<B>,
     burns: BatchNorm<B>,
@@ -38,6 +39,7 @@ impl<B: FftBackend> Network<B> {
             whitening: ComplexBatchNormConfig::new(2).init(&device),
             dropout: ComplexDropoutConfig::new(0.2).init(),
             lstm: ComplexLstmConfig::new(2, 2).init(&device),
+            gru: recurrent::GruConfig::new(2, 1).with_bidirectional(true).init(&device),
             tied: [tied.clone(), tied],
             frozen: linear().no_grad(),
             burns: BatchNormConfig::new(4).init(&device),
@@ -53,7 +55,7 @@ impl<B: FftBackend> Network<B> {
         let z = self.dropout.forward(self.whitening.forward(self.conv.forward(frames)));
         let z = self.lstm.forward(z.swap_dims(1, 2), None).0;
         let z = self.tied.iter().chain([&self.frozen]).fold(z, |z, layer| layer.forward(z));
-        (self.burns.forward(z.clone().real()) - z.imag()).square().mean()
+        (self.burns.forward(z.clone().real()) - self.gru.forward(z.imag(), None).0).square().mean()
     }
 }
 

@@ -13,6 +13,9 @@ fn whitens(module: &str) -> bool {
 /// The values for `slot`, in the order of its shape.
 pub(super) fn find(dict: &mut StateDict, slot: &Slot) -> Found {
     let Slot { path, owners, shape } = slot;
+    if let Some((module, name)) = recurrent::in_stack(slot) {
+        return dict.real(module, &name, shape);
+    }
     match (&owners[..], &path[..]) {
         ([.., "ComplexParam"], [module @ .., "weight", part]) if slot.is_linear_weight() => {
             let rows = dict.complex(module, "weight", part, &[shape[1], shape[0]])?;

@@ -1,5 +1,5 @@
-//! The gates of Burn's recurrent layers, which PyTorch joins into one tensor for each layer of a
-//! stack and each direction.
+//! Recurrent layers. PyTorch has one tensor for each layer of a stack and each direction, where Burn has one for
+//! each gate.
 
 use super::array::transposed;
 use super::convention::PartConvention;
@@ -18,6 +18,16 @@ pub(super) fn gates_of(cell: &str) -> &'static [&'static str] {
 /// The start of PyTorch's name for a field of a gate's transform.
 pub(super) fn stem(transform: &str, field: &str) -> String {
     format!("{field}_{}", if transform == "input_transform" { "ih" } else { "hh" })
+}
+
+/// The module and PyTorch's name for a parameter of this crate's `Lstm` or `Gru`.
+pub(super) fn in_stack<'a>(slot: &'a Slot) -> Option<(&'a [&'a str], String)> {
+    let ([.., "RecurrentLayer", "RecurrentWeights"], [module @ .., "layers", index, side, field]) =
+        (&slot.owners[..], &slot.path[..])
+    else {
+        return None;
+    };
+    Some((module, format!("{field}_l{index}{}", if *side == "reverse" { "_reverse" } else { "" })))
 }
 
 /// A weight or bias of one gate.

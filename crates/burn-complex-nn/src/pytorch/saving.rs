@@ -11,7 +11,7 @@ use burn_complex::num_complex::c32;
 
 use super::array::transposed;
 use super::naming::real_field;
-use super::recurrent::{gates_of, stem};
+use super::recurrent::{gates_of, in_stack, stem};
 use super::slots::{Slot, slot};
 
 /// Saves `module` as a safetensors file that PyTorch's `load_state_dict` takes, into a model whose fields
@@ -73,8 +73,11 @@ impl Entry {
 }
 
 /// The name of the tensor that holds `slot`, and which of its pieces that is.
-fn place(Slot { path, owners, .. }: &Slot) -> (String, usize) {
+fn place(slot @ Slot { path, owners, .. }: &Slot) -> (String, usize) {
     let named = |module: &[&str], field: &str| [module, &[field]].concat().join(".");
+    if let Some((module, field)) = in_stack(slot) {
+        return (named(module, &field), 0);
+    }
     match (&owners[..], &path[..]) {
         ([.., "ComplexParam"], [parameter @ .., part]) => {
             (parameter.join("."), usize::from(*part == "im"))

@@ -2,7 +2,7 @@
 
 use burn::tensor::Tensor;
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{AutodiffBackend, TensorMetadata, ops::FloatTensorOps};
+use burn_backend::{AutodiffBackend, TensorMetadata};
 
 use crate::api::markers::Sealed;
 use crate::backend::{ComplexTensorBackend, Storage};

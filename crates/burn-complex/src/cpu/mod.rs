@@ -8,11 +8,11 @@ pub(crate) mod fill;
 pub(crate) mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
-pub(crate) mod lstm;
 pub(crate) mod multiply;
 mod output;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
+pub(crate) mod recurrent;
 mod scaled;
 pub(crate) mod scan;
 pub(crate) mod strided;

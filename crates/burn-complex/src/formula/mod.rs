@@ -8,6 +8,7 @@ mod algebraic;
 mod arithmetic;
 #[cfg(feature = "std")]
 pub(crate) mod bands;
+pub(crate) mod cell;
 mod exponential;
 mod function;
 mod inverse;

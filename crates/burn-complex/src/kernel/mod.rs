@@ -8,7 +8,7 @@ pub(crate) mod copy;
 pub(crate) mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
-pub(crate) mod lstm;
+pub(crate) mod recurrent;
 mod scaling;
 pub(crate) mod scan;
 mod shader;

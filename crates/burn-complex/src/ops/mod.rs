@@ -11,9 +11,9 @@ pub mod elementwise;
 pub mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
-pub mod lstm;
 pub mod movement;
 pub mod product;
+pub mod recurrent;
 pub mod scan;
 pub mod sum;
 pub(crate) mod tf32;
@@ -38,10 +38,10 @@ list_ops! {
     banded::Banded,
     convolution::Convolution,
     elementwise::Elementwise,
-    lstm::Recurrence,
     movement::Movement,
     fused::Fused,
     product::Product,
+    recurrent::Recurrent,
     scan::Prod,
     scan::Scan,
     sum::Spread,

@@ -18,10 +18,10 @@ pub(crate) mod fused;
 pub(crate) mod limits;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
-pub(crate) mod lstm;
 #[cfg(feature = "std")]
 pub(crate) mod method;
 pub(crate) mod product;
+pub(crate) mod recurrent;
 pub(crate) mod scan;
 pub(crate) mod storage;
 pub(crate) mod strides;

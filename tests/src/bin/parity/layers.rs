@@ -29,6 +29,7 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
     inputs: &[Value<B, L>],
 ) -> Result<Value<B, L>> {
     match op {
+        "lstm" | "gru" => stack(op, args, inputs),
         _ if op.starts_with("conv") => convolution(op, args, inputs),
         _ => at_rank!(inputs[0].shape.len(), of_any_rank::<B, L>(op, args, inputs)),
     }
@@ -80,7 +81,36 @@ fn of_any_rank<B: FftBackend, L: Layout<B>, const D: usize>(
     Ok(output.into())
 }
 
-/// The arguments that all convolutions share, for `N` axes.
+fn stack<B: Backend, L: Layout<B>>(
+    op: &str,
+    args: &Args,
+    inputs: &[Value<B, L>],
+) -> Result<Value<B, L>> {
+    let (depth, bidirectional) =
+        (args.take("num_layers")?.unwrap_or(1), args.take("bidirectional")?.unwrap_or(false));
+    let mut weights = inputs[1..].chunks(4).map(|own| recurrent::RecurrentWeights {
+        weight_ih: param(own[0].x()),
+        weight_hh: param(own[1].x()),
+        bias_ih: Some(param(own[2].x())),
+        bias_hh: Some(param(own[3].x())),
+    });
+    let layers = (0..depth).map_while(|_| {
+        let forward = weights.next()?;
+        Some(recurrent::RecurrentLayer {
+            forward,
+            reverse: bidirectional.then(|| weights.next()).flatten(),
+        })
+    });
+    macro_rules! run {
+        ($config:ty) => {{
+            let mut stack = <$config>::new(1, 1).init(&Default::default());
+            stack.layers = layers.collect();
+            Ok(stack.forward(inputs[0].x(), None).0.into())
+        }};
+    }
+    if op == "lstm" { run!(recurrent::LstmConfig) } else { run!(recurrent::GruConfig) }
+}
+
 fn spectral_conv<B: FftBackend, L: Layout<B>, const D: usize>(
     inputs: &[Value<B, L>],
 ) -> Value<B, L> {
@@ -96,6 +126,7 @@ fn spectral_conv<B: FftBackend, L: Layout<B>, const D: usize>(
     }
 }
 
+/// The arguments that all convolutions share, for `N` axes.
 struct Sizes<const N: usize> {
     stride: [usize; N],
     dilation: [usize; N],

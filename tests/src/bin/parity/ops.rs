@@ -26,7 +26,7 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
         _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
         "linear" | "conv1d" | "conv2d" | "conv3d" | "conv_transpose1d" | "conv_transpose2d"
         | "conv_transpose3d" | "mod_relu" | "spectral_conv" => layers::evaluate(op, args, inputs),
-        "batch_norm" | "layer_norm" | "group_norm" | "rms_norm" => {
+        "batch_norm" | "layer_norm" | "group_norm" | "rms_norm" | "lstm" | "gru" => {
             layers::evaluate(op, args, inputs)
         }
         "matmul" if inputs.iter().any(|input| input.shape.len() == 1) => with_vectors(args, inputs),

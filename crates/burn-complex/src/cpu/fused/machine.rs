@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use bytemuck::cast;
+use bytemuck::{cast, cast_slice};
 
 use super::single;
 use crate::cpu::CpuFloat;
@@ -11,10 +11,10 @@ use crate::formula::program::{Binary, Node, Program, Step};
 use crate::formula::{Comparison, RealFunction};
 
 /// Positions per block: enough to amortise the dispatch of a step, and few enough for the L1 cache.
-pub(super) const BLOCK: usize = 256;
+pub(in crate::cpu) const BLOCK: usize = 256;
 
 /// A program's steps after register allocation. The first registers hold the sources and are never reused.
-pub(super) struct Routine {
+pub(in crate::cpu) struct Routine {
     pub sources: Vec<Node>,
     steps: Vec<(Step, usize)>,
     /// The register of each step of the program.
@@ -51,7 +51,7 @@ impl Routine {
     }
 }
 
-pub(super) struct Machine<'a, F> {
+pub(in crate::cpu) struct Machine<'a, F> {
     routine: &'a Routine,
     pub registers: Vec<Vec<F>>,
     /// For a source that is contiguous in memory, the slice to read in place of its register.
@@ -113,16 +113,29 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
             Step::Select([mask, x, y]) => each!(|mask, x, y| if mask == no { y } else { x }),
             Step::Apply(RealFunction::Abs, x) => each!(|x| x.abs()),
             Step::Apply(RealFunction::Floor, x) => each!(|x| x.floor()),
+            Step::Apply(RealFunction::PowerOfTwo, x) if is_single => {
+                each!(|x| cast(single::power_of_two(cast(x))))
+            }
             Step::Apply(RealFunction::PowerOfTwo, x) => {
                 each!(|x| F::from_elem(power_of_two(x.elem::<f64>() as i64)))
             }
             Step::Apply(RealFunction::Sqrt, x) => each!(|x| x.sqrt()),
             Step::Apply(RealFunction::Exp, x) if is_single => each!(|x| cast(single::exp(cast(x)))),
             Step::Apply(RealFunction::Exp, x) => each!(|x| x.exp()),
+            Step::Apply(RealFunction::Log, x) if is_single => each!(|x| cast(single::log(cast(x)))),
             Step::Apply(RealFunction::Log, x) => each!(|x| x.ln()),
             Step::Apply(RealFunction::Log1p, x) => each!(|x| x.ln_1p()),
+            Step::Apply(function @ (RealFunction::Sin | RealFunction::Cos), x)
+                if is_single && single::are_moderate(cast_slice(&self.register(x)[..len])) =>
+            {
+                let quarters = u32::from(function == RealFunction::Cos);
+                each!(|x| cast(single::sine(cast(x), quarters)))
+            }
             Step::Apply(RealFunction::Sin, x) => each!(|x| x.sin()),
             Step::Apply(RealFunction::Cos, x) => each!(|x| x.cos()),
+            Step::Apply(RealFunction::Tanh, x) if is_single => {
+                each!(|x| cast(single::tanh(cast(x))))
+            }
             Step::Apply(RealFunction::Tanh, x) => each!(|x| x.tanh()),
             Step::Apply(RealFunction::Atan, x) => each!(|x| x.atan()),
             Step::Apply(RealFunction::Erf, x) if is_single => each!(|x| cast(single::erf(cast(x)))),

@@ -1,6 +1,6 @@
 //! Runs a fused op's program on the CPU, with one walk over all positions for each stage.
 
-mod machine;
+pub(super) mod machine;
 mod single;
 mod walk;
 

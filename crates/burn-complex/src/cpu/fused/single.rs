@@ -1,6 +1,12 @@
 //! Functions of an f32 with no branch and no call, so that a loop of them becomes vector code.
 
-use core::f32::consts::LOG2_E;
+use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, LOG2_E};
+use core::f64::consts::FRAC_PI_2;
+
+/// Adding this leaves the nearest integer in the lowest bits.
+const ROUNDER: f32 = (3 << 22) as f32;
+/// ln 2 as high + low. The high term has so few bits that its product with an exponent is exact.
+const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
 
 /// `c₀ + c₁x + c₂x² + …`.
 #[inline(always)]
@@ -15,10 +21,6 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 /// Computes `exp(x)` as `2ᵏ·exp(r)`, where `r` is small enough for a Taylor series.
 #[inline(always)]
 pub(super) fn exp(x: f32) -> f32 {
-    // Adding this leaves the nearest integer in the lowest bits.
-    const ROUNDER: f32 = (3 << 22) as f32;
-    // ln 2 as high + low. The high term has so few bits that its product with `k` is exact.
-    const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
     const TAYLOR: [f32; 6] =
         [1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
 
@@ -31,6 +33,64 @@ pub(super) fn exp(x: f32) -> f32 {
     let power = |exponent: i32| f32::from_bits((exponent.wrapping_add(127) as u32) << 23);
     let half = exponent >> 1;
     (1.0 + (r + r * r * polynomial(r, TAYLOR))) * power(half) * power(exponent - half)
+}
+
+/// `2ˣ` for a whole `x`, with zero and infinity past the normal range.
+#[inline(always)]
+pub(super) fn power_of_two(x: f32) -> f32 {
+    f32::from_bits((x.clamp(-127.0, 128.0) + ROUNDER).to_bits().wrapping_add(127) << 23)
+}
+
+/// Writes `x` as `2ᵏ·(1 + f)` with `|f|` under 0.42, and `log(1 + f)` as `2·atanh(f / (2 + f))`.
+#[inline(always)]
+pub(super) fn log(x: f32) -> f32 {
+    const ATANH: [f32; 5] = [2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0];
+    let (normal, shift) = if x < f32::MIN_POSITIVE { (x * (1 << 24) as f32, 24) } else { (x, 0) };
+    let exponent = normal.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
+    let f = f32::from_bits(normal.to_bits().wrapping_sub((exponent << 23) as u32)) - 1.0;
+    let (k, s) = ((exponent - shift) as f32, f / (2.0 + f));
+    // `2s` is `f − s·f`, which leaves the leading term exact.
+    let rest = s * (s * s * polynomial(s * s, ATANH) - f);
+    let finite = k * LN_2[1] + rest + f + k * LN_2[0];
+    let other = if x == 0.0 { f32::NEG_INFINITY } else { f32::NAN };
+    let unbounded = if x > 0.0 { x } else { other };
+    if (x > 0.0) & (x < f32::INFINITY) { finite } else { unbounded }
+}
+
+/// Whether [`sine`] is accurate for all of `angles`.
+#[inline(always)]
+pub(super) fn are_moderate(angles: &[f32]) -> bool {
+    angles.iter().fold(true, |all, angle| all & (angle.abs() <= 1e5))
+}
+
+/// The sine of `x` plus this many quarter turns.
+#[inline(always)]
+pub(super) fn sine(x: f32, quarters: u32) -> f32 {
+    // π/2 as high + low, of which the high term has 33 bits.
+    const HIGH: f64 = f64::from_bits(FRAC_PI_2.to_bits() >> 20 << 20);
+    const LOW: f64 = 6.077_100_506_506_192e-11;
+    const SINE: [f32; 4] = [-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0];
+    const COSINE: [f32; 5] = [-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 3_628_800.0];
+
+    let rounded = x * FRAC_2_PI + ROUNDER;
+    let (k, quadrant) = (f64::from(rounded - ROUNDER), rounded.to_bits().wrapping_add(quarters));
+    let r = (f64::from(x) - k * HIGH - k * LOW) as f32;
+    let sine = (r + r * (r * r) * polynomial(r * r, SINE)).copysign(r);
+    let cosine = 1.0 + r * r * polynomial(r * r, COSINE);
+    f32::from_bits(
+        (if quadrant & 1 == 0 { sine } else { cosine }).to_bits() ^ (quadrant >> 1 << 31),
+    )
+}
+
+/// A continued fraction near zero, and `1 − 2 / (exp(2|x|) + 1)` elsewhere. They share one division.
+#[inline(always)]
+pub(super) fn tanh(x: f32) -> f32 {
+    let (size, square) = (x.abs().clamp(0.0, 10.0), x * x);
+    let near =
+        [size, size * square * (315.0 + 14.0 * square), polynomial(square, [945.0, 420.0, 15.0])];
+    let far = [1.0, 2.0, exp(2.0 * size) + 1.0];
+    let pick = |at: usize| if size < 0.625 { near[at] } else { far[at] };
+    (pick(0) - pick(1) / pick(2)).copysign(x)
 }
 
 /// The coefficients are least-squares fits: of `erf(x) / x` in `x²` up to 1, and of `ln erfc(x)` in
@@ -68,7 +128,7 @@ mod tests {
             let is_near = actual.to_bits().abs_diff(expected.to_bits()) <= ulps
                 && actual.is_finite() == expected.is_finite();
             assert!(
-                if x.is_nan() { actual.is_nan() } else { is_near },
+                if expected.is_nan() { actual.is_nan() } else { is_near },
                 "at {x:e}: {actual:e}, not {expected:e}"
             );
         }
@@ -80,7 +140,16 @@ mod tests {
     }
 
     #[test]
-    fn erf_is_within_two() {
+    fn the_others_are_within_two() {
         assert_within(2, erf, libm::erf);
+        assert_within(2, log, libm::log);
+        assert_within(2, tanh, libm::tanh);
+        assert_within(2, |x| if are_moderate(&[x]) { sine(x, 0) } else { x.sin() }, libm::sin);
+        assert_within(2, |x| if are_moderate(&[x]) { sine(x, 1) } else { x.cos() }, libm::cos);
+    }
+
+    #[test]
+    fn powers_of_two_are_exact() {
+        (-126..=128).for_each(|k| assert_eq!(power_of_two(k as f32), libm::exp2(k.into()) as f32));
     }
 }

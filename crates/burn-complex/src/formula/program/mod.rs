@@ -111,6 +111,18 @@ pub(crate) struct Stage {
 }
 
 impl Program {
+    /// Records a formula of `count` floats, which are those of one operand. Its results make one output.
+    pub fn of(
+        count: usize,
+        is_double: bool,
+        formula: impl for<'t> FnOnce(&[Value<'t>]) -> Vec<Value<'t>>,
+    ) -> Self {
+        let tape = Tape::new(1, is_double);
+        let arguments: Vec<_> = (0..count).map(|float| tape.input(0, float, true)).collect();
+        let floats = formula(&arguments).iter().map(|result| result.node).collect();
+        tape.finish(vec![Written { floats, is_reduced: false }]).0
+    }
+
     /// Each sum, as `(sum, summand)`.
     pub fn sums(&self) -> impl Iterator<Item = (Node, Node)> {
         self.steps.iter().enumerate().filter_map(|(node, step)| match step {

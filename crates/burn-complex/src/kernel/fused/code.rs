@@ -13,7 +13,7 @@ use cubecl::ir::{
 
 use cubecl::prelude::{CubePrimitive, NativeExpand};
 
-use crate::formula::program::{Binary, Step, Tape, Value, Written};
+use crate::formula::program::{Binary, Program, Step, Value};
 use crate::formula::{self, RealFunction};
 use crate::kernel::{scaling, shader};
 
@@ -25,27 +25,24 @@ pub(super) struct Code<'a> {
     pub is_shader: bool,
 }
 
-/// Emits a formula of one float into a kernel that is written with `#[cube]`.
+/// Emits a formula of floats into a kernel that is written with `#[cube]`.
 pub(in crate::kernel) fn inline(
     scope: &mut Scope,
-    input: Variable,
+    inputs: &[Variable],
     is_shader: bool,
-    formula: impl for<'t> FnOnce(Value<'t>) -> Value<'t>,
-) -> ManagedVariable {
-    let (float, index) = (input.storage_type(), UIntKind::U32.into());
-    let tape = Tape::new(1, float.size() == size_of::<f64>());
-    let floats = [formula(tape.input(0, 0, true)).node].into();
-    let (program, ..) = tape.finish([Written { floats, is_reduced: false }].into());
+    formula: impl for<'t> FnOnce(&[Value<'t>]) -> Vec<Value<'t>>,
+) -> Vec<ManagedVariable> {
+    let (float, index) = (inputs[0].storage_type(), UIntKind::U32.into());
+    let program = Program::of(inputs.len(), float.size() == size_of::<f64>(), formula);
     let (mut code, mut values) = (Code { scope, float, index, is_shader }, Vec::new());
     for &step in &program.steps {
         let arguments: Vec<_> = step.arguments().iter().map(|&node| values[node]).collect();
-        values.push(if let Step::Input { .. } = step {
-            input
-        } else {
-            code.compute(&program.steps, step, &arguments)
+        values.push(match step {
+            Step::Input { float, .. } => inputs[float],
+            _ => code.compute(&program.steps, step, &arguments),
         });
     }
-    ManagedVariable::Plain(values[program.outputs[0].floats[0]])
+    program.outputs[0].floats.iter().map(|&node| ManagedVariable::Plain(values[node])).collect()
 }
 
 fn typed<T: CubePrimitive>(variable: Variable) -> NativeExpand<T> {
@@ -287,7 +284,7 @@ mod tests {
         let mut scope = Scope::root(false);
         AddressType::U32.register(&mut scope);
         let input = *scope.create_local(Type::scalar(ElemType::Float(FloatKind::F32)));
-        inline(&mut scope, input, is_shader, formula);
+        inline(&mut scope, &[input], is_shader, |inputs| [formula(inputs[0])].into());
         scope.to_string()
     }
 

@@ -3,7 +3,7 @@
 use cubecl::prelude::*;
 
 use crate::kernel::at_most;
-use crate::plan::lstm::{GATES, QUAD, Sharing};
+use crate::plan::recurrent::{QUAD, Sharing};
 
 type Quad<F> = Vector<F, Const<4>>;
 
@@ -46,11 +46,12 @@ impl Share {
         let mut quad = Quad::<F>::empty();
         #[unroll]
         for at in 0..QUAD {
-            let mut column = self.lane + comptime![at * sharing.column_stride];
-            if comptime![sharing.depth > sharing.cells && QUAD * sharing.lanes > sharing.cells] {
-                column = at_most(column, comptime![sharing.cells - 1]);
+            let mut column = self.lane + comptime![at * sharing.lanes];
+            if comptime![QUAD * sharing.lanes > sharing.columns] {
+                column = at_most(column, comptime![sharing.columns - 1]);
             }
-            let mut weight = weights[self.origin + stored * sharing.cells + column];
+            let mut weight = weights
+                [self.origin + stored * comptime![sharing.layer.groups * sharing.columns] + column];
             if is_ragged {
                 weight = select(row < sharing.depth, weight, F::new(0.0));
             }
@@ -62,11 +63,11 @@ impl Share {
 
 #[cube]
 impl<F: Float> Matrix<F> {
-    /// The weights of the real LSTM `lstm`.
-    pub fn load(weights: &Array<F>, lstm: usize, #[comptime] sharing: Sharing) -> Matrix<F> {
+    /// The weights of `group`.
+    pub fn load(weights: &Array<F>, group: usize, #[comptime] sharing: Sharing) -> Matrix<F> {
         let thread = UNIT_POS_X as usize;
         let share = Share {
-            origin: lstm * comptime![GATES * sharing.cells * sharing.cells],
+            origin: group * sharing.columns,
             lane: thread % sharing.lanes,
             way: at_most(thread / sharing.lanes, comptime![sharing.ways - 1]),
         };

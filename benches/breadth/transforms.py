@@ -1,0 +1,99 @@
+"""The Fourier transforms, and what is made of them."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, fft
+from torch.nn.functional import conv1d, pad
+
+from sequences import LogMel
+
+from .rows import Call, Sizes, fixed, x, z
+
+N_FFT, HOP = 400, 160
+ITERATIONS, MOMENTUM = 4, 0.99
+
+
+def with_window(signal: Tensor) -> tuple[Tensor, Tensor]:
+    return signal, torch.hann_window(N_FFT, device=signal.device)
+
+
+def stft(signal: Tensor, window: Tensor) -> Tensor:
+    return torch.stft(signal, N_FFT, HOP, window=window, return_complex=True)
+
+
+def istft(spectrum: Tensor, window: Tensor) -> Tensor:
+    return torch.istft(spectrum, N_FFT, HOP, window=window)
+
+
+def griffin_lim(levels: Tensor, window: Tensor) -> Tensor:
+    magnitudes, phases, previous = levels.sqrt(), torch.ones_like(levels, dtype=torch.complex64), None
+    for _ in range(ITERATIONS):
+        rebuilt = stft(istft(magnitudes * phases, window), window)
+        phases, previous = (rebuilt if previous is None else rebuilt - previous * (MOMENTUM / (1 + MOMENTUM))).sgn(), rebuilt
+    return istft(magnitudes * phases, window)
+
+
+def with_bank(signal: Tensor) -> list[Tensor]:
+    return [signal, *LogMel((1, 1)).operands(signal.device)[1:]]
+
+
+def with_turns(signal: Tensor) -> tuple[Tensor, Tensor]:
+    n = signal.shape[-1]
+    return signal, 2 * (-0.5j * math.pi / n * torch.arange(n, device=signal.device)).exp()
+
+
+def dct(signal: Tensor, turns: Tensor) -> Tensor:
+    return (fft.fft(torch.cat([signal[..., ::2], signal[..., 1::2].flip(-1)], -1)) * turns).real
+
+
+def with_gains(signal: Tensor) -> tuple[Tensor, Tensor]:
+    n = signal.shape[-1]
+    bins = torch.arange(n // 2 + 1, device=signal.device)
+    return signal, 1.0 + (bins > 0) * (2 * bins < n)
+
+
+def with_sinc(signal: Tensor) -> tuple[Tensor, Tensor]:
+    """torchaudio's filter from 48 to 16 kHz."""
+    times = (torch.arange(-19, 22, device=signal.device) * 0.33).clamp(-6, 6)
+    return signal, (0.33 * times.sinc() * (times * math.pi / 12).cos().square())[None, None]
+
+
+def convolve(signal: Tensor, taps: Tensor) -> Tensor:
+    length = signal.shape[-1] + taps.shape[-1] - 1
+    padded = 1 << (length - 1).bit_length()
+    return fft.irfft(fft.rfft(signal, padded) * fft.rfft(taps, padded), padded)[..., :length]
+
+
+def transform_calls(s: Sizes) -> Iterator[Call]:
+    lines = s.batch(128), s.length(200), s.length(600)
+    yield Call("fft", [z(*lines)], fft.fft)
+    yield Call("ifft_middle", [z(*lines)], lambda a: fft.ifft(a, dim=1))
+    yield Call("fft_padded", [z(*lines)], lambda a: fft.fft(a, 1024))
+    yield Call("rfft", [x(*lines)], fft.rfft)
+    yield Call("irfft", [x(*lines)], lambda a: fft.irfft(a + 0j))
+    yield Call("hfft", [x(*lines)], lambda a: fft.hfft(a + 0j))
+    yield Call("dct", [x(*lines)], dct, prepare=with_turns)
+    yield Call("analytic_signal", [x(*lines)], lambda a, gains: fft.ifft(fft.rfft(a) * gains, a.shape[-1]), prepare=with_gains)
+    yield Call("fft_convolve", [x(*lines), x(1, lines[1], s.length(100))], convolve)
+
+    images = s.batch(128), s.length(320), s.length(320)
+    yield Call("fft2", [z(*images)], fft.fft2)
+    yield Call("rfft2_irfft2", [x(*images)], lambda a: fft.irfft2(fft.rfft2(a), a.shape[1:]))
+    yield Call("fftshift", [z(*images)], lambda a: fft.fftshift(a, (1, 2)))
+    centred = lambda a: fft.fftshift(fft.fft2(fft.ifftshift(a, (1, 2)), norm="ortho"), (1, 2))
+    yield Call("centered_fft2", [z(*images)], centred)
+    yield Call("fftn", [z(s.batch(64), s.length(64), s.length(60), s.length(48))], lambda a: fft.fftn(a, dim=(1, 2, 3)))
+    # PyTorch's half precision takes only powers of two.
+    yield Call("fft", [z(lines[0], lines[1], 512)], fft.fft, is_half=True, largest_error=4e-3)
+
+    audio = s.batch(64), s.length(160000, 16000)
+    spectra = audio[0], N_FFT // 2 + 1, audio[1] // HOP + 1
+    yield Call("stft", [x(*audio)], stft, prepare=with_window)
+    yield Call("istft", [x(*spectra)], lambda a, window: istft(a + 0j, window), prepare=with_window)
+    yield Call("spectrogram", [x(*audio)], lambda a, window: stft(a, window).abs(), prepare=with_window, largest_error=1e-3)
+    yield Call("mel_spectrogram", [x(*audio)], lambda a, window, bank: bank @ stft(a, window).abs() ** 2, prepare=with_bank)
+    yield Call("griffin_lim", [fixed(x(*spectra, offset=1.5))], griffin_lim, [ITERATIONS], with_window, is_repeatable=False)
+    resample = lambda a, sinc: conv1d(pad(a, (19, 22))[:, None], sinc, stride=3)[:, 0, : -(-a.shape[1] // 3)]
+    yield Call("resample", [x(*audio)], resample, prepare=with_sinc, largest_error=3e-3)
