@@ -8,10 +8,6 @@ from torch import Tensor, linalg
 from .rows import Call, Operand, Sizes, fixed, x, z
 
 
-def kron(a: Tensor, b: Tensor) -> Tensor:
-    return (a[:, :, None, :, None] * b[:, None, :, None, :]).flatten(3).flatten(1, 2)
-
-
 def positive_q(a: Tensor) -> Tensor:
     q, r = linalg.qr(a)
     return q * r.diagonal(0, -2, -1).real.detach().sign()[:, None]
@@ -37,7 +33,7 @@ def linalg_calls(s: Sizes) -> Iterator[Call]:
     yield Call("vector_norm", [a], lambda a: linalg.vector_norm(a, dim=2, keepdim=True))
     yield Call("matrix_norm", [a], lambda a: linalg.matrix_norm(a, keepdim=True))
     yield Call("trace", [z(batch, rows, rows)], lambda a: a.diagonal(0, 1, 2).sum(1)[:, None, None])
-    yield Call("kron", [z(batch, s.length(24), 16), z(batch, 20, s.length(24))], kron)
+    yield Call("kron", [z(batch, s.length(24), 16), z(1, 20, s.length(24))], torch.kron)
 
     mixture = s.batch(32), 6, s.length(257), s.length(300)
     yield Call("einsum_covariance", [z(*mixture)], lambda a: torch.einsum("bcft,bdft->bfcd", a, a.conj()))

@@ -28,6 +28,7 @@ macro_rules! testgen_all {
             state_space: [
                 an_lru_matches_its_definition,
                 an_s4d_matches_its_kernel,
+                an_s4d_in_chunks_matches_its_steps,
             ],
         );
         $crate::testgen!(all [$($layout)?], $backend,
@@ -267,6 +268,9 @@ macro_rules! testgen_all {
                 spectrograms_sum_rightly,
                 parts_of_views_sum_rightly,
             ],
+            windows: [
+                windows_match_burns,
+            ],
         );
     };
 }
@@ -305,6 +309,7 @@ macro_rules! testgen_half {
         $crate::testgen!(half [], $backend,
             half: [
                 half_precision_is_computed_in_f32,
+                loads_and_stores_round_once,
                 half_products_do_not_overflow_early,
                 scalars_are_not_rounded_first,
                 statistics_do_not_overflow_early,
@@ -424,4 +429,17 @@ mod tests {
             }
         }
     }
+}
+
+/// The tests for a backend whose tensors lie in main memory.
+#[macro_export]
+macro_rules! testgen_cpu {
+    ($backend:ty) => {
+        $crate::testgen!(cpu [], $backend,
+            long_lines: [
+                match_their_portable_bodies,
+                draws_differ_and_have_their_distribution,
+            ],
+        );
+    };
 }

@@ -18,6 +18,7 @@ use burn_complex_tests::oracle;
 use burn_complex_tests::suite::{linalg_edges, linalg_errors, linalg_gradients};
 
 burn_complex_tests::testgen_all!(Flex);
+burn_complex_tests::testgen_cpu!(Flex);
 burn_complex_tests::testgen_f64!(Flex);
 burn_complex_tests::testgen_half!(Flex);
 burn_complex_tests::testgen_ieee!(Flex);

@@ -6,6 +6,7 @@ use burn_complex::backend::{Path, path};
 use burn_complex::prelude::*;
 
 burn_complex_tests::testgen_all!(NdArray);
+burn_complex_tests::testgen_cpu!(NdArray);
 burn_complex_tests::testgen_f64!(NdArray);
 burn_complex_tests::testgen_ieee!(NdArray);
 

@@ -1,10 +1,13 @@
 use burn::prelude::*;
 use burn::tensor::{DType, Distribution};
+use burn_complex::backend::{Path, Storage, path};
 use burn_complex::contract::dtype::working_dtype;
+use burn_complex::ops::random::random;
 use burn_complex::prelude::*;
 
 use crate::display::show_settings;
 use crate::precision::in_working_dtype;
+use crate::storage::loaded_real;
 
 /// The configuration of a [`ComplexDropout`].
 #[derive(Config, Debug)]
@@ -69,10 +72,11 @@ pub(crate) fn random_gains<B: Backend, const D: usize>(
         return Some(Tensor::zeros(shape, (device, dtype)));
     }
     let coin = Distribution::Bernoulli(1.0 - prob);
-    #[cfg(feature = "std")]
-    let mask = burn_complex::replay::random::<B, D>(shape, coin, device, DType::F32);
-    #[cfg(not(feature = "std"))]
-    let mask = Tensor::<B, D>::random(shape, coin, (device, DType::F32));
+    let mask: Tensor<B, D> = match path::<B>() == Path::Cpu {
+        #[cfg(feature = "std")]
+        false => burn_complex::replay::random(shape, coin, device, DType::F32),
+        _ => loaded_real(Storage::Real(random::<B>(shape, coin, device, DType::F32))),
+    };
     Some(mask.cast(dtype) / (1.0 - prob))
 }
 

@@ -46,6 +46,31 @@ pub fn half_precision_is_computed_in_f32<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
+/// On a GPU these kernels convert as they load and store, and a long transform has several passes.
+pub fn loads_and_stores_round_once<B: FftBackend, L: TestLayout<B>>() {
+    type Call<B, L> = fn(Z<B, 2, L>) -> Z<B, 2, L>;
+    let calls: [(Call<Autodiff<B>, L>, [usize; 2]); 6] = [
+        (|z| fft(z, FftOptions::dim(1).norm(FftNorm::Ortho)), [2, 1 << 15]),
+        (|z| fft2(z, FftNorm::Ortho), [150, 130]),
+        (|z| rfft(z.real(), 1).into_layout(), [3, 60]),
+        (Z::tanh, [5, 64]),
+        (|z| z.cumsum(1), [3, 700]),
+        (|z| z.mean_dim(1), [2, 50_000]),
+    ];
+    for (at, (call, dims)) in calls.into_iter().enumerate() {
+        let (dtype, epsilon) = [(DType::F16, 2f64.powi(-11)), (DType::BF16, 2f64.powi(-8))][at % 2];
+        let [actual, expected] = [dtype, DType::F32].map(|own| {
+            let z = random::<Autodiff<B>, 2, L>(dims, 1).cast(dtype).cast(own).detach().require_grad();
+            let output = call(z.clone());
+            assert_eq!(output.dtype(), own);
+            let grads = probe_loss(output.clone().cast(DType::F32)).backward();
+            [output.values(), z.grad(&grads).unwrap().values()]
+        });
+        assert_l2(&format!("call {at}"), &actual[0], &expected[0], epsilon);
+        assert_l2(&format!("the gradient of call {at}"), &actual[1], &expected[1], 2.0 * epsilon);
+    }
+}
+
 pub fn half_products_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>() {
     let half = |z: Complex64| vector::<B, L>(&[z]).cast(DType::F16);
     assert_each("square", &half(c64(260.0, 100.0)).square(), &[c64(57_600.0, 52_000.0)], 1e-3);

@@ -4,6 +4,7 @@ use burn_complex_nn::{LruConfig, S4dConfig};
 
 use super::prelude::*;
 use crate::matrices::Dense;
+use crate::parameters::seeded;
 
 const DIMS: [usize; 3] = [2, 9, 3];
 
@@ -103,4 +104,26 @@ pub fn an_s4d_matches_its_kernel<B: FftBackend>() {
     assert_refused(&["S4d:", "dt_min = 0"], || {
         S4dConfig::new(1, 1).with_dt_min(0.0).init::<B>(&Default::default())
     });
+}
+
+/// Two whole chunks, and a rest that is a chunk of its own.
+pub fn an_s4d_in_chunks_matches_its_steps<B: FftBackend>() {
+    let run = |piece: usize| {
+        let s4d = seeded(S4dConfig::new(2, 3).init::<Autodiff<B>>(&Default::default()), 1);
+        let x = random_real::<Autodiff<B>, 3>([2, 84, 2], 2).detach().require_grad();
+        let first = random::<Autodiff<B>, 3, Split>([2, 2, 3], 3).detach().require_grad();
+        let (outputs, last) = x.clone().split(piece, 1).into_iter().fold((vec![], first.clone()), |(mut outputs, state), x| {
+            let (output, state) = s4d.forward(x, Some(state));
+            outputs.push(output);
+            (outputs, state)
+        });
+        let output = Tensor::cat(outputs, 1);
+        let grads = (probe_loss(last.clone()) + (output.clone() * random_real([2, 84, 2], 4)).sum()).backward();
+        let of_modes = [&s4d.log_decay, &s4d.frequency, &s4d.output.re].map(|own| own.grad(&grads).unwrap().values());
+        let of_inputs = [x.grad(&grads).unwrap().values(), first.grad(&grads).unwrap().values()];
+        [&[output.values(), last.values()][..], &of_inputs, &of_modes].concat()
+    };
+    for (at, (actual, expected)) in run(84).iter().zip(run(14)).enumerate() {
+        assert_l2(&format!("tensor {at}"), actual, &expected, 1e-5);
+    }
 }

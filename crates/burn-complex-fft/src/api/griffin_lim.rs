@@ -1,8 +1,12 @@
 //! A signal from the magnitudes of its spectrogram.
 
 use burn::tensor::{Distribution, Tensor};
+use burn_complex::backend::Format;
 use burn_complex::contract::dtype::working_dtype;
+use burn_complex::ops::fused::map;
+use burn_complex::ops::sum::packed;
 use burn_complex::prelude::*;
+use burn_complex::storage::{loaded, loaded_real, stored, stored_real};
 
 use super::{StftOptions, Window, istft, stft};
 use crate::FftBackend;
@@ -81,31 +85,47 @@ pub fn griffin_lim<B: FftBackend, const D: usize, const D2: usize>(
         "griffin_lim: momentum must be from 0 to below 1, got {momentum}"
     );
     let (window, dims, dtype) = (window.into(), levels.dims(), levels.dtype());
+    assert!(D >= 2, "griffin_lim: needs levels of [.., bins, frames], got {dims:?}");
+    let iterations = if dims.contains(&0) { 0 } else { iterations };
     let levels = Tensor::<B, D, Complex>::from_real(levels.cast(working_dtype(dtype)));
     let magnitudes = levels.compress(power.recip()).real();
     let like = (&magnitudes.device(), magnitudes.dtype());
-    let mut phases: Tensor<B, D, Complex> = if random_start {
+    let phases: Tensor<B, D, Complex> = if random_start {
         Tensor::random(dims, Distribution::Default, like)
     } else {
         Tensor::ones(dims, like)
     };
 
-    let signal = |phases: Tensor<B, D, Complex>| {
-        istft::<B, D, D2, _>(phases.mul_real(magnitudes.clone()), &window, options)
-    };
+    // Transforms keep the bins of a frame together, so the steps between them do too.
+    let signal =
+        |frames: Tensor<B, D, Complex>| istft::<B, D, D2, _>(frames.transpose(), &window, options);
+    let magnitudes = packed::<B>(stored_real(magnitudes.transpose()));
+    let mut frames = phases.transpose().mul_real(loaded_real(magnitudes.clone()));
     let mut previous = None;
     for _ in 0..iterations {
-        let rebuilt: Tensor<B, D, Complex> = stft(signal(phases), &window, options);
+        let rebuilt: Tensor<B, D, Complex> = stft(signal(frames), &window, options);
         assert!(
             rebuilt.dims() == dims,
             "griffin_lim: the levels are {dims:?}, but these options give a signal whose are {:?}; set `length` to that of the first signal",
             rebuilt.dims()
         );
-        phases = match previous.replace(rebuilt.clone()) {
-            Some(previous) => rebuilt - previous * (momentum / (1.0 + momentum)),
-            None => rebuilt,
-        }
-        .sign();
+        let rebuilt = stored(rebuilt.transpose());
+        let (earlier, share) = match previous.replace(rebuilt.clone()) {
+            Some(previous) => (previous, momentum / (1.0 + momentum)),
+            None => (rebuilt.clone(), 0.0),
+        };
+        let operands = [rebuilt, earlier, magnitudes.clone()];
+        frames = loaded(map::<B, 3>(
+            "griffin_lim",
+            operands,
+            Format::Split,
+            |[z, earlier, magnitude]| {
+                (z - earlier.scale(z.re.scalar(share)))
+                    .direction_and_magnitude()
+                    .0
+                    .scale(magnitude.re)
+            },
+        ));
     }
-    signal(phases).cast(dtype)
+    signal(frames).cast(dtype)
 }

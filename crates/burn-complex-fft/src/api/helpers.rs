@@ -1,55 +1,10 @@
-//! Frequencies, shifts and lengths.
+//! Frequencies and lengths.
 
-use burn::tensor::{AsIndex, BasicOps, Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
-use burn_complex::contract::floats::cat_tensors;
-use burn_complex::contract::resolve_dims;
 
 use super::runner::check_len;
 use crate::formula::smooth::next_smooth;
-
-/// Moves the zero frequency to the middle of each of `dims`.
-///
-/// ```
-/// # use burn::{backend::Flex, prelude::*};
-/// # use burn_complex_fft::prelude::*;
-/// let sorted = fftshift(fftfreq::<Flex>(4, 0.25, &Default::default()), [0]);
-/// assert_eq!(sorted.into_data().to_vec::<f32>().unwrap(), [-2.0, -1.0, 0.0, 1.0]);
-/// ```
-pub fn fftshift<B: Backend, const D: usize, K: BasicOps<B>>(
-    input: Tensor<B, D, K>,
-    dims: impl IntoIterator<Item: AsIndex>,
-) -> Tensor<B, D, K> {
-    rotate("fftshift", input, dims, |len| len.div_ceil(2))
-}
-
-/// The inverse of [`fftshift`], which differs from it for odd lengths.
-pub fn ifftshift<B: Backend, const D: usize, K: BasicOps<B>>(
-    input: Tensor<B, D, K>,
-    dims: impl IntoIterator<Item: AsIndex>,
-) -> Tensor<B, D, K> {
-    rotate("ifftshift", input, dims, |len| len / 2)
-}
-
-fn rotate<B: Backend, const D: usize, K: BasicOps<B>>(
-    op: &str,
-    input: Tensor<B, D, K>,
-    dims: impl IntoIterator<Item: AsIndex>,
-    new_first: fn(usize) -> usize,
-) -> Tensor<B, D, K> {
-    let dims: Vec<_> = dims.into_iter().map(AsIndex::as_index).collect();
-    resolve_dims(op, &dims, D).into_iter().fold(input, |tensor, dim| {
-        let len = tensor.dims()[dim];
-        if len < 2 || tensor.shape().num_elements() == 0 {
-            return tensor;
-        }
-        let first = new_first(len);
-        cat_tensors(
-            vec![tensor.clone().slice_dim(dim, first..), tensor.slice_dim(dim, ..first)],
-            dim,
-        )
-    })
-}
 
 /// The frequency of each bin of an [`fft`](crate::fft) of `n` samples taken `spacing` apart.
 pub fn fftfreq<B: Backend>(

@@ -16,6 +16,7 @@ mod options;
 mod request;
 mod resample;
 mod runner;
+mod shift;
 mod short_time;
 mod signal;
 mod single_axis;
@@ -43,6 +44,7 @@ pub(crate) mod functions {
     pub use super::multi_axis::*;
     pub use super::options::{FftNorm, FftOptions, FftnOptions};
     pub use super::resample::*;
+    pub use super::shift::*;
     pub use super::signal::Signal;
     pub use super::single_axis::*;
     pub use super::stft::{istft, istft_complex, spectrogram, stft, stft_as};

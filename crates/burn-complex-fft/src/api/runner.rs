@@ -4,7 +4,8 @@ use burn_backend::{Backend, DType, TensorMetadata};
 use burn_complex::backend::path;
 use burn_complex::contract::dtype::{has_dtype, in_at_least_f32, working_dtype};
 use burn_complex::contract::{
-    self, Form, Limits, Op, Values, expect_one_device, expect_room, only, zero_storage,
+    self, Form, Halves, Limits, Op, Path, Values, expect_one_device, expect_room, only,
+    zero_storage,
 };
 
 use super::backend::FftBackend;
@@ -40,7 +41,6 @@ pub(super) fn portably<B: Backend>(name: &str, op: &Fourier, inputs: Vec<Values<
     checked::<B>(name, op, inputs, None, Fourier::portable::<B>)
 }
 
-#[cfg_attr(not(feature = "cubecl"), allow(unused_variables))]
 fn checked<B: Backend>(
     name: &str,
     op: &Fourier,
@@ -66,7 +66,10 @@ fn checked<B: Backend>(
     if forms[0].shape.contains(&0) || output.shape.contains(&0) {
         return zero_storage::<B>(output.format, output.shape, dtype, inputs[0].first());
     }
-    only(in_at_least_f32::<B>(inputs, |inputs| run(op, inputs)))
+    only(match limits {
+        Some(_) if op.halves() == Halves::Loaded && path::<B>() == Path::CubeCl => run(op, inputs),
+        _ => in_at_least_f32::<B>(inputs, |inputs| run(op, inputs)),
+    })
 }
 
 fn expect_room_for<B: Backend>(name: &str, demand: &Demand, dtype: DType) {

@@ -43,6 +43,7 @@ pub(crate) struct LineAxis {
 pub(crate) struct End {
     /// One buffer for each part in the split format, and otherwise a single buffer.
     pub buffers: Vec<Handle>,
+    pub dtype: StorageType,
     /// The distance between a line's values, in floats.
     pub step: usize,
     /// The number of values in a line, or in the signal that it is a frame of.
@@ -87,6 +88,15 @@ static PLANS: Cache<(TypeId, DeviceId, StreamId, Problem), Prepared> = Cache::ne
 #[cfg(test)]
 thread_local!(pub(crate) static TAKES_TURNS: std::cell::Cell<Option<bool>> = Default::default());
 
+/// Binds the buffers if they are `wanted`, and otherwise none.
+fn arrays<'a, R: Runtime, Arrays: FromIterator<ArrayArg<R>>>(
+    buffers: impl IntoIterator<Item = &'a Handle>,
+    dtype: StorageType,
+    wanted: bool,
+) -> Arrays {
+    buffers.into_iter().filter(|_| wanted).map(|buffer| bind(buffer, dtype)).collect()
+}
+
 impl<'a, R: Runtime> Gpu<'a, R> {
     pub fn new(client: &'a ComputeClient<R>, device: DeviceId, dtype: StorageType) -> Self {
         let limits = limits(client, dtype);
@@ -127,22 +137,14 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         bind(buffer, self.dtype)
     }
 
-    /// Binds the buffers if they are `wanted`, and otherwise none.
-    fn arrays<'b, Arrays: FromIterator<ArrayArg<R>>>(
-        &self,
-        buffers: impl IntoIterator<Item = &'b Handle>,
-        wanted: bool,
-    ) -> Arrays {
-        buffers.into_iter().filter(|_| wanted).map(|buffer| self.bind(buffer)).collect()
-    }
-
     pub(super) fn address_type<'b>(
         &self,
         buffers: impl IntoIterator<Item = &'b Handle>,
     ) -> AddressType {
         let longest =
             buffers.into_iter().map(Handle::size).max().unwrap_or(0) as usize / self.dtype.size();
-        // Reflection padding computes indices of up to twice the length of a signal.
+        // Reflection padding computes indices of up to twice the length of a signal. Halves, which are twice
+        // as many as counted here, are never padded that way.
         AddressType::from_len(longest.saturating_mul(2))
     }
 
@@ -159,7 +161,14 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 true => job.target.clone(),
                 false => {
                     let buffer = self.scratch(lines, len);
-                    End { buffers: vec![buffer], step: 2, len, pad: 0, conjugate: false }
+                    End {
+                        buffers: vec![buffer],
+                        dtype: self.dtype,
+                        step: 2,
+                        len,
+                        pad: 0,
+                        conjugate: false,
+                    }
                 }
             };
             let mut packed = 2 * len;
@@ -235,8 +244,10 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 CubeDim::new_1d(pass.tile.threads as u32),
                 addresses,
                 SourceLaunch::new(
-                    self.arrays(&source.buffers, source_floats == 1),
-                    self.arrays(&source.buffers, source_floats == 2),
+                    source.dtype,
+                    self.dtype,
+                    arrays(&source.buffers, source.dtype, source_floats == 1),
+                    arrays(&source.buffers, source.dtype, source_floats == 2),
                     source.step / source_floats,
                     source.len,
                     source.pad,
@@ -245,15 +256,17 @@ impl<'a, R: Runtime> Gpu<'a, R> {
                 ),
                 ConstantsLaunch::new(
                     self.bind(table),
-                    self.arrays(&job.window, pass.uses_window() && !pairs_samples),
-                    self.arrays(&job.window, pairs_samples),
-                    self.arrays(&job.gains, pass.load.has_gains),
-                    self.arrays(&job.filter, pass.uses_filter()),
+                    arrays(&job.window, self.dtype, pass.uses_window() && !pairs_samples),
+                    arrays(&job.window, self.dtype, pairs_samples),
+                    arrays(&job.gains, self.dtype, pass.load.has_gains),
+                    arrays(&job.filter, self.dtype, pass.uses_filter()),
                     0,
                 ),
                 TargetLaunch::new(
-                    self.arrays(&target.buffers, target_floats == 1),
-                    self.arrays(&target.buffers, target_floats == 2),
+                    target.dtype,
+                    self.dtype,
+                    arrays(&target.buffers, target.dtype, target_floats == 1),
+                    arrays(&target.buffers, target.dtype, target_floats == 2),
                     target.step / target_floats,
                     target.len,
                     target.pad,

@@ -1,6 +1,7 @@
 //! All reads of the input. Padding, framing, windows, conjugation, real packing and Bluestein's
 //! chirp happen here, on the way to the registers.
 
+use burn_complex::contract::cube::precision::{Loaded, Precision};
 use burn_complex::contract::cube::{address, at_most};
 use cubecl::prelude::*;
 
@@ -10,9 +11,11 @@ use crate::plan::{Boundary, Format, Load, Reading};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Source<F: Float> {
+    _loaded: Precision<Loaded>,
+    _computed: Precision<F>,
     /// The real parts and any imaginary parts. Empty for interleaved input, which uses `pairs`.
-    pub parts: Sequence<Array<F>>,
-    pub pairs: Sequence<Array<Pair<F>>>,
+    parts: Sequence<Array<Loaded>>,
+    pairs: Sequence<Array<Pair<Loaded>>>,
     /// The distance between a line's values.
     pub step: usize,
     /// The number of values in a line, or in the signal that it is a frame of.
@@ -23,6 +26,17 @@ pub(super) struct Source<F: Float> {
     pub sign: InputScalar,
     /// The weight of the interior bins of half a spectrum.
     pub weight: InputScalar,
+}
+
+#[cube]
+impl<F: Float> Source<F> {
+    fn float(&self, #[comptime] part: usize, at: usize) -> F {
+        F::cast_from(self.parts.index(part)[at])
+    }
+
+    fn pair(&self, at: usize) -> Pair<F> {
+        Pair::<F>::cast_from(self.pairs.index(0usize)[at])
+    }
 }
 
 /// Read-only data of the transform itself.
@@ -139,7 +153,7 @@ fn pair_of_frame<F: Float>(
     let position = line.shift + 2 * index;
     let samples = if comptime![load.boundary == Boundary::Unreached] {
         let start = line.source + (line.shift - source.pad) / 2;
-        Value::<F>::from_pair(source.pairs.index(0usize)[start + index])
+        Value::<F>::from_pair(source.pair(start + index))
     } else {
         Value::<F>::new(
             padded::<F>(source, line, position, load).re,
@@ -239,17 +253,17 @@ fn fetch<F: Float>(
         line.source + index * source.step
     };
     match comptime![load.format] {
-        Format::Real => Value::<F>::new(source.parts.index(0usize)[at], F::new(0.0)),
+        Format::Real => Value::<F>::new(source.float(0usize, at), F::new(0.0)),
         Format::Split => Value::<F>::new(
-            source.parts.index(0usize)[at],
-            source.parts.index(1usize)[at] * source.sign.get::<F>(),
+            source.float(0usize, at),
+            source.float(1usize, at) * source.sign.get::<F>(),
         ),
         Format::Interleaved => {
             if comptime![load.pairs_samples()] {
-                let pair = source.pairs.index(0usize)[line.source + index / 2];
+                let pair = source.pair(line.source + index / 2);
                 Value::<F>::real(select(index % 2 == 1, pair[1], pair[0]))
             } else {
-                let pair = source.pairs.index(0usize)[at];
+                let pair = source.pair(at);
                 Value::<F>::new(pair[0], pair[1] * source.sign.get::<F>())
             }
         }

@@ -1,7 +1,7 @@
 //! All writes of the output. Cropping, scaling, conjugation and real unpacking happen here.
 
-use burn_complex::contract::cube::at_most;
-use burn_complex::contract::cube::logarithm;
+use burn_complex::contract::cube::precision::{Precision, Stored};
+use burn_complex::contract::cube::{at_most, logarithm};
 use cubecl::prelude::*;
 
 use super::complex::{Pair, Value, as_bin, lookup};
@@ -10,9 +10,11 @@ use crate::plan::{Finish, Format, Store, Writing};
 
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Target<F: Float> {
+    _stored: Precision<Stored>,
+    _computed: Precision<F>,
     /// The real parts and any imaginary parts. Empty for interleaved output, which uses `pairs`.
-    pub parts: Sequence<Array<F>>,
-    pub pairs: Sequence<Array<Pair<F>>>,
+    parts: Sequence<Array<Stored>>,
+    pairs: Sequence<Array<Pair<Stored>>>,
     /// The distance between a line's values.
     pub step: usize,
     /// The number of values in a line, or in the signal that it is a frame of.
@@ -95,15 +97,15 @@ pub(super) fn put<F: Float>(
         );
         if comptime![store.format == Format::Interleaved] {
             let pairs = target.pairs.index_mut(0usize);
-            pairs[at] = scaled.pair();
+            pairs[at] = Pair::<Stored>::cast_from(scaled.pair());
         } else {
             let real = real_output::<F>(scaled, target.power.get::<F>(), store.finish);
             let re = target.parts.index_mut(0usize);
-            re[at] = real;
+            re[at] = Stored::cast_from(real);
         }
         if comptime![store.format == Format::Split] {
             let im = target.parts.index_mut(1usize);
-            im[at] = scaled.im;
+            im[at] = Stored::cast_from(scaled.im);
         }
     }
 }

@@ -144,6 +144,10 @@ impl Op for Fourier {
         }
     }
 
+    fn halves(&self) -> Halves {
+        if let Self::Transform(_) = self { Halves::Loaded } else { Halves::Cast }
+    }
+
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match (self, tensor) {
             (Self::Transform(_), _) => false,

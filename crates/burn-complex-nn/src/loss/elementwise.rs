@@ -1,10 +1,15 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::DType;
+use burn_complex::backend::Format;
+use burn_complex::contract::Form;
 use burn_complex::contract::dtype::{wider, working_dtype};
+use burn_complex::ops::fused::{self, Z};
 use burn_complex::prelude::*;
 
-use super::{expect_comparable, reduce};
+use super::{divisor, expect_comparable, reduce};
+use crate::shape::reshaped;
+use crate::storage::{loaded_real, stored};
 
 /// `|prediction − target|²`.
 ///
@@ -32,8 +37,15 @@ impl ComplexMseLoss {
         target: Tensor<B, D, Complex<L>>,
         reduction: Reduction,
     ) -> Tensor<B, 1> {
-        let (error, dtype) = difference("ComplexMseLoss", prediction, target);
-        reduce(error.magnitude_squared(), reduction).cast(dtype)
+        expect_comparable("ComplexMseLoss", &prediction, &target);
+        let (count, dtype) =
+            (divisor(&prediction.shape(), reduction), wider(prediction.dtype(), target.dtype()));
+        let operands = [prediction.cast(dtype), target].map(stored);
+        let output = Form { format: Format::Real, shape: [1; D].into() };
+        let loss = fused::reduce::<B, 2>("ComplexMseLoss", operands, output, |[z, target]| {
+            Z::from_real((z - target).dot(z - target).sum() / z.re.scalar(count))
+        });
+        reshaped(loaded_real::<B, D>(loss), [1]).cast(dtype)
     }
 
     /// The loss of each element.

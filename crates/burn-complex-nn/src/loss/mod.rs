@@ -30,12 +30,19 @@ use crate::sums::total;
 
 /// Applies `reduction` to `losses`, which must be f32 or f64.
 fn reduce<B: Backend, const D: usize>(losses: Tensor<B, D>, reduction: Reduction) -> Tensor<B, 1> {
-    let count = match reduction {
-        Reduction::Mean | Reduction::Auto => losses.shape().num_elements(),
-        Reduction::Sum => return total(losses),
-        Reduction::BatchMean => losses.dims()[0],
-    };
-    divide_tensor(total(losses), count as f64)
+    match divisor(&losses.shape(), reduction) {
+        1.0 => total(losses),
+        count => divide_tensor(total(losses), count),
+    }
+}
+
+/// What the sum of losses of this shape is divided by.
+fn divisor(shape: &Shape, reduction: Reduction) -> f64 {
+    match reduction {
+        Reduction::Mean | Reduction::Auto => shape.num_elements() as f64,
+        Reduction::Sum => 1.0,
+        Reduction::BatchMean => shape[0] as f64,
+    }
 }
 
 /// Broadcasting would hide a mistake, so the shapes must be equal.

@@ -1,15 +1,16 @@
 //! The window of a pooling layer. One-dimensional pooling runs as two-dimensional with a single row.
 
 use burn::prelude::*;
-use burn::tensor::module::{avg_pool2d, max_pool2d_with_indices};
 use burn_complex::backend::{Format, path};
 use burn_complex::contract::expect_room;
+use burn_complex::ops::windows::{Slide, greatest, means};
 use burn_complex::prelude::*;
 
 use super::moving::moving_means;
 use crate::activation::per_part;
 use crate::precision::in_working_dtype;
-use crate::shape::{expect_positive, expect_within_reach, least, reshaped};
+use crate::shape::{expect_positive, expect_within_reach, least};
+use crate::storage::{loaded, stored};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Window {
@@ -19,10 +20,10 @@ pub(super) struct Window {
     pub padding: [usize; 2],
 }
 
-/// The largest window for which Burn's pooling, with its single running sum, is accurate enough.
+/// The largest window for which a single running sum is accurate enough.
 const LARGEST_RUN: usize = 256;
 
-type Images<B> = Tensor<B, 4, Complex>;
+type Images<B, L> = Tensor<B, 4, Complex<L>>;
 
 impl Window {
     pub fn new<const N: usize>(
@@ -50,14 +51,16 @@ impl Window {
     ) -> Tensor<B, D, Complex<L>> {
         self.on_images(input, |images| {
             let Self { size, stride, padding, .. } = *self;
-            per_part(images, |part| match size[0] * size[1] {
-                ..=LARGEST_RUN => avg_pool2d(part, size, stride, padding, true, false),
-                _ => [1, 0].into_iter().fold(part, |part, axis| {
+            if size[0] * size[1] <= LARGEST_RUN {
+                return loaded(means::<B>(stored(images.clone()), self.slides(images.dims())));
+            }
+            per_part(images, |part| {
+                [1, 0].into_iter().fold(part, |part, axis| {
                     let mut padded = part.dims();
                     padded[2 + axis] += 2 * padding[axis];
                     expect_room(path::<B>(), self.layer, &padded, Format::Real, part.dtype());
                     moving_means(part, 2 + axis, size[axis], stride[axis], padding[axis])
-                }),
+                })
             })
         })
     }
@@ -67,33 +70,25 @@ impl Window {
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
         self.on_images(input, |images| {
-            let [batch, channels, rows, columns] = images.dims();
-            let magnitude = images.clone().set_require_grad(false).detach().magnitude();
-            // Burn's max pooling would skip a NaN, which must reach the output, so rank NaN above infinity.
-            let largest = magnitude.dtype().finfo().map_or(f32::MAX.into(), |range| range.max);
-            let magnitude =
-                (magnitude.clone().clamp_max(largest)).mask_fill(magnitude.is_nan(), f32::INFINITY);
-            let (_, places) = max_pool2d_with_indices(
-                magnitude,
-                self.size,
-                self.stride,
-                self.padding,
-                [1, 1],
-                false,
-            );
-            let dims = places.dims();
-            let places = places.reshape([batch * channels, dims[2] * dims[3]]);
-            per_part(images, |part| {
-                let flat = reshaped(part, [batch * channels, rows * columns]);
-                reshaped(flat.gather(1, places.clone()), dims)
-            })
+            let slides = self.slides(images.dims());
+            loaded(greatest::<B>(stored(images), slides))
+        })
+    }
+
+    fn slides(&self, dims: [usize; 4]) -> [Slide; 2] {
+        let Self { size, stride, padding, .. } = self;
+        [0, 1].map(|at| Slide {
+            len: dims[2 + at],
+            size: size[at],
+            stride: stride[at],
+            padding: padding[at],
         })
     }
 
     fn on_images<B: Backend, const D: usize, L: Layout<B>>(
         &self,
         input: Tensor<B, D, Complex<L>>,
-        pool: impl FnOnce(Images<B>) -> Images<B>,
+        pool: impl FnOnce(Images<B, L>) -> Images<B, L>,
     ) -> Tensor<B, D, Complex<L>> {
         let mut dims = input.dims();
         let image = [if D == 4 { dims[2] } else { 1 }, dims[D - 1]];
@@ -111,7 +106,7 @@ impl Window {
         if dims.contains(&0) {
             return Tensor::zeros(dims, (&input.device(), input.dtype()));
         }
-        let images = input.into_layout::<Split>().reshape([dims[0], dims[1], image[0], image[1]]);
-        in_working_dtype(images, pool).reshape(dims).into_layout()
+        let images = input.reshape([dims[0], dims[1], image[0], image[1]]);
+        in_working_dtype(images, pool).reshape(dims)
     }
 }

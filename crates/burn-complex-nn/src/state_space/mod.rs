@@ -1,6 +1,7 @@
 //! Layers of real sequences whose state is complex, and follows a linear recurrence.
 
 mod lru;
+mod modes;
 mod s4d;
 
 use burn::module::Param;

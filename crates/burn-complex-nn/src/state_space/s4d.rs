@@ -3,20 +3,16 @@ use core::f64::consts::PI;
 
 use burn::module::{Initializer, Param};
 use burn::prelude::*;
-use burn_complex::backend::Format;
-use burn_complex::contract::Form;
 use burn_complex::contract::dtype::working_dtype;
-use burn_complex::ops::fused::{Arithmetic, Z, reduce};
-use burn_complex::ops::scan::recurrence;
 use burn_complex::prelude::*;
 use num_traits::Float;
 
+use super::modes::Modes;
 use super::{expect_fits, one_step, parameter, uniform, widened, with_skip};
 use crate::ComplexInitializer;
 use crate::display::show_settings;
 use crate::initializer::drawn;
-use crate::shape::{expect_positive, reshaped};
-use crate::storage::{loaded, loaded_real, stored, stored_real};
+use crate::shape::expect_positive;
 
 const LAYER: &str = "S4d";
 
@@ -39,7 +35,8 @@ pub struct S4dConfig {
 /// discretised by zero-order hold with step `dt`, and outputs `2·Re(C·h) + D·x`.
 ///
 /// `A` starts as S4D-Lin has it, at `−½ + iπn`. Features do not mix, so follow it with an activation and
-/// a linear layer. It holds every state of every step: `8·batch·steps·d_model·modes` bytes in f32.
+/// a linear layer. It convolves chunks of up to 256 steps, and holds the states only between them, so that up to 128
+/// modes take no more memory than the input does.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -94,7 +91,7 @@ impl<B: Backend> S4d<B> {
         input: Tensor<B, 3>,
         state: Option<Tensor<B, 3, Complex>>,
     ) -> (Tensor<B, 3>, Tensor<B, 3, Complex>) {
-        let (dims @ [batch, steps, d_model], modes, dtype) =
+        let (dims @ [batch, _, d_model], modes, dtype) =
             (input.dims(), self.output.dims()[1], input.dtype());
         let (skip, state_dims) = (widened(&self.skip), [batch, d_model, modes]);
         expect_fits(LAYER, &input, &skip, state.as_ref(), state_dims);
@@ -109,27 +106,9 @@ impl<B: Backend> S4d<B> {
         );
         let exponents = poles.clone().mul_real(widened(&self.log_dt).exp().unsqueeze_dim(1));
         // The zero-order-hold factor `(exp(A·dt) − 1) / A` is folded into `C`, so that the input stays real.
-        let weight = self.output.value() * exponents.clone().expm1() / poles;
-        let [gate, weight] = [exponents.exp(), weight].map(|z| stored(z.unsqueeze::<4>()));
-
-        let (shape, initial) =
-            ([batch, steps, d_model, 1], state.map(|state| stored(state.unsqueeze_dim::<4>(1))));
-        let states = recurrence::<B>(
-            LAYER,
-            [gate, stored_real(reshaped(input.clone(), shape))],
-            initial,
-            (1, false),
-            Format::Split,
-        );
-        let operands = [states.clone(), weight];
-        let response = reduce::<B, 2>(
-            LAYER,
-            operands,
-            Form { format: Format::Real, shape: shape.into() },
-            |[state, weight]| Z::from_real((state * weight).re.sum().times(2.0)),
-        );
-        let output = with_skip(LAYER, reshaped(loaded_real::<B, 4>(response), dims), input, skip);
-        (output, loaded::<B, 4, Split>(states).narrow(1, steps - 1, 1).reshape(state_dims))
+        let weight = self.output.value() * exponents.clone().expm1() / poles * 2.0;
+        let (response, state) = Modes { exponents, weight }.respond(input.clone(), state);
+        (with_skip(LAYER, response, input, skip), state)
     }
 
     /// [`Self::forward`] for one step of `[batch, d_model]`, for streaming.

@@ -12,12 +12,12 @@ use cubecl::std::tensor::is_contiguous_pitched;
 use super::checks::{admit, expect_fits};
 use super::dtype::in_at_least_f32;
 use super::submission::submit_if_due;
-use super::{Form, InterleavedOps, Limits, Op, Path, is_large};
+use super::{Form, Halves, InterleavedOps, Limits, Op, Path, is_large};
 use crate::plan::storage::Storage;
 
 pub use crate::kernel::{
     INDEPENDENT_THREADS, REVISION, Revision, address, at_most, bind, complex, has_shared_memory,
-    limits, logarithm, upload, with_limits,
+    limits, logarithm, precision, upload, with_limits,
 };
 
 /// A real or complex tensor of any CubeCL backend on the runtime `R`.
@@ -39,19 +39,26 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> Interleave
         if !op.has_kernels() {
             return op.portable::<Self>(inputs);
         }
-        let body = |inputs: Vec<CubeValues<R>>| {
+        let native = |inputs: &[CubeValues<R>]| {
             // SAFETY: `admit` checked the inputs, and at most a cast to f32 has changed them since.
-            let Some(outputs) = (unsafe { op.cube(&inputs) }) else {
-                return op.portable::<Self>(inputs);
-            };
+            let outputs = unsafe { op.cube(inputs) }?;
             let parts = inputs.iter().chain(&outputs).flat_map(|tensor| tensor.as_ref().into_vec());
             if is_large(parts.map(|part| part.meta.num_elements())) {
                 submit_if_due(inputs[0].first());
                 Self::start_queued(&inputs[0].first().device);
             }
-            outputs
+            Some(outputs)
         };
-        if op.takes_half_precision() { body(inputs) } else { in_at_least_f32::<Self>(inputs, body) }
+        let body = |inputs: Vec<CubeValues<R>>| {
+            native(&inputs).unwrap_or_else(|| op.portable::<Self>(inputs))
+        };
+        match op.halves() {
+            Halves::Moved => body(inputs),
+            Halves::Loaded if inputs[0].dtype().size() < size_of::<f32>() => {
+                native(&inputs).unwrap_or_else(|| in_at_least_f32::<Self>(inputs, body))
+            }
+            _ => in_at_least_f32::<Self>(inputs, body),
+        }
     }
 
     fn limits(device: &R::Device, dtype: DType) -> Option<Limits> {

@@ -29,7 +29,7 @@ pub use backend::{InterleavedOps, Path};
 #[cfg(feature = "linalg")]
 pub(crate) use checks::expect_fits;
 pub use checks::{expect_one_device, expect_room, expect_same_device, resolve_dims};
-pub use op::{Form, Gradients, Kept, Op, Registered, Saved, Values, exactly, only};
+pub use op::{Form, Gradients, Halves, Kept, Op, Registered, Saved, Values, exactly, only};
 #[cfg(feature = "std")]
 pub use route::with_portable_bodies;
 pub use route::{limits, run};
@@ -39,7 +39,7 @@ pub use storage::zero_storage;
 pub mod prelude {
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub use super::cpu::{CpuBackend, CpuFloat};
-    pub use super::{Form, Gradients, Kept, Op, Saved, Values, exactly, only};
+    pub use super::{Form, Gradients, Halves, Kept, Op, Saved, Values, exactly, only};
     #[cfg(feature = "cubecl")]
     pub use {super::cube::CubeValues, burn_cubecl::CubeRuntime};
 }

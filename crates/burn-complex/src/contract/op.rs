@@ -46,6 +46,17 @@ pub enum Kept {
     Output(usize),
 }
 
+/// How an op takes f16 and bf16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Halves {
+    /// Its native bodies get f32, and their outputs are rounded.
+    Cast,
+    /// The same, but its CubeCL body converts them as it loads and stores.
+    Loaded,
+    /// Its CubeCL and portable bodies take them as they are.
+    Moved,
+}
+
 /// What the forward pass saves for the backward pass.
 #[derive(Debug)]
 pub struct Saved<B: Backend> {
@@ -61,8 +72,12 @@ pub struct Saved<B: Backend> {
 impl<B: Backend> Saved<B> {
     /// A tensor that [`Op::keeps`] asked for.
     pub fn get(&self, tensor: Kept) -> Values<B> {
-        let found = self.tensors.iter().find(|(kept, _)| *kept == tensor);
-        found.expect("an op keeps what its backward pass reads").1.clone()
+        self.find(tensor).expect("an op keeps what its backward pass reads")
+    }
+
+    /// A tensor, if it was kept.
+    pub fn find(&self, tensor: Kept) -> Option<Values<B>> {
+        self.tensors.iter().find(|(kept, _)| *kept == tensor).map(|(_, values)| values.clone())
     }
 
     /// Calls `gradient` with the position of each input that needs one.
@@ -102,9 +117,9 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         false
     }
 
-    /// Whether its kernels and its portable body take f16 and bf16 as they are. If not, they get f32.
-    fn takes_half_precision(&self) -> bool {
-        false
+    /// How it takes f16 and bf16.
+    fn halves(&self) -> Halves {
+        Halves::Cast
     }
 
     /// Whether its outputs take no memory of their own.
@@ -136,7 +151,7 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     ///
     /// # Safety
     /// The inputs must be as this trait describes them, [accepted](Self::accepts), and of f32 or f64 unless
-    /// the op [takes halves](Self::takes_half_precision).
+    /// the op [takes halves](Self::halves).
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, _: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         None

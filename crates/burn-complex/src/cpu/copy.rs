@@ -57,49 +57,70 @@ fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Tra
                 (from + column as isize * along.source_stride + row as isize * across.source_stride)
                     as usize
             };
-            let write = |column: usize, row: usize, values: &[T]| {
-                let start = to + column * along.target_stride + row * across.target_stride;
-                // SAFETY: tiles do not overlap, and a transfer writes each target value only once.
-                unsafe { target.write(0, start, along.target_stride, values) };
+            let place = |column: usize, row: usize| {
+                to + column * along.target_stride + row * across.target_stride
             };
-            copy_tile(source, transfer, ranges, scratch, read, write);
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                // SAFETY: tiles do not overlap, and a transfer writes each target value only once.
+                || unsafe { copy_tile((source, &target), transfer, ranges, scratch, read, place) },
+            );
         }
     });
 }
 
-/// `read` maps a column and a row to a source offset, and `write` stores a piece of a row.
+/// `read` and `place` map a column and a row to an offset in the source, and in the target.
+///
+/// # Safety
+/// No other thread may write this tile meanwhile.
 #[inline(always)]
-fn copy_tile<T: Pod>(
-    source: &[T],
+unsafe fn copy_tile<T: Pod>(
+    (source, target): (&[T], &Output<'_, T>),
     transfer: &Transfer,
     [columns, rows]: [Range<usize>; 2],
     scratch: &mut [[T; GATHERED]; LINE],
     read: impl Fn(usize, usize) -> usize,
-    write: impl Fn(usize, usize, &[T]),
+    place: impl Fn(usize, usize) -> usize,
 ) {
-    if transfer.loops[0].source_stride == 1 {
-        return rows.for_each(|row| {
-            write(columns.start, row, &source[read(columns.start, row)..][..columns.len()]);
-        });
+    let (Loop { source_stride, target_stride, .. }, len) = (transfer.loops[0], columns.len());
+    macro_rules! write {
+        ($column:expr, $row:expr, $values:expr) => {
+            // SAFETY: the caller's promise is the same.
+            unsafe { target.write_each(0, place($column, $row), target_stride, $values) }
+        };
     }
-    let is_transposed = transfer.loops[1].source_stride == 1;
-    for top in rows.clone().step_by(LINE) {
-        let lines = &mut scratch[..LINE.min(rows.end - top)];
-        for left in columns.clone().step_by(GATHERED) {
-            let len = GATHERED.min(columns.end - left);
-            if is_transposed {
+    if transfer.loops[1].source_stride == 1 && source_stride.unsigned_abs() > 1 {
+        for top in rows.clone().step_by(LINE) {
+            let lines = &mut scratch[..LINE.min(rows.end - top)];
+            for left in columns.clone().step_by(GATHERED) {
+                let len = GATHERED.min(columns.end - left);
                 for column in 0..len {
                     let values = &source[read(left + column, top)..][..lines.len()];
                     lines.iter_mut().zip(values).for_each(|(line, value)| line[column] = *value);
                 }
-            } else if transfer.source.is_some() {
-                for (row, line) in (top..).zip(&mut *lines) {
-                    (left..)
-                        .zip(&mut line[..len])
-                        .for_each(|(at, value)| *value = source[read(at, row)]);
-                }
+                (top..)
+                    .zip(&*lines)
+                    .for_each(|(row, line)| write!(left, row, line[..len].iter().copied()));
             }
-            (top..).zip(&*lines).for_each(|(row, line)| write(left, row, &line[..len]));
+        }
+        return;
+    }
+    // The common strides get loops of their own, which become vector code.
+    for row in rows {
+        let (left, first) = (columns.start, read(columns.start, row));
+        match source_stride {
+            _ if transfer.source.is_none() => write!(left, row, (0..len).map(|_| T::zeroed())),
+            0 => write!(left, row, (0..len).map(|_| source[first])),
+            1 => write!(left, row, source[first..][..len].iter().copied()),
+            -1 => write!(left, row, source[first + 1 - len..=first].iter().rev().copied()),
+            2 if first + 2 * len <= source.len() => {
+                write!(
+                    left,
+                    row,
+                    source[first..][..2 * len].as_chunks::<2>().0.iter().map(|pair| pair[0])
+                );
+            }
+            _ => write!(left, row, columns.clone().map(|column| source[read(column, row)])),
         }
     }
 }

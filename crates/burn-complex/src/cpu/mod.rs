@@ -6,16 +6,19 @@ pub(crate) mod contraction;
 pub(crate) mod copy;
 pub(crate) mod fill;
 pub(crate) mod fused;
+pub(crate) mod indexed;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub(crate) mod multiply;
 mod output;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
+pub(crate) mod random;
 pub(crate) mod recurrent;
 mod scaled;
 pub(crate) mod scan;
 pub(crate) mod strided;
+pub(crate) mod windows;
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;

@@ -13,7 +13,7 @@ pub(super) struct Output<'a, F> {
     floats: PhantomData<&'a mut [F]>,
 }
 
-// SAFETY: only `write` touches the floats, and its callers write disjoint values.
+// SAFETY: only `write_each` touches the floats, and its callers write disjoint values.
 unsafe impl<F: Send> Sync for Output<'_, F> {}
 
 impl<'a, F: Copy> Output<'a, F> {
@@ -36,17 +36,33 @@ impl<'a, F: Copy> Output<'a, F> {
     ///
     /// # Safety
     /// No other thread may write those values meanwhile.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn write(&self, part: usize, offset: usize, stride: usize, floats: &[F]) {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.write_each(part, offset, stride, floats.iter().copied()) }
+    }
+
+    /// As [`Self::write`], from an iterator.
+    ///
+    /// # Safety
+    /// No other thread may write those values meanwhile.
+    #[inline(always)]
+    pub unsafe fn write_each(
+        &self,
+        part: usize,
+        offset: usize,
+        stride: usize,
+        floats: impl ExactSizeIterator<Item = F>,
+    ) {
         let Some(last) = floats.len().checked_sub(1) else { return };
         assert!(offset + last * stride < self.values, "a write stays inside its output");
         // SAFETY: the values lie inside the result, as was just checked, and are this thread's.
         unsafe {
             let start = self.parts[part].add(offset * self.spacing);
             match stride * self.spacing {
-                1 => start.copy_from_nonoverlapping(floats.as_ptr(), floats.len()),
+                1 => (0..last + 1).zip(floats).for_each(|(at, float)| *start.add(at) = float),
                 step => {
-                    floats.iter().enumerate().for_each(|(at, &float)| *start.add(at * step) = float)
+                    (0..last + 1).zip(floats).for_each(|(at, float)| *start.add(at * step) = float)
                 }
             }
         }

@@ -8,11 +8,13 @@ pub(crate) mod copy;
 pub(crate) mod fused;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
+pub mod precision;
 pub(crate) mod recurrent;
 mod scaling;
 pub(crate) mod scan;
 mod shader;
 pub(crate) mod view;
+pub(crate) mod windows;
 
 use std::cell::Cell;
 

@@ -238,7 +238,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
             kind,
             tiling,
             REVISION,
-            dtype,
+            super::precision::working_type(dtype),
         );
     }
 }

@@ -8,6 +8,7 @@ use cubecl::std::FastDivmod;
 
 use super::bind;
 use super::complex::{Pair, Value};
+use super::precision::{Precision, Stored, working_type};
 use crate::plan::storage::{Format, Storage};
 use crate::plan::strides::{Step, Strides};
 
@@ -41,12 +42,13 @@ pub(super) fn axes<R: Runtime>(steps: &[Step]) -> AxesLaunch<R> {
 /// A tensor in a kernel. An absent optional tensor has no arrays: it reads as zero and ignores writes.
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct View<F: Float> {
+    _stored: Precision<Stored>,
+    _computed: Precision<F>,
     /// The buffers of a real or split tensor. An interleaved tensor uses `pairs` instead.
-    parts: Sequence<Array<F>>,
-    pairs: Sequence<Array<Pair<F>>>,
+    parts: Sequence<Array<Stored>>,
+    pairs: Sequence<Array<Pair<Stored>>>,
     pub outer: Axes,
     pub down: usize,
-    #[cfg_attr(not(feature = "linalg"), allow(dead_code))]
     pub across: usize,
 }
 
@@ -54,11 +56,14 @@ pub(super) struct View<F: Float> {
 impl<F: Float> View<F> {
     pub fn read(&self, at: usize) -> Value<F> {
         if comptime![self.pairs.len() == 1] {
-            Value::<F>::from_pair(self.pairs.index(0usize)[at])
+            Value::<F>::from_pair(Pair::<F>::cast_from(self.pairs.index(0usize)[at]))
         } else if comptime![self.parts.len() == 2] {
-            Value::<F>::new(self.parts.index(0usize)[at], self.parts.index(1usize)[at])
+            Value::<F>::new(
+                F::cast_from(self.parts.index(0usize)[at]),
+                F::cast_from(self.parts.index(1usize)[at]),
+            )
         } else if comptime![self.parts.len() == 1] {
-            Value::<F>::real(self.parts.index(0usize)[at])
+            Value::<F>::real(F::cast_from(self.parts.index(0usize)[at]))
         } else {
             Value::<F>::zero()
         }
@@ -67,15 +72,15 @@ impl<F: Float> View<F> {
     pub fn write(&mut self, at: usize, value: Value<F>) {
         if comptime![self.pairs.len() == 1] {
             let pairs = self.pairs.index_mut(0usize);
-            pairs[at] = value.pair();
+            pairs[at] = Pair::<Stored>::cast_from(value.pair());
         }
         if comptime![self.parts.len() == 1 || self.parts.len() == 2] {
             let re = self.parts.index_mut(0usize);
-            re[at] = value.re;
+            re[at] = Stored::cast_from(value.re);
         }
         if comptime![self.parts.len() == 2] {
             let im = self.parts.index_mut(1usize);
-            im[at] = value.im;
+            im[at] = Stored::cast_from(value.im);
         }
     }
 }
@@ -92,13 +97,23 @@ pub(super) fn view<F: Float, R: Runtime>(
     dtype: StorageType,
 ) -> ViewLaunch<F, R> {
     let Some(Bound { buffers, strides }) = tensor else {
-        return ViewLaunch::new(SequenceArg::new(), SequenceArg::new(), axes(&[(1, 0)]), 0, 0);
+        return ViewLaunch::new(
+            dtype,
+            working_type(dtype),
+            SequenceArg::new(),
+            SequenceArg::new(),
+            axes(&[(1, 0)]),
+            0,
+            0,
+        );
     };
     let (is_paired, width) =
         (buffers.format() == Format::Interleaved, buffers.format().floats_per_value());
     let arrays = |wanted: bool| buffers.as_ref().into_vec().into_iter().filter(move |_| wanted);
     let outer: Vec<_> = strides.outer.iter().map(|&(len, stride)| (len, stride / width)).collect();
     ViewLaunch::new(
+        dtype,
+        working_type(dtype),
         arrays(!is_paired).map(|buffer| bind(buffer, dtype)).collect(),
         arrays(is_paired).map(|buffer| bind(buffer, dtype)).collect(),
         axes(&outer),

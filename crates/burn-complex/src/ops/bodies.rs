@@ -32,7 +32,10 @@ pub(super) mod cube {
     ) -> Option<Vec<CubeValues<R>>> {
         let (first, forms) = (inputs[0].first(), inputs.iter().map(Form::of).collect::<Vec<_>>());
         let (client, dtype, results) = (&first.client, first.dtype.into(), op.outputs(&forms));
-        let (hardware, limits) = (&client.properties().hardware, kernel::limits(client, dtype));
+        let (hardware, limits) = (
+            &client.properties().hardware,
+            kernel::limits(client, kernel::precision::working_type(dtype)),
+        );
         let bindings: usize = forms.iter().chain(&results).map(|form| form.format.parts()).sum();
         if !has_shared_memory(hardware) || bindings > limits.buffers {
             return None;

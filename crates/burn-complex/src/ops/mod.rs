@@ -9,14 +9,17 @@ mod contraction;
 pub mod convolution;
 pub mod elementwise;
 pub mod fused;
+pub(crate) mod indexed;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub mod movement;
 pub mod product;
+pub mod random;
 pub mod recurrent;
 pub mod scan;
 pub mod sum;
 pub(crate) mod tf32;
+pub mod windows;
 
 /// Implements `Registered`, which every op needs, and defines `register`, so that no op can be left out.
 macro_rules! list_ops {
@@ -38,14 +41,17 @@ list_ops! {
     banded::Banded,
     convolution::Convolution,
     elementwise::Elementwise,
+    indexed::Indexed,
     movement::Movement,
     fused::Fused,
     product::Product,
+    random::Random,
     recurrent::Recurrent,
     scan::Prod,
     scan::Scan,
     sum::Spread,
-    sum::Sum;
+    sum::Sum,
+    windows::Windows;
     #[cfg(feature = "linalg")]
     linalg
 }

@@ -28,3 +28,4 @@ pub(crate) mod strides;
 #[cfg(feature = "linalg")]
 pub(crate) mod teams;
 pub(crate) mod tile;
+pub(crate) mod windows;

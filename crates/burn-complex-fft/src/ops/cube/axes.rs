@@ -1,8 +1,10 @@
 //! Transforms along whole axes: one at a time, or two where their matrix fits on chip.
 
 use burn_backend::TensorMetadata;
-use burn_complex::backend::Format;
+use burn_complex::backend::{Format, Storage};
+use burn_complex::contract::dtype::working_dtype;
 use burn_cubecl::CubeRuntime;
+use burn_cubecl::tensor::CubeTensor;
 
 use super::lines::{Request, View};
 use super::{Values, allocate_like, gpu};
@@ -12,14 +14,20 @@ use crate::spec::{AxisTransform, Symmetry, Transform};
 
 pub(super) fn transform<R: CubeRuntime>(mut values: Values<R>, spec: &Transform) -> Values<R> {
     let (mut axes, mut backwards) = (&spec.axes[..], false);
+    let dtype = values.dtype();
     while let [first, rest @ ..] = axes {
         let matrix = rest.first().and_then(|second| as_matrix(&values, [first, second]));
         axes = &rest[usize::from(matrix.is_some())..];
 
         let mut shape = values.shape();
         shape[first.dim] = first.output_len;
-        let format = if axes.is_empty() { spec.format } else { Format::Interleaved };
-        let output = allocate_like(&values, format, shape);
+        // Halves are rounded only once, after the last axis.
+        let (format, dtype) = match axes {
+            [] => (spec.format, dtype),
+            _ => (Format::Interleaved, working_dtype(dtype)),
+        };
+        let like = Storage::Real(CubeTensor { dtype, ..values.first().clone() });
+        let output = allocate_like(&like, format, shape);
         let (source, target) = (View::new(values), View::new(output.clone()));
         let request = match matrix {
             Some(matrix) => along_matrix(matrix, &source, &target),

@@ -1,6 +1,6 @@
 //! Describes the lines of strided tensors to the planner and the kernels.
 
-use burn_backend::{Shape, TensorMetadata};
+use burn_backend::{DType, Shape, TensorMetadata};
 use burn_complex::contract::cube::with_one_layout;
 use burn_complex::contract::merged;
 use burn_cubecl::CubeRuntime;
@@ -26,6 +26,7 @@ pub(super) fn real_side(axis: &AxisTransform) -> RealSide {
 pub(super) struct View {
     format: Format,
     buffers: Vec<Handle>,
+    dtype: DType,
     pub shape: Shape,
     pub strides: Vec<usize>,
 }
@@ -33,14 +34,21 @@ pub(super) struct View {
 impl View {
     pub fn new<R: CubeRuntime>(values: Values<R>) -> Self {
         let values = with_one_layout(values);
-        let format = values.format();
+        let (format, dtype) = (values.format(), values.dtype());
         let (shape, strides) = (values.shape(), values.first().meta.strides().to_vec());
-        Self { format, buffers: values.map(|tensor| tensor.handle).into_vec(), shape, strides }
+        Self {
+            format,
+            buffers: values.map(|tensor| tensor.handle).into_vec(),
+            dtype,
+            shape,
+            strides,
+        }
     }
 
     pub fn end(&self, dim: usize) -> End {
         End {
             buffers: self.buffers.clone(),
+            dtype: self.dtype.into(),
             step: self.strides[dim],
             len: self.shape[dim],
             pad: 0,

@@ -12,6 +12,7 @@ use burn_backend::{DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::Limits;
 use burn_complex::contract::cube::{allocate, has_shared_memory};
+use burn_complex::contract::dtype::working_dtype;
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
@@ -27,7 +28,7 @@ use lines::{Request, View, real_side};
 pub(super) type Values<R> = Storage<CubeTensor<R>>;
 
 pub(super) fn gpu<R: CubeRuntime>(tensor: &CubeTensor<R>) -> Gpu<'_, R> {
-    Gpu::new(&tensor.client, tensor.device.id(), tensor.dtype.into())
+    Gpu::new(&tensor.client, tensor.device.id(), working_dtype(tensor.dtype).into())
 }
 
 fn allocate_like<R: CubeRuntime>(like: &Values<R>, format: Format, shape: Shape) -> Values<R> {

@@ -3,8 +3,8 @@ use burn_backend::{Backend, DType, Distribution, Scalar, Shape};
 
 use crate::api::primitives::{elementwise, products, structure, sums};
 use crate::backend::ComplexTensorBackend;
-use crate::contract::floats::divide;
 use crate::formula::Function;
+use crate::ops::random::random;
 use crate::ops::sum::{mean, sum};
 use crate::{Complex, Layout};
 
@@ -40,11 +40,11 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn mul_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
-        elementwise::scale::<L::Backend>(B::float_mul_scalar, lhs, rhs)
+        elementwise::scale::<L::Backend>(lhs, rhs, false)
     }
 
     fn div_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
-        elementwise::scale::<L::Backend>(|part, rhs| divide::<B>(part, rhs.elem()), lhs, rhs)
+        elementwise::scale::<L::Backend>(lhs, rhs, true)
     }
 
     fn powi_scalar(lhs: Self::Primitive, rhs: Scalar) -> Self::Primitive {
@@ -117,7 +117,7 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
         dtype: DType,
     ) -> Self::Primitive {
         structure::create::<L::Backend>(shape, device, dtype, |shape, device, dtype| {
-            B::float_random(shape, distribution, device, dtype)
+            random::<B>(shape, distribution, device, dtype.into())
         })
     }
 }

@@ -8,10 +8,10 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 
 use crate::backend::{ComplexTensorBackend, Format};
 use crate::contract::dtype::{in_at_least_f32, promote};
-use crate::contract::floats::reshape_of;
 use crate::contract::{Values, expect_one_device, only, zero_storage};
 use crate::ops::fused::map;
 use crate::ops::linalg::Matrix;
+use crate::ops::movement::reshape;
 use crate::ops::product::multiply;
 use crate::ops::sum::sum;
 use crate::plan::equation::{Equation, Label};
@@ -80,9 +80,9 @@ pub fn einsum<B: Backend, const D: usize, L: Layout<B>>(
             total =
                 total.times(next, &later.chain(output.iter().copied()).collect::<Vec<_>>(), format);
         }
-        vec![total.summed(|label| output.contains(label)).grouped([&output])]
+        vec![total.summed(|label| output.contains(label)).grouped(&[&output])]
     });
-    loaded(reshape_of::<B>(only(result), shape).into_format::<B>(format))
+    loaded(reshape::<B>(only(result), shape).into_format::<B>(format))
 }
 
 fn shape_of(lens: impl Iterator<Item = usize>) -> Shape {
@@ -97,7 +97,7 @@ struct Term<B: Backend> {
 
 impl<B: Backend> Term<B> {
     fn of(values: Values<B>, axes: Vec<(Label, usize)>) -> Self {
-        Self { values: reshape_of::<B>(values, shape_of(axes.iter().map(|axis| axis.1))), axes }
+        Self { values: reshape::<B>(values, shape_of(axes.iter().map(|axis| axis.1))), axes }
     }
 
     /// Takes the diagonal of any two axes that have one label.
@@ -133,15 +133,14 @@ impl<B: Backend> Term<B> {
     }
 
     /// Permutes and reshapes the values so that each group of labels is one axis.
-    fn grouped<const N: usize>(self, groups: [&[Label]; N]) -> Values<B> {
-        let places = groups.map(|group| {
-            let place = |label: &Label| self.axes.iter().position(|axis| axis.0 == *label);
-            group.iter().filter_map(place).collect::<Vec<_>>()
-        });
-        let shape = places
-            .each_ref()
-            .map(|group| group.iter().map(|&at| self.axes[at].1).product::<usize>());
-        reshape_of::<B>(self.permuted(&places.concat()), shape)
+    fn grouped(self, groups: &[&[Label]]) -> Values<B> {
+        let place = |label: &Label| self.axes.iter().position(|axis| axis.0 == *label);
+        let places: Vec<Vec<_>> =
+            groups.iter().map(|group| group.iter().filter_map(place).collect()).collect();
+        let lens =
+            places.iter().map(|group| group.iter().map(|&at| self.axes[at].1).product::<usize>());
+        let shape = lens.collect();
+        reshape::<B>(self.permuted(&places.concat()), shape)
     }
 
     fn summed(self, keeps: impl Fn(&Label) -> bool) -> Self {
@@ -165,8 +164,10 @@ impl<B: Backend> Term<B> {
         let [batch, rows, inner, columns] = [batch, rows, inner, columns]
             .map(|axes| axes.into_iter().map(|axis| axis.0).collect::<Vec<_>>());
 
+        // A product takes any strides along its batch axes, so merging those would only add a copy.
+        let groups = |matrix| batch.chunks(1).chain::<[&[Label]; 2]>(matrix).collect::<Vec<_>>();
         let (mut lhs, rhs) =
-            (lhs.grouped([&batch, &rows, &inner]), rhs.grouped([&batch, &inner, &columns]));
+            (lhs.grouped(&groups([&rows, &inner])), rhs.grouped(&groups([&inner, &columns])));
         if inner.is_empty() {
             return Self::of(map::<B, 2>(NAME, [lhs, rhs], format, |[lhs, rhs]| lhs * rhs), axes);
         }

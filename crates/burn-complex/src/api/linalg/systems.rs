@@ -5,6 +5,7 @@ use burn_backend::Backend;
 
 use super::Triangle;
 use super::operands::{Call, with_failures};
+use crate::contract::exactly;
 use crate::ops::linalg::{Determinant, call, default_cutoff, least_squares};
 use crate::plan::linalg::System;
 use crate::{Complex, Layout};
@@ -16,7 +17,10 @@ fn solved<B: Backend, const D: usize, L: Layout<B>>(
 ) -> Tensor<B, D, Complex<L>> {
     let checked = Call::new(name, operands).of_squares();
     let size = checked.size(1);
-    let [x] = checked.run([size], |operands| call(&system, operands));
+    let [x] = checked.run([size], |operands| {
+        let [a, b] = exactly(operands);
+        [system.solve_shared(&a, b)]
+    });
     x.complex()
 }
 

@@ -13,7 +13,8 @@ use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
-use crate::ops::elementwise::{self, broadcast_shape};
+use crate::ops::elementwise::{self, broadcast_shape, each_float};
+use crate::ops::sum::is_long_on_cpu;
 
 /// Applies `function` in the widest dtype of its operands.
 pub(crate) fn apply<C: ComplexTensorBackend>(
@@ -82,13 +83,6 @@ pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> 
     from_parts::<C>(Parts::new(re, im))
 }
 
-pub(crate) fn mul_real<C: ComplexTensorBackend>(
-    z: Primitive<C>,
-    factor: Floats<C>,
-) -> Primitive<C> {
-    C::from_storage(apply::<C>(Function::MulReal, vec![C::into_storage(z), Storage::Real(factor)]))
-}
-
 /// A one-element tensor of a real `value` that broadcasts against `like`.
 pub(crate) fn constant<C: ComplexTensorBackend>(
     value: Scalar,
@@ -100,15 +94,34 @@ pub(crate) fn constant<C: ComplexTensorBackend>(
 
 /// Multiplies or divides both parts by a real.
 pub(crate) fn scale<C: ComplexTensorBackend>(
-    op: fn(Floats<C>, Scalar) -> Floats<C>,
     z: Primitive<C>,
     value: Scalar,
+    divides: bool,
 ) -> Primitive<C> {
-    in_working_dtype::<C>(z, |z| structure::map::<C>(z, |floats| op(floats, value)))
+    in_working_dtype::<C>(z, |z| match divides {
+        _ if is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype()) => {
+            C::from_storage(each_float::<Inner<C>>(
+                "scale",
+                C::into_storage(z),
+                |x| match divides {
+                    true => x / x.scalar(value.elem()),
+                    false => x * x.scalar(value.elem()),
+                },
+            ))
+        }
+        true => structure::map::<C>(z, |part| floats::divide::<Inner<C>>(part, value.elem())),
+        false => structure::map::<C>(z, |part| Inner::<C>::float_mul_scalar(part, value)),
+    })
 }
 
 pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar) -> Primitive<C> {
     in_working_dtype::<C>(z, |z| match C::into_storage(z) {
+        Storage::Split { re, im } if is_long_on_cpu::<Inner<C>>(&re.shape(), re.dtype()) => {
+            let re = each_float::<Inner<C>>("add_scalar", Storage::Real(re), |x| {
+                x + x.scalar(value.elem())
+            });
+            C::from_storage(Storage::Split { re: re.into_first(), im })
+        }
         Storage::Split { re, im } => {
             C::from_storage(Storage::Split { re: Inner::<C>::float_add_scalar(re, value), im })
         }

@@ -7,10 +7,14 @@ use burn_backend::{Backend, Shape, Slice, TensorMetadata};
 use super::elementwise::{binary, from_parts, into_parts};
 use super::structure::{self, cast, device, expand, in_working_dtype, promote, reshape};
 use crate::ComplexScalar;
-use crate::backend::{ComplexTensorBackend, Floats, Inner, Path, Primitive, path};
-use crate::contract::expect_same_device;
-use crate::formula::{Function, Parts};
+use crate::backend::{ComplexTensorBackend, Floats, Inner, Path, Primitive, Storage, path};
+use crate::contract::{Values, expect_same_device};
+use crate::formula::{Arithmetic, Function, Parts};
 use crate::ops::elementwise::broadcast_shape;
+use crate::ops::fused::map;
+use crate::ops::indexed::at_places;
+use crate::ops::sum::is_long_on_cpu;
+use crate::ops::windows;
 
 type Indices<C> = IntTensor<Inner<C>>;
 type Mask<C> = BoolTensor<Inner<C>>;
@@ -39,8 +43,31 @@ pub(crate) fn unfold<C: ComplexTensorBackend>(
     step: usize,
 ) -> Primitive<C> {
     read_repeatedly::<C>(z, |z| {
-        map_parts::<C>(z, |part| Inner::<C>::float_unfold(part, dim, size, step))
+        C::from_storage(windows::unfold::<Inner<C>>(C::into_storage(z), dim, size, step))
     })
+}
+
+/// Reads `z` at `indices`, or adds `terms` there, if a CPU body is worth it and takes these shapes.
+fn on_cpu<C: ComplexTensorBackend>(
+    name: &'static str,
+    (z, terms): (&Primitive<C>, Option<&Primitive<C>>),
+    dim: usize,
+    indices: &Indices<C>,
+) -> Option<Primitive<C>> {
+    let is_long =
+        is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype()) && !indices.shape().contains(&0);
+    let operands =
+        is_long.then(|| (C::into_storage(z.clone()), terms.cloned().map(C::into_storage)))?;
+    at_places::<Inner<C>>(name, operands, dim, indices.clone()).map(C::from_storage)
+}
+
+/// `mask` as ones and zeros, if a fused op on a CPU is faster than Burn's masking of `z`.
+fn numeric_mask<C: ComplexTensorBackend>(
+    z: &Primitive<C>,
+    mask: &Mask<C>,
+) -> Option<Values<Inner<C>>> {
+    is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype())
+        .then(|| Storage::Real(Inner::<C>::bool_into_float(mask.clone(), z.dtype().into())))
 }
 
 fn zip_parts<C: ComplexTensorBackend>(
@@ -67,7 +94,17 @@ pub(crate) fn mask_where<C: ComplexTensorBackend>(
     expect_near_mask::<C>("mask_where", &z, &mask);
     let (z, source) = promote::<C>("mask_where", z, source);
     let shape = broadcast_shape([z.shape(), source.shape(), mask.shape()].into_iter());
-    zip_parts::<C>((expand::<C>(z, shape.clone()), expand::<C>(source, shape)), |part, source| {
+    let (z, source) = (expand::<C>(z, shape.clone()), expand::<C>(source, shape));
+    if let Some(mask) = numeric_mask::<C>(&z, &mask) {
+        let operands = [C::into_storage(z), mask, C::into_storage(source)];
+        return C::from_storage(map::<Inner<C>, 3>(
+            "mask_where",
+            operands,
+            C::FORMAT,
+            |[z, mask, source]| source.replace(&mask.re.is_zero(), z),
+        ));
+    }
+    zip_parts::<C>((z, source), |part, source| {
         Inner::<C>::float_mask_where(part, mask.clone(), source)
     })
 }
@@ -79,7 +116,20 @@ pub(crate) fn mask_fill<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_near_mask::<C>("mask_fill", &z, &mask);
     let shape = broadcast_shape([z.shape(), mask.shape()].into_iter());
-    let Parts { re, im } = into_parts::<C>(expand::<C>(z, shape));
+    let z = expand::<C>(z, shape);
+    if let Some(mask) = numeric_mask::<C>(&z, &mask) {
+        return C::from_storage(map::<Inner<C>, 2>(
+            "mask_fill",
+            [C::into_storage(z), mask],
+            C::FORMAT,
+            |[z, mask]| {
+                Parts::new(value.re, value.im)
+                    .map(|part| z.re.scalar(part))
+                    .replace(&mask.re.is_zero(), z)
+            },
+        ));
+    }
+    let Parts { re, im } = into_parts::<C>(z);
     let re = Inner::<C>::float_mask_fill(re, mask.clone(), value.re.into());
     from_parts::<C>(Parts::new(re, Inner::<C>::float_mask_fill(im, mask, value.im.into())))
 }
@@ -91,7 +141,9 @@ pub(crate) fn select<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_near_indices::<C>("select", &z, &indices);
     read_repeatedly::<C>(z, |z| {
-        structure::map::<C>(z, |floats| Inner::<C>::float_select(floats, dim, indices.clone()))
+        on_cpu::<C>("select", (&z, None), dim, &indices).unwrap_or_else(|| {
+            structure::map::<C>(z, |floats| Inner::<C>::float_select(floats, dim, indices.clone()))
+        })
     })
 }
 
@@ -102,7 +154,9 @@ pub(crate) fn gather<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_near_indices::<C>("gather", &z, &indices);
     read_repeatedly::<C>(z, |z| {
-        map_parts::<C>(z, |part| Inner::<C>::float_gather(dim, part, indices.clone()))
+        on_cpu::<C>("gather", (&z, None), dim, &indices).unwrap_or_else(|| {
+            map_parts::<C>(z, |part| Inner::<C>::float_gather(dim, part, indices.clone()))
+        })
     })
 }
 
@@ -179,9 +233,12 @@ pub(crate) fn select_assign<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_add("select_assign", kind);
     update::<C>("select_assign", operands, &indices, |operands| {
-        structure::zip::<C>(operands, |floats, values| {
-            Inner::<C>::float_select_add(floats, dim, indices.clone(), values)
-        })
+        on_cpu::<C>("select_assign", (&operands.0, Some(&operands.1)), dim, &indices)
+            .unwrap_or_else(|| {
+                structure::zip::<C>(operands, |floats, values| {
+                    Inner::<C>::float_select_add(floats, dim, indices.clone(), values)
+                })
+            })
     })
 }
 
@@ -193,9 +250,13 @@ pub(crate) fn scatter<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_add("scatter", kind);
     update::<C>("scatter", operands, &indices, |operands| {
-        zip_parts::<C>(operands, |part, values| {
-            Inner::<C>::float_scatter_add(dim, part, indices.clone(), values)
-        })
+        on_cpu::<C>("scatter", (&operands.0, Some(&operands.1)), dim, &indices).unwrap_or_else(
+            || {
+                zip_parts::<C>(operands, |part, values| {
+                    Inner::<C>::float_scatter_add(dim, part, indices.clone(), values)
+                })
+            },
+        )
     })
 }
 

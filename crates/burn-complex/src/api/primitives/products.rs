@@ -6,12 +6,12 @@ use alloc::vec;
 
 use burn_backend::{Backend, TensorMetadata};
 
-use super::elementwise::{analytic, binary, full, into_parts, mul_real};
-use super::structure::{device, in_working_dtype};
+use super::elementwise::{analytic, binary, full};
+use super::structure::{cast, device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
-use crate::contract::floats::{Real, untracked};
-use crate::formula::{Analytic, Arithmetic, Function, Parts};
+use crate::formula::{Analytic, Arithmetic, Function};
+use crate::ops::fused::map;
 use crate::ops::product::multiply;
 use crate::ops::scan;
 
@@ -42,9 +42,12 @@ fn spoiled<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
     if !Inner::<C>::ad_enabled(&device::<C>(&z)) || z.shape().contains(&0) {
         return z;
     }
-    let Parts { re, im } =
-        into_parts::<C>(z.clone()).map(|part| Real::<Inner<C>>(untracked::<Inner<C>>(part)));
-    mul_real::<C>(z, (re.times(0.0) + im.times(0.0)).plus(1.0).0)
+    let (dtype, values) = (z.dtype(), C::into_storage(z));
+    // A compiler would fold a product by a constant zero.
+    let spoiled = map::<Inner<C>, 1>("prod", [values], C::FORMAT, |[z]| {
+        z.scale((z.re * z.re.scalar(0.0) + z.im * z.im.scalar(0.0)).plus(1.0).frozen())
+    });
+    cast::<C>(C::from_storage(spoiled), dtype)
 }
 
 /// Integer exponents up to this size use repeated multiplication, which is exact for small integers.

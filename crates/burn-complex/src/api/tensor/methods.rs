@@ -16,8 +16,9 @@ use crate::contract::dtype::{cast, wider, working_dtype};
 use crate::contract::floats::divide_tensor;
 use crate::contract::{Form, Values, resolve_dims};
 use crate::formula::{Analytic, Arithmetic, Function};
-use crate::ops::fused::{Z, map, reduce};
-use crate::ops::sum::{of_reals, packed, sum};
+use crate::ops::elementwise::{broadcast_shape, converted};
+use crate::ops::fused::{Value, Z, map, reduce};
+use crate::ops::sum::{of_reals, packed, sum, view};
 use crate::storage::{loaded, loaded_real, stored, stored_real};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
@@ -55,10 +56,15 @@ fn variance<B: Backend, const D: usize, L: Layout<B>>(
     dim: usize,
     correction: usize,
 ) -> Tensor<B, D> {
-    let (z, mut dims) = (widened(z.clone()), z.dims());
-    let count = core::mem::replace(&mut dims[dim], 1).saturating_sub(correction);
-    let squares = (z.clone() - z.mean_dim(dim)).magnitude_squared();
-    divide_tensor(of_reals(sum::<B>, squares, dims), count as f64)
+    let mut shape = z.shape();
+    let count = core::mem::replace(&mut shape[dim], 1).saturating_sub(correction) as f64;
+    if z.dims().contains(&0) {
+        return divide_tensor(of_reals(sum::<B>, widened(z).real(), shape.dims()), count);
+    }
+    loaded_real(reduce::<B, 1>("var", [stored(z)], Form { format: Format::Real, shape }, |[z]| {
+        let deviation = z - z.map(Value::mean);
+        Z::from_real(deviation.dot(deviation).sum() / z.re.scalar(count))
+    }))
 }
 
 impl<B: Backend, const D: usize, L: Layout<B>> Sealed for Tensor<B, D, Complex<L>> {}
@@ -87,7 +93,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             "from_pairs: a complex tensor of rank {D} needs {} axes, the last of length 2, got {shape}",
             D + 1
         );
-        loaded(Storage::Interleaved(floats(pairs)).into_format::<B>(L::Backend::FORMAT))
+        loaded(converted::<B>(Storage::Interleaved(floats(pairs)), L::Backend::FORMAT))
     }
 
     fn from_complex<F: Element + Pod>(
@@ -149,16 +155,12 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             "into_pairs: a complex tensor of rank {D} gives rank {}, not {D2}",
             D + 1
         );
-        let pairs = stored(self).into_format::<B>(Format::Interleaved).into_first();
+        let pairs = converted::<B>(stored(self), Format::Interleaved).into_first();
         loaded_real(packed::<B>(Storage::Real(pairs)))
     }
 
     fn into_layout<L2: Layout<B>>(self) -> Tensor<B, D, Complex<L2>> {
-        if L::Backend::FORMAT == L2::Backend::FORMAT {
-            return loaded(stored(self));
-        }
-        let parts = elementwise::into_parts::<L::Backend>(self.into_primitive());
-        Tensor::from_primitive(elementwise::from_parts::<L2::Backend>(parts))
+        loaded(converted::<B>(stored(self), L2::Backend::FORMAT))
     }
 
     fn cast(self, dtype: impl Into<FloatDType>) -> Self {
@@ -257,10 +259,18 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         let dims: Vec<_> = dims.into_iter().map(AsIndex::as_index).collect();
         let (dims, dtype) =
             (resolve_dims("vdot_dims", &dims, D), wider(self.dtype(), other.dtype()));
-        let products = widened(self).conj() * other;
-        let mut shape = products.shape();
+        let format = L::Backend::FORMAT;
+        let whole = broadcast_shape([self.shape(), other.shape()].into_iter());
+        let mut shape = whole.clone();
         dims.into_iter().for_each(|dim| shape[dim] = 1);
-        loaded::<B, D, L>(sum::<B>(stored(products), shape)).cast(dtype)
+        if whole.contains(&0) {
+            return Tensor::zeros(shape, (&self.device(), dtype));
+        }
+        let operands = [self.cast(dtype), other].map(|z| view::<B>(stored(z), whole.clone()));
+        let sums = reduce::<B, 2>("vdot", operands, Form { format, shape }, |[lhs, rhs]| {
+            rhs.mul_conj(lhs).map(Value::sum)
+        });
+        loaded::<B, D, L>(sums).cast(dtype)
     }
 
     fn var(self, dim: impl AsIndex) -> Tensor<B, D> {

@@ -12,7 +12,7 @@ use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata};
 
 use super::checks::admit;
 use super::dtype::{in_at_least_f32, working_dtype};
-use super::{Op, Path, Values, expect_room};
+use super::{Halves, Op, Path, Values, expect_room};
 
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
 pub use crate::cpu::{CpuFloat, CpuView};
@@ -37,7 +37,8 @@ fn run<B: CpuBackend, O: Op>(op: &O, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let dtype = working_dtype(inputs[0].dtype());
         expect_room(Path::Cpu, op.name(), &output.shape, output.format, dtype);
     }
-    if !op.has_kernels() || op.takes_half_precision() && inputs[0].dtype().size() < size_of::<f32>()
+    if !op.has_kernels()
+        || op.halves() == Halves::Moved && inputs[0].dtype().size() < size_of::<f32>()
     {
         return op.portable::<B>(inputs);
     }

@@ -60,6 +60,24 @@ impl Program {
         leads
     }
 
+    /// Whether the gradients of the wanted operands need the values of `operand`.
+    pub fn gradient_reads(&self, operand: usize, wanted: &[bool]) -> bool {
+        let leads = self.leads_to(|at| wanted[at]);
+        let slopes = (0..self.steps.len()).filter(|&node| leads[node]).flat_map(|node| match self
+            .steps[node]
+        {
+            Step::Binary(Binary::Mul, [x, y]) => [leads[x].then_some(y), leads[y].then_some(x)],
+            Step::Binary(Binary::Div, [_, y]) => [Some(y), leads[y].then_some(node)],
+            Step::Select([mask, ..]) => [Some(mask), None],
+            Step::Apply(..) => [Some(node), None],
+            _ => [None; 2],
+        });
+        let needed = self.needs(&slopes.flatten().collect::<Vec<_>>(), |_| false);
+        needed.into_iter().any(
+            |node| matches!(self.steps[node], Step::Input { operand: own, .. } if own == operand),
+        )
+    }
+
     /// Calls `found(operand, float, gradient)` for each float of a wanted operand that has a gradient.
     /// `values` come from [`Self::replay`]. The gradient of a uniform value is summed over the reduced axes.
     pub fn differentiate<'t>(

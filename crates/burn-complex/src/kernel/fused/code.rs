@@ -126,6 +126,14 @@ impl Code<'_> {
         self.scope.register(Instruction::new(Operator::IndexAssign(assign), list));
     }
 
+    /// Converts a float to `dtype`.
+    pub fn cast(&mut self, input: Variable, dtype: StorageType) -> Variable {
+        match input.storage_type() == dtype {
+            true => input,
+            false => self.emit(dtype.into(), Operator::Cast(UnaryOperator { input })),
+        }
+    }
+
     /// A mutable variable, which stays reserved until the returned handle is dropped.
     pub fn mutable(&mut self, first: Variable) -> ManagedVariable {
         let variable = self.scope.create_local_mut(first.ty);

@@ -15,6 +15,7 @@ use self::body::Arguments;
 use self::code::Code;
 pub(super) use self::code::inline;
 use self::tensors::Tensors;
+use super::precision::working_type;
 use super::{REVISION, Revision, bind};
 use crate::formula::program::{Node, Program, Step};
 use crate::plan::fused::{Access, Grid, Place, Walk};
@@ -108,11 +109,14 @@ fn define(
     settings: KernelSettings,
 ) -> KernelDefinition {
     settings.address_type.register(&mut builder.scope);
-    let (float, index, accesses) =
-        (signature.dtype, settings.address_type.unsigned_type(), &signature.accesses[..]);
+    let (float, index, accesses) = (
+        working_type(signature.dtype),
+        settings.address_type.unsigned_type(),
+        &signature.accesses[..],
+    );
     let mut buffers = vec![Vec::new(); accesses.len()];
     for (tensor, _) in signature.touches().into_iter().enumerate().filter(|(_, touches)| *touches) {
-        let ty = Type::new(float).with_vector_size(accesses[tensor].vector);
+        let ty = Type::new(signature.dtype).with_vector_size(accesses[tensor].vector);
         let declare = match tensor < signature.tensor_of(0) {
             true => KernelBuilder::input_array,
             false => KernelBuilder::output_array,
@@ -146,6 +150,7 @@ pub(crate) struct Launch<'a> {
     pub walk: Walk,
     /// The buffers of each operand, and then of each output.
     pub buffers: Vec<Vec<&'a Handle>>,
+    /// Of the buffers.
     pub dtype: StorageType,
 }
 
@@ -160,8 +165,9 @@ pub(crate) unsafe fn launch<R: Runtime>(
     let Launch { name, program, scalars, walk, buffers, dtype } = fused;
     let (sums, last) = (program.sums().count(), program.last_stage());
     let (threads, grid) = Grid::new(&walk, sums, limits);
+    let float = working_type(dtype);
     let partials = (sums > 0 && grid.shares > 1)
-        .then(|| client.empty(sums * grid.shares * grid.outputs * dtype.size()));
+        .then(|| client.empty(sums * grid.shares * grid.outputs * float.size()));
     let floats = |buffer: &Handle| buffer.size_in_used() as usize / dtype.size();
     let lens = buffers.iter().flatten().copied().chain(&partials).map(floats);
     let address_type =
@@ -198,7 +204,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         }
         partials
             .iter()
-            .for_each(|buffer| launcher.register_array(bind(buffer, dtype), dtype.into()));
+            .for_each(|buffer| launcher.register_array(bind(buffer, float), float.into()));
         let mut size = |size: usize| match address_type {
             AddressType::U32 => launcher.register_scalar(size as u32),
             AddressType::U64 => launcher.register_scalar(size as u64),

@@ -103,10 +103,11 @@ impl<'a> Cursor<'a> {
             let index = self.index(code, access, lanes, vectors);
             self.read.insert(key, code.read(self.tensors.buffers[tensor][part], index));
         }
-        match access.vector {
+        let stored = match access.vector {
             1 => self.read[&key],
             vector => code.read(self.read[&key], code.size(floats % vector)),
-        }
+        };
+        code.cast(stored, code.float)
     }
 
     /// Writes all floats of each of `lanes`.
@@ -116,7 +117,7 @@ impl<'a> Cursor<'a> {
             let floats: Vec<_> = lanes
                 .iter()
                 .flat_map(|floats| &floats[part * width..][..*width])
-                .copied()
+                .map(|&float| code.cast(float, buffer.storage_type()))
                 .collect();
             for (first, floats) in (0..).step_by(*vector).zip(floats.chunks(*vector)) {
                 let (lanes, at) = Self::locate(access, first / width, first % width);

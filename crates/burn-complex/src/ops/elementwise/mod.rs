@@ -7,10 +7,11 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::sum::{broadcasts_to, sum};
+use super::fused::{Value, map};
+use super::sum::{broadcasts_to, is_long_on_cpu, sum};
 use crate::contract::{self, prelude::*};
 use crate::formula::Function;
-use crate::plan::storage::Format;
+use crate::plan::storage::{Format, Storage};
 
 use portable::portable;
 
@@ -47,10 +48,42 @@ pub(crate) fn apply<B: Backend>(
 ) -> Values<B> {
     let broadcasts = operands.iter().any(|operand| operand.shape() != operands[0].shape());
     // This is at most one float op on each part, which Burn can run and differentiate by itself.
-    match format == Format::Split && function.is_linear() && !broadcasts {
-        true => portable::<B>(function, operands, format),
-        false => only(contract::run::<B, _>(&Elementwise { function, format }, operands)),
+    let is_simple = format == Format::Split && function.is_linear() && !broadcasts;
+    let is_long = || is_long_on_cpu::<B>(&operands[0].shape(), operands[0].dtype());
+    match (function, &operands[0]) {
+        (Function::Conj, Storage::Split { re, im }) if is_long() => {
+            let im = each_float::<B>("conj", Storage::Real(im.clone()), |im| -im).into_first();
+            Storage::Split { re: re.clone(), im }
+        }
+        _ if is_simple
+            && !(matches!(function, Function::Neg | Function::Add | Function::Sub)
+                && is_long()) =>
+        {
+            portable::<B>(function, operands, format)
+        }
+        _ => only(contract::run::<B, _>(&Elementwise { function, format }, operands)),
     }
+}
+
+/// Applies a formula of one float to each part, as one fused op.
+pub(crate) fn each_float<B: Backend>(
+    name: &'static str,
+    values: Values<B>,
+    formula: impl for<'t> Fn(Value<'t>) -> Value<'t>,
+) -> Values<B> {
+    let format = values.format();
+    map::<B, 1>(name, [values], format, |[z]| z.map(formula))
+}
+
+/// The same complex values in another format, through native bodies.
+pub(crate) fn converted<B: Backend>(values: Values<B>, format: Format) -> Values<B> {
+    let own = values.format();
+    if own == format || values.shape().contains(&0) {
+        return values.into_format::<B>(format);
+    }
+    let parts = [Function::RealPart, Function::ImagPart]
+        .map(|part| apply::<B>(part, vec![values.clone()], own));
+    apply::<B>(Function::Join, parts.into(), format)
 }
 
 /// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for complex operands of one format and dtype.
@@ -97,6 +130,10 @@ impl Op for Elementwise {
         self.format == Format::Split
             && (function.is_linear() || function.is_short())
             && !(is_shader && matches!(function, Function::Polar | Function::Analytic(_)))
+    }
+
+    fn halves(&self) -> Halves {
+        Halves::Loaded
     }
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {

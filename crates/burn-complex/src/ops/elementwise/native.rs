@@ -7,10 +7,10 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, TensorMetadata};
 
 use super::Elementwise;
-use crate::contract::dtype::cast;
+use crate::contract::dtype::{cast, working_dtype};
 use crate::contract::prelude::*;
 use crate::formula::{Operand, Parts};
-use crate::ops::fused::{self, Fused, Output, Port, Value, by_reduced_shape, evaluate};
+use crate::ops::fused::{Fused, Output, Port, Value, by_reduced_shape, run_formula};
 use crate::plan::storage::Storage;
 
 fn operand<'t>(floats: &[Value<'t>]) -> Operand<Value<'t>> {
@@ -56,23 +56,28 @@ pub(super) fn gradients<B: Backend>(
     grad: Values<B>,
 ) -> Gradients<B> {
     let (shape, dtype) = (grad.shape(), grad.dtype());
-    // No wanted gradient reads an argument that was not kept, so anything can stand in for it.
-    let argument = |at: usize| match op.keeps(Kept::Input(at), &saved.wanted) {
-        true => saved.get(Kept::Input(at)),
-        false => grad.clone(),
-    };
+    let ports = saved.forms.iter().cloned().chain([Form::of(&grad)]).map(Port::of);
+    let values = (0..saved.forms.len()).map(|at| saved.find(Kept::Input(at))).chain([Some(grad)]);
+    let given: (Vec<_>, Vec<_>) = (ports.collect(), values.collect());
     let dims: Vec<_> = saved.forms.iter().map(|form| &form.shape).collect();
     by_reduced_shape::<B>(&dims, &saved.wanted, &shape, None, |reduced, group| {
-        let given = (0..dims.len()).map(argument).chain([grad.clone()]).map(fused::Operand::of);
-        let grads = evaluate::<B>(op.name(), given.collect(), reduced, |_, operands| {
-            let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
-            let output = |&at: &usize| {
-                let each = op.function.gradient(at, &operands, operands[dims.len()]);
-                let total = if *dims[at] == shape { each } else { each.map(Value::sum) };
-                Output { port: Port::of(saved.forms[at].clone()), floats: floats(total) }
-            };
-            group.iter().map(output).collect()
-        });
+        // A second derivative would save the sums, which must not be rounded.
+        let own = if reduced.is_some() { working_dtype(dtype) } else { dtype };
+        let grads = run_formula::<B>(
+            op.name(),
+            given.clone(),
+            reduced,
+            own,
+            Box::new(|_, operands| {
+                let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
+                let output = |&at: &usize| {
+                    let each = op.function.gradient(at, &operands, operands[dims.len()]);
+                    let total = if *dims[at] == shape { each } else { each.map(Value::sum) };
+                    Output { port: Port::of(saved.forms[at].clone()), floats: floats(total) }
+                };
+                group.iter().map(output).collect()
+            }),
+        );
         grads.into_iter().map(|grad| grad.map(|part| cast::<B>(part, dtype))).collect()
     })
 }

@@ -1,10 +1,10 @@
 //! The gradients of a fused op.
 
-use alloc::{vec, vec::Vec};
+use alloc::{boxed::Box, vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::{Arithmetic, Operand, Output, Port, Recorded, evaluate};
+use super::{Arithmetic, Output, Recorded, run_formula};
 use crate::contract::{prelude::*, zero_storage};
 use crate::formula::program::Seed;
 
@@ -37,15 +37,13 @@ pub(super) fn gradients<B: Backend>(
     grads: Vec<Values<B>>,
 ) -> Gradients<B> {
     let Recorded { program, operands: ports, outputs, .. } = fused;
-    let inputs: Vec<_> = (0..ports.len()).map(|at| saved.get(Kept::Input(at))).collect();
     let seeded: Vec<_> = (0..outputs.len()).filter(|&at| fused.is_differentiable[at]).collect();
-    let sums = fused
-        .saves_sums
-        .then(|| (saved.get(Kept::Output(outputs.len() - 1)), &outputs[outputs.len() - 1]));
-    let given = (inputs.into_iter().zip(ports))
-        .chain(grads.into_iter().zip(seeded.iter().map(|&at| &outputs[at])))
+    let (like, last) = (grads[0].first().clone(), outputs.len() - 1);
+    let sums = fused.saves_sums.then(|| (&outputs[last], saved.find(Kept::Output(last))));
+    let given = (ports.iter().zip((0..).map(|at| saved.find(Kept::Input(at)))))
+        .chain(seeded.iter().map(|&at| &outputs[at]).zip(grads.into_iter().map(Some)))
         .chain(sums);
-    let given: Vec<_> = given.collect();
+    let given: (Vec<_>, Vec<_>) = given.map(|(port, values)| (port.clone(), values)).unzip();
 
     let dims: Vec<_> = ports.iter().map(|port| &port.dims).collect();
     let own = (!program.reductions().is_empty()).then_some(&fused.reduced);
@@ -54,37 +52,40 @@ pub(super) fn gradients<B: Backend>(
         if !program.floats_of(seeded.iter().copied()).into_iter().any(|node| leads[node]) {
             // No gradient reaches these operands, and a fused op of only zeros would have no input.
             let zeros = |&at: &usize| {
-                let (Form { format, shape }, like) = (ports[at].form.clone(), &given[at].0);
-                zero_storage::<B>(format, shape, like.dtype(), like.first())
+                let Form { format, shape } = ports[at].form.clone();
+                zero_storage::<B>(format, shape, like.dtype(), &like)
             };
             return group.iter().map(zeros).collect();
         }
-        let operands = (given.iter()).map(|(values, Port { dims, .. })| Operand::<B> {
-            values: values.clone(),
-            dims: dims.clone(),
-        });
-        evaluate(fused.name, operands.collect(), reduced, |tape, floats| {
-            let (inputs, rest) = floats.split_at(ports.len());
-            let (grads, sums) = rest.split_at(seeded.len());
-            let values = program.replay(tape, &fused.scalars, inputs, &sums.concat());
-            let seeds = seeded.iter().zip(grads).flat_map(|(&at, grads)| {
-                let (output, grads) = (&program.outputs[at], grads.iter().copied());
-                let is_reduced = output.is_reduced;
-                output.floats.iter().zip(grads).map(move |(&node, grad)| Seed {
-                    node,
-                    grad,
-                    is_reduced,
-                })
-            });
-            let zero = values[0].constant(0.0);
-            let mut found: Vec<_> = inputs.iter().map(|floats| vec![zero; floats.len()]).collect();
-            program.differentiate(&values, seeds, &leads, |operand, float, grad| {
-                found[operand][float] = grad
-            });
-            group
-                .iter()
-                .map(|&at| Output { port: ports[at].clone(), floats: found[at].clone() })
-                .collect()
-        })
+        run_formula::<B>(
+            fused.name,
+            given.clone(),
+            reduced,
+            like.dtype(),
+            Box::new(|tape, floats| {
+                let (inputs, rest) = floats.split_at(ports.len());
+                let (grads, sums) = rest.split_at(seeded.len());
+                let values = program.replay(tape, &fused.scalars, inputs, &sums.concat());
+                let seeds = seeded.iter().zip(grads).flat_map(|(&at, grads)| {
+                    let (output, grads) = (&program.outputs[at], grads.iter().copied());
+                    let is_reduced = output.is_reduced;
+                    output.floats.iter().zip(grads).map(move |(&node, grad)| Seed {
+                        node,
+                        grad,
+                        is_reduced,
+                    })
+                });
+                let zero = values[0].constant(0.0);
+                let mut found: Vec<_> =
+                    inputs.iter().map(|floats| vec![zero; floats.len()]).collect();
+                program.differentiate(&values, seeds, &leads, |operand, float, grad| {
+                    found[operand][float] = grad
+                });
+                group
+                    .iter()
+                    .map(|&at| Output { port: ports[at].clone(), floats: found[at].clone() })
+                    .collect()
+            }),
+        )
     })
 }

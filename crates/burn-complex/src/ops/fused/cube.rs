@@ -23,7 +23,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let first = inputs[0].first();
     let (client, dtype, sums) = (&first.client, first.dtype.into(), program.last_stage() > 0);
     let hardware = &client.properties().hardware;
-    let limits = kernel::limits(client, dtype);
+    let limits = kernel::limits(client, kernel::precision::working_type(dtype));
     let bindings: usize = operands.iter().chain(ports).map(|port| port.form.format.parts()).sum();
     if bindings + usize::from(sums) > limits.buffers || sums && !has_shared_memory(hardware) {
         return None;

@@ -16,6 +16,7 @@ use alloc::vec::Vec;
 
 use burn_backend::{Backend, Shape};
 
+use crate::contract::dtype::in_at_least_f32;
 use crate::contract::prelude::*;
 use crate::formula::program::Program;
 
@@ -23,7 +24,7 @@ pub use crate::formula::program::{Tape, Value};
 pub use crate::formula::{Arithmetic, Comparison, Parts};
 pub(crate) use backward::by_reduced_shape;
 pub use map::{Z, map, reduce};
-pub(crate) use record::Formula;
+pub(crate) use record::{Formula, run_formula};
 pub use record::{Operand, Output, Port, evaluate};
 
 /// A recorded formula, with the shapes that it runs over.
@@ -60,7 +61,7 @@ impl Op for Fused {
     }
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
-        portable::run::<B>(&self.0, inputs)
+        in_at_least_f32::<B>(inputs, |inputs| portable::run::<B>(&self.0, inputs))
     }
 
     /// A program sums to one shape, so every operand that a sum reads must have the full or reduced shape.
@@ -74,9 +75,13 @@ impl Op for Fused {
         self.0.is_differentiable[output]
     }
 
-    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+    fn halves(&self) -> Halves {
+        Halves::Loaded
+    }
+
+    fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match tensor {
-            Kept::Input(_) => true,
+            Kept::Input(input) => self.0.program.gradient_reads(input, wanted),
             Kept::Output(output) => self.0.saves_sums && output + 1 == self.0.outputs.len(),
         }
     }

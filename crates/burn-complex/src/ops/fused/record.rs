@@ -96,11 +96,29 @@ pub fn evaluate<B: Backend>(
     let (ports, inputs): (Vec<_>, Vec<_>) =
         operands.into_iter().map(|operand| (operand.port(), operand.values)).unzip();
     expect_one_device::<B>(name, &inputs);
-    let (dtype, device) = (working_dtype(inputs[0].dtype()), B::float_device(inputs[0].first()));
-    let (fused, read) =
-        Fused::record(name, ports, reduced, dtype, B::ad_enabled(&device), Box::new(formula));
+    let dtype = working_dtype(inputs[0].dtype());
+    run_formula::<B>(
+        name,
+        (ports, inputs.into_iter().map(Some).collect()),
+        reduced,
+        dtype,
+        Box::new(formula),
+    )
+}
+
+/// As [`evaluate`], in `dtype`. An operand that the formula does not read needs only its port.
+pub(crate) fn run_formula<B: Backend>(
+    name: &'static str,
+    (ports, inputs): (Vec<Port>, Vec<Option<Values<B>>>),
+    reduced: Option<Shape>,
+    dtype: DType,
+    formula: Formula<'_>,
+) -> Vec<Values<B>> {
+    let is_tracked =
+        inputs.iter().flatten().take(1).any(|input| B::ad_enabled(&B::float_device(input.first())));
+    let (fused, read) = Fused::record(name, ports, reduced, dtype, is_tracked, formula);
     let inputs = (inputs.into_iter().enumerate().filter(|(at, _)| read.contains(at)))
-        .map(|(_, input)| input.map(|part| cast::<B>(part, dtype)));
+        .map(|(_, input)| input.expect("the operand is read").map(|part| cast::<B>(part, dtype)));
     let mut outputs = contract::run::<B, _>(&fused, inputs.collect());
     outputs.truncate(outputs.len() - usize::from(fused.0.saves_sums));
     outputs

@@ -6,10 +6,11 @@ use core::ops::{Add, Mul, Range, Sub};
 use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata, get_device_settings};
 
 use super::{resized, size};
-use crate::contract::floats::{cat_of, reshape_of, untracked, window_of};
-use crate::contract::{self, Form, Values, only};
+use crate::contract::floats::untracked;
+use crate::contract::{self, Form, Values, only, zero_storage};
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::fused::{self, Arithmetic, Z};
+use crate::ops::movement::{Movement, Span, reshape};
 use crate::ops::product::Product;
 use crate::ops::sum::{spread, sum};
 use crate::plan::linalg::Triangle;
@@ -80,6 +81,20 @@ pub(super) fn only_where<'t>(z: Z<'t>, mask: fused::Value<'t>) -> Z<'t> {
 /// Zero, with the derivative of `z`. `z` must be zero, or a NaN caused by an infinity, which is masked.
 pub(super) fn vanishing(z: Z<'_>) -> Z<'_> {
     z.map(|part| part.constant(0.0).replace(&part.is_zero(), part))
+}
+
+/// The values at `spans`, followed by zeros up to `shape`.
+fn padded<B: Backend>(mut values: Values<B>, spans: Vec<Span>, shape: Shape) -> Values<B> {
+    if spans.iter().any(|span| span.len == 0) {
+        return zero_storage::<B>(values.format(), shape, values.dtype(), values.first());
+    }
+    if spans != Span::whole(&values.shape()) {
+        values = Movement::Slice(spans).of::<B>(values);
+    }
+    match values.shape() {
+        own if own == shape => values,
+        own => Movement::Embed(Span::whole(&own), shape).of::<B>(values),
+    }
 }
 
 impl<B: Backend> Matrix<B> {
@@ -157,16 +172,15 @@ impl<B: Backend> Matrix<B> {
 
     /// A submatrix, padded with zeros where the ranges go past the end.
     pub fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
-        let (axis, [rows, columns]) =
-            (self.row_axis(), if self.is_adjoint { [columns, rows] } else { [rows, columns] });
-        Self {
-            values: window_of::<B>(
-                window_of::<B>(self.values.clone(), axis, rows),
-                axis + 1,
-                columns,
-            ),
-            ..*self
+        let (mut shape, axis) = (self.values.shape(), self.row_axis());
+        let mut spans = Span::whole(&shape);
+        let ranges = if self.is_adjoint { [columns, rows] } else { [rows, columns] };
+        for (axis, range) in (axis..).zip(ranges) {
+            spans[axis] =
+                Span::new(range.start, range.end.min(shape[axis]).saturating_sub(range.start));
+            shape[axis] = range.len();
         }
+        Self { values: padded::<B>(self.values.clone(), spans, shape), ..*self }
     }
 
     pub fn rows(&self, rows: Range<usize>) -> Self {
@@ -180,7 +194,11 @@ impl<B: Backend> Matrix<B> {
     fn joined(pieces: impl IntoIterator<Item = Self>, axis: usize) -> Self {
         let mut pieces: Vec<_> = pieces.into_iter().map(Self::into_values).collect();
         let dim = pieces[0].shape().rank() - 2 + axis;
-        Self::new(if pieces.len() == 1 { pieces.remove(0) } else { cat_of::<B>(pieces, dim) })
+        Self::new(if pieces.len() == 1 {
+            pieces.remove(0)
+        } else {
+            only(Movement::Cat(dim).apply::<B>(pieces))
+        })
     }
 
     /// Concatenates vertically.
@@ -194,7 +212,7 @@ impl<B: Backend> Matrix<B> {
     }
 
     pub fn reshaped(self, shape: impl Into<Shape>) -> Self {
-        Self::new(reshape_of::<B>(self.into_values(), shape))
+        Self::new(reshape::<B>(self.into_values(), shape.into()))
     }
 
     /// The same matrices, repeated for the whole batch of `form`.
@@ -259,8 +277,12 @@ impl<B: Backend> Matrix<B> {
 
     /// The diagonal as a row, padded with zeros to the number of columns.
     pub fn diagonal(&self) -> Self {
-        Self::by_diagonals([self, self], |[z, _], height| only_where(z, height.is_zero()))
-            .summed([1, self.size()[1]])
+        let (form, [rows, columns]) = (self.form(), self.size());
+        let flat = resized(&form, form.format, [1, rows * columns]).shape;
+        let mut spans = Span::whole(&flat);
+        spans[flat.rank() - 1] = Span { step: columns + 1, ..Span::new(0, rows.min(columns)) };
+        let shape = resized(&form, form.format, [1, columns]).shape;
+        Self::new(padded::<B>(self.clone().reshaped(flat).values, spans, shape))
     }
 
     /// One matrix of this rank and format, with ones on its diagonal.

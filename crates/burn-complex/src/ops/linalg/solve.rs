@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::Backend;
+use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::lu::Lu;
 use super::native::native_bodies;
@@ -27,6 +27,37 @@ impl System {
     pub fn solve<B: Backend>(self, a: &Matrix<B>, b: Matrix<B>) -> Matrix<B> {
         let [x] = call(&self, [a.clone(), b]);
         x
+    }
+
+    /// As [`Self::solve`], but a matrix that many right-hand sides share takes them all as its columns, and so is
+    /// factored once.
+    pub fn solve_shared<B: Backend>(self, a: &Matrix<B>, b: Matrix<B>) -> Matrix<B> {
+        /// Factoring a smaller matrix again costs less than moving the columns.
+        const FEWEST_ROWS: usize = 8;
+        let (own, shape, rows) = (a.form().shape, b.form().shape, b.row_axis());
+        let (shared, kept): (Vec<_>, Vec<_>) = (0..rows).partition(|&axis| own[axis] < shape[axis]);
+        if shared.is_empty() || shape[rows] < FEWEST_ROWS {
+            return self.solve(a, b);
+        }
+        let order = [&kept[..], &[rows], &shared, &[rows + 1]].concat();
+        let permuted = |matrix: Matrix<B>, order: &[usize]| {
+            Matrix::<B>::new(matrix.into_values().map(|part| {
+                let order: Vec<_> = order.iter().copied().chain(order.len()..part.rank()).collect();
+                B::float_permute(part, &order)
+            }))
+        };
+        let mut wide = shape.clone();
+        shared.iter().for_each(|&axis| wide[rows + 1] *= core::mem::replace(&mut wide[axis], 1));
+        let x = self.solve(a, permuted(b, &order).reshaped(wide));
+
+        let lens: Shape = order
+            .iter()
+            .map(|&axis| if axis < rows { own[axis].max(shape[axis]) } else { shape[axis] })
+            .collect();
+        let mut back = order.clone();
+        order.iter().enumerate().for_each(|(place, &axis)| back[axis] = place);
+        // The identity map packs the permuted view.
+        zip([&permuted(x.reshaped(lens), &back)], |[z]| z)
     }
 
     /// Triangular solve by halves. `stored` is the input matrix, and `a` is `stored` after any adjoint.

@@ -162,8 +162,8 @@ impl Op for Movement {
         !matches!(self, Self::Reshape(old, new) if !merges_axes(old, new))
     }
 
-    fn takes_half_precision(&self) -> bool {
-        true
+    fn halves(&self) -> Halves {
+        Halves::Moved
     }
 
     fn is_view(&self) -> bool {

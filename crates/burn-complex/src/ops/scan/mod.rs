@@ -128,6 +128,10 @@ impl Op for Scan {
         self.kind != Kind::Adjoint
     }
 
+    fn halves(&self) -> Halves {
+        Halves::Loaded
+    }
+
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match tensor {
             _ if self.kind == Kind::Sum => false,

@@ -18,7 +18,7 @@ use crate::ops::fused::{Formula, Fused, Output, Port};
 use crate::plan::storage::Storage;
 
 pub(crate) use spread::view;
-pub use spread::{Spread, packed, spread};
+pub use spread::{Spread, is_long_on_cpu, packed, spread};
 
 /// Sums its input over each axis along which `shape` has length 1.
 #[derive(Clone, Debug)]
@@ -138,8 +138,8 @@ impl Op for Sum {
         })
     }
 
-    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
-        false
+    fn halves(&self) -> Halves {
+        Halves::Loaded
     }
 
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {

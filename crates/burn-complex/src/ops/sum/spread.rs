@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::{Backend, Shape, TensorMetadata};
+use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
 use super::{broadcasts_to, portable, sum};
 use crate::contract::{self, Path, prelude::*, route, zero_storage};
@@ -41,6 +41,12 @@ pub fn packed<B: Backend>(values: Values<B>) -> Values<B> {
 
 pub(super) fn is_on_cpu<B: Backend>() -> bool {
     route::find::<B, Spread>().is_some_and(|route| route.path == Path::Cpu)
+}
+
+/// Whether such a tensor is better left to our CPU bodies than to Burn's ops, which take one core, fault in each
+/// page of a new result, and are slow on views.
+pub fn is_long_on_cpu<B: Backend>(shape: &Shape, dtype: DType) -> bool {
+    shape.num_elements() >= 1 << 12 && dtype.size() >= size_of::<f32>() && is_on_cpu::<B>()
 }
 
 impl Spread {

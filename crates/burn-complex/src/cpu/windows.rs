@@ -1,0 +1,80 @@
+//! Pooling and its adjoint. Each output gathers its own terms, so tasks share nothing.
+
+use alloc::vec::Vec;
+
+use num_complex::{Complex, Complex64};
+
+use super::CpuFloat;
+use super::fill::TASK_LEN;
+use super::strided::{Source, write, write_items};
+use crate::plan::storage::{Format, Storage};
+use crate::plan::windows::{Pooled, Sliding};
+
+/// Returns packed `[outer, rows, between, columns]` results. A second input holds the ranks, or for the adjoint
+/// the chosen positions.
+pub(crate) fn slide<F: CpuFloat>(
+    sliding: Sliding,
+    inputs: &[Source<F>],
+    formats: &[Format],
+    [outer, between]: [usize; 2],
+) -> Vec<Storage<Vec<F>>> {
+    let (Sliding { slides, pooled, is_adjoint }, [_, [rows, columns]]) = (sliding, sliding.sizes());
+    let terms = |axis: usize, len: usize| -> Vec<_> {
+        let of =
+            |at| if is_adjoint { slides[axis].covering(at) } else { slides[axis].covered_by(at) };
+        (0..len).map(of).collect()
+    };
+    let (down, across) = (terms(0, rows), terms(1, columns));
+    let gain = if pooled == Pooled::Mean { (sliding.taps() as f64).recip() } else { 1.0 };
+    let position = |row: usize, column: usize| F::from_elem((row * slides[1].len + column) as u64);
+
+    let items: Vec<_> = formats.iter().map(|&format| (format, between * columns)).collect();
+    let at_once = TASK_LEN.div_ceil(between * columns);
+    write_items(&items, [outer * rows, at_once], Vec::new, |origins, lines, targets| {
+        let sources = [&inputs[0], &inputs[inputs.len() - 1]];
+        let (value, other) = (sources[0].reader(), sources[1].reader());
+        let (mut at, mut image, mut row) = (0, lines.start / rows, lines.start % rows);
+        for line in lines.clone() {
+            if row == 0 || line == lines.start {
+                origins.clear();
+                let own = image * between..(image + 1) * between;
+                origins.extend(own.map(|index| sources.map(|source| source.origin(index))));
+            }
+            for &[of_values, of_other] in origins.iter() {
+                for (column, xs) in across.iter().enumerate() {
+                    let (ys, mut sum) = (down[row].clone(), Complex64::ZERO);
+                    let mut add = |z: Complex<F>| sum += Complex64::new(z.re.elem(), z.im.elem());
+                    let places = || ys.clone().flat_map(|y| xs.clone().map(move |x| [y, x]));
+                    match (pooled, is_adjoint) {
+                        (Pooled::Mean, _) => {
+                            places().for_each(|place| add(value(of_values, place)))
+                        }
+                        (Pooled::Greatest, true) => places().for_each(|place| {
+                            if other(of_other, place).re == position(row, column) {
+                                add(value(of_values, place));
+                            }
+                        }),
+                        (Pooled::Greatest, false) => {
+                            let mut best = (-F::one(), [ys.start, xs.start]);
+                            places().for_each(|place| {
+                                let rank = other(of_other, place).re;
+                                best = if rank > best.0 { (rank, place) } else { best };
+                            });
+                            write(&mut targets[0], at, value(of_values, best.1));
+                            write(&mut targets[1], at, position(best.1[0], best.1[1]).into());
+                            at += 1;
+                            continue;
+                        }
+                        (Pooled::All, _) => {
+                            ys.for_each(|y| add(value(of_values, [y, row - y * slides[0].stride])));
+                        }
+                    }
+                    let [re, im] = [sum.re, sum.im].map(|part| F::from_elem(part * gain));
+                    write(&mut targets[0], at, Complex::new(re, im));
+                    at += 1;
+                }
+            }
+            (image, row) = if row + 1 == rows { (image + 1, 0) } else { (image, row + 1) };
+        }
+    })
+}
