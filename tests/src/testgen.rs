@@ -275,6 +275,19 @@ macro_rules! testgen_all {
     };
 }
 
+/// The tests for a backend whose tensors lie in main memory.
+#[macro_export]
+macro_rules! testgen_cpu {
+    ($backend:ty) => {
+        $crate::testgen!(cpu [], $backend,
+            long_lines: [
+                match_their_portable_bodies,
+                draws_differ_and_have_their_distribution,
+            ],
+        );
+    };
+}
+
 /// The tests for a backend that has f64.
 #[macro_export]
 macro_rules! testgen_f64 {
@@ -429,17 +442,4 @@ mod tests {
             }
         }
     }
-}
-
-/// The tests for a backend whose tensors lie in main memory.
-#[macro_export]
-macro_rules! testgen_cpu {
-    ($backend:ty) => {
-        $crate::testgen!(cpu [], $backend,
-            long_lines: [
-                match_their_portable_bodies,
-                draws_differ_and_have_their_distribution,
-            ],
-        );
-    };
 }

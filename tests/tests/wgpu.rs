@@ -138,6 +138,7 @@ fn half_precision_works_or_is_refused_by_name() {
         });
     }
     if has(DType::F16) {
+        half::loads_and_stores_round_once::<Wgpu, Interleaved>();
         half::scalars_are_not_rounded_first::<Wgpu, Split>();
         half::statistics_do_not_overflow_early::<Wgpu, Interleaved>();
         half::gradients_do_not_overflow_early::<Wgpu, Split>();

@@ -1,6 +1,7 @@
 //! f16 and bf16: intermediates are f32, so nothing overflows whose result fits.
 
 use burn::nn::loss::Reduction;
+use burn_complex::contract::dtype::has_dtype;
 use burn_complex_nn::loss::*;
 use burn_complex_nn::*;
 
@@ -48,8 +49,8 @@ pub fn half_precision_is_computed_in_f32<B: FftBackend, L: TestLayout<B>>() {
 
 /// On a GPU these kernels convert as they load and store, and a long transform has several passes.
 pub fn loads_and_stores_round_once<B: FftBackend, L: TestLayout<B>>() {
-    type Call<B, L> = fn(Z<B, 2, L>) -> Z<B, 2, L>;
-    let calls: [(Call<Autodiff<B>, L>, [usize; 2]); 6] = [
+    type Call<B, L> = (fn(Z<B, 2, L>) -> Z<B, 2, L>, [usize; 2]);
+    let calls: [Call<Autodiff<B>, L>; 6] = [
         (|z| fft(z, FftOptions::dim(1).norm(FftNorm::Ortho)), [2, 1 << 15]),
         (|z| fft2(z, FftNorm::Ortho), [150, 130]),
         (|z| rfft(z.real(), 1).into_layout(), [3, 60]),
@@ -58,9 +59,14 @@ pub fn loads_and_stores_round_once<B: FftBackend, L: TestLayout<B>>() {
         (|z| z.mean_dim(1), [2, 50_000]),
     ];
     for (at, (call, dims)) in calls.into_iter().enumerate() {
-        let (dtype, epsilon) = [(DType::F16, 2f64.powi(-11)), (DType::BF16, 2f64.powi(-8))][at % 2];
+        let (dtype, epsilon) = match at % 2 == 1 && has_dtype::<B>(&Default::default(), DType::BF16)
+        {
+            true => (DType::BF16, 2f64.powi(-8)),
+            false => (DType::F16, 2f64.powi(-11)),
+        };
         let [actual, expected] = [dtype, DType::F32].map(|own| {
-            let z = random::<Autodiff<B>, 2, L>(dims, 1).cast(dtype).cast(own).detach().require_grad();
+            let z =
+                random::<Autodiff<B>, 2, L>(dims, 1).cast(dtype).cast(own).detach().require_grad();
             let output = call(z.clone());
             assert_eq!(output.dtype(), own);
             let grads = probe_loss(output.clone().cast(DType::F32)).backward();

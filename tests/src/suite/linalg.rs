@@ -92,7 +92,13 @@ pub fn views_and_batches_that_broadcast<B: FftBackend, L: TestLayout<B>>() {
     let b = random::<B, 4, L>([1, 3, 35, 3], 2).transpose();
     let x = solve(a.clone(), b.clone());
     assert_eq!(x.dims(), [2, 3, 3, 35]);
-    assert_l2("solve", &a.matmul(x), &Tensor::cat(vec![b.clone(), b], 0), 1e-5);
+    assert_l2("solve", &a.matmul(x.clone()), &Tensor::cat(vec![b.clone(), b], 0), 1e-5);
+
+    // A larger matrix takes all its right-hand sides at once.
+    let a =
+        random::<B, 4, L>([1, 2, 8, 8], 4) + Z::<B, 2, L>::eye(8, &x.device()).unsqueeze() * 4.0;
+    let b = random::<B, 4, L>([3, 1, 8, 2], 5);
+    assert_l2("a shared solve", &a.clone().matmul(solve(a, b.clone())), &b.repeat_dim(1, 2), 1e-5);
 
     let wide = random::<B, 3, L>([2, 2, 4], 3);
     let ((u, values, vh), (q, r)) = (svd_full(wide.clone()), qr_full(wide.clone().adjoint()));

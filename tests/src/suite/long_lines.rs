@@ -16,7 +16,10 @@ pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
     type Call<B, L> = fn(Z<B, 3, L>, Z<B, 3, L>) -> Z<B, 3, L>;
     let calls: [Call<Autodiff<B>, L>; 7] = [
         |a, b| (-a.conj() * 3.0 + 2.0 - b) / 7.0,
-        |a, b| a.select(1, places([60], 41)) + b.swap_dims(1, 2).select(2, places([60], 41)).swap_dims(1, 2),
+        |a, b| {
+            a.select(1, places([60], 41))
+                + b.swap_dims(1, 2).select(2, places([60], 41)).swap_dims(1, 2)
+        },
         |a, b| a.select_assign(2, places([103], 103), b, IndexingUpdateOp::Add),
         |a, b| a.gather(1, places(DIMS, 41)) * b.gather(2, places(DIMS, 103)),
         |a, b| a.scatter(1, places(DIMS, 41), b, IndexingUpdateOp::Add),
@@ -25,7 +28,8 @@ pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
     ];
     for (at, call) in calls.into_iter().enumerate() {
         let run = || {
-            let [a, b] = [1, 2].map(|seed| random::<Autodiff<B>, 3, L>(DIMS, seed).detach().require_grad());
+            let [a, b] =
+                [1, 2].map(|seed| random::<Autodiff<B>, 3, L>(DIMS, seed).detach().require_grad());
             let output = call(a.clone(), b.clone());
             let grads = probe_loss(output.clone()).backward();
             [output.values(), a.grad(&grads).unwrap().values(), b.grad(&grads).unwrap().values()]
@@ -40,16 +44,25 @@ pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
 }
 
 pub fn draws_differ_and_have_their_distribution<B: FftBackend, L: TestLayout<B>>() {
-    let draw = |distribution| Z::<B, 2, L>::random([4, 1 << 14], distribution, &Default::default()).values();
+    let draw = |distribution| {
+        Z::<B, 2, L>::random([4, 1 << 14], distribution, &Default::default()).values()
+    };
     let (normal, uniform) = (draw(Distribution::Normal(1.0, 2.0)), draw(Distribution::Default));
     let count = normal.len() as f64;
     let mean = normal.iter().sum::<Complex64>() / count;
     assert!((mean - c64(1.0, 1.0)).norm() < 0.06, "{mean}");
     // At these lags, a generator that started again for each task or part would repeat itself.
     for (lag, expected) in [(0, 8.0), (1 << 13, 0.0), (1 << 14, 0.0)] {
-        let products = normal.iter().zip(&normal[lag..]).map(|(a, b)| (a - mean) * (b - mean).conj());
+        let products =
+            normal.iter().zip(&normal[lag..]).map(|(a, b)| (a - mean) * (b - mean).conj());
         assert!((products.sum::<Complex64>() / count - expected).norm() < 0.3, "at {lag}");
     }
-    assert!(normal.iter().map(|z| (z.re - mean.re) * (z.im - mean.im)).sum::<f64>().abs() < 0.15 * count);
-    assert!(uniform.iter().all(|z| (0.0..1.0).contains(&z.re)) && uniform != draw(Distribution::Default));
+    assert!(
+        normal.iter().map(|z| (z.re - mean.re) * (z.im - mean.im)).sum::<f64>().abs()
+            < 0.15 * count
+    );
+    assert!(
+        uniform.iter().all(|z| (0.0..1.0).contains(&z.re))
+            && uniform != draw(Distribution::Default)
+    );
 }

@@ -23,7 +23,6 @@ pub mod linalg_errors;
 pub mod linalg_gradients;
 pub mod long_lines;
 pub mod long_sums;
-pub mod windows;
 pub mod movement;
 pub mod native;
 pub mod non_finite;
@@ -38,6 +37,7 @@ pub mod state_space;
 pub mod stft;
 pub mod structure;
 pub mod views;
+pub mod windows;
 
 mod prelude {
     pub use burn::backend::Autodiff;

@@ -1,5 +1,6 @@
 //! Slices, joins, rolls and reshapes against Burn's own, on views and at sizes that take every kernel.
 
+use burn::backend::Flex;
 use burn::tensor::TensorMetadata;
 use burn_complex::backend::Format;
 use burn_complex::contract;
@@ -91,29 +92,30 @@ pub fn halves_move_as_they_are<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
+/// The output and each gradient. Burn's own ops are the oracle only on Flex, since a GPU misreads these views.
+fn linear_results<B: Backend>(dims: [usize; 3], dim: usize, is_ours: bool) -> [Vec<Complex64>; 4] {
+    let input = random_real::<Autodiff<B>, 3>(dims, 1).detach().require_grad();
+    let weight = random_real::<Autodiff<B>, 2>([dims[dim], 9], 2).detach().require_grad();
+    let bias = random_real::<Autodiff<B>, 1>([9], 3).detach().require_grad();
+    let output = if is_ours {
+        linear_along(input.clone(), weight.clone(), Some(bias.clone()), dim as isize)
+    } else {
+        let terms =
+            input.clone().swap_dims(dim, 2).unsqueeze_dim::<4>(3) * weight.clone().unsqueeze();
+        (terms.sum_dim(2).squeeze_dim::<3>(2) + bias.clone().unsqueeze()).swap_dims(dim, 2)
+    };
+    let grads = (output.clone() * random_real(output.dims(), 4)).sum().backward();
+    let (of_input, of_weight) = (input.grad(&grads).unwrap(), weight.grad(&grads).unwrap());
+    [output.values(), of_input.values(), of_weight.values(), bias.grad(&grads).unwrap().values()]
+}
+
 pub fn real_linear_layers_apply_along_any_axis<B: FftBackend>() {
     for (dims, dim) in [([3, 5, 40], 1), ([1, 40, 2], 0), ([30, 2, 5], 2)] {
-        let results = |is_ours: bool| {
-            let input = random_real::<Autodiff<B>, 3>(dims, 1).detach().require_grad();
-            let weight = random_real::<Autodiff<B>, 2>([dims[dim], 9], 2).detach().require_grad();
-            let bias = random_real::<Autodiff<B>, 1>([9], 3).detach().require_grad();
-            let output = if is_ours {
-                linear_along(input.clone(), weight.clone(), Some(bias.clone()), dim as isize)
-            } else {
-                let terms = input.clone().swap_dims(dim, 2).unsqueeze_dim::<4>(3)
-                    * weight.clone().unsqueeze();
-                (terms.sum_dim(2).squeeze_dim::<3>(2) + bias.clone().unsqueeze()).swap_dims(dim, 2)
-            };
-            let grads = (output.clone() * random_real(output.dims(), 4)).sum().backward();
-            let (of_input, of_weight) = (input.grad(&grads).unwrap(), weight.grad(&grads).unwrap());
-            [
-                output.values(),
-                of_input.values(),
-                of_weight.values(),
-                bias.grad(&grads).unwrap().values(),
-            ]
-        };
-        for (actual, expected) in results(true).iter().zip(results(false)) {
+        for (actual, expected) in
+            linear_results::<B>(dims, dim, true)
+                .iter()
+                .zip(linear_results::<Flex>(dims, dim, false))
+        {
             assert_l2("linear_along", actual, &expected, 1e-6);
         }
     }

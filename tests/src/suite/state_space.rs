@@ -112,14 +112,20 @@ pub fn an_s4d_in_chunks_matches_its_steps<B: FftBackend>() {
         let s4d = seeded(S4dConfig::new(2, 3).init::<Autodiff<B>>(&Default::default()), 1);
         let x = random_real::<Autodiff<B>, 3>([2, 84, 2], 2).detach().require_grad();
         let first = random::<Autodiff<B>, 3, Split>([2, 2, 3], 3).detach().require_grad();
-        let (outputs, last) = x.clone().split(piece, 1).into_iter().fold((vec![], first.clone()), |(mut outputs, state), x| {
-            let (output, state) = s4d.forward(x, Some(state));
-            outputs.push(output);
-            (outputs, state)
-        });
+        let (outputs, last) = x.clone().split(piece, 1).into_iter().fold(
+            (vec![], first.clone()),
+            |(mut outputs, state), x| {
+                let (output, state) = s4d.forward(x, Some(state));
+                outputs.push(output);
+                (outputs, state)
+            },
+        );
         let output = Tensor::cat(outputs, 1);
-        let grads = (probe_loss(last.clone()) + (output.clone() * random_real([2, 84, 2], 4)).sum()).backward();
-        let of_modes = [&s4d.log_decay, &s4d.frequency, &s4d.output.re].map(|own| own.grad(&grads).unwrap().values());
+        let grads = (probe_loss(last.clone())
+            + (output.clone() * random_real([2, 84, 2], 4)).sum())
+        .backward();
+        let of_modes = [&s4d.log_decay, &s4d.frequency, &s4d.output.re]
+            .map(|own| own.grad(&grads).unwrap().values());
         let of_inputs = [x.grad(&grads).unwrap().values(), first.grad(&grads).unwrap().values()];
         [&[output.values(), last.values()][..], &of_inputs, &of_modes].concat()
     };

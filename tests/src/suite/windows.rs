@@ -23,7 +23,11 @@ impl Case for WindowsCase {
         vec![self.1.clone()]
     }
 
-    fn apply<B: Backend>(&self, inputs: Vec<contract::Values<B>>, _: Bodies) -> Vec<contract::Values<B>> {
+    fn apply<B: Backend>(
+        &self,
+        inputs: Vec<contract::Values<B>>,
+        _: Bodies,
+    ) -> Vec<contract::Values<B>> {
         let slides = |axes: [[usize; 3]; 2]| {
             [0, 1].map(|at| {
                 let [size, stride, padding] = axes[at];

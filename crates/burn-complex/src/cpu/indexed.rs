@@ -27,7 +27,7 @@ pub(crate) fn at_places<F: CpuFloat, I: Copy + Into<i64> + Sync>(
     table: Option<&[F]>,
 ) -> Vec<F> {
     let [read, written] = if adds { [count, len] } else { [len, count] }.map(|len| len * inner);
-    let (abreast, each) = (inner / run, count * inner / run);
+    let each = count * inner / run;
     let lens = run_lens(outer * written, written * TASK_LEN.div_ceil(written));
     let floats = write_runs(
         Format::Real,
@@ -45,11 +45,12 @@ pub(crate) fn at_places<F: CpuFloat, I: Copy + Into<i64> + Sync>(
                     &source[block * read..][..read],
                     &places[block * each % places.len()..][..each],
                 );
-                let columns = (0..abreast).cycle();
-                let offsets = places
-                    .iter()
-                    .zip(columns)
-                    .map(|(&place, column)| place.into() as usize * inner + column * run);
+                let mut column = 0;
+                let offsets = places.iter().map(|&place| {
+                    let offset = place.into() as usize * inner + column;
+                    column = if column + run == inner { 0 } else { column + run };
+                    offset
+                });
                 match (adds, run) {
                     (false, 1) => {
                         target.iter_mut().zip(offsets).for_each(|(float, at)| *float = source[at])

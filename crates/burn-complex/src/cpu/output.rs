@@ -13,7 +13,7 @@ pub(super) struct Output<'a, F> {
     floats: PhantomData<&'a mut [F]>,
 }
 
-// SAFETY: only `write_each` touches the floats, and its callers write disjoint values.
+// SAFETY: only the unsafe methods touch the floats, and their callers take disjoint values.
 unsafe impl<F: Send> Sync for Output<'_, F> {}
 
 impl<'a, F: Copy> Output<'a, F> {
@@ -30,6 +30,21 @@ impl<'a, F: Copy> Output<'a, F> {
             }
         };
         Self { parts, count, spacing, values, floats: PhantomData }
+    }
+
+    pub fn start(&self) -> *const F {
+        self.parts[0]
+    }
+
+    /// `len` floats of a real result.
+    ///
+    /// # Safety
+    /// Nothing else may touch them while the slice lives.
+    #[allow(clippy::mut_from_ref, reason = "threads take disjoint slices")]
+    pub unsafe fn slice(&self, offset: usize, len: usize) -> &mut [F] {
+        assert!(self.count == 1 && offset + len <= self.values, "a write stays inside its output");
+        // SAFETY: the floats lie inside the result, as was just checked, and are the caller's alone.
+        unsafe { core::slice::from_raw_parts_mut(self.parts[0].add(offset), len) }
     }
 
     /// Writes one part of the values at `offset`, `offset + stride` and so on.

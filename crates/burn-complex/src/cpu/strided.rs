@@ -41,11 +41,12 @@ impl<'a, F: CpuFloat> Source<'a, F> {
     }
 
     /// Returns a function that reads `[step, 0]` of a line, or `[row, column]` of a matrix.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reader(&self) -> impl Fn(Origin, [usize; 2]) -> Complex<F> {
         let part = |at: usize| (&self.buffers[at].0[..], self.buffers[at].1.inner);
         let (re, im) = (part(0), part(self.buffers.len() - 1));
         let (is_real, gap) = (self.buffers.len() == 1 && self.gap.is_none(), self.gap.unwrap_or(0));
+        #[inline(always)]
         move |origin, [row, column]| {
             let read = |(data, [down, across]): (&[F], [usize; 2]), start: usize| {
                 data[start + row * down + column * across]
@@ -61,7 +62,7 @@ impl<'a, F: CpuFloat> Source<'a, F> {
 /// A stretch of a packed tensor that is written.
 pub(super) type Target<'a, F> = Storage<&'a mut [F]>;
 
-#[inline]
+#[inline(always)]
 pub(super) fn write<F: Copy>(target: &mut Target<'_, F>, at: usize, value: Complex<F>) {
     match target {
         Storage::Real(values) => values[at] = value.re,

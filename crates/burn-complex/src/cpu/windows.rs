@@ -1,8 +1,10 @@
 //! Pooling and its adjoint. Each output gathers its own terms, so tasks share nothing.
 
 use alloc::vec::Vec;
+use core::hint::select_unpredictable;
 
 use num_complex::{Complex, Complex64};
+use num_traits::Zero;
 
 use super::CpuFloat;
 use super::fill::TASK_LEN;
@@ -26,7 +28,7 @@ pub(crate) fn slide<F: CpuFloat>(
     };
     let (down, across) = (terms(0, rows), terms(1, columns));
     let gain = if pooled == Pooled::Mean { (sliding.taps() as f64).recip() } else { 1.0 };
-    let position = |row: usize, column: usize| F::from_elem((row * slides[1].len + column) as u64);
+    let position = |row: usize, column: usize| F::from_elem((row * slides[1].len + column) as i32);
 
     let items: Vec<_> = formats.iter().map(|&format| (format, between * columns)).collect();
     let at_once = TASK_LEN.div_ceil(between * columns);
@@ -44,30 +46,36 @@ pub(crate) fn slide<F: CpuFloat>(
                 for (column, xs) in across.iter().enumerate() {
                     let (ys, mut sum) = (down[row].clone(), Complex64::ZERO);
                     let mut add = |z: Complex<F>| sum += Complex64::new(z.re.elem(), z.im.elem());
-                    let places = || ys.clone().flat_map(|y| xs.clone().map(move |x| [y, x]));
-                    match (pooled, is_adjoint) {
-                        (Pooled::Mean, _) => {
-                            places().for_each(|place| add(value(of_values, place)))
-                        }
-                        (Pooled::Greatest, true) => places().for_each(|place| {
-                            if other(of_other, place).re == position(row, column) {
-                                add(value(of_values, place));
+                    // Plain loops are several times faster than a flattened iterator.
+                    macro_rules! each {
+                        (|$place:ident| $visit:expr) => {
+                            for y in ys.clone() {
+                                for $place in xs.clone().map(|x| [y, x]) {
+                                    $visit
+                                }
                             }
+                        };
+                    }
+                    match (pooled, is_adjoint) {
+                        (Pooled::Mean, _) => each!(|place| add(value(of_values, place))),
+                        (Pooled::Greatest, true) => each!(|place| {
+                            let is_chosen = other(of_other, place).re == position(row, column);
+                            add([Complex::zero(), value(of_values, place)][usize::from(is_chosen)]);
                         }),
                         (Pooled::Greatest, false) => {
                             let mut best = (-F::one(), [ys.start, xs.start]);
-                            places().for_each(|place| {
+                            each!(|place| {
                                 let rank = other(of_other, place).re;
-                                best = if rank > best.0 { (rank, place) } else { best };
+                                best = select_unpredictable(rank > best.0, (rank, place), best);
                             });
                             write(&mut targets[0], at, value(of_values, best.1));
                             write(&mut targets[1], at, position(best.1[0], best.1[1]).into());
                             at += 1;
                             continue;
                         }
-                        (Pooled::All, _) => {
-                            ys.for_each(|y| add(value(of_values, [y, row - y * slides[0].stride])));
-                        }
+                        (Pooled::All, _) => each!(|place| {
+                            add(value(of_values, [place[0], row - place[0] * slides[0].stride]));
+                        }),
                     }
                     let [re, im] = [sum.re, sum.im].map(|part| F::from_elem(part * gain));
                     write(&mut targets[0], at, Complex::new(re, im));

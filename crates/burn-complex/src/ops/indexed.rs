@@ -52,7 +52,8 @@ pub(crate) fn at_places<B: Backend>(
 }
 
 fn stray<I: Copy + Ord + Into<i64>>(places: &[I], len: usize) -> Option<i64> {
-    let ends = [places.iter().copied().min()?, places.iter().copied().max()?];
+    let widen = |[low, high]: [I; 2], &place: &I| [low.min(place), high.max(place)];
+    let ends = places.iter().fold([*places.first()?; 2], widen);
     ends.map(Into::into).into_iter().find(|place| !(0..len as i64).contains(place))
 }
 

@@ -13,7 +13,7 @@ use crate::ops::fused::map;
 use crate::ops::linalg::Matrix;
 use crate::ops::movement::reshape;
 use crate::ops::product::multiply;
-use crate::ops::sum::sum;
+use crate::ops::sum::{fit_for_burn, sum};
 use crate::plan::equation::{Equation, Label};
 use crate::storage::{loaded, stored, stored_real};
 use crate::{Complex, Layout};
@@ -72,7 +72,9 @@ pub fn einsum<B: Backend, const D: usize, L: Layout<B>>(
         return loaded(zero_storage::<B>(format, shape, inputs[0].dtype(), inputs[0].first()));
     }
     let result = in_at_least_f32::<B>(inputs, |inputs| {
-        let mut terms: Vec<_> = inputs.into_iter().zip(operands).map(Term::<B>::new).collect();
+        // This packs each gradient too, which comes back as a permuted view.
+        let inputs = inputs.into_iter().map(fit_for_burn::<B>);
+        let mut terms: Vec<_> = inputs.zip(operands).map(Term::<B>::new).collect();
         let mut total = terms.remove(0);
         while !terms.is_empty() {
             let next = terms.remove(0);

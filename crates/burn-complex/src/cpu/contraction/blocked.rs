@@ -128,7 +128,7 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
             );
             let [[left_line, left_step], [right_line, right_step]] =
                 [left.strides, right.strides].map(|strides| strides.map(|stride| stride as isize));
-            // SAFETY: the panels were just loaded as dense matrices of `rows` and of `columns` lines
+            // SAFETY: the panels were just loaded as matrices of `rows` and of `columns` lines
             // by `steps`, with these strides, and `sums` holds `rows` by `columns` floats.
             #[rustfmt::skip]
             unsafe {

@@ -36,11 +36,14 @@ impl<F: CpuFloat> Panel<F> {
         }
         self.held = wanted;
         let ([lines, steps], runs_across) = (block.each_ref().map(Range::len), view.runs_across());
-        self.strides = if runs_across { [steps, 1] } else { [1, operand.count * lines] };
+        // An odd number of cache lines between rows keeps them from evicting one another.
+        let spaced = |len: usize| if len.is_multiple_of(64) { len + 16 } else { len };
+        let all = operand.count * lines;
+        self.strides = if runs_across { [spaced(steps), 1] } else { [1, spaced(all)] };
         if !view.windows.is_empty() {
             self.floats.clear();
         }
-        self.floats.resize(operand.count * lines * steps, F::zero());
+        self.floats.resize((all * self.strides[0]).max(steps * self.strides[1]), F::zero());
 
         let (pitch, part_distance) =
             (self.strides[usize::from(!runs_across)], lines * self.strides[0]);

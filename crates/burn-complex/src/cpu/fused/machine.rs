@@ -75,9 +75,11 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
         self.register(self.routine.homes[node])
     }
 
+    /// Calls `meanwhile` before each step.
     #[inline(always)]
-    pub fn run(&mut self, len: usize) {
+    pub fn run(&mut self, len: usize, mut meanwhile: impl FnMut()) {
         for &(step, home) in &self.routine.steps {
+            meanwhile();
             let mut result = core::mem::take(&mut self.registers[home]);
             self.compute(step, &mut result[..len]);
             self.registers[home] = result;

@@ -1,7 +1,9 @@
 //! Runs a fused op's program on the CPU, with one walk over all positions for each stage.
 
 pub(super) mod machine;
+mod rows;
 mod single;
+mod tasks;
 mod walk;
 
 use alloc::borrow::Cow;

@@ -5,15 +5,18 @@ use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
 use super::machine::{BLOCK, Machine, Routine};
+use super::rows::{add, gather, prefetch};
+use super::tasks::{Share, shares};
 use crate::cpu::CpuFloat;
-use crate::cpu::fill::{TASK_LEN, buffer, for_each};
+use crate::cpu::fill::{buffer, for_each};
+use crate::cpu::output::Output;
 use crate::formula::program::{Node, Program};
 use crate::plan::axes::{Axis, merged_axes};
 use crate::plan::fused::Layout;
+use crate::plan::storage::Storage;
 
-/// Each task keeps its own partial sums, so it should add at least this many terms to each.
-const FEWEST_TERMS: usize = 16;
-const MOST_SUMMING_TASKS: usize = 64;
+/// How many positions ahead a block prefetches.
+const AHEAD: usize = 2 * BLOCK;
 
 /// A node whose values are already in memory.
 pub(super) struct Source<'a, F: Clone> {
@@ -34,15 +37,10 @@ pub(super) struct Wanted<'a> {
 struct Walk<'a, F> {
     routine: Routine,
     sources: Vec<&'a [F]>,
-    /// The merged axes, innermost first. Each has a stride per source, then one for the sums.
+    /// At least two merged axes, innermost first. Each has a stride per source, then one for the sums.
     axes: Vec<Axis>,
     wanted: &'a Wanted<'a>,
-}
-
-struct Task<'a, F> {
-    positions: Range<usize>,
-    buffers: Vec<&'a mut [F]>,
-    sums: &'a mut [f64],
+    buffers: Vec<Output<'a, F>>,
 }
 
 /// Returns the output buffers, then the sum of each of `wanted.terms`.
@@ -60,127 +58,155 @@ pub(super) fn walk<F: CpuFloat>(
         of_sums.fill(0);
     }
     let strides = sources.iter().map(|source| &source.strides[..]).chain([&of_sums[..]]);
-    let (axes, sources) = (merged_axes(shape, strides), sources.iter().map(|s| &*s.data).collect());
-    let walk = Walk { routine, sources, axes, wanted };
+    let mut axes = merged_axes(shape, strides);
+    axes.resize_with(axes.len().max(2), || Axis { len: 1, strides: vec![0; sources.len() + 1] });
 
     let [count, outputs] = [shape, reduced].map(|lens| lens.iter().product::<usize>());
-    let most_tasks = match terms {
-        [] => usize::MAX,
-        _ => (count / outputs / FEWEST_TERMS).clamp(1, MOST_SUMMING_TASKS),
-    };
-    let task_len = count.div_ceil(most_tasks).next_multiple_of(TASK_LEN);
-    let sums_len = terms.len() * outputs;
-    let mut sums = vec![0.0; sums_len * count.div_ceil(task_len)];
     let mut written: Vec<Vec<F>> =
         buffers.iter().map(|floats| buffer(count * floats.len())).collect();
-
-    let mut unwritten: Vec<_> = written.iter_mut().map(Vec::as_mut_slice).collect();
-    let mut unused = &mut sums[..];
-    let tasks = (0..count).step_by(task_len).map(|start| {
-        let positions = start..count.min(start + task_len);
-        let buffers = (unwritten.iter_mut().zip(buffers))
-            .flat_map(|(rest, floats)| rest.split_off_mut(..positions.len() * floats.len()));
-        let (buffers, sums) = (buffers.collect(), unused.split_off_mut(..sums_len));
-        Task { positions, buffers, sums: sums.expect("each task has sums") }
+    let mut totals: Vec<Vec<F>> = terms.iter().map(|_| buffer(outputs)).collect();
+    let [buffers, finished]: [Vec<_>; 2] = [&mut written, &mut totals].map(|all| {
+        all.iter_mut().map(|floats| Output::new(Storage::Real(&mut floats[..]))).collect()
     });
-    let machine = || Machine::new(&walk.routine, count);
-    for_each(tasks.collect(), machine, |machine, task| {
+    let sources = sources.iter().map(|source| &*source.data).collect();
+    let walk = Walk { routine, sources, axes, wanted, buffers };
+
+    let row = if walk.has_short_rows() { walk.axes[0].len } else { BLOCK };
+    let shares = shares(&walk.axes, if terms.is_empty() { 0 } else { outputs }, row);
+    let have_copies = shares.len() > 1 && shares[0].sums == shares[1].sums;
+    let mut copies = vec![Vec::new(); shares.len()];
+    let state = || (Machine::new(&walk.routine, count), Vec::new());
+    for_each(shares.iter().zip(&mut copies).collect(), state, |(machine, sums), (share, copy)| {
+        sums.clear();
+        sums.resize(terms.len() * share.sums.len(), 0.0);
         pulp::Arch::new().dispatch(
             #[inline(always)]
-            || walk.run(machine, task),
+            || {
+                for run in share.runs() {
+                    walk.run(machine, run, (sums, share));
+                }
+            },
         );
+        if have_copies {
+            *copy = core::mem::take(sums);
+        }
+        for (output, sums) in finished.iter().zip(sums.chunks(share.sums.len().max(1))) {
+            // SAFETY: no other share has these sums.
+            unsafe {
+                output.write_each(0, share.sums.start, 1, sums.iter().map(|&sum| F::from_elem(sum)))
+            };
+        }
     });
 
-    let total = |at: usize| F::from_elem(sums[at..].iter().step_by(sums_len).sum::<f64>());
-    let totals = (0..terms.len()).map(|sum| (sum * outputs..).take(outputs).map(total).collect());
-    [written, totals.collect()]
+    if let (true, [first, rest @ ..]) = (have_copies, &mut copies[..]) {
+        rest.iter()
+            .for_each(|copy| first.iter_mut().zip(copy).for_each(|(sum, term)| *sum += term));
+        totals.iter_mut().flatten().zip(first).for_each(|(total, sum)| *total = F::from_elem(*sum));
+    }
+    [written, totals]
 }
 
 impl<'a, F: CpuFloat> Walk<'a, F> {
-    #[inline(always)]
-    fn run(&'a self, machine: &mut Machine<'a, F>, mut task: Task<'_, F>) {
-        let (inner, columns) = (&self.axes[0], self.sources.len() + 1);
-        let (mut pieces, mut offsets) = (Vec::new(), Vec::new());
-        let mut filled_from = vec![None; self.sources.len()];
-        let mut start = task.positions.start;
-        while start < task.positions.end {
-            let mut len = BLOCK.min(task.positions.end - start);
-            if inner.len >= BLOCK / 2 {
-                len = len.min(inner.len - start % inner.len);
-            }
-            self.cut_into_rows(start..start + len, &mut pieces, &mut offsets);
-            let rows = || pieces.iter().cloned().zip(offsets.chunks(columns));
+    /// Whether a block holds whole rows of the innermost axis. Otherwise it is a piece of one.
+    fn has_short_rows(&self) -> bool {
+        self.axes[0].len < BLOCK / 2
+    }
 
-            for (at, (&data, &stride)) in self.sources.iter().zip(&inner.strides).enumerate() {
-                let (register, is_whole) = (&mut machine.registers[at], pieces.len() == 1);
-                machine.borrowed[at] = (is_whole && stride == 1).then(|| &data[offsets[at]..]);
-                let uniform = (is_whole && stride == 0).then_some(offsets[at]);
+    /// The strides within a row and between rows, of a source or of the sums.
+    fn strides(&self, at: usize) -> [usize; 2] {
+        [self.axes[0].strides[at], self.axes[1].strides[at]]
+    }
+
+    #[inline(always)]
+    fn run(
+        &'a self,
+        machine: &mut Machine<'a, F>,
+        run: Range<usize>,
+        (sums, share): (&mut [f64], &Share),
+    ) {
+        let (row, count) = (self.axes[0].len, self.sources.len());
+        let (mut pieces, mut offsets) = (Vec::new(), Vec::new());
+        let (mut filled_from, mut start) = (vec![None; count], run.start);
+        while start < run.end {
+            let most = if self.has_short_rows() {
+                BLOCK / row * row
+            } else {
+                BLOCK.min(row - start % row)
+            };
+            let len = most.min(run.end - start);
+            self.cut(start..start + len, &mut pieces, &mut offsets);
+            let (row, each) =
+                (row.min(len), || pieces.iter().cloned().zip(offsets.chunks(count + 1)));
+
+            for (at, &data) in self.sources.iter().enumerate() {
+                let (register, strides @ [along, across]) =
+                    (&mut machine.registers[at], self.strides(at));
+                let is_even = pieces.len() == 1 && (len == row || across == along * row);
+                machine.borrowed[at] = (is_even && along == 1).then(|| &data[offsets[at]..]);
+                let uniform = (is_even && along == 0).then_some(offsets[at]);
                 if uniform.is_some() && uniform != filled_from[at] {
                     register.fill(data[offsets[at]]);
                 } else if uniform.is_none() && machine.borrowed[at].is_none() {
-                    for (piece, offsets) in rows() {
-                        gather(&mut register[piece], &data[offsets[at]..], stride);
+                    for (piece, offsets) in each() {
+                        gather(&mut register[piece], row, &data[offsets[at]..], strides);
                     }
                 }
                 filled_from[at] = uniform;
             }
-            machine.run(len);
+            // One buffer is prefetched before each step, so that loads overlap arithmetic.
+            let read = (0..count)
+                .map(|at| (self.sources[at].as_ptr(), offsets[at], self.axes[0].strides[at]));
+            let written = self.buffers.iter().zip(self.wanted.buffers);
+            let written = written
+                .map(|(buffer, floats)| (buffer.start(), start * floats.len(), floats.len()));
+            let mut streams = read.chain(written).filter(|(.., stride)| (1..=2).contains(stride));
+            let mut fetch = || {
+                let (data, offset, stride) = streams.next()?;
+                prefetch(data.wrapping_add(offset + AHEAD * stride), len * stride);
+                Some(())
+            };
+            machine.run(len, || _ = fetch());
+            while fetch().is_some() {}
 
-            for (part, floats) in task.buffers.iter_mut().zip(self.wanted.buffers) {
-                let block = part.split_off_mut(..len * floats.len()).expect("a part has room");
-                scatter(block, floats, machine);
+            for (buffer, floats) in self.buffers.iter().zip(self.wanted.buffers) {
+                // SAFETY: each position belongs to one task.
+                scatter(
+                    unsafe { buffer.slice(start * floats.len(), len * floats.len()) },
+                    floats,
+                    machine,
+                );
             }
-            let outputs = task.sums.len() / self.wanted.terms.len().max(1);
-            for (sum, &term) in self.wanted.terms.iter().enumerate() {
-                for (piece, offsets) in rows() {
-                    let sums = &mut task.sums[sum * outputs + offsets[columns - 1]..];
-                    add(sums, &machine.values(term)[piece], inner.strides[columns - 1]);
+            for (sums, &term) in sums.chunks_mut(share.sums.len().max(1)).zip(self.wanted.terms) {
+                for (piece, offsets) in each() {
+                    let sums = &mut sums[offsets[count] - share.sums.start..];
+                    add(sums, row, &machine.values(term)[piece], self.strides(count));
                 }
             }
             start += len;
         }
     }
 
-    /// Cuts `block` into rows of the innermost axis, with each piece's offset in every source and the sums.
+    /// Cuts `block` where it leaves the two innermost axes, with each piece's offset in every source and the sums.
     #[inline(always)]
-    fn cut_into_rows(
-        &self,
-        block: Range<usize>,
-        pieces: &mut Vec<Range<usize>>,
-        offsets: &mut Vec<usize>,
-    ) {
-        let (row_len, columns, mut at) = (self.axes[0].len, self.sources.len() + 1, 0);
+    fn cut(&self, block: Range<usize>, pieces: &mut Vec<Range<usize>>, offsets: &mut Vec<usize>) {
+        let (plane, mut at) = (self.axes[0].len * self.axes[1].len, 0);
         pieces.clear();
         offsets.clear();
         while at < block.len() {
             let (mut rest, first) = (block.start + at, offsets.len());
-            let end = block.len().min(at + row_len - rest % row_len);
-            offsets.resize(first + columns, 0);
+            let end = block.len().min(at + plane - rest % plane);
+            offsets.resize(first + self.sources.len() + 1, 0);
             for Axis { len, strides } in &self.axes {
-                for (offset, stride) in offsets[first..].iter_mut().zip(strides) {
-                    *offset += rest % len * stride;
-                }
+                let position = rest % len;
+                offsets[first..]
+                    .iter_mut()
+                    .zip(strides)
+                    .for_each(|(offset, stride)| *offset += position * stride);
                 rest /= len;
             }
             pieces.push(at..end);
             at = end;
         }
-    }
-}
-
-#[inline(always)]
-fn gather<F: CpuFloat>(piece: &mut [F], data: &[F], stride: usize) {
-    let last = piece.len() - 1;
-    match stride {
-        0 => piece.fill(data[0]),
-        1 => piece.copy_from_slice(&data[..=last]),
-        2 => {
-            for (float, pair) in piece.iter_mut().zip(data.as_chunks::<2>().0) {
-                *float = pair[0];
-            }
-            piece[last] = data[2 * last];
-        }
-        _ => piece.iter_mut().enumerate().for_each(|(at, float)| *float = data[at * stride]),
     }
 }
 
@@ -203,31 +229,4 @@ fn scatter<F: CpuFloat>(block: &mut [F], floats: &[Node], machine: &Machine<'_, 
             }
         }
     }
-}
-
-/// Adds all `terms` to `sums[0]` if `stride` is zero, and element by element otherwise.
-#[inline(always)]
-fn add<F: CpuFloat>(sums: &mut [f64], terms: &[F], stride: usize) {
-    const LANES: usize = 16;
-    if stride > 0 {
-        for (sum, term) in sums.iter_mut().zip(terms) {
-            *sum += term.elem::<f64>();
-        }
-        return;
-    }
-    let ((whole, rest), mut lanes) = (terms.as_chunks::<LANES>(), [F::zero(); LANES]);
-    for chunk in whole {
-        for lane in 0..LANES {
-            lanes[lane] += chunk[lane];
-        }
-    }
-    for (lane, &term) in lanes.iter_mut().zip(rest) {
-        *lane += term;
-    }
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] += lanes[lane + half];
-        }
-    }
-    sums[0] += lanes[0].elem::<f64>();
 }

@@ -14,6 +14,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
+use super::sum::fit_for_burn;
 use crate::contract::floats::reshape_of;
 use crate::contract::{self, prelude::*, zero_storage};
 use crate::plan::fused::Layout;
@@ -176,7 +177,7 @@ impl Op for Movement {
             Self::Assign(spans) => {
                 let adjoints = [Self::Clear(spans.clone()), Self::Slice(spans.clone())];
                 return saved.each_wanted(|input| {
-                    only(contract::run::<B, _>(&adjoints[input], grads.clone()))
+                    fit_for_burn::<B>(only(contract::run::<B, _>(&adjoints[input], grads.clone())))
                 });
             }
             Self::Slice(spans) => Self::Embed(spans.clone(), shape),
@@ -192,7 +193,7 @@ impl Op for Movement {
             Self::Reshape(old, new) => Self::Reshape(new.clone(), old.clone()),
         };
         let grads = contract::run::<B, _>(&adjoint, grads).into_iter().zip(&saved.wanted);
-        grads.map(|(grad, is_wanted)| is_wanted.then_some(grad)).collect()
+        grads.map(|(grad, is_wanted)| is_wanted.then(|| fit_for_burn::<B>(grad))).collect()
     }
 
     #[cfg(feature = "cubecl")]

@@ -17,8 +17,8 @@ use crate::contract::{self, prelude::*, zero_storage};
 use crate::ops::fused::{Formula, Fused, Output, Port};
 use crate::plan::storage::Storage;
 
-pub(crate) use spread::view;
 pub use spread::{Spread, is_long_on_cpu, packed, spread};
+pub(crate) use spread::{fit_for_burn, view};
 
 /// Sums its input over each axis along which `shape` has length 1.
 #[derive(Clone, Debug)]

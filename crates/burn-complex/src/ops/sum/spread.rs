@@ -39,6 +39,11 @@ pub fn packed<B: Backend>(values: Values<B>) -> Values<B> {
     }
 }
 
+/// Packs long values on a CPU, where Burn adds a view to another gradient ten times more slowly.
+pub(crate) fn fit_for_burn<B: Backend>(grad: Values<B>) -> Values<B> {
+    if is_long_on_cpu::<B>(&grad.shape(), grad.dtype()) { packed::<B>(grad) } else { grad }
+}
+
 pub(super) fn is_on_cpu<B: Backend>() -> bool {
     route::find::<B, Spread>().is_some_and(|route| route.path == Path::Cpu)
 }
@@ -99,7 +104,7 @@ impl Op for Spread {
     }
 
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
-        vec![Some(sum::<B>(only(grads), saved.forms[0].shape.clone()))]
+        vec![Some(fit_for_burn::<B>(sum::<B>(only(grads), saved.forms[0].shape.clone())))]
     }
 
     #[cfg(feature = "cubecl")]

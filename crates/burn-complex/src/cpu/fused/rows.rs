@@ -1,0 +1,98 @@
+//! Moves a block's values between registers and strided memory. Short rows move several at a time.
+
+use crate::cpu::CpuFloat;
+
+/// Fills `piece` with rows of `len` floats, given the strides within a row and between rows.
+#[inline(always)]
+pub(super) fn gather<F: CpuFloat>(
+    piece: &mut [F],
+    len: usize,
+    data: &[F],
+    [along, across]: [usize; 2],
+) {
+    if piece.len() == len || across == along * len {
+        return gather_row(piece, data, along);
+    }
+    match len {
+        // A vector loop's set-up would take longer than these rows.
+        ..8 => (0..len).for_each(|column| {
+            let floats = piece[column..].iter_mut().step_by(len).enumerate();
+            floats.for_each(|(row, float)| *float = data[column * along + row * across]);
+        }),
+        _ => {
+            for (row, floats) in piece.chunks_exact_mut(len).enumerate() {
+                gather_row(floats, &data[row * across..], along);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn gather_row<F: CpuFloat>(row: &mut [F], data: &[F], stride: usize) {
+    let last = row.len() - 1;
+    match stride {
+        0 => row.fill(data[0]),
+        1 => row.copy_from_slice(&data[..=last]),
+        2 => {
+            for (float, pair) in row.iter_mut().zip(data.as_chunks::<2>().0) {
+                *float = pair[0];
+            }
+            row[last] = data[2 * last];
+        }
+        _ => row.iter_mut().enumerate().for_each(|(at, float)| *float = data[at * stride]),
+    }
+}
+
+/// Adds rows of `len` terms to the sums, whose stride within a row is zero or one.
+#[inline(always)]
+pub(super) fn add<F: CpuFloat>(
+    sums: &mut [f64],
+    len: usize,
+    terms: &[F],
+    [along, across]: [usize; 2],
+) {
+    let len = if across == along * len { terms.len() } else { len };
+    for (row, terms) in terms.chunks_exact(len).enumerate() {
+        let sums = &mut sums[row * across..];
+        match along {
+            0 => sums[0] += total(terms).elem::<f64>(),
+            _ => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term.elem::<f64>()),
+        }
+    }
+}
+
+#[inline(always)]
+fn total<F: CpuFloat>(terms: &[F]) -> F {
+    const LANES: usize = 16;
+    let (whole, rest) = terms.as_chunks::<LANES>();
+    let rest = rest.iter().fold(F::zero(), |sum, &term| sum + term);
+    if whole.is_empty() {
+        return rest;
+    }
+    let mut lanes = [F::zero(); LANES];
+    for chunk in whole {
+        for lane in 0..LANES {
+            lanes[lane] += chunk[lane];
+        }
+    }
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] += lanes[lane + half];
+        }
+    }
+    lanes[0] + rest
+}
+
+/// Starts to load the cache lines of `len` floats. A block touches its buffers one after another, so a
+/// processor's own prefetcher would keep few loads in flight.
+#[inline(always)]
+pub(super) fn prefetch<F>(start: *const F, len: usize) {
+    for line in (0..len).step_by(64 / size_of::<F>()).map(|at| start.wrapping_add(at)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
+        unsafe {
+            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(line.cast());
+        }
+        _ = line;
+    }
+}
