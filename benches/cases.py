@@ -47,11 +47,6 @@ class Case(ABC):
         return self.kind
 
     @property
-    def is_counted(self) -> bool:
-        """Whether it enters its group's mean."""
-        return True
-
-    @property
     @abstractmethod
     def label(self) -> str: ...
 

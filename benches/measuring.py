@@ -7,6 +7,8 @@ from collections.abc import Callable
 import torch
 
 CALLS, RUNS = 20, 5
+# The most that a row of `large` or `--breadth` counts for. A few where PyTorch loops over a batch would hide every loss.
+GREATEST_SPEEDUP = 10
 
 
 def time_calls(call: Callable[[], object], wait: Callable[[list[object]], object], calls: int, runs: int = RUNS) -> float:

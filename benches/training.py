@@ -1,6 +1,7 @@
 """The table of `--training`."""
 
 import importlib.util
+import math
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,7 +13,7 @@ from cases import Case
 from failures import Failures
 from layers import STANDARD_LAYERS, seeded_layers, with_tf32
 from linalg import linalg_cases
-from measuring import CALLS, sample_error, time_torch
+from measuring import CALLS, GREATEST_SPEEDUP, sample_error, time_torch
 from pointwise import pointwise_cases
 from sequences import sequence_cases
 from spectral import spectral_cases
@@ -146,7 +147,7 @@ class Comparison:
             case.group,
             case.label,
             pytorch=once and time_torch(case.torch_call(self.device), self.device, calls),
-            is_counted=case.is_counted and once is not None,
+            is_counted=once is not None,
             split=ours["split"]["microseconds"],
             interleaved=ours.get("interleaved", {}).get("microseconds"),
             error=torch.tensor(errors).max().item(),
@@ -197,5 +198,6 @@ def summarise(results: list[Result]) -> None:
     columns = {"jax": "JAX, ", "stock_adam": "with Burn's Adam, ", "interleaved": "interleaved layout, ", "split": ""}
     for column, prefix in columns.items():
         if speedups := [result.pytorch / time for result in results if result.pytorch and (time := getattr(result, column))]:
-            mean = statistics.geometric_mean(speedups)
+            most = GREATEST_SPEEDUP if results[0].group == "large" else math.inf
+            mean = statistics.geometric_mean(min(speedup, most) for speedup in speedups)
             print(f"{prefix}{results[0].group}: geometric mean {mean:.2f}, slowest {min(speedups):.2f}", flush=True)

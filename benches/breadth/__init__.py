@@ -8,7 +8,7 @@ import torch
 
 from bench import Bench
 from failures import Failures
-from measuring import sample_error, time_torch
+from measuring import GREATEST_SPEEDUP, sample_error, time_torch
 
 from .layers import layer_calls
 from .linalg import linalg_calls
@@ -16,8 +16,6 @@ from .rows import Call, Sizes
 from .tensors import tensor_calls
 from .transforms import transform_calls
 
-# A few rows where PyTorch loops over a batch would otherwise hide every loss.
-GREATEST_SPEEDUP = 10
 # In microseconds of PyTorch: a GPU call shorter than the first is all launch, and a timed run lasts about the second.
 SHORT_CALL, RUN_LENGTH = 100, 5e4
 

@@ -22,13 +22,14 @@ pub struct Workload {
     shape: [usize; 3],
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Op {
     Solve,
     Inv,
     Cholesky,
     Slogdet,
+    Qr,
     Eigh,
     Svd,
 }
@@ -40,7 +41,7 @@ impl Workload {
         let ([batch, n, _], (radius, angle)) =
             (self.shape, pool.complex::<3, L>(INPUT, &self.shape).into_parts());
         let mut a = Z::<B, L>::from_polar((-((-radius + 1.0) / 2.0).log()).sqrt(), angle * PI);
-        if self.op != Op::Svd {
+        if !matches!(self.op, Op::Qr | Op::Svd) {
             a = a.clone().matmul(a.clone().adjoint())
                 + Tensor::eye(n, &a.device()).unsqueeze() * n as f64;
         }
@@ -53,6 +54,7 @@ impl Workload {
             Op::Slogdet => {
                 self.of::<B, _>(|| linalg::slogdet(a()), |(_, logarithm)| vec![logarithm.samples()])
             }
+            Op::Qr => self.of::<B, _>(|| linalg::qr(a()), |(q, r)| one(q.matmul(r))),
             Op::Eigh => self.of::<B, _>(
                 || linalg::eigh(a()),
                 |(values, v)| {

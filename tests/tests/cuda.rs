@@ -89,6 +89,11 @@ fn large_split_expressions_are_joined() {
 }
 
 #[test]
+fn large_spectra_of_every_kind() {
+    burn_complex_tests::suite::linalg_errors::large_spectra_of_every_kind::<Cuda>();
+}
+
+#[test]
 fn large_matrices_have_small_backward_errors() {
     burn_complex_tests::suite::linalg_errors::large_matrices::<Cuda>(DType::F32);
 }

@@ -152,6 +152,11 @@ fn large_split_expressions_are_joined() {
 }
 
 #[test]
+fn large_spectra_of_every_kind() {
+    burn_complex_tests::suite::linalg_errors::large_spectra_of_every_kind::<Unfused>();
+}
+
+#[test]
 fn large_matrices_have_small_backward_errors() {
     burn_complex_tests::suite::linalg_errors::large_matrices::<Unfused>(DType::F32);
 }

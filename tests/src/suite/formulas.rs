@@ -111,10 +111,15 @@ pub fn gelu_with_a_bias<B: Backend>() {
 
 /// On tensors this large, short ops become float ops that Fusion joins, one expression at a time.
 pub fn large_split_expressions<B: Backend>() {
-    let [a, b] = [1, 2].map(|seed| random::<B, 2, Split>([1, 4], seed));
-    let chain = |a: &Z<B, 2, Split>| (a.clone() * b.clone()).exp() * a.clone().conj();
-    let large = a.clone().repeat_dim(0, 1 << 21);
-    for result in [(); 6].map(|()| chain(&large)) {
-        assert_l2("the last row", &result.narrow(0, (1 << 21) - 1, 1), &chain(&a), 1e-6);
+    let [a, b] = [1, 2].map(|seed| random::<B, 2, Split>([1, 128], seed));
+    let chain = |[a, b]: [Z<B, 2, Split>; 2]| (a.clone() * b).exp() * a.conj();
+    let large = [&a, &b].map(|row| row.clone().repeat_dim(0, 1 << 16));
+    for result in [(); 6].map(|()| chain(large.clone())) {
+        assert_l2(
+            "the last row",
+            &result.narrow(0, (1 << 16) - 1, 1),
+            &chain([a.clone(), b.clone()]),
+            1e-6,
+        );
     }
 }

@@ -192,6 +192,41 @@ pub fn large_matrices<B: FftBackend>(dtype: DType) {
     Trial { n: 65, dtype }.run::<B, Interleaved>();
     Trial { n: 130, dtype }.run::<B, Split>();
     Trial { n: 190, dtype }.systems::<B, Split>();
+    Trial { n: 190, dtype }.eigenvalues::<B, Interleaved>();
+}
+
+/// Divide and conquer deflates all of these, or none, and only the last is not finite.
+pub fn large_spectra_of_every_kind<B: FftBackend>() {
+    let trial = Trial { n: 120, dtype: DType::F32 };
+    let kinds: [fn(usize, usize) -> f64; 6] = [
+        |_, _| 0.0,
+        |row, column| f64::from(row == column),
+        |_, _| 1.0,
+        |row, column| f64::from(row.abs_diff(column) == 1),
+        |row, column| match row.abs_diff(column) {
+            0 => (row % 20).abs_diff(10) as f64,
+            1 if row.max(column) % 20 == 0 => 1e-5,
+            apart => f64::from(apart == 1),
+        },
+        |row, column| if (row, column) == (9, 2) { f64::NAN } else { 0.5 },
+    ];
+    let matrices =
+        kinds.map(|entry| Dense::of([trial.n; 2], |row, column| entry(row, column).into()));
+    let a: Z<B, 3, Split> = batch(&matrices, trial.dtype);
+    let ((values, vectors), (u, singular, vh)) = (eigh(a.clone()), svd(a));
+    let ([vectors, u, vh], [values, singular]) =
+        ([vectors, u, vh].map(|all| each(&all)), [values, singular].map(|all| each(&all)));
+    for (at, a) in matrices[..5].iter().enumerate() {
+        let error = |u: &Dense, values: &Dense, vh: &Dense| {
+            (&u.weighted(&values.values) * vh).distance(a) / a.norm().max(f64::MIN_POSITIVE)
+        };
+        trial.expect("eigh", at, error(&vectors[at], &values[at], &vectors[at].h()));
+        trial.expect("svd", at, error(&u[at], &singular[at], &vh[at]));
+        trial.expect("the vectors", at, vectors[at].skew().max(u[at].skew()).max(vh[at].skew()));
+    }
+    assert!(
+        [&values[5], &vectors[5], &singular[5], &u[5]].iter().all(|own| own.values[0].is_nan())
+    );
 }
 
 /// Matrices on which `faer`'s default methods lose digits.

@@ -5,9 +5,9 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
-use super::CpuFloat;
 use super::fill::{TASK_LEN, buffer, for_each};
 use super::output::Output;
+use super::{CpuFloat, vectorised};
 use crate::plan::copy::{Loop, Transfer};
 use crate::plan::storage::Storage;
 
@@ -60,7 +60,7 @@ fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Tra
             let place = |column: usize, row: usize| {
                 to + column * along.target_stride + row * across.target_stride
             };
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 // SAFETY: tiles do not overlap, and a transfer writes each target value only once.
                 || unsafe { copy_tile((source, &target), transfer, ranges, scratch, read, place) },

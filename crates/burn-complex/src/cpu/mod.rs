@@ -68,6 +68,14 @@ impl<F: CpuFloat> CpuView<'_, F> {
     }
 }
 
+/// Compiles `work` for the processor's widest vectors. It and all that it calls must be `#[inline(always)]`.
+///
+/// The bound makes the closure a plain `FnOnce`. Any other kind is called through a shim that is not inlined.
+#[inline(always)]
+fn vectorised(work: impl FnOnce()) {
+    pulp::Arch::new().dispatch(work);
+}
+
 /// The offset of element `index`. `axes` holds lengths and strides, innermost first.
 #[inline]
 fn offset(axes: &[Step], mut index: usize) -> usize {

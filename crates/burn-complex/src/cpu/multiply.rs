@@ -3,8 +3,8 @@
 
 use alloc::vec::Vec;
 
-use super::CpuFloat;
 use super::fill::{TASK_LEN, run_lens, write_runs};
+use super::{CpuFloat, vectorised};
 use crate::plan::storage::Storage;
 
 /// Multiplies the first `count` values of two complex operands of the same format.
@@ -19,7 +19,7 @@ pub(crate) fn multiply<F: CpuFloat>(
         let len = run.first().len();
         let operands =
             operands.clone().map(|(lhs, rhs)| [lhs, rhs].map(|all| &all[floats.clone()][..len]));
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || match run.zip(operands) {
                 Storage::Split { re: (re, [a, c]), im: (im, [b, d]) } => {

@@ -4,10 +4,10 @@
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
-use super::CpuFloat;
 use super::fill::{buffer, for_each};
 use super::fused::machine::{BLOCK, Machine, Routine};
 use super::output::Output;
+use super::{CpuFloat, vectorised};
 use crate::formula::program::{Program, Step};
 use crate::plan::recurrent::{Layer, Walk};
 use crate::plan::storage::Storage;
@@ -77,7 +77,7 @@ pub(crate) fn run<F: CpuFloat>(walk: &Walk, inputs: &[&[F]]) -> Vec<Vec<F>> {
         tasks.collect(),
         || job.machine(),
         |machine, (group, (first, carried))| {
-            pulp::Arch::new().dispatch(
+            vectorised(
                 #[inline(always)]
                 || job.walk(machine, group, first, carried),
             );

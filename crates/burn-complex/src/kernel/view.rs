@@ -15,6 +15,7 @@ use crate::plan::strides::{Step, Strides};
 /// Axes from the innermost outwards. The last needs no length.
 #[derive(CubeLaunch, CubeType)]
 pub(super) struct Axes {
+    start: usize,
     lens: Sequence<FastDivmod<usize>>,
     strides: Sequence<usize>,
 }
@@ -23,7 +24,7 @@ pub(super) struct Axes {
 impl Axes {
     pub fn offset(&self, index: usize) -> usize {
         let mut rest = index;
-        let mut offset = 0usize;
+        let mut offset = self.start;
         #[unroll]
         for axis in 0..comptime![self.lens.len()] {
             let (outer, position) = self.lens.index(axis).div_mod(rest);
@@ -34,9 +35,9 @@ impl Axes {
     }
 }
 
-pub(super) fn axes<R: Runtime>(steps: &[Step]) -> AxesLaunch<R> {
+pub(super) fn axes<R: Runtime>(start: usize, steps: &[Step]) -> AxesLaunch<R> {
     let lens = steps[..steps.len() - 1].iter().map(|&(len, _)| len);
-    AxesLaunch::new(lens.collect(), steps.iter().map(|&(_, stride)| stride).collect())
+    AxesLaunch::new(start, lens.collect(), steps.iter().map(|&(_, stride)| stride).collect())
 }
 
 /// A tensor in a kernel. An absent optional tensor has no arrays: it reads as zero and ignores writes.
@@ -89,20 +90,44 @@ impl<F: Float> View<F> {
 #[derive(Clone)]
 pub(crate) struct Bound {
     pub buffers: Storage<Handle>,
+    /// The offset of the first value, in floats.
+    pub start: usize,
     pub strides: Strides,
+}
+
+#[cfg(feature = "linalg")]
+impl Bound {
+    /// The block of each matrix from this row and column on.
+    pub(super) fn at(&self, row: usize, column: usize) -> Self {
+        let [down, across] = self.strides.inner;
+        Self { start: self.start + row * down + column * across, ..self.clone() }
+    }
+
+    pub(super) fn transposed(&self) -> Self {
+        let mut transposed = self.clone();
+        transposed.strides.inner.reverse();
+        transposed
+    }
+
+    /// The start of its buffers, as `count` packed matrices of this size.
+    pub(super) fn packed(self, count: usize, [rows, columns]: [usize; 2]) -> Self {
+        let width = self.buffers.format().floats_per_value();
+        let (outer, inner) = ([(count, rows * columns * width)].into(), [columns * width, width]);
+        Self { start: 0, strides: Strides { outer, inner }, ..self }
+    }
 }
 
 pub(super) fn view<F: Float, R: Runtime>(
     tensor: Option<&Bound>,
     dtype: StorageType,
 ) -> ViewLaunch<F, R> {
-    let Some(Bound { buffers, strides }) = tensor else {
+    let Some(Bound { buffers, start, strides }) = tensor else {
         return ViewLaunch::new(
             dtype,
             working_type(dtype),
             SequenceArg::new(),
             SequenceArg::new(),
-            axes(&[(1, 0)]),
+            axes(0, &[(1, 0)]),
             0,
             0,
         );
@@ -116,7 +141,7 @@ pub(super) fn view<F: Float, R: Runtime>(
         working_type(dtype),
         arrays(!is_paired).map(|buffer| bind(buffer, dtype)).collect(),
         arrays(is_paired).map(|buffer| bind(buffer, dtype)).collect(),
-        axes(&outer),
+        axes(start / width, &outer),
         strides.inner[0] / width,
         strides.inner[1] / width,
     )

@@ -55,7 +55,7 @@ pub(super) mod cube {
                 &results[0].shape,
                 inner,
             );
-            Bound { buffers: values.map(|part| part.handle), strides }
+            Bound { buffers: values.map(|part| part.handle), start: 0, strides }
         };
         let [sources, targets] =
             [inputs, &outputs].map(|tensors| tensors.iter().map(bind).collect::<Vec<_>>());

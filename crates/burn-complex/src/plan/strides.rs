@@ -8,7 +8,7 @@ use super::axes::merged_axes;
 pub type Step = (usize, usize);
 
 /// Strides count floats, and are zero where the tensor is broadcast.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Strides {
     /// The batch axes, innermost first.
     pub outer: Vec<Step>,

@@ -7,9 +7,9 @@ use core::ops::Range;
 use super::machine::{BLOCK, Machine, Routine};
 use super::rows::{add, gather, prefetch};
 use super::tasks::{Share, shares};
-use crate::cpu::CpuFloat;
 use crate::cpu::fill::{buffer, for_each};
 use crate::cpu::output::Output;
+use crate::cpu::{CpuFloat, vectorised};
 use crate::formula::program::{Node, Program};
 use crate::plan::axes::{Axis, merged_axes};
 use crate::plan::fused::Layout;
@@ -79,7 +79,7 @@ pub(super) fn walk<F: CpuFloat>(
     for_each(shares.iter().zip(&mut copies).collect(), state, |(machine, sums), (share, copy)| {
         sums.clear();
         sums.resize(terms.len() * share.sums.len(), 0.0);
-        pulp::Arch::new().dispatch(
+        vectorised(
             #[inline(always)]
             || {
                 for run in share.runs() {

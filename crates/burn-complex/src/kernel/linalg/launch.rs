@@ -16,13 +16,20 @@ use crate::plan::teams::{Teams, Work};
 /// What is done with each matrix.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Task {
-    Solve { system: System, columns: usize },
-    Determinant { is_logarithmic: bool },
+    Solve {
+        system: System,
+        columns: usize,
+    },
+    Determinant {
+        is_logarithmic: bool,
+    },
     Lu,
     Cholesky,
     Reflections,
     Spectrum(Spectrum),
     Exponential,
+    /// `eigh` through a tridiagonal form, which always goes by blocks.
+    Tridiagonal,
 }
 
 /// The most columns of `B` that one team solves for. More go to other teams, which each factor the matrix.
@@ -46,6 +53,7 @@ impl Task {
                 Teams::new(count, Work { block, busy: [pairs; 2] }, limits).filter(|_| rows == n)
             }
             Self::Exponential => of(count, [3 * n, n]),
+            Self::Tridiagonal => None,
         }
     }
 }
@@ -98,6 +106,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         Task::Cholesky => launch!(cholesky([0], [0])),
         Task::Reflections => launch!(reflect([0], [0, 1], n)),
         Task::Spectrum(spectrum) => launch!(diagonalise([0], [0, 1, 2], n, nan, spectrum)),
+        Task::Tridiagonal => unreachable!("no team is planned for it"),
         Task::Exponential => launch!(exponential([0], [0], n, nan)),
     }
 }

@@ -1,5 +1,6 @@
-//! Factorisations of matrices that fit in shared memory, each in one launch.
+//! Factorisations. A matrix that fits in shared memory takes one launch, and a larger one goes by blocks.
 
+pub(crate) mod blocked;
 mod cholesky;
 mod elimination;
 mod exponential;

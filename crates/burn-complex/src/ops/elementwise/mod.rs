@@ -38,6 +38,8 @@ pub(crate) struct Elementwise {
     function: Function,
     /// The format of the complex operands and of a complex result.
     format: Format,
+    /// Whether Fusion would run its float ops at the speed of a copy, and need store no step of a chain.
+    suits_fusion: bool,
 }
 
 /// Applies `function` to operands of one dtype, each real or in `format`.
@@ -61,7 +63,15 @@ pub(crate) fn apply<B: Backend>(
         {
             portable::<B>(function, operands, format)
         }
-        _ => only(contract::run::<B, _>(&Elementwise { function, format }, operands)),
+        _ => {
+            // Fusion's kernels are several times slower on rows that Burn pads, and a gradient keeps each step.
+            const UNPADDED_ROW: usize = 128;
+            let shape = operands[0].shape();
+            let suits_fusion = !broadcasts
+                && (shape.rank() == 1 || shape[shape.rank() - 1].is_multiple_of(UNPADDED_ROW))
+                && !B::ad_enabled(&B::float_device(operands[0].first()));
+            only(contract::run::<B, _>(&Elementwise { function, format, suits_fusion }, operands))
+        }
     }
 }
 
@@ -127,7 +137,8 @@ impl Op for Elementwise {
     /// Not if the function may need a sine on a shader backend: Burn's ops would call the shader's own.
     fn is_worth_joining(&self, is_shader: bool) -> bool {
         let function = self.function;
-        self.format == Format::Split
+        self.suits_fusion
+            && self.format == Format::Split
             && (function.is_linear() || function.is_short())
             && !(is_shader && matches!(function, Function::Polar | Function::Analytic(_)))
     }

@@ -10,8 +10,9 @@ use burn_backend::{Backend, DType, TensorData, get_device_settings};
 
 use super::matrix::{only_where, zip_as};
 use super::spectrum::Factors;
-use super::{Matrix, call, norm, qr, resized, zip};
-use crate::contract::{self, Path, route};
+use super::{Matrix, call, direct, norm, qr, resized, zip};
+use crate::backend::path;
+use crate::contract::{self, Path};
 use crate::ops::fused::{Arithmetic, Z};
 use crate::plan::linalg::Spectrum;
 use crate::plan::storage::Format;
@@ -34,10 +35,13 @@ pub(super) fn factor<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B>
     }
     let form = a.form();
     let a = if is_hermitian { a.mirrored() } else { a };
-    let Factors { values, u, v } = of_squares(
-        a.reshaped([form.shape.num_elements() / (rows * rows), rows, rows]),
-        is_hermitian,
-    );
+    let squares = a.reshaped([form.shape.num_elements() / (rows * rows), rows, rows]);
+    let is_direct = rows > 2 * BLOCK && path::<B>() == Path::CubeCl;
+    let Factors { values, u, v } = if is_direct {
+        direct::of_squares(squares, is_hermitian)
+    } else {
+        of_squares(squares, is_hermitian)
+    };
     let [values, u, v] = [values, u, v].map(|matrix| {
         let shape = resized(&form, form.format, matrix.size()).shape;
         matrix.reshaped(shape)
@@ -49,11 +53,9 @@ fn frobenius<B: Backend>(a: &Matrix<B>) -> Matrix<B> {
     Matrix::new(norm::<B>(a.clone().into_values(), 2.0, &[1, 2]))
 }
 
-fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
+pub(super) fn of_squares<B: Backend>(a: Matrix<B>, is_hermitian: bool) -> Factors<B> {
     let n = a.size()[0];
-    let has_kernels =
-        route::find::<B, Spectrum>().is_some_and(|route| route.path != Path::Portable);
-    let block = if has_kernels && n > 2 * BLOCK { BLOCK } else { 1 };
+    let block = if path::<B>() != Path::Portable && n > 2 * BLOCK { BLOCK } else { 1 };
     let (blocks, scale) = (n.div_ceil(block).max(2), frobenius(&a));
     let len = blocks * block;
     let (identity, numbers) = (a.identity([len; 2]).spread_over(&a.form()), a.numbers(len));

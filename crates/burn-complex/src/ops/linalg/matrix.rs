@@ -240,6 +240,13 @@ impl<B: Backend> Matrix<B> {
         Self::new(Storage::Real(B::float_from_data(data.convert_dtype(self.dtype()), &device)))
     }
 
+    /// The number of each row as a column, and of each column as a row. An upload takes as long as a few launches.
+    fn coordinates(&self, [rows, columns]: [usize; 2]) -> [Self; 2] {
+        let down = self.numbers(rows);
+        let across = if rows == columns { down.h() } else { self.numbers(columns).h() };
+        [down, across]
+    }
+
     /// Applies `formula` to the entries of two matrices and their height above the diagonal, `column − row`.
     pub fn by_diagonals(
         [first, second]: [&Self; 2],
@@ -249,8 +256,8 @@ impl<B: Backend> Matrix<B> {
             shape: broadcast_shape([first, second].iter().map(|m| m.form().shape)),
             ..first.form()
         });
-        let numbers = [first.numbers(rows), first.numbers(columns).h()];
-        zip([first, second, &numbers[0], &numbers[1]], |[first, second, row, column]| {
+        let [down, across] = first.coordinates([rows, columns]);
+        zip([first, second, &down, &across], |[first, second, row, column]| {
             formula([first, second], column.re - row.re)
         })
     }
@@ -287,7 +294,7 @@ impl<B: Backend> Matrix<B> {
 
     /// One matrix of this rank and format, with ones on its diagonal.
     pub fn identity(&self, [rows, columns]: [usize; 2]) -> Self {
-        zip_as(self.format(), [&self.numbers(rows), &self.numbers(columns).h()], |[row, column]| {
+        zip_as(self.format(), self.coordinates([rows, columns]).each_ref(), |[row, column]| {
             Z::from_real(row.re.constant(0.0).fill(&(row.re - column.re).is_zero(), 1.0))
         })
     }

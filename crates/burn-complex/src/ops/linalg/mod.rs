@@ -1,11 +1,12 @@
 //! Linear algebra on batches of complex matrices, in f32 or f64.
 //!
-//! A portable body splits its matrix in two, calls the op on each piece, and joins them with products. This
-//! is also how a GPU handles a matrix too large for the chip: the kernel declines it, but takes the pieces.
+//! A portable body splits its matrix in two, calls the op on each piece, and joins them with products. A GPU
+//! does the same with a matrix that its kernels decline, and takes the pieces.
 
 mod cholesky;
 mod derivatives;
 mod determinant;
+mod direct;
 mod exponential;
 mod jacobi;
 mod least_squares;
@@ -73,5 +74,5 @@ fn split_point(n: usize) -> usize {
 }
 
 super::list_ops! {
-    Cholesky, Determinant, Exponential, lu::Lu, qr::Qr, reflections::Reflections, Spectrum, System
+    Cholesky, Determinant, direct::Tridiagonal, Exponential, lu::Lu, qr::Qr, reflections::Reflections, Spectrum, System
 }

@@ -53,12 +53,24 @@ pub(super) unsafe fn cube<R: burn_cubecl::CubeRuntime, O: Op>(
     inputs: &[contract::cube::CubeValues<R>],
     task: impl FnOnce(&O, &[Form]) -> crate::kernel::linalg::Task,
 ) -> Option<Vec<contract::cube::CubeValues<R>>> {
+    use crate::kernel::linalg::blocked::{Batch, takes};
+    use crate::kernel::linalg::launch;
+    use crate::plan::limits::Limits;
+
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     let ((axes, count), size, task) = (batch_of(op, &forms), size(&forms[0]), task(op, &forms));
-    let plan = |limits: &_| task.teams(count, size, limits);
-    bodies::cube::run(op, inputs, &axes, plan, |client, dtype, teams, tensors| {
-        // SAFETY: the teams were planned for these sizes, which the caller vouches for.
-        unsafe { crate::kernel::linalg::launch(client, dtype, (task, teams, size[1]), tensors) }
+    let plan = |limits: &Limits| match task.teams(count, size, limits) {
+        None if !takes(task, count, size, limits) => None,
+        teams => Some((teams, *limits)),
+    };
+    bodies::cube::run(op, inputs, &axes, plan, |client, dtype, (teams, limits), tensors| {
+        // SAFETY: the plan was made for these sizes, which the caller vouches for.
+        unsafe {
+            match teams {
+                Some(teams) => launch(client, dtype, (task, teams, size[1]), tensors),
+                None => Batch { client, dtype, limits: &limits, count }.run(task, size, tensors),
+            }
+        }
     })
 }
 
