@@ -1,5 +1,6 @@
 //! Ordinary calls on tensors that are long enough for a CPU to take bodies of its own.
 
+use burn::backend::Flex;
 use burn::tensor::{Distribution, IndexingUpdateOp};
 use burn_complex::contract::with_portable_bodies;
 
@@ -12,7 +13,8 @@ fn places<B: Backend, const D: usize>(dims: [usize; D], limit: usize) -> Tensor<
     Tensor::from_data(TensorData::new(places, dims), &Default::default())
 }
 
-pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
+/// The output and both gradients of each call.
+fn results<B: FftBackend, L: TestLayout<B>>() -> Vec<Vec<Complex64>> {
     type Call<B, L> = fn(Z<B, 3, L>, Z<B, 3, L>) -> Z<B, 3, L>;
     let calls: [Call<Autodiff<B>, L>; 7] = [
         |a, b| (-a.conj() * 3.0 + 2.0 - b) / 7.0,
@@ -26,17 +28,20 @@ pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
         |a, b| a.mask_where(places([1, 41, 103], 3).equal_elem(0), b),
         |a, b| a.mask_fill_complex(places(DIMS, 3).equal_elem(1), c64(1.0, 2.0)) * b.flip([2]),
     ];
-    for (at, call) in calls.into_iter().enumerate() {
-        let run = || {
-            let [a, b] =
-                [1, 2].map(|seed| random::<Autodiff<B>, 3, L>(DIMS, seed).detach().require_grad());
-            let output = call(a.clone(), b.clone());
-            let grads = probe_loss(output.clone()).backward();
-            [output.values(), a.grad(&grads).unwrap().values(), b.grad(&grads).unwrap().values()]
-        };
-        for (actual, expected) in run().iter().zip(with_portable_bodies(run)) {
-            assert_l2(&format!("call {at}"), actual, &expected, 1e-6);
-        }
+    let run = |call: Call<Autodiff<B>, L>| {
+        let [a, b] =
+            [1, 2].map(|seed| random::<Autodiff<B>, 3, L>(DIMS, seed).detach().require_grad());
+        let output = call(a.clone(), b.clone());
+        let grads = probe_loss(output.clone()).backward();
+        [output.values(), a.grad(&grads).unwrap().values(), b.grad(&grads).unwrap().values()]
+    };
+    calls.into_iter().flat_map(run).collect()
+}
+
+pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
+    let expected = with_portable_bodies(results::<Flex, Split>);
+    for (at, (actual, expected)) in results::<B, L>().iter().zip(&expected).enumerate() {
+        assert_l2(&format!("tensor {} of call {}", at % 3, at / 3), actual, expected, 1e-6);
     }
     assert_refused(&["select:", "index 41", "0 to 40"], || {
         random::<B, 3, L>(DIMS, 1).select(1, Tensor::from_ints([3, 41], &Default::default()))
