@@ -125,7 +125,7 @@ class Comparison:
 
     def sized(self, case: Case) -> tuple[Case, float]:
         """The case with a batch that suits the device, and PyTorch's time for one call."""
-        is_seeded, trial_calls = self.settings.is_seeded, 1 if self.device == CPU else CALLS
+        is_seeded, trial_calls = self.settings.is_seeded, CALLS if self.settings.is_seeded and self.device != CPU else 1
         while (once := self.time_once(case.torch_call(self.device), trial_calls)) > LONGEST_CALL and case.batch > 1:
             case = case.with_batch(case.batch // 2 | is_seeded)
         while is_seeded and once < SHORTEST_SEEDED_CALL:

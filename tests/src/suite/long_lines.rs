@@ -43,6 +43,13 @@ pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
     for (at, (actual, expected)) in results::<B, L>().iter().zip(&expected).enumerate() {
         assert_l2(&format!("tensor {} of call {}", at % 3, at / 3), actual, expected, 1e-6);
     }
+    let short = random::<B, 2, L>([2, 3], 1);
+    assert_l2(
+        "a short mask",
+        &(-short.clone()).mask_where(places([1, 3], 1).equal_elem(0), short.clone()),
+        &short,
+        0.0,
+    );
     assert_refused(&["select:", "index 41", "0 to 40"], || {
         random::<B, 3, L>(DIMS, 1).select(1, Tensor::from_ints([3, 41], &Default::default()))
     });

@@ -104,6 +104,9 @@ pub(crate) fn mask_where<C: ComplexTensorBackend>(
             |[z, mask, source]| source.replace(&mask.re.is_zero(), z),
         ));
     }
+    // NdArray does not broadcast a mask.
+    let mask =
+        if mask.shape() == z.shape() { mask } else { Inner::<C>::bool_expand(mask, z.shape()) };
     zip_parts::<C>((z, source), |part, source| {
         Inner::<C>::float_mask_where(part, mask.clone(), source)
     })
