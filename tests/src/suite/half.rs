@@ -56,7 +56,7 @@ pub fn loads_and_stores_round_once<B: FftBackend, L: TestLayout<B>>() {
         (|z| rfft(z.real(), 1).into_layout(), [3, 60]),
         (Z::tanh, [5, 64]),
         (|z| z.cumsum(1), [3, 700]),
-        (|z| z.mean_dim(1), [2, 50_000]),
+        (|z| z.sum_dim(1), [2, 50_000]),
     ];
     for (at, (call, dims)) in calls.into_iter().enumerate() {
         let (dtype, epsilon) = match at % 2 == 1 && has_dtype::<B>(&Default::default(), DType::BF16)

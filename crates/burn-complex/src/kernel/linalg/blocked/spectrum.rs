@@ -50,14 +50,15 @@ impl<R: Runtime> Batch<'_, R> {
 
     /// Returns the reflections as rows, and the two bands as the parts of a row.
     unsafe fn reduce(&self, a: &Bound, n: usize) -> [Bound; 2] {
-        let tensors = [n, n, 2, 1].map(|rows| self.scratch(Format::Interleaved, [rows, n]));
+        let tensors =
+            [n, n, 2, 1, n.div_ceil(ROWS)].map(|rows| self.scratch(Format::Interleaved, [rows, n]));
         let threads = GROUP * if n > 512 { 16 } else { ROWS };
         // SAFETY: surplus cubes stop at once, and a thread clamps or guards its rows and columns.
         unsafe {
             self.copy(Some(a), &tensors[0], [n; 2], Part::All);
             for step in 0..n {
                 let strips = (n - 1 - step).div_ceil(ROWS).max(1);
-                let [matrix, vectors, products, bands] =
+                let [matrix, vectors, products, bands, columns] =
                     tensors.each_ref().map(|own| bind(own.buffers.first(), self.dtype));
                 reduce_column::launch_unchecked::<R>(
                     self.client,
@@ -68,6 +69,7 @@ impl<R: Runtime> Batch<'_, R> {
                     vectors,
                     products,
                     bands,
+                    columns,
                     n,
                     step,
                     strips,
@@ -78,7 +80,7 @@ impl<R: Runtime> Batch<'_, R> {
                 );
             }
         }
-        let [_, reflections, _, bands] = tensors;
+        let [_, reflections, _, bands, _] = tensors;
         [reflections, bands]
     }
 

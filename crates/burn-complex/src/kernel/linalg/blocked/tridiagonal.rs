@@ -96,6 +96,7 @@ fn updated<F: Float>(
 
 /// Row `step` of `vectors` gets zeros, then `1 / τ` in place of the vector's leading one, and then the rest of
 /// it. `products` has two rows, which take turns. `bands` gets the diagonal, and the band beside it.
+/// `columns` has a row of scratch for each cube.
 #[cube(launch_unchecked, address_type = "dynamic")]
 #[allow(clippy::too_many_arguments)]
 pub(super) fn reduce_column<F: Float>(
@@ -103,6 +104,7 @@ pub(super) fn reduce_column<F: Float>(
     vectors: &mut Array<Pair<F>>,
     products: &mut Array<Pair<F>>,
     bands: &mut Array<Pair<F>>,
+    columns: &mut Array<Pair<F>>,
     n: usize,
     step: usize,
     strips: usize,
@@ -134,19 +136,21 @@ pub(super) fn reduce_column<F: Float>(
     let pending = Pending::<F> { step, vector, product, tau, shift };
     let (v_pivot, w_pivot) = pending.at(vectors, products, step);
 
+    // Where the rank runs out, the column is all rounding error, which changes with a compiler's choice of fused
+    // operations. The reflection is unitary only if one evaluation gives its head, its norm and its vector.
+    let column = CUBE_POS * n;
     sums[0] = zero.pair();
+    sums[1] = zero.pair();
     for place in range_stepped(next + thread, n, threads) {
         let (v, w) = pending.at(vectors, products, place);
-        sums[0] += Value::<F>::real(
-            updated::<F>(matrix[pivot_row + place], v_pivot, w_pivot, v, w).power(),
-        )
-        .pair();
+        let entry = updated::<F>(matrix[pivot_row + place], v_pivot, w_pivot, v, w).conj();
+        columns[column + place] = entry.pair();
+        sums[0] += Value::<F>::real(entry.power()).pair();
+        sums[1] += entry.kept_if(place == next).pair();
     }
-    add_up::<F>(&mut shared, &sums, 1usize, threads);
+    add_up::<F>(&mut shared, &sums, 2usize, threads);
     let energy = total::<F>(&shared, 0usize, threads).re;
-    let (v_head, w_head) = pending.at(vectors, products, min(next, n - 1));
-    let head =
-        updated::<F>(matrix[pivot_row + min(next, n - 1)], v_pivot, w_pivot, v_head, w_head).conj();
+    let head = total::<F>(&shared, 1usize, threads);
     // The matrix has a norm of one at most. A column whose squares could underflow counts as zero.
     let bytes = F::type_size();
     let is_zero = energy < constant::<F>(comptime![if bytes == 8 { 1e-200 } else { 1e-28 }]);
@@ -175,8 +179,7 @@ pub(super) fn reduce_column<F: Float>(
     }
     for place in range_stepped(next + thread, n, threads) {
         let (v, w) = pending.at(vectors, products, place);
-        let own =
-            updated::<F>(matrix[pivot_row + place], v_pivot, w_pivot, v, w).conj().times(inverse);
+        let own = Value::<F>::from_pair(columns[column + place]).times(inverse);
         // Compilers cannot move a load past a store that may alias it, so the loads come first.
         let mut entries = Sequence::<Pair<F>>::new();
         #[unroll]
