@@ -1,6 +1,6 @@
 //! All steps of LSTMs or GRUs as one op. Each *group* has its own weights and direction.
 //!
-//! The forward and the backward pass are the same op with another [`Update`], on these real tensors:
+//! The forward and the backward pass are the same op with another `Update`, on these real tensors:
 //!
 //! | Tensor | Shape |
 //! |---|---|
