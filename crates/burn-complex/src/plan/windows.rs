@@ -30,12 +30,14 @@ impl Slide {
     }
 
     /// The positions that a window covers.
+    #[allow(dead_code, reason = "the features may list no CPU backend")]
     pub(crate) fn covered_by(&self, window: usize) -> Range<usize> {
         let start = window * self.stride;
         start.saturating_sub(self.padding)..self.len.min(start + self.size - self.padding)
     }
 
     /// The windows that cover a position.
+    #[allow(dead_code, reason = "the features may list no CPU backend")]
     pub(crate) fn covering(&self, position: usize) -> Range<usize> {
         let padded = position + self.padding;
         (padded + 1).saturating_sub(self.size).div_ceil(self.stride)
