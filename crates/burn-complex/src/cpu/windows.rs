@@ -27,7 +27,7 @@ pub(crate) fn slide<F: CpuFloat>(
         (0..len).map(of).collect()
     };
     let (down, across) = (terms(0, rows), terms(1, columns));
-    let gain = if pooled == Pooled::Mean { (sliding.taps() as f64).recip() } else { 1.0 };
+    let gain = sliding.gain();
     let position = |row: usize, column: usize| F::from_elem((row * slides[1].len + column) as i32);
 
     let items: Vec<_> = formats.iter().map(|&format| (format, between * columns)).collect();

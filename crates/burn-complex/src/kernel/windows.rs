@@ -118,8 +118,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
     let count = outer * rows * between * columns;
     let [down, across] = (sliding.slides)
         .map(|own| AxisLaunch::new(own.len, own.size, own.stride, own.padding, own.count()));
-    let gain = if sliding.pooled == Pooled::Mean { (sliding.taps() as f64).recip() } else { 1.0 };
-    let gain = InputScalar::new(gain, dtype);
+    let gain = InputScalar::new(sliding.gain(), dtype);
     // SAFETY: surplus threads stop at once, and a thread's terms lie inside its own image.
     unsafe {
         slide::launch_unchecked::<R>(

@@ -74,8 +74,9 @@ impl Sliding {
         if self.is_adjoint { [windows, images] } else { [images, windows] }
     }
 
-    /// The values in a window.
-    pub fn taps(&self) -> usize {
-        self.slides[0].size * self.slides[1].size
+    /// What a sum of terms is multiplied by.
+    pub fn gain(&self) -> f64 {
+        let taps = self.slides[0].size * self.slides[1].size;
+        if self.pooled == Pooled::Mean { (taps as f64).recip() } else { 1.0 }
     }
 }

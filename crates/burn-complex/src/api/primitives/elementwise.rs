@@ -98,19 +98,17 @@ pub(crate) fn scale<C: ComplexTensorBackend>(
     value: Scalar,
     divides: bool,
 ) -> Primitive<C> {
-    in_working_dtype::<C>(z, |z| match divides {
-        _ if is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype()) => {
-            C::from_storage(each_float::<Inner<C>>(
-                "scale",
-                C::into_storage(z),
-                |x| match divides {
-                    true => x / x.scalar(value.elem()),
-                    false => x * x.scalar(value.elem()),
-                },
-            ))
+    in_working_dtype::<C>(z, |z| {
+        if is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype()) {
+            return C::from_storage(each_float::<Inner<C>>("scale", C::into_storage(z), |x| {
+                let value = x.scalar(value.elem());
+                if divides { x / value } else { x * value }
+            }));
         }
-        true => structure::map::<C>(z, |part| floats::divide::<Inner<C>>(part, value.elem())),
-        false => structure::map::<C>(z, |part| Inner::<C>::float_mul_scalar(part, value)),
+        structure::map::<C>(z, |part| match divides {
+            true => floats::divide::<Inner<C>>(part, value.elem()),
+            false => Inner::<C>::float_mul_scalar(part, value),
+        })
     })
 }
 
