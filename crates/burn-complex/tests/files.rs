@@ -7,8 +7,8 @@ use burn::backend::Flex;
 use burn::prelude::*;
 use burn::tensor::DType;
 use burn_complex::io::{
-    FileError, NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, load_npy, load_real_npy,
-    save_npy, save_real_npy,
+    FileError, NpzReader, NpzWriter, SafetensorsReader, SafetensorsWriter, load_bool_npy,
+    load_int_npy, load_npy, load_real_npy, save_npy, save_real_npy,
 };
 use burn_complex::prelude::*;
 
@@ -99,10 +99,10 @@ fn unfit_and_damaged_arrays_are_errors() {
 fn safetensors_round_trip() {
     let (file, device) =
         (SafetensorsReader::open(fixture("mixed.safetensors")).unwrap(), Default::default());
-    assert_eq!(file.names(), ["weight"]);
+    assert_eq!(file.names(), ["gain", "weight"]);
     let weight: Matrix = file.tensor("weight", &device).unwrap();
     assert_eq!(weight.to_data(), expected(DType::F32).into_data());
-    assert_error(file.tensor::<Flex, 1, Split>("gain", &device), "F32, not C64");
+    assert_error(file.tensor::<Flex, 1, Split>("gain", &device), "real, not complex; read it with");
     assert_error(file.tensor::<Flex, 1, Split>("bias", &device), "\"bias\"");
     assert_error(file.tensor::<Flex, 3, Split>("weight", &device), "rank 3");
 
@@ -152,7 +152,7 @@ fn headers_that_are_slow_to_parse_are_refused_unparsed() {
         }
     }
     assert_error(load_empty(&format!("({},)", "9".repeat(1 << 20))), "too long");
-    assert_error(load(&fixture("structured.npy")), "structured dtype, not complex");
+    assert_error(load(&fixture("structured.npy")), "structured dtype, which is not read");
 }
 
 #[test]
@@ -214,7 +214,7 @@ fn numpy_archives_load_bit_for_bit() {
         {
             assert_eq!(load_named(&path, name).unwrap(), expected(dtype).into_data(), "{name}");
         }
-        assert_error(load_named(&path, "gain"), "\"gain\" has dtype '<f8', not complex");
+        assert_error(load_named(&path, "gain"), "\"gain\" is real, not complex");
         assert_error(load_named(&path, "bias"), "\"bias\"; the arrays are [\"arr_0\"");
     }
     assert_error(NpzReader::open(fixture("c64.npy")), "`load_npy`");
@@ -277,7 +277,7 @@ fn real_tensors_load_and_save_in_every_format() {
     let (device, dir) = (Default::default(), tempfile::tempdir().unwrap());
     let reals: Tensor<Flex, 2> = load_real_npy(fixture("real.npy"), &device).unwrap();
     assert_eq!(reals.to_data(), expected(DType::F64).real().into_data());
-    assert_error(load_real_npy::<Flex, 2>(fixture("c64.npy"), &device), "not float32 or float64");
+    assert_error(load_real_npy::<Flex, 2>(fixture("c64.npy"), &device), "complex, not real");
     let path = dir.path().join("real.npy");
     save_real_npy(&path, &reals).unwrap();
     assert_eq!(load_real_npy::<Flex, 2>(&path, &device).unwrap().into_data(), reals.to_data());
@@ -293,12 +293,11 @@ fn real_tensors_load_and_save_in_every_format() {
     );
 
     let file = SafetensorsReader::open(fixture("mixed.safetensors")).unwrap();
-    assert_eq!(file.real_names(), ["gain"]);
     assert_eq!(
         file.real_tensor::<Flex, 1>("gain", &device).unwrap().into_data(),
         TensorData::from([1.0f32; 2])
     );
-    assert_error(file.real_tensor::<Flex, 2>("weight", &device), "C64, not real");
+    assert_error(file.real_tensor::<Flex, 2>("weight", &device), "complex, not real");
     for dtype in [DType::F16, DType::BF16, DType::F32, DType::F64] {
         let (x, none) =
             (reals.clone().cast(dtype), Tensor::<Flex, 1>::empty([0], (&device, dtype)));
@@ -306,5 +305,45 @@ fn real_tensors_load_and_save_in_every_format() {
         let file = SafetensorsReader::open(&path).unwrap();
         assert_eq!(file.real_tensor::<Flex, 2>("x", &device).unwrap().into_data(), x.into_data());
         assert_eq!(file.real_tensor::<Flex, 1>("none", &device).unwrap().dims(), [0]);
+    }
+}
+
+#[test]
+fn integers_and_booleans_load_from_every_format() {
+    let device = Default::default();
+    let (archive, file) = (
+        NpzReader::open(fixture("integers.npz")).unwrap(),
+        SafetensorsReader::open(fixture("integers.safetensors")).unwrap(),
+    );
+    assert_eq!(archive.names(), file.names());
+    let values = |tensor: Tensor<Flex, 1, Int>| tensor.into_data().iter().collect::<Vec<i64>>();
+    for (name, expected) in [
+        ("int8", [-128, 127]),
+        ("int16", [-32768, 32767]),
+        ("int32", [-(1 << 31), (1 << 31) - 1]),
+        ("int64", [-1, 1 << 30]),
+        ("uint8", [0, 255]),
+        ("uint16", [0, 65535]),
+        ("uint32", [0, 1 << 30]),
+        ("uint64", [0, 1 << 30]),
+    ] {
+        assert_eq!(values(archive.int_tensor(name, &device).unwrap()), expected, "{name}");
+        assert_eq!(values(file.int_tensor(name, &device).unwrap()), expected, "{name}");
+    }
+    assert_error(archive.int_tensor::<Flex, 1>("wide", &device), "4611686018427387905, which does");
+    assert_error(file.int_tensor::<Flex, 1>("int8", (&device, DType::U8)), "-128, which does not");
+    assert_error(file.int_tensor::<Flex, 1>("int8", (&device, DType::F32)), "as F32");
+    assert_eq!(values(file.int_tensor("wide", (&device, DType::I64)).unwrap()), [(1 << 62) + 1]);
+    assert_error(archive.real_tensor::<Flex, 1>("int16", &device), "`int_tensor`");
+    assert_eq!(file.int_tensor::<Flex, 1>("none", &device).unwrap().dims(), [0]);
+
+    let raw: Tensor<Flex, 2, Int> = load_int_npy(fixture("iq.npy"), &device).unwrap();
+    assert_eq!(values(raw.flatten(0, 1)), [1, -2, 300, -400]);
+    for mask in [
+        load_bool_npy::<Flex, 1>(fixture("mask.npy"), &device),
+        archive.bool_tensor("mask", &device),
+        file.bool_tensor("mask", &device),
+    ] {
+        assert_eq!(values(mask.unwrap().int()), [1, 0, 1]);
     }
 }

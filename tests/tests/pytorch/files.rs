@@ -46,3 +46,9 @@ pub fn assert_not_loaded(weights: PyTorchWeights, mut module: impl Module<Flex>,
     let message = weights.load_into(&mut module).unwrap_err().to_string();
     assert!(words.iter().all(|word| message.contains(word)), "{words:?}: {message}");
 }
+
+/// A folder to save in: that which `checkpoints.py` names, so that PyTorch can load the files, or else a new one.
+pub fn out_folder() -> (PathBuf, tempfile::TempDir) {
+    let dir = tempfile::tempdir().unwrap();
+    (std::env::var_os("KEEP_CHECKPOINTS").map_or_else(|| dir.path().into(), PathBuf::from), dir)
+}

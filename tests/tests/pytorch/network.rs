@@ -121,11 +121,11 @@ fn unreadable_files_are_errors() {
 
     let dir = tempfile::tempdir().unwrap();
     let path = dir.path().join("bytes.safetensors");
-    let bias = TensorView::new(Dtype::U8, vec![2], &[1, 2]).unwrap();
+    let bias = TensorView::new(Dtype::F8_E4M3, vec![2], &[1, 2]).unwrap();
     safetensors::serialize_to_file([("bias", bias)], None, &path).unwrap();
     let mut layer = ModReLUConfig::new(2).init::<Flex>(&Default::default());
     assert!(
         message(PyTorchWeights::open(path).unwrap().load_into(&mut layer))
-            .contains("\"bias\" is U8")
+            .contains("\"bias\" is F8_E4M3")
     );
 }

@@ -1,6 +1,8 @@
 //! The ways of building a complex layer from two real ones, and the tensor names that identify each way.
 
-use burn_complex::io::SafetensorsFile;
+use burn_complex::io::checkpoint::Entry;
+
+use super::PyTorchWeights;
 
 /// How a PyTorch model combines two real layers, `R` and `I`, over an input `x + i·y`. The same tensors
 /// compute a different function under each convention.
@@ -27,6 +29,71 @@ pub enum PartConvention {
     /// `R(x) + i·I(y)`, as in DCCRN's projection, `r_trans` and `i_trans`. No complex weight does
     /// this, so the pair loads only into real layers, in fields named `re` and `im`.
     Separate,
+}
+
+impl PartConvention {
+    /// The real and imaginary parts of the bias that the biases of `R` and `I` amount to.
+    pub(super) fn complex_bias(self, [r, i]: [f64; 2]) -> [f64; 2] {
+        [r - i, if self == Self::ThreeProducts { 0.0 } else { r + i }]
+    }
+
+    /// The inverse of [`Self::complex_bias`]. Where many pairs would do, it keeps the `old` bias of `I`.
+    pub(super) fn real_biases(self, [re, im]: [f64; 2], old: [f64; 2]) -> Result<[f64; 2], String> {
+        match self {
+            Self::ThreeProducts if im == 0.0 => Ok([re + old[1], old[1]]),
+            Self::ThreeProducts => Err(format!(
+                "has the imaginary part {im}, but `ThreeProducts` has none; freeze it before training, \
+                 with `bias.im.set_require_grad(false)`"
+            )),
+            _ => Ok([(re + im) / 2.0, (im - re) / 2.0]),
+        }
+    }
+}
+
+/// The two real layers of a complex one.
+pub(super) struct Pair {
+    pub names: [String; 2],
+    pub convention: PartConvention,
+}
+
+impl Pair {
+    /// Checks that `field` of the two layers, which has these `names` in the file, makes one complex tensor.
+    pub fn expect_one_tensor(
+        &self,
+        weights: &PyTorchWeights,
+        names @ [re, im]: [&str; 2],
+        field: &str,
+    ) -> Result<(), String> {
+        let given = self.convention;
+        let separate = |cause: &str| {
+            format!(
+                "{re:?} and {im:?} act on one part each (`Separate`, {cause}), which no complex \
+                 weight does; load them into two real layers, in fields named `re` and `im`"
+            )
+        };
+        if given == PartConvention::Separate {
+            return Err(separate("as given to `parts_as`"));
+        }
+        if weights.trust_conventions {
+            return Ok(());
+        }
+        match Evidence::of(&weights.entries, names) {
+            Some(Evidence { convention: PartConvention::Separate, library, .. }) => {
+                Err(separate(&format!("as in {library}; see `trust_conventions`")))
+            }
+            // The two kinds of product differ in their biases alone.
+            Some(Evidence { convention, library, witness })
+                if convention != given && field == "bias" =>
+            {
+                Err(format!(
+                    "{re:?} and {im:?} are read as `{given:?}`, but {witness:?} is from {library}; \
+                     give `{convention:?}` to `parts_as`, or use `trust_conventions` if the model \
+                     only shares its names"
+                ))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A library's names for pairs of real layers.
@@ -60,16 +127,16 @@ const DCCRN_PROJECTION: Library = Library {
 const SHARED_PAIR: [&str; 2] = ["conv_r", "conv_i"];
 
 /// The convention that a file's tensor names imply for a pair of layers.
-pub(super) struct Evidence {
-    pub convention: PartConvention,
-    pub library: &'static str,
+struct Evidence {
+    convention: PartConvention,
+    library: &'static str,
     /// The tensor name that identifies the library.
-    pub witness: String,
+    witness: String,
 }
 
 impl Evidence {
     /// The evidence for the pair of layers that own the two tensors `names` in `file`.
-    pub fn of(file: &SafetensorsFile, names: [&str; 2]) -> Option<Self> {
+    fn of(file: &[Entry], names: [&str; 2]) -> Option<Self> {
         let pair = names.map(layer_of);
         if pair == SHARED_PAIR {
             return Self::of_other_layers(file);
@@ -81,19 +148,19 @@ impl Evidence {
     }
 
     /// Tells complexPyTorch from complextorch by the file's other layers, if they match exactly one.
-    fn of_other_layers(file: &SafetensorsFile) -> Option<Self> {
-        let names = file.names();
-        let mark = |library: &Library, is_its_norm: &dyn Fn(&str) -> bool| {
-            let is_its_layer = |name| library.pairs.as_flattened().contains(&layer_of(name));
-            let witness = names.iter().find(|name| is_its_layer(name) || is_its_norm(name))?;
-            Some(library.shown_by(witness))
+    fn of_other_layers(file: &[Entry]) -> Option<Self> {
+        let mark = |library: &Library, is_its_norm: fn(&Entry) -> bool| {
+            let is_its_layer = |name: &str| library.pairs.as_flattened().contains(&layer_of(name));
+            let witness =
+                file.iter().find(|entry| is_its_layer(&entry.name()) || is_its_norm(entry))?;
+            Some(library.shown_by(&witness.name()))
         };
-        let holds_matrices = |name: &str| {
-            name.ends_with("running_var")
-                && file.get(name).is_some_and(|(info, _)| matches!(info.shape[..], [2, 2, _]))
+        let holds_matrices = |entry: &Entry| {
+            entry.name().ends_with("running_var")
+                && entry.array.as_ref().is_ok_and(|array| matches!(array.shape[..], [2, 2, _]))
         };
-        mark(&COMPLEX_PYTORCH, &|name| name.ends_with("running_covar"))
-            .xor(mark(&COMPLEXTORCH, &holds_matrices))
+        mark(&COMPLEX_PYTORCH, |entry| entry.name().ends_with("running_covar"))
+            .xor(mark(&COMPLEXTORCH, holds_matrices))
     }
 }
 

@@ -1,33 +1,42 @@
 //! Loads and saves PyTorch state dicts, which `burn-store` refuses once they hold a complex tensor.
 
-mod array;
 mod convention;
+mod corners;
 mod naming;
 mod recurrent;
 mod rename;
 mod saving;
 mod slots;
+mod sources;
 mod state_dict;
+mod transform;
+mod values;
+mod weight_norm;
 mod whitening;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use burn::prelude::*;
-use burn_complex::io::{FileError, SafetensorsFile};
+use burn_complex::io::FileError;
+use burn_complex::io::checkpoint::{self, Entry};
 
+use convention::Pair;
 pub use convention::PartConvention;
 use rename::Rename;
 pub use saving::save_state_dict;
 use slots::Values;
-use state_dict::{Pair, StateDict};
+use state_dict::StateDict;
+use transform::{Transform, on_arrays};
 
-/// A PyTorch state dict in a safetensors file, to be loaded into a module whose fields have the
-/// same names. Needs the `store` feature.
+/// A PyTorch state dict, from `torch.save` or in a safetensors file, and how its names map to a module's.
+/// It loads a module, and saves one back in the same form. Needs the `store` feature.
 ///
-/// A [`ComplexParam`](burn_complex::ComplexParam) takes a `complex64` tensor, or a real one with a
+/// A [`ComplexParam`](burn_complex::ComplexParam) takes a complex tensor, or a real one with a
 /// trailing axis of `(re, im)`. Burn's real layers load too: linear weights are transposed, norms
 /// and PReLU find their `weight` and `bias`, and an `Lstm`, `Gru` or `Rnn` takes its gates from
-/// PyTorch's, with a `Vec` of them for `num_layers`. Values are converted to the module's precision.
+/// PyTorch's, with a `Vec` of them for `num_layers`. `weight_norm` is folded into its weight.
+/// Values are converted to the module's precision.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -43,7 +52,11 @@ use state_dict::{Pair, StateDict};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct PyTorchWeights {
-    tensors: SafetensorsFile,
+    path: PathBuf,
+    /// The keys under which the state dict lies in the file.
+    parents: Vec<String>,
+    entries: Vec<Entry>,
+    transforms: Vec<Transform>,
     renames: Vec<Rename>,
     pairs: Vec<Pair>,
     trust_conventions: bool,
@@ -51,16 +64,57 @@ pub struct PyTorchWeights {
 }
 
 impl PyTorchWeights {
-    /// Reads the file, and checks its header against its size.
+    /// Reads a safetensors file, or what `torch.save` wrote of a state dict, a dict that holds one, or a whole
+    /// model. The contents tell the format, whatever the extension. Nothing in the file is run.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        let tensors = SafetensorsFile::open(path.as_ref())?;
-        Ok(Self {
-            tensors,
+        Ok(Self::new(path.as_ref(), checkpoint::read(path.as_ref())?))
+    }
+
+    fn new(path: &Path, entries: Vec<Entry>) -> Self {
+        Self {
+            path: path.into(),
+            parents: Vec::new(),
+            entries,
+            transforms: Vec::new(),
             renames: Vec::new(),
             pairs: Vec::new(),
             trust_conventions: false,
             allow_unused: false,
-        })
+        }
+    }
+
+    /// Keeps only the state dict under `key`, as `torch.load(path)[key]` does.
+    ///
+    /// ```no_run
+    /// # use burn_complex_nn::PyTorchWeights;
+    /// // A checkpoint from Lightning.
+    /// let weights = PyTorchWeights::open("last.ckpt")?.under("state_dict")?;
+    /// # Ok::<(), burn_complex::io::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If no tensor lies under it. The message lists the keys that hold some.
+    pub fn under(mut self, key: &str) -> Result<Self, FileError> {
+        let keys = self.keys_of_dicts();
+        if !keys.contains(key) {
+            return Err(self.mismatch(format!(
+                "no dict of tensors is under {key:?}; some are under {keys:?}"
+            )));
+        }
+        self.entries.retain_mut(|entry| entry.keys.len() > 1 && entry.keys.remove(0) == key);
+        self.parents.push(key.into());
+        Ok(self)
+    }
+
+    fn keys_of_dicts(&self) -> BTreeSet<&str> {
+        let nested = self.entries.iter().filter(|entry| entry.keys.len() > 1);
+        nested.map(|entry| entry.keys[0].as_str()).collect()
+    }
+
+    /// The name and the shape of each tensor, as the file has them.
+    pub fn shapes(&self) -> Vec<(String, Vec<usize>)> {
+        let shape = |entry: &Entry| Some((entry.name(), entry.array.as_ref().ok()?.shape.clone()));
+        self.entries.iter().filter_map(shape).collect()
     }
 
     /// Replaces `from` by `to` wherever it occurs in a tensor's name, even inside a word. Renames
@@ -120,6 +174,48 @@ impl PyTorchWeights {
         self
     }
 
+    /// Changes each tensor whose name, after renaming, is `suffix` or ends in a dot and `suffix`. It is an error
+    /// if there is none. A complex tensor is given with a trailing axis of `(re, im)`.
+    ///
+    /// ```no_run
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex_nn::PyTorchWeights;
+    /// // Convolutions with a kernel of 1, to be loaded into `Linear`s.
+    /// let weights = PyTorchWeights::open("model.pt")?
+    ///     .transform("pointwise.weight", |weight: Tensor<Flex, 3>| weight.squeeze_dim::<2>(2));
+    /// # Ok::<(), burn_complex::io::FileError>(())
+    /// ```
+    pub fn transform<B: Backend, const D: usize, const E: usize>(
+        mut self,
+        suffix: &str,
+        on_load: impl Fn(Tensor<B, D>) -> Tensor<B, E> + Send + Sync + 'static,
+    ) -> Self {
+        let (suffix, on_load) = (suffix.into(), on_arrays(on_load));
+        self.transforms.push(Transform { suffix, on_load, on_save: None });
+        self
+    }
+
+    /// [`transform`](Self::transform) with the inverse that [`save_from`](Self::save_from) needs. Saving checks
+    /// that it is one.
+    ///
+    /// ```no_run
+    /// # use burn::{backend::Flex, prelude::*};
+    /// # use burn_complex_nn::PyTorchWeights;
+    /// let weights = PyTorchWeights::open("model.pt")?
+    ///     .transform_both_ways("log_gain", Tensor::<Flex, 1>::exp, Tensor::log);
+    /// # Ok::<(), burn_complex::io::FileError>(())
+    /// ```
+    pub fn transform_both_ways<B: Backend, const D: usize, const E: usize>(
+        mut self,
+        suffix: &str,
+        on_load: impl Fn(Tensor<B, D>) -> Tensor<B, E> + Send + Sync + 'static,
+        on_save: impl Fn(Tensor<B, E>) -> Tensor<B, D> + Send + Sync + 'static,
+    ) -> Self {
+        let (on_load, on_save) = (on_arrays(on_load), Some(on_arrays(on_save)));
+        self.transforms.push(Transform { suffix: suffix.into(), on_load, on_save });
+        self
+    }
+
     /// Whether the file may hold tensors that the module has no place for. By default it may not.
     pub fn allow_unused(mut self, allow_unused: bool) -> Self {
         self.allow_unused = allow_unused;
@@ -129,24 +225,87 @@ impl PyTorchWeights {
     /// Sets every tensor of `module`. If one is missing or misshapen, the error names it, and the
     /// module is left as it was.
     pub fn load_into<B: Backend, M: Module<B>>(&self, module: &mut M) -> Result<(), FileError> {
-        let mismatch = |reason: String| self.tensors.mismatch(reason);
-        let mut dict = StateDict::new(self).map_err(mismatch)?;
-        let values = Values::gather(module, |slot| naming::find(&mut dict, slot));
-        let unused = dict.unused();
-        let left_over = (!self.allow_unused && !unused.is_empty()).then(|| {
-            format!(
-                "the module has no place for {unused:?} (see `rename`, `parts` and `allow_unused`)"
-            )
-        });
-        match (values, left_over) {
-            (Ok(values), None) => {
-                values.store(module);
-                Ok(())
+        let mut dict = StateDict::new(self, false).map_err(|reason| self.mismatch(reason))?;
+        let values =
+            Values::gather(module, |slot| naming::find(&mut dict, slot).map(|at| dict.read(&at)));
+        self.expect_match(&dict, values.as_ref().err().map_or(&[], Vec::as_slice))?;
+        values.into_iter().for_each(|values| values.store(module));
+        Ok(())
+    }
+
+    /// The inverse of [`load_into`](Self::load_into): writes a file with this one's names and shapes, and the
+    /// values of `module`, which the original PyTorch model loads.
+    ///
+    /// The extension chooses the format, as for [`save_state_dict`]. Tensors that the module has no place for
+    /// are copied. The state dict goes [`under`](Self::under) the same keys, and nothing else of the
+    /// checkpoint is kept.
+    ///
+    /// ```no_run
+    /// # use burn::backend::Flex;
+    /// # use burn_complex_nn::{ComplexConv2dConfig, PyTorchWeights};
+    /// let mut conv = ComplexConv2dConfig::new([1, 8], [5, 2]).init::<Flex>(&Default::default());
+    /// let weights = PyTorchWeights::open("layer.pt")?.parts("real_conv", "imag_conv");
+    /// weights.load_into(&mut conv)?;
+    /// // After training:
+    /// weights.save_from(&conv, "tuned.pt")?;
+    /// # Ok::<(), burn_complex::io::FileError>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Where loading would fail, or the PyTorch model could not compute what the module now does.
+    pub fn save_from<B: Backend>(
+        &self,
+        module: &impl Module<B>,
+        path: impl AsRef<Path>,
+    ) -> Result<(), FileError> {
+        self.save(module, path.as_ref(), false)
+    }
+
+    fn save<B: Backend>(
+        &self,
+        module: &impl Module<B>,
+        path: &Path,
+        is_new: bool,
+    ) -> Result<(), FileError> {
+        let mut dict = StateDict::new(self, is_new).map_err(|reason| self.mismatch(reason))?;
+        let faults = saving::write(module, &mut dict);
+        self.expect_match(&dict, &faults)?;
+        let entries = dict.into_entries().map_err(|reason| self.mismatch(reason))?;
+        checkpoint::write(path, &self.parents, entries)
+    }
+
+    /// Reports the first few `faults`, and the tensors that are left over.
+    fn expect_match(&self, dict: &StateDict, faults: &[String]) -> Result<(), FileError> {
+        const SHOWN: usize = 24;
+        let shortened = |mut items: Vec<String>, separator: &str| {
+            if items.len() > SHOWN {
+                let more = format!("and {} more", items.drain(SHOWN..).len());
+                items.push(more);
             }
-            (values, left_over) => {
-                let faults: Vec<_> = values.err().into_iter().flatten().chain(left_over).collect();
-                Err(mismatch(faults.join("; ")))
-            }
+            items.join(separator)
+        };
+        // The parts of a complex tensor, and the gates of a cell, report the same fault.
+        let mut seen = BTreeSet::new();
+        let faults: Vec<_> = faults.iter().filter(|&fault| seen.insert(fault)).cloned().collect();
+        let mut reasons = Vec::from_iter((!faults.is_empty()).then(|| shortened(faults, "; ")));
+        let unused: Vec<_> = dict.unused().iter().map(|name| format!("{name:?}")).collect();
+        if !self.allow_unused && !unused.is_empty() {
+            let unused = shortened(unused, ", ");
+            reasons.push(format!(
+                "the module has no place for [{unused}] (see `rename`, `parts` and `allow_unused`)"
+            ));
         }
+        if reasons.is_empty() {
+            return Ok(());
+        }
+        let keys = self.keys_of_dicts();
+        if !keys.is_empty() {
+            reasons.insert(0, format!("its tensors are under the keys {keys:?} (see `under`)"));
+        }
+        Err(self.mismatch(reasons.join("; ")))
+    }
+
+    fn mismatch(&self, reason: String) -> FileError {
+        FileError::Mismatch { path: self.path.clone(), reason }
     }
 }

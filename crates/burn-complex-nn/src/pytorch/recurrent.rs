@@ -1,13 +1,13 @@
 //! Recurrent layers. PyTorch has one tensor for each layer of a stack and each direction, where Burn has one for
 //! each gate.
 
-use super::array::transposed;
 use super::convention::PartConvention;
+use super::naming::block;
 use super::slots::Slot;
 use super::state_dict::{Found, StateDict};
 
 /// Burn's gates, in the order in which PyTorch joins them.
-pub(super) fn gates_of(cell: &str) -> &'static [&'static str] {
+fn gates_of(cell: &str) -> &'static [&'static str] {
     match cell {
         "Lstm" => &["input_gate", "forget_gate", "cell_gate", "output_gate"],
         "Gru" => &["reset_gate", "update_gate", "new_gate"],
@@ -16,7 +16,7 @@ pub(super) fn gates_of(cell: &str) -> &'static [&'static str] {
 }
 
 /// The start of PyTorch's name for a field of a gate's transform.
-pub(super) fn stem(transform: &str, field: &str) -> String {
+fn stem(transform: &str, field: &str) -> String {
     format!("{field}_{}", if transform == "input_transform" { "ih" } else { "hh" })
 }
 
@@ -30,6 +30,15 @@ pub(super) fn in_stack<'a>(slot: &'a Slot) -> Option<(&'a [&'a str], String)> {
     Some((module, format!("{field}_l{index}{}", if *side == "reverse" { "_reverse" } else { "" })))
 }
 
+/// Whether it belongs to a gate of one of Burn's cells.
+pub(super) fn is_gate(slot: &Slot) -> bool {
+    matches!(
+        (&slot.owners[..], &slot.path[..]),
+        ([.., cell @ ("Lstm" | "Gru" | "Rnn"), "GateController", "Linear"], [.., gate, _, _])
+            if gates_of(cell).contains(gate)
+    )
+}
+
 /// A weight or bias of one gate.
 pub(super) fn gate(dict: &mut StateDict, slot: &Slot) -> Found {
     let ([outer @ .., cell, _, _], [module @ .., gate, transform, field]) =
@@ -38,9 +47,7 @@ pub(super) fn gate(dict: &mut StateDict, slot: &Slot) -> Found {
         unreachable!("a gate is a linear layer in a controller in a cell");
     };
     let gates = gates_of(cell);
-    let Some(index) = gates.iter().position(|name| name == gate) else {
-        return Err(format!("PyTorch has no gate like {:?}", slot.path.join(".")));
-    };
+    let index = gates.iter().take_while(|name| *name != gate).count();
     let stem = stem(transform, field);
     if let ([.., "ComplexLstm"], [layer @ .., _]) = (outer, module) {
         expect_complex_lstm(dict, layer, &stem)?;
@@ -48,20 +55,16 @@ pub(super) fn gate(dict: &mut StateDict, slot: &Slot) -> Found {
 
     let is_bidirectional = matches!(outer, [.., "BiLstm" | "BiGru" | "BiRnn"]);
     let places = places(module, &stem, is_bidirectional);
-    let Some((module, name)) = places.iter().find(|(module, name)| dict.has(module, name)) else {
+    let found = places.iter().find(|(module, name)| dict.is_new() || dict.has(module, name));
+    let Some((module, name)) = found else {
         let names: Vec<_> =
             places.iter().map(|(module, name)| format!("{:?}", dict.name(module, name))).collect();
         return Err(format!("{} is missing", names.join(" or ")));
     };
-    let mut joined: Vec<_> = slot.shape.iter().rev().copied().collect();
-    joined[0] *= gates.len();
-    let values = dict.real(module, name, &joined)?;
-    let len = values.len() / gates.len();
-    let own = &values[index * len..][..len];
-    Ok(if *field == "weight" { transposed(own, slot.shape[0]) } else { own.into() })
+    block(dict, module, name, slot, [index, gates.len()])
 }
 
-/// The modules and fields that may hold a cell's tensor. Element `k` of a `Vec` is either its own PyTorch
+/// The modules and fields that may hold a cell's tensor, the usual one first. Element `k` of a `Vec` is either its own PyTorch
 /// module, or layer `k` of one module with `num_layers`.
 fn places<'a>(
     cell: &'a [&'a str],
@@ -72,7 +75,7 @@ fn places<'a>(
     let (layer, direction) = match cell {
         [layer @ .., side] if is_bidirectional => {
             let direction = if *side == "reverse" { "_reverse" } else { "" };
-            places.push((layer, format!("{stem}_l0{direction}")));
+            places.insert(0, (layer, format!("{stem}_l0{direction}")));
             (layer, direction)
         }
         _ => (cell, ""),

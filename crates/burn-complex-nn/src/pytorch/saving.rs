@@ -1,25 +1,23 @@
-//! Writes a module under the names, and in the shapes, that loading expects.
+//! Writes a module's values to the places from which loading would read them.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use burn::module::{ModuleVisitor, Param};
 use burn::prelude::*;
-use burn::tensor::DType;
-use burn_complex::io::{FileError, SafetensorsWriter};
-use burn_complex::num_complex::c32;
+use burn_complex::io::FileError;
 
-use super::array::transposed;
-use super::naming::real_field;
-use super::recurrent::{gates_of, in_stack, stem};
-use super::slots::{Slot, slot};
+use super::slots::slot;
+use super::state_dict::StateDict;
+use super::{PyTorchWeights, naming};
 
-/// Saves `module` as a safetensors file that PyTorch's `load_state_dict` takes, into a model whose fields
-/// have the same names. Needs the `store` feature.
+/// Saves `module` as a state dict that PyTorch's `load_state_dict` takes, into a model whose fields have the
+/// same names. Needs the `store` feature. For a module that was loaded from a PyTorch model, use
+/// [`PyTorchWeights::save_from`], which keeps that model's names.
 ///
-/// It is the inverse of [`PyTorchWeights::load_into`](crate::PyTorchWeights::load_into): complex
-/// parameters become `complex64`, linear weights are transposed, and the gates of Burn's recurrent
-/// layers are joined. Each element of a `Vec` is a module of its own, as in an `nn.ModuleList`.
+/// A path that ends in `.pt`, `.pth`, `.ckpt`, `.tar` or `.bin` gets the format of `torch.save`, and any other
+/// gets safetensors. Complex parameters become complex tensors, linear weights are transposed, and the gates
+/// of Burn's recurrent layers and the projections of its attention are joined. Each element of a `Vec` is a
+/// module of its own, as in an `nn.ModuleList`.
 ///
 /// ```
 /// # use burn::backend::Flex;
@@ -32,96 +30,40 @@ use super::slots::{Slot, slot};
 /// ```
 ///
 /// # Errors
-/// If the file cannot be written, or a complex parameter is f64, which safetensors cannot hold.
+/// If the file cannot be written, or it is safetensors and a complex parameter is f64.
 pub fn save_state_dict<B: Backend>(
     module: &impl Module<B>,
     path: impl AsRef<Path>,
 ) -> Result<(), FileError> {
+    PyTorchWeights::new(path.as_ref(), Vec::new()).save(module, path.as_ref(), true)
+}
+
+/// Writes each tensor of `module` into `dict`, and returns what kept any from it.
+pub(super) fn write<B: Backend>(module: &impl Module<B>, dict: &mut StateDict) -> Vec<String> {
     // Clones share running statistics, and this applies their pending updates.
     module.clone().into_record();
-    let mut collector = Collector::default();
-    module.visit(&mut collector);
-    collector
-        .entries
-        .into_iter()
-        .fold(collector.others, |writer, (name, entry)| entry.write(&name, writer))
-        .save(path)
+    let mut writer = Writer { dict, steps: Vec::new(), faults: Vec::new() };
+    module.visit(&mut writer);
+    writer.faults
 }
 
-/// One PyTorch tensor, which may be joined from several of the module's tensors, its *pieces*.
-struct Entry {
-    /// The shape of each piece.
-    shape: Vec<usize>,
-    dtype: DType,
-    /// Whether the pieces are the real and imaginary parts. If not, they are concatenated along axis 0.
-    is_complex: bool,
-    pieces: BTreeMap<usize, Vec<f64>>,
-}
-
-impl Entry {
-    fn write(self, name: &str, writer: SafetensorsWriter) -> SafetensorsWriter {
-        let Self { mut shape, dtype, is_complex, pieces } = self;
-        if is_complex {
-            let values =
-                pieces[&0].iter().zip(&pieces[&1]).map(|(&re, &im)| c32(re as f32, im as f32));
-            return writer.with_pairs(name, &shape, dtype, values.collect());
-        }
-        shape[0] *= pieces.len();
-        let values: Vec<_> = pieces.into_values().flatten().collect();
-        writer.with_data(name, TensorData::new(values, shape).convert_dtype(dtype))
-    }
-}
-
-/// The name of the tensor that holds `slot`, and which of its pieces that is.
-fn place(slot @ Slot { path, owners, .. }: &Slot) -> (String, usize) {
-    let named = |module: &[&str], field: &str| [module, &[field]].concat().join(".");
-    if let Some((module, field)) = in_stack(slot) {
-        return (named(module, &field), 0);
-    }
-    match (&owners[..], &path[..]) {
-        ([.., "ComplexParam"], [parameter @ .., part]) => {
-            (parameter.join("."), usize::from(*part == "im"))
-        }
-        (
-            [outer @ .., cell @ ("Lstm" | "Gru" | "Rnn"), "GateController", "Linear"],
-            [module @ .., gate, transform, field],
-        ) => {
-            let (module, direction) = match (outer, module) {
-                ([.., "BiLstm" | "BiGru" | "BiRnn"], [layer @ .., "reverse"]) => {
-                    (layer, "_reverse")
-                }
-                ([.., "BiLstm" | "BiGru" | "BiRnn"], [layer @ .., _]) => (layer, ""),
-                _ => (module, ""),
-            };
-            match gates_of(cell).iter().position(|name| name == gate) {
-                Some(index) => {
-                    (named(module, &format!("{}_l0{direction}", stem(transform, field))), index)
-                }
-                None => (path.join("."), 0),
-            }
-        }
-        (_, [module @ .., field]) => (named(module, real_field(owners, field)), 0),
-        (_, []) => (String::new(), 0),
-    }
-}
-
-#[derive(Default)]
-struct Collector {
+struct Writer<'d, 'a> {
+    dict: &'d mut StateDict<'a>,
     /// The field and the container of each module on the way to the current one.
     steps: Vec<(String, String)>,
-    entries: BTreeMap<String, Entry>,
-    /// Holds the integer and boolean tensors.
-    others: SafetensorsWriter,
+    faults: Vec<String>,
 }
 
-impl Collector {
-    fn add_other(&mut self, data: TensorData) {
-        let (name, _) = place(&slot(&self.steps, data.shape.clone()));
-        self.others = std::mem::take(&mut self.others).with_data(&name, data);
+impl Writer<'_, '_> {
+    fn write(&mut self, data: TensorData) {
+        match naming::find(self.dict, &slot(&self.steps, data.shape.clone())) {
+            Ok(places) => self.dict.write(&places, data.iter(), data.dtype),
+            Err(fault) => self.faults.push(fault),
+        }
     }
 }
 
-impl<B: Backend> ModuleVisitor<B> for Collector {
+impl<B: Backend> ModuleVisitor<B> for Writer<'_, '_> {
     fn enter_module(&mut self, name: &str, container: &str) {
         self.steps.push((name.into(), container.into()));
     }
@@ -131,30 +73,18 @@ impl<B: Backend> ModuleVisitor<B> for Collector {
     }
 
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<B, D>>) {
-        let slot = slot(&self.steps, param.shape());
         // A linear weight as `forward` sees it, whatever its layout in a record.
-        let data = if slot.is_linear_weight() {
-            param.to_data()
-        } else {
-            param.transform_for_save().to_data()
-        };
-        let (mut shape, dtype, mut values) =
-            (data.shape.to_vec(), data.dtype, data.iter().collect::<Vec<f64>>());
-        if slot.is_linear_weight() {
-            values = transposed(&values, shape[1]);
-            shape.reverse();
+        match slot(&self.steps, param.shape()).is_linear_weight() {
+            true => self.write(param.to_data()),
+            false => self.write(param.transform_for_save().to_data()),
         }
-        let ((name, piece), is_complex) =
-            (place(&slot), slot.owners.last() == Some(&"ComplexParam"));
-        let entry = Entry { shape, dtype, is_complex, pieces: BTreeMap::new() };
-        self.entries.entry(name).or_insert(entry).pieces.insert(piece, values);
     }
 
     fn visit_int<const D: usize>(&mut self, param: &Param<Tensor<B, D, Int>>) {
-        self.add_other(param.transform_for_save().to_data());
+        self.write(param.transform_for_save().to_data());
     }
 
     fn visit_bool<const D: usize>(&mut self, param: &Param<Tensor<B, D, Bool>>) {
-        self.add_other(param.transform_for_save().val().int().into_data());
+        self.write(param.transform_for_save().val().int().into_data());
     }
 }

@@ -10,7 +10,8 @@ use burn::module::{ModuleMapper, Param};
 use burn::prelude::*;
 use burn::tensor::{BasicOps, DType};
 
-use super::state_dict::Found;
+/// The values of a tensor, or what is wrong with the file.
+type Found = Result<Vec<f64>, String>;
 
 /// A tensor of a module.
 pub(super) struct Slot<'a> {
@@ -35,7 +36,7 @@ impl Slot<'_> {
 pub(super) struct Values(IntoIter<TensorData>);
 
 impl Values {
-    /// Calls `find` for each tensor. If any call fails, returns the distinct errors.
+    /// Calls `find` for each tensor. If any call fails, returns the errors.
     pub fn gather<B: Backend>(
         module: &impl Module<B>,
         find: impl FnMut(&Slot) -> Found,
@@ -117,8 +118,6 @@ impl<F: FnMut(&Slot) -> Found> Gather<F> {
             Ok(values) => {
                 self.data.push(stored(TensorData::new(values, shape).convert_dtype(dtype)));
             }
-            // The parts of a complex tensor, and the gates of a cell, report the same error.
-            Err(fault) if self.faults.contains(&fault) => {}
             Err(fault) => self.faults.push(fault),
         }
     }

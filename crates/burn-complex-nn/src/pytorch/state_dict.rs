@@ -1,11 +1,18 @@
-//! Reads a file's tensors by their renamed names. A complex one may be stored as a pair of real layers.
+//! Finds the place in a file of each value of a module. Loading reads those places and saving writes them, so the
+//! two cannot disagree. A complex tensor may be stored as a pair of real layers.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use burn::tensor::DType;
+use burn_complex::contract::dtype::wider;
+use burn_complex::io::checkpoint::Entry;
+use burn_complex::io::{Array, Numbers};
+
 use super::PyTorchWeights;
-use super::array::Array;
-use super::convention::{Evidence, PartConvention};
+use super::convention::{Pair, PartConvention};
+use super::sources::Sources;
+use super::values::{array, scalar_shape, scalars};
 
 const PARTS: [&str; 2] = ["re", "im"];
 
@@ -15,38 +22,60 @@ static OWN_PAIR: LazyLock<Pair> = LazyLock::new(|| Pair {
     convention: PartConvention::FourProducts,
 });
 
-/// The values of a tensor, or what is wrong with it.
-pub(super) type Found = Result<Vec<f64>, String>;
+/// One scalar of a tensor that was taken.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    tensor: usize,
+    at: usize,
+}
 
-/// The two real layers of a complex one.
-pub(super) struct Pair {
-    pub names: [String; 2],
-    pub convention: PartConvention,
+/// The place of each value of a module's tensor, or what is wrong with the file.
+pub(super) type Found = Result<Vec<Place>, String>;
+
+/// A tensor that the module has a use for.
+struct Taken {
+    name: String,
+    numbers: Numbers,
+    shape: Vec<usize>,
+    scalars: Vec<f64>,
+    /// What it is saved as. A new tensor has none until it is written.
+    dtype: Option<DType>,
+    /// For a complex bias, the two real ones that it was worked out from.
+    biases: Option<([usize; 2], PartConvention)>,
 }
 
 pub(super) struct StateDict<'a> {
     weights: &'a PyTorchWeights,
-    /// From each name after renaming to the name in the file.
-    names: BTreeMap<String, String>,
-    used: BTreeSet<String>,
+    sources: Sources<'a>,
+    /// Whether there is no file, so that each tensor is made as it is asked for.
+    is_new: bool,
+    taken: Vec<Taken>,
+    indices: BTreeMap<String, usize>,
+    /// The entries that were asked for.
+    used: BTreeSet<usize>,
 }
 
 impl<'a> StateDict<'a> {
-    pub fn new(weights: &'a PyTorchWeights) -> Result<Self, String> {
-        let mut names = BTreeMap::new();
-        for original in weights.tensors.names() {
-            let name = weights.renames.iter().fold(original.clone(), |name, rule| rule.apply(name));
-            if let Some(other) = names.insert(name.clone(), original.clone()) {
-                return Err(format!("{other:?} and {original:?} are both renamed to {name:?}"));
-            }
-        }
-        Ok(Self { weights, names, used: BTreeSet::new() })
+    pub fn new(weights: &'a PyTorchWeights, is_new: bool) -> Result<Self, String> {
+        let (sources, taken) = (Sources::new(weights)?, Vec::new());
+        Ok(Self {
+            weights,
+            sources,
+            is_new,
+            taken,
+            indices: BTreeMap::new(),
+            used: BTreeSet::new(),
+        })
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.is_new
     }
 
     pub fn unused(&self) -> Vec<&String> {
-        let is_unused =
-            |name: &&String| !self.used.contains(*name) && !name.ends_with("num_batches_tracked");
-        self.names.keys().filter(is_unused).collect()
+        let names = self.sources.names.iter().enumerate();
+        let unused = names.filter(|(at, _)| !self.used.contains(at)).map(|(_, name)| name);
+        unused.filter(|name| !name.ends_with("num_batches_tracked")).collect()
     }
 
     /// The full name of a field. A trailing `re` or `im` in `module` becomes the file's name for that layer.
@@ -59,101 +88,157 @@ impl<'a> StateDict<'a> {
     }
 
     pub fn has(&self, module: &[&str], field: &str) -> bool {
-        self.shape(module, field).is_some()
+        self.sources.has(&self.name(module, field))
     }
 
     pub fn shape(&self, module: &[&str], field: &str) -> Option<&[usize]> {
-        let (info, _) = self.weights.tensors.get(self.names.get(&self.name(module, field))?)?;
-        Some(&info.shape)
+        Some(&self.sources.get(&self.name(module, field)).ok()?.array().shape)
     }
 
     /// The two real layers in `layer`, if the file has `field` of either.
     pub fn pair(&self, layer: &[&str], field: &str) -> Option<&'a Pair> {
-        let has_field = |half: &String| self.names.contains_key(&joined(layer, &[half, field]));
+        let has_field = |half: &String| self.sources.has(&joined(layer, &[half, field]));
         self.weights.pairs.iter().chain([&*OWN_PAIR]).find(|pair| pair.names.iter().any(has_field))
     }
 
     pub fn real(&mut self, module: &[&str], field: &str, shape: &[usize]) -> Found {
-        let name = self.name(module, field);
-        // Burn has no tensors of rank zero.
-        match self.take(&name)? {
-            array if array.shape == shape || (array.shape.is_empty() && shape == [1]) => {
-                Ok(array.values)
-            }
-            array => Err(format!("{name:?} is {array}, but the module needs real {shape:?}")),
-        }
+        let tensor = self.take(self.name(module, field), Numbers::Real, shape)?;
+        Ok(self.places(tensor).collect())
     }
 
     /// The `part`, `re` or `im`, of a complex tensor.
     pub fn complex(&mut self, module: &[&str], field: &str, part: &str, shape: &[usize]) -> Found {
-        let is_imaginary = part == PARTS[1];
-        if let Some(pair) = self.pair(module, field) {
-            let [re, im] = pair
-                .names
-                .each_ref()
-                .map(|half| self.real(&[module, &[half]].concat(), field, shape));
-            let (re, im) = (re?, im?);
-            self.expect_convention(module, field, pair)?;
-            let combine = |(re, im): (f64, f64)| match (field, is_imaginary) {
-                ("bias", false) => re - im,
-                ("bias", true) if pair.convention == PartConvention::ThreeProducts => 0.0,
-                ("bias", true) => re + im,
-                (_, false) => re,
-                (_, true) => im,
+        let part = usize::from(part == PARTS[1]);
+        let tensor = if let Some(pair) = self.pair(module, field) {
+            let names = pair.names.each_ref().map(|half| joined(module, &[half, field]));
+            let [re, im] = names.clone().map(|name| self.take(name, Numbers::Real, shape));
+            let halves = [re?, im?];
+            let original = |name: String| {
+                self.sources.get(&name).map(|source| self.weights.entries[source.entries[0]].name())
             };
-            return Ok(re.into_iter().zip(im).map(combine).collect());
-        }
-        // complextorch 2 keeps the parts of the bias beside a pair of layers that have none.
-        if field == "bias" && !self.has(module, field) && self.has(module, "bias_r") {
-            return self.real(module, if is_imaginary { "bias_i" } else { "bias_r" }, shape);
-        }
-        let name = self.name(module, field);
-        let array = self.take(&name)?;
-        if array.shape != [shape, &[2]].concat() && (array.shape != [2] || shape != [1]) {
-            return Err(format!("{name:?} is {array}, but the module needs complex {shape:?}"));
-        }
-        Ok(array.values.into_iter().skip(is_imaginary.into()).step_by(2).collect())
-    }
-
-    /// Checks that `field` of the two layers, which the file has, makes one complex tensor.
-    fn expect_convention(&self, layer: &[&str], field: &str, pair: &Pair) -> Result<(), String> {
-        let originals =
-            pair.names.each_ref().map(|half| self.names[&joined(layer, &[half, field])].as_str());
-        let ([re, im], given) = (originals, pair.convention);
-        let separate = |cause: &str| {
-            format!(
-                "{re:?} and {im:?} act on one part each (`Separate`, {cause}), which no complex \
-                 weight does; load them into two real layers, in fields named `re` and `im`"
-            )
+            let [re, im] = names.map(original);
+            pair.expect_one_tensor(self.weights, [&re?, &im?], field)?;
+            if field != "bias" {
+                return Ok(self.places(halves[part]).collect());
+            }
+            self.complex_bias(joined(module, &[field]), halves, pair.convention)
+        } else if field == "bias" && !self.has(module, field) && self.has(module, "bias_r") {
+            // complextorch 2 keeps the parts of the bias beside a pair of layers that have none.
+            return self.real(module, ["bias_r", "bias_i"][part], shape);
+        } else {
+            self.take(self.name(module, field), Numbers::Complex, shape)?
         };
-        if given == PartConvention::Separate {
-            return Err(separate("as given to `parts_as`"));
+        Ok(self.places(tensor).skip(part).step_by(2).collect())
+    }
+
+    fn places(&self, tensor: usize) -> impl Iterator<Item = Place> {
+        (0..self.taken[tensor].scalars.len()).map(move |at| Place { tensor, at })
+    }
+
+    /// The index of the tensor `name`, which must have as many scalars as `wanted` values of `shape`.
+    fn take(&mut self, name: String, wanted: Numbers, shape: &[usize]) -> Result<usize, String> {
+        if self.is_new {
+            return Ok(self.index(name, |_, name| {
+                let scalars = vec![0.0; shape.iter().product::<usize>() * wanted.scalars()];
+                Taken {
+                    name,
+                    numbers: wanted,
+                    shape: shape.into(),
+                    scalars,
+                    dtype: None,
+                    biases: None,
+                }
+            }));
         }
-        if self.weights.trust_conventions {
-            return Ok(());
+        let source = self.sources.get(&name)?;
+        self.used.extend(&source.entries);
+        let (array @ Array { numbers, shape: own, .. }, pair) = (source.array(), [2]);
+        let pair = &pair[..wanted.scalars() - 1];
+        // Burn has no tensors of rank zero.
+        if scalar_shape(array) != [shape, pair].concat()
+            && (scalar_shape(array) != pair || shape != [1])
+        {
+            return Err(format!(
+                "{name:?} is {numbers} {own:?}, but the module needs {wanted} {shape:?}"
+            ));
         }
-        match Evidence::of(&self.weights.tensors, originals) {
-            Some(Evidence { convention: PartConvention::Separate, library, .. }) => {
-                Err(separate(&format!("as in {library}; see `trust_conventions`")))
+        Ok(self.index(name, |dict, name| {
+            let array = dict.sources.get(&name).expect("it was just found").array();
+            let (numbers, shape, dtype) =
+                (array.numbers, array.shape.clone(), Some(array.scalars.dtype));
+            Taken { name, numbers, shape, scalars: scalars(array), dtype, biases: None }
+        }))
+    }
+
+    fn complex_bias(
+        &mut self,
+        name: String,
+        halves: [usize; 2],
+        convention: PartConvention,
+    ) -> usize {
+        self.index(name, |dict, name| {
+            let [re, im] = halves.map(|half| &dict.taken[half]);
+            let pairs = re.scalars.iter().zip(&im.scalars);
+            let scalars = pairs.flat_map(|(&re, &im)| convention.complex_bias([re, im])).collect();
+            let (shape, biases) = (re.shape.clone(), Some((halves, convention)));
+            Taken { name, numbers: Numbers::Complex, shape, scalars, dtype: None, biases }
+        })
+    }
+
+    /// Takes a tensor, unless another part or gate took it before.
+    fn index(&mut self, name: String, new: impl FnOnce(&Self, String) -> Taken) -> usize {
+        if let Some(&index) = self.indices.get(&name) {
+            return index;
+        }
+        self.indices.insert(name.clone(), self.taken.len());
+        self.taken.push(new(self, name));
+        self.taken.len() - 1
+    }
+
+    pub fn read(&self, places: &[Place]) -> Vec<f64> {
+        places.iter().map(|&Place { tensor, at }| self.taken[tensor].scalars[at]).collect()
+    }
+
+    /// Sets the places to values of `dtype`. A tensor of floats is widened so as to lose nothing.
+    pub fn write(&mut self, places: &[Place], values: impl Iterator<Item = f64>, dtype: DType) {
+        for (&Place { tensor, at }, value) in places.iter().zip(values) {
+            let tensor = &mut self.taken[tensor];
+            tensor.scalars[at] = value;
+            match tensor.dtype {
+                Some(own) if own.is_float() && dtype.is_float() => {
+                    tensor.dtype = Some(wider(own, dtype))
+                }
+                Some(_) => {}
+                None if dtype.is_float() => tensor.dtype = Some(dtype),
+                None => (tensor.numbers, tensor.dtype) = (Numbers::Int, Some(DType::I64)),
             }
-            // The two kinds of product differ in their biases alone.
-            Some(Evidence { convention, library, witness })
-                if convention != given && field == "bias" =>
-            {
-                Err(format!(
-                    "{re:?} and {im:?} are read as `{given:?}`, but {witness:?} is from {library}; \
-                     give `{convention:?}` to `parts_as`, or use `trust_conventions` if the model \
-                     only shares its names"
-                ))
-            }
-            _ => Ok(()),
         }
     }
 
-    fn take(&mut self, name: &str) -> Result<Array, String> {
-        let original = self.names.get(name).ok_or_else(|| format!("{name:?} is missing"))?;
-        self.used.insert(name.into());
-        Array::read(&self.weights.tensors, original)
+    /// The file's entries, with all that was written.
+    pub fn into_entries(mut self) -> Result<Vec<Entry>, String> {
+        let mut entries = self.weights.entries.clone();
+        // A complex bias comes after its two real ones.
+        while let Some(Taken { name, numbers, shape, scalars, dtype, biases }) = self.taken.pop() {
+            let dtype = dtype.unwrap_or(DType::F32);
+            if let Some((halves, convention)) = biases {
+                for (at, &bias) in scalars.as_chunks().0.iter().enumerate() {
+                    let old = halves.map(|half| self.taken[half].scalars[at]);
+                    let new = convention
+                        .real_biases(bias, old)
+                        .map_err(|why| format!("{name:?} {why}"))?;
+                    self.write(&halves.map(|tensor| Place { tensor, at }), new.into_iter(), dtype);
+                }
+            } else if self.is_new {
+                entries.push(Entry {
+                    keys: vec![name],
+                    array: Ok(array(numbers, &shape, scalars, dtype)),
+                });
+            } else {
+                self.sources.put(&name, array(numbers, &shape, scalars, dtype), &mut entries)?;
+            }
+        }
+        Ok(entries)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The whitening norms of other libraries.
 
-use super::array::transposed;
 use super::state_dict::{Found, StateDict};
+use super::values::transposed;
 
 /// Which library's naming a norm follows in the file.
 enum Names {

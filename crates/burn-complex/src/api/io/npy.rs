@@ -1,14 +1,16 @@
-use std::convert::identity;
 use std::path::Path;
 
-use burn::tensor::{BasicOps, DType, Element, Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{BasicOps, Bool, DType, Element, Int, Tensor, TensorCreationOptions};
 use burn_backend::Backend;
+use bytemuck::NoUninit;
 use ndarray::ArrayD;
 use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadNpyExt, ReadableElement, WritableElement, WriteNpyExt};
+use num_complex::{Complex32, Complex64};
 
-use super::{FileError, Numbers, check_shape, into_tensor};
-use crate::{Complex, ComplexElem, ComplexTensorExt, Layout};
+use super::array::check_shape;
+use super::{Array, FileError, Numbers};
+use crate::{Complex, ComplexTensorExt, Layout};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
@@ -52,6 +54,41 @@ pub fn load_real_npy<B: Backend, const D: usize>(
     load(path.as_ref(), options.into(), Numbers::Real)
 }
 
+/// [`load_npy`] for signed or unsigned integers of any width: indices, or raw samples.
+///
+/// They take the device's default integer dtype, unless the options name another. A value that does not fit it is
+/// an error.
+///
+/// ```no_run
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::{io::load_int_npy, prelude::*};
+/// // An `int16` array of I and Q, as `[samples, 2]`.
+/// let raw: Tensor<Flex, 2, Int> = load_int_npy("capture.npy", &Default::default())?;
+/// let signal = Tensor::<Flex, 1, Complex>::from_pairs(raw.float() / 32768.0);
+/// # Ok::<(), burn_complex::io::FileError>(())
+/// ```
+pub fn load_int_npy<B: Backend, const D: usize>(
+    path: impl AsRef<Path>,
+    options: impl Into<TensorCreationOptions<B>>,
+) -> Result<Tensor<B, D, Int>, FileError> {
+    load(path.as_ref(), options.into(), Numbers::Int)
+}
+
+/// [`load_npy`] for a `bool` array.
+///
+/// ```no_run
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::io::load_bool_npy;
+/// let is_sampled: Tensor<Flex, 2, Bool> = load_bool_npy("mask.npy", &Default::default())?;
+/// # Ok::<(), burn_complex::io::FileError>(())
+/// ```
+pub fn load_bool_npy<B: Backend, const D: usize>(
+    path: impl AsRef<Path>,
+    device: &B::Device,
+) -> Result<Tensor<B, D, Bool>, FileError> {
+    load(path.as_ref(), device.into(), Numbers::Bool)
+}
+
 fn load<B: Backend, const D: usize, K: BasicOps<B>>(
     path: &Path,
     options: TensorCreationOptions<B>,
@@ -62,27 +99,15 @@ fn load<B: Backend, const D: usize, K: BasicOps<B>>(
         let reason = "it is an archive, not one array; read an .npz file with `NpzReader`";
         return Err(FileError::mismatch(path, reason.into()));
     }
-    into_tensor(decode(&bytes, path, "the array", numbers)?, options, path, "the array")
+    decode(&bytes, path, "the array")?.into_tensor(numbers, options, path, "the array")
 }
 
 /// `what` names the array within the file at `path`.
-pub(super) fn decode(
-    bytes: &[u8],
-    path: &Path,
-    what: &str,
-    numbers: Numbers,
-) -> Result<TensorData, FileError> {
+pub(super) fn decode(bytes: &[u8], path: &Path, what: &str) -> Result<Array, FileError> {
     let damaged = |reason: String| FileError::damaged(path, format!("{what} {reason}"));
     let unwanted = |dtype: String| {
-        let wanted = match numbers {
-            Numbers::Real => {
-                "float32 or float64; save it with `.astype(np.float32)`, or read complex values with `load_npy` or `tensor`"
-            }
-            Numbers::Complex => {
-                "complex64 or complex128; save it with `.astype(np.complex64)`, or read reals with `load_real_npy` or `real_tensor`"
-            }
-        };
-        FileError::mismatch(path, format!("{what} has {dtype}, not {wanted}"))
+        let remedy = "convert it with `astype` to float32, complex64, an integer type or bool";
+        FileError::mismatch(path, format!("{what} has {dtype}, which is not read; {remedy}"))
     };
     let (text, payload) = split_header(bytes).map_err(|reason| damaged(reason.into()))?;
     if text.starts_with(b"{'descr': [") {
@@ -94,20 +119,27 @@ pub(super) fn decode(
     }
     let Header { type_descriptor, shape, .. } = Header::from_reader(&mut &*bytes)
         .map_err(|error| damaged(format!("has no .npy header: {error}")))?;
-    check_shape(&shape, path, what)?;
-    let len = payload.len();
-    let values = match (numbers, type_descriptor.as_string().map(String::as_str)) {
-        (Numbers::Complex, Some("<c8" | ">c8")) => {
-            read_values(bytes, &shape, len, ComplexElem::<f32>)
-        }
-        (Numbers::Complex, Some("<c16" | ">c16")) => {
-            read_values(bytes, &shape, len, ComplexElem::<f64>)
-        }
-        (Numbers::Real, Some("<f4" | ">f4")) => read_values(bytes, &shape, len, identity::<f32>),
-        (Numbers::Real, Some("<f8" | ">f8")) => read_values(bytes, &shape, len, identity::<f64>),
-        _ => return Err(unwanted(format!("dtype {type_descriptor}"))),
-    };
-    values.map_err(damaged)
+    check_shape(&shape, what).map_err(|reason| FileError::damaged(path, reason))?;
+    // The first character is the byte order.
+    let (numbers, dtype, read): (_, _, fn(&[u8], &[usize], usize) -> _) =
+        match type_descriptor.as_string().and_then(|text| text.get(1..)) {
+            Some("c8") => (Numbers::Complex, DType::F32, read_values::<Complex32>),
+            Some("c16") => (Numbers::Complex, DType::F64, read_values::<Complex64>),
+            Some("f4") => (Numbers::Real, DType::F32, read_values::<f32>),
+            Some("f8") => (Numbers::Real, DType::F64, read_values::<f64>),
+            Some("i1") => (Numbers::Int, DType::I8, read_values::<i8>),
+            Some("i2") => (Numbers::Int, DType::I16, read_values::<i16>),
+            Some("i4") => (Numbers::Int, DType::I32, read_values::<i32>),
+            Some("i8") => (Numbers::Int, DType::I64, read_values::<i64>),
+            Some("u1") => (Numbers::Int, DType::U8, read_values::<u8>),
+            Some("u2") => (Numbers::Int, DType::U16, read_values::<u16>),
+            Some("u4") => (Numbers::Int, DType::U32, read_values::<u32>),
+            Some("u8") => (Numbers::Int, DType::U64, read_values::<u64>),
+            Some("b1") => (Numbers::Bool, DType::U8, read_values::<bool>),
+            _ => return Err(unwanted(format!("dtype {type_descriptor}"))),
+        };
+    let values = read(bytes, &shape, payload.len()).map_err(damaged)?;
+    Ok(Array::from_bytes((numbers, dtype), &shape, values))
 }
 
 /// The text of the header, and the bytes after it.
@@ -124,17 +156,17 @@ fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
     }
 }
 
-fn read_values<T: ReadableElement + Copy, E: Element>(
+/// The bytes of the values, in row-major order.
+fn read_values<T: ReadableElement + NoUninit>(
     file: &[u8],
     shape: &[usize],
     payload: usize,
-    element: fn(T) -> E,
-) -> Result<TensorData, String> {
+) -> Result<Vec<u8>, String> {
     if shape.iter().product::<usize>() * size_of::<T>() != payload {
         return Err(format!("claims shape {shape:?}, but {payload} bytes follow"));
     }
     let array = ArrayD::<T>::read_npy(file).map_err(|error| format!("cannot be read: {error}"))?;
-    Ok(TensorData::new(array.iter().copied().map(element).collect(), shape))
+    Ok(array.iter().flat_map(bytemuck::bytes_of).copied().collect())
 }
 
 /// Writes an f64 tensor as `complex128`, and any other as `complex64`.

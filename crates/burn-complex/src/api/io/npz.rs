@@ -3,13 +3,13 @@ use std::io::{Cursor, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use burn::tensor::{BasicOps, Tensor, TensorCreationOptions};
+use burn::tensor::{BasicOps, Bool, Int, Tensor, TensorCreationOptions};
 use burn_backend::Backend;
 use zip::result::{ZipError, ZipResult};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{FileError, Numbers, into_tensor, npy};
+use super::{FileError, Numbers, npy};
 use crate::{Complex, Layout};
 
 /// Reads the arrays of a file from `np.savez` or `np.savez_compressed`.
@@ -47,7 +47,7 @@ impl NpzReader {
         Ok(Self { path: path.into(), archive })
     }
 
-    /// The sorted names of all the arrays, complex or not. NumPy calls unnamed ones `arr_0`, `arr_1` and so
+    /// The sorted names of all the arrays. NumPy calls unnamed ones `arr_0`, `arr_1` and so
     /// on.
     pub fn names(&self) -> Vec<String> {
         let arrays = self.archive.file_names().filter_map(|name| name.strip_suffix(".npy"));
@@ -74,6 +74,24 @@ impl NpzReader {
         self.load(name, options.into(), Numbers::Real)
     }
 
+    /// The integers of that name, as [`load_int_npy`](super::load_int_npy) would read them.
+    pub fn int_tensor<B: Backend, const D: usize>(
+        &self,
+        name: &str,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Result<Tensor<B, D, Int>, FileError> {
+        self.load(name, options.into(), Numbers::Int)
+    }
+
+    /// The booleans of that name.
+    pub fn bool_tensor<B: Backend, const D: usize>(
+        &self,
+        name: &str,
+        device: &B::Device,
+    ) -> Result<Tensor<B, D, Bool>, FileError> {
+        self.load(name, device.into(), Numbers::Bool)
+    }
+
     fn load<B: Backend, const D: usize, K: BasicOps<B>>(
         &self,
         name: &str,
@@ -91,7 +109,7 @@ impl NpzReader {
             }
             _ => FileError::damaged(path, format!("{what} cannot be unpacked: {error}")),
         })?;
-        into_tensor(npy::decode(&bytes, path, &what, numbers)?, options, path, &what)
+        npy::decode(&bytes, path, &what)?.into_tensor(numbers, options, path, &what)
     }
 
     fn unpack(&self, name: &str) -> ZipResult<Vec<u8>> {

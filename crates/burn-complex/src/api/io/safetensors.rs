@@ -1,65 +1,32 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use burn::tensor::{BasicOps, DType, Tensor, TensorCreationOptions, TensorData};
+use burn::tensor::{BasicOps, Bool, DType, Int, Tensor, TensorCreationOptions, TensorData};
 use burn_backend::Backend;
-use num_complex::Complex32;
 use safetensors::Dtype;
-use safetensors::tensor::{Metadata, TensorInfo, TensorView};
+use safetensors::tensor::{Metadata, TensorView};
 
-use super::{FileError, Numbers, check_shape, into_tensor};
-use crate::{Complex, ComplexTensorExt, Layout};
+use super::array::check_shape;
+use super::{Array, FileError, Numbers};
+use crate::api::primitives::data::as_floats;
+use crate::{Complex, Layout};
 
-const FLOATS: [(Dtype, DType); 4] = [
-    (Dtype::F16, DType::F16),
-    (Dtype::BF16, DType::BF16),
-    (Dtype::F32, DType::F32),
-    (Dtype::F64, DType::F64),
+const DTYPES: [(Dtype, (Numbers, DType)); 14] = [
+    (Dtype::C64, (Numbers::Complex, DType::F32)),
+    (Dtype::F16, (Numbers::Real, DType::F16)),
+    (Dtype::BF16, (Numbers::Real, DType::BF16)),
+    (Dtype::F32, (Numbers::Real, DType::F32)),
+    (Dtype::F64, (Numbers::Real, DType::F64)),
+    (Dtype::I8, (Numbers::Int, DType::I8)),
+    (Dtype::I16, (Numbers::Int, DType::I16)),
+    (Dtype::I32, (Numbers::Int, DType::I32)),
+    (Dtype::I64, (Numbers::Int, DType::I64)),
+    (Dtype::U8, (Numbers::Int, DType::U8)),
+    (Dtype::U16, (Numbers::Int, DType::U16)),
+    (Dtype::U32, (Numbers::Int, DType::U32)),
+    (Dtype::U64, (Numbers::Int, DType::U64)),
+    (Dtype::BOOL, (Numbers::Bool, DType::U8)),
 ];
-
-/// The tensors of a safetensors file, of any dtype. The layer crate reads weights through it.
-pub struct SafetensorsFile {
-    path: PathBuf,
-    bytes: Vec<u8>,
-    data_start: usize,
-    metadata: Metadata,
-}
-
-impl SafetensorsFile {
-    /// Reads the file, and checks its header against its size.
-    pub fn open(path: &Path) -> Result<Self, FileError> {
-        let bytes = std::fs::read(path).map_err(|error| FileError::io(path, error))?;
-        let (metadata, data_len) = read_header(&bytes).map_err(|error| {
-            let remedy = "it must come from `safetensors.torch.save_file`, not `torch.save`";
-            FileError::damaged(path, format!("{error}; {remedy}"))
-        })?;
-        let claimed = metadata.data_len();
-        if claimed != data_len {
-            let reason = format!("its header claims {claimed} bytes, but {data_len} follow");
-            return Err(FileError::damaged(path, reason));
-        }
-        for (name, info) in metadata.tensors() {
-            check_shape(&info.shape, path, &format!("{name:?}"))?;
-        }
-        Ok(Self { path: path.into(), data_start: bytes.len() - data_len, bytes, metadata })
-    }
-
-    /// The tensors' names, in the order of their data in the file.
-    pub fn names(&self) -> Vec<String> {
-        self.metadata.offset_keys()
-    }
-
-    /// A tensor's description and its bytes.
-    pub fn get(&self, name: &str) -> Option<(&TensorInfo, &[u8])> {
-        let info = self.metadata.info(name)?;
-        Some((info, &self.bytes[self.data_start..][info.data_offsets.0..info.data_offsets.1]))
-    }
-
-    /// The error for a valid file that does not hold what was asked for.
-    pub fn mismatch(&self, reason: String) -> FileError {
-        FileError::mismatch(&self.path, reason)
-    }
-}
 
 /// The header, and the number of bytes after it. `SafeTensors::read_metadata` adds up lengths from
 /// the file, which can overflow.
@@ -73,7 +40,8 @@ fn read_header(bytes: &[u8]) -> Result<(Metadata, usize), String> {
     Ok((metadata, data.len()))
 }
 
-/// Reads the tensors of a safetensors file: real floats, and `C64`, which is PyTorch's `complex64`.
+/// Reads the tensors of a safetensors file: floats, integers, booleans, and `C64`, which is PyTorch's
+/// `complex64`.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -87,29 +55,36 @@ fn read_header(bytes: &[u8]) -> Result<(Metadata, usize), String> {
 /// assert_eq!(loaded.into_scalar().0, c64(1.0, 2.0));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-pub struct SafetensorsReader(SafetensorsFile);
+pub struct SafetensorsReader {
+    path: PathBuf,
+    bytes: Vec<u8>,
+    data_start: usize,
+    metadata: Metadata,
+}
 
 impl SafetensorsReader {
     /// Reads the file, and checks its header against its size.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, FileError> {
-        SafetensorsFile::open(path.as_ref()).map(Self)
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|error| FileError::io(path, error))?;
+        let damaged = |reason| FileError::damaged(path, reason);
+        let (metadata, data_len) = read_header(&bytes)
+            .map_err(|error| damaged(format!("{error}; is it a safetensors file?")))?;
+        let claimed = metadata.data_len();
+        if claimed != data_len {
+            return Err(damaged(format!(
+                "its header claims {claimed} bytes, but {data_len} follow"
+            )));
+        }
+        for (name, info) in metadata.tensors() {
+            check_shape(&info.shape, &format!("{name:?}")).map_err(damaged)?;
+        }
+        Ok(Self { path: path.into(), data_start: bytes.len() - data_len, bytes, metadata })
     }
 
-    /// The sorted names of the complex tensors.
+    /// The sorted names of all the tensors.
     pub fn names(&self) -> Vec<String> {
-        self.names_of(Numbers::Complex)
-    }
-
-    /// The sorted names of the tensors of real floats.
-    pub fn real_names(&self) -> Vec<String> {
-        self.names_of(Numbers::Real)
-    }
-
-    fn names_of(&self, numbers: Numbers) -> Vec<String> {
-        let mut names = self.0.names();
-        names.retain(|name| {
-            self.0.get(name).and_then(|(info, _)| dtype_of_floats(info.dtype, numbers)).is_some()
-        });
+        let mut names = self.metadata.offset_keys();
         names.sort();
         names
     }
@@ -132,40 +107,54 @@ impl SafetensorsReader {
         self.load(name, options.into(), Numbers::Real)
     }
 
+    /// The integers of that name, as [`load_int_npy`](super::load_int_npy) would read them.
+    pub fn int_tensor<B: Backend, const D: usize>(
+        &self,
+        name: &str,
+        options: impl Into<TensorCreationOptions<B>>,
+    ) -> Result<Tensor<B, D, Int>, FileError> {
+        self.load(name, options.into(), Numbers::Int)
+    }
+
+    /// The booleans of that name.
+    pub fn bool_tensor<B: Backend, const D: usize>(
+        &self,
+        name: &str,
+        device: &B::Device,
+    ) -> Result<Tensor<B, D, Bool>, FileError> {
+        self.load(name, device.into(), Numbers::Bool)
+    }
+
     fn load<B: Backend, const D: usize, K: BasicOps<B>>(
         &self,
         name: &str,
         options: TensorCreationOptions<B>,
         numbers: Numbers,
     ) -> Result<Tensor<B, D, K>, FileError> {
-        let (kind, wanted) = match numbers {
-            Numbers::Complex => ("complex", "C64; `real_tensor` reads real floats"),
-            Numbers::Real => ("real", "real floats; `tensor` reads C64"),
-        };
-        let (info, bytes) = self.0.get(name).ok_or_else(|| {
-            let names = self.names_of(numbers);
-            self.0.mismatch(format!("no tensor is named {name:?}; the {kind} ones are {names:?}"))
-        })?;
-        let dtype = dtype_of_floats(info.dtype, numbers).ok_or_else(|| {
-            self.0.mismatch(format!("{name:?} is {:?}, not {wanted}", info.dtype))
-        })?;
-        let data = TensorData::from_bytes_vec(bytes.into(), &info.shape, dtype);
-        into_tensor(data, options, &self.0.path, &format!("{name:?}"))
+        let what = format!("{name:?}");
+        let array = self.array(name);
+        let array =
+            array.map_err(|why| FileError::mismatch(&self.path, format!("{what} {why}")))?;
+        array.into_tensor(numbers, options, &self.path, &what)
     }
-}
 
-/// The float dtype to read `stored` as, or `None` if it is not the kind of `numbers` asked for.
-fn dtype_of_floats(stored: Dtype, numbers: Numbers) -> Option<DType> {
-    match numbers {
-        Numbers::Complex => (stored == Dtype::C64).then_some(DType::F32),
-        Numbers::Real => FLOATS.iter().find(|float| float.0 == stored).map(|float| float.1),
+    /// The tensor of that name, or the rest of a sentence that says why there is none.
+    pub(super) fn array(&self, name: &str) -> Result<Array, String> {
+        let Some(info) = self.metadata.info(name) else {
+            return Err(format!("is missing; the tensors are {:?}", self.names()));
+        };
+        let Some(&(_, dtype)) = DTYPES.iter().find(|(stored, _)| *stored == info.dtype) else {
+            return Err(format!("is {:?}, which is not read; save it as float32", info.dtype));
+        };
+        let bytes = &self.bytes[self.data_start..][info.data_offsets.0..info.data_offsets.1];
+        Ok(Array::from_bytes(dtype, &info.shape, bytes.into()))
     }
 }
 
 /// Gathers tensors, and writes them to a safetensors file.
 #[derive(Default)]
 pub struct SafetensorsWriter {
-    tensors: BTreeMap<String, (Dtype, Vec<usize>, Vec<u8>)>,
+    tensors: BTreeMap<String, (Dtype, Array)>,
     /// The first tensor that cannot be written, for `save` to report.
     fault: Option<String>,
 }
@@ -182,49 +171,40 @@ impl SafetensorsWriter {
         name: &str,
         tensor: &Tensor<B, D, Complex<L>>,
     ) -> Self {
-        self.with_pairs(name, &tensor.dims(), tensor.dtype(), tensor.to_complex_vec())
+        // The data of one element is always f64.
+        let scalars = as_floats(tensor.to_data()).convert_dtype(tensor.dtype());
+        let shape = tensor.dims().into();
+        self.with_array(name, Array { numbers: Numbers::Complex, shape, scalars })
     }
 
     /// Adds a real tensor, in its own precision.
     pub fn with_real<B: Backend, const D: usize>(self, name: &str, tensor: &Tensor<B, D>) -> Self {
-        let data = match tensor.dims().contains(&0) {
-            true => TensorData::from_bytes_vec(Vec::new(), tensor.dims(), tensor.dtype()),
+        let scalars = match tensor.dims().contains(&0) {
+            true => TensorData::full_dtype([0], 0, tensor.dtype()),
             false => tensor.to_data(),
         };
-        self.with_data(name, data)
+        let shape = tensor.dims().into();
+        self.with_array(name, Array { numbers: Numbers::Real, shape, scalars })
     }
 
-    /// Adds complex values that came from a tensor of `dtype`. The layer crate writes weights through it.
-    #[doc(hidden)]
-    pub fn with_pairs(
-        mut self,
-        name: &str,
-        shape: &[usize],
-        dtype: DType,
-        values: Vec<Complex32>,
-    ) -> Self {
-        if dtype == DType::F64 {
-            self.fault.get_or_insert(format!("{name:?} is f64, and safetensors has no complex128; cast it to F32, or use `save_npy`"));
-        }
-        let bytes = values.iter().flat_map(|z| [z.re, z.im]).flat_map(f32::to_le_bytes).collect();
-        self.with_entry(name, (Dtype::C64, shape.into(), bytes))
-    }
-
-    /// Adds real values of any dtype. Integers and booleans are written as `I64`.
-    #[doc(hidden)]
-    pub fn with_data(self, name: &str, data: TensorData) -> Self {
-        let (dtype, data) = match FLOATS.iter().find(|float| float.1 == data.dtype) {
-            Some(&(dtype, _)) => (dtype, data),
-            None if data.dtype.is_float() => (Dtype::F32, data.convert::<f32>()),
-            None => (Dtype::I64, data.convert::<i64>()),
+    pub(super) fn with_array(mut self, name: &str, mut array: Array) -> Self {
+        let find = |array: &Array| {
+            let own = (array.numbers, array.scalars.dtype);
+            DTYPES.iter().find(|(_, dtype)| *dtype == own).map(|&(stored, _)| stored)
         };
-        self.with_entry(name, (dtype, data.shape.to_vec(), data.as_bytes().into()))
-    }
-
-    fn with_entry(mut self, name: &str, entry: (Dtype, Vec<usize>, Vec<u8>)) -> Self {
-        if self.tensors.insert(name.into(), entry).is_some() {
-            self.fault.get_or_insert(format!("{name:?} was added twice"));
+        // The format has no complex halves, and no flex32.
+        if find(&array).is_none() && array.scalars.dtype != DType::F64 {
+            array.scalars = array.scalars.convert::<f32>();
         }
+        let fault = match find(&array) {
+            Some(dtype) => {
+                self.tensors.insert(name.into(), (dtype, array)).map(|_| "was added twice")
+            }
+            None => Some(
+                "is f64, and safetensors has no complex128; cast it to F32, or use another format",
+            ),
+        };
+        self.fault = self.fault.or(fault.map(|fault| format!("{name:?} {fault}")));
         self
     }
 
@@ -234,11 +214,9 @@ impl SafetensorsWriter {
         if let Some(reason) = self.fault {
             return Err(FileError::mismatch(path, reason));
         }
-        let views = self.tensors.iter().map(|(name, (dtype, shape, bytes))| {
-            (
-                name,
-                TensorView::new(*dtype, shape.clone(), bytes).expect("the bytes fit their shape"),
-            )
+        let views = self.tensors.iter().map(|(name, (dtype, Array { shape, scalars, .. }))| {
+            let view = TensorView::new(*dtype, shape.clone(), scalars.as_bytes());
+            (name, view.expect("the bytes fit their shape"))
         });
         let bytes = safetensors::serialize(views, None)
             .map_err(|error| FileError::mismatch(path, error.to_string()))?;

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 
 use burn_backend::ops::FloatTensorOps;
 use burn_backend::tensor::Device;
-use burn_backend::{DType, ExecutionError, TensorData, TensorMetadata};
+use burn_backend::{DType, Element, ExecutionError, TensorData, TensorMetadata};
 
 use super::elementwise::from_real;
 use super::structure::create;
@@ -18,6 +18,15 @@ use crate::contract::dtype::expect_dtype;
 pub(crate) fn as_floats(data: TensorData) -> TensorData {
     let len = 2 * data.num_elements();
     TensorData::from_bytes(data.bytes, [len], data.dtype)
+}
+
+/// The values of complex `data`.
+pub(crate) fn complex_values<F: Element>(data: TensorData) -> Vec<num_complex::Complex<F>> {
+    if data.bytes.is_empty() {
+        return Vec::new();
+    }
+    let floats: Vec<F> = as_floats(data).iter().collect();
+    floats.chunks_exact(2).map(|pair| num_complex::Complex::new(pair[0], pair[1])).collect()
 }
 
 /// Reads complex data, or real data as numbers with no imaginary part.

@@ -6,7 +6,9 @@ use burn::tensor::{
 };
 use burn_backend::cast::ToElement;
 use burn_backend::tensor::FloatTensor;
-use burn_backend::{Backend, Distribution, Element, TensorData, get_device_settings};
+use burn_backend::{
+    Backend, Distribution, Element, ExecutionError, TensorData, get_device_settings,
+};
 use bytemuck::Pod;
 
 use crate::api::markers::Sealed;
@@ -134,11 +136,13 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn to_complex_vec<F: Element>(&self) -> Vec<num_complex::Complex<F>> {
-        if self.shape().num_elements() == 0 {
-            return Vec::new();
-        }
-        let floats: Vec<F> = data::as_floats(self.to_data()).iter().collect();
-        floats.chunks_exact(2).map(|pair| num_complex::Complex::new(pair[0], pair[1])).collect()
+        data::complex_values(self.to_data())
+    }
+
+    async fn to_complex_vec_async<F: Element>(
+        &self,
+    ) -> Result<Vec<num_complex::Complex<F>>, ExecutionError> {
+        self.to_data_async().await.map(data::complex_values)
     }
 
     fn into_parts(self) -> (Tensor<B, D>, Tensor<B, D>) {

@@ -6,7 +6,7 @@ mod operators;
 use alloc::vec::Vec;
 
 use burn::tensor::{AsIndex, Bool, FloatDType, Shape, Tensor, TensorCreationOptions};
-use burn_backend::{Backend, Element};
+use burn_backend::{Backend, Element, ExecutionError};
 use bytemuck::Pod;
 
 use crate::api::markers::Sealed;
@@ -98,6 +98,20 @@ pub trait ComplexTensorExt<B: Backend, const D: usize>: Sealed + Sized {
     ///
     /// Use this instead of `into_data().convert()`, which ignores the pairs and drops half of the floats.
     fn to_complex_vec<F: Element>(&self) -> Vec<num_complex::Complex<F>>;
+
+    /// [`to_complex_vec`](Self::to_complex_vec) without blocking, as a browser needs.
+    ///
+    /// ```
+    /// # use burn::{backend::Flex, prelude::*, tensor::try_read_sync};
+    /// # use burn_complex::prelude::*;
+    /// # try_read_sync(async {
+    /// let z = Tensor::<Flex, 1, Complex>::full_complex([2], I, &Default::default());
+    /// assert_eq!(z.to_complex_vec_async::<f32>().await?, [c32(0.0, 1.0); 2]);
+    /// # Ok::<(), burn::tensor::backend::ExecutionError>(()) }).unwrap().unwrap();
+    /// ```
+    fn to_complex_vec_async<F: Element>(
+        &self,
+    ) -> impl Future<Output = Result<Vec<num_complex::Complex<F>>, ExecutionError>>;
 
     /// The real and the imaginary parts.
     fn into_parts(self) -> (Tensor<B, D>, Tensor<B, D>);
