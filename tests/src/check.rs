@@ -118,6 +118,9 @@ pub fn assert_each(what: &str, actual: &impl Values, expected: &impl Values, tol
     }
 }
 
+/// Whether a test can go on after a panic. In WebAssembly it cannot, so refusals are left untried.
+pub const CATCHES_PANICS: bool = cfg!(panic = "unwind");
+
 /// The message with which `run` panics, if it does.
 pub fn panic_message<T>(run: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|payload| match payload.downcast::<String>() {
@@ -129,6 +132,9 @@ pub fn panic_message<T>(run: impl FnOnce() -> T) -> Result<T, String> {
 /// Asserts that `run` panics with a message that holds each of `words`.
 #[track_caller]
 pub fn assert_refused<T>(words: &[&str], run: impl FnOnce() -> T) {
+    if !CATCHES_PANICS {
+        return;
+    }
     let Err(message) = panic_message(run) else { panic!("{words:?}: the call was not refused") };
     assert!(words.iter().all(|word| message.contains(word)), "{message:?} lacks one of {words:?}");
 }

@@ -22,6 +22,7 @@ pub mod many_tensors;
 pub mod matrices;
 pub mod oracle;
 pub mod parameters;
+pub mod parity;
 mod precision;
 mod slopes;
 #[doc(hidden)]

@@ -388,23 +388,30 @@ macro_rules! testgen {
         }
     };
     (@layout $layout:ident, { $($file:ident: [$($test:ident,)*],)* }) => {
-        mod $layout {
+        pub mod $layout {
+            /// For a browser, which has no test harness.
+            #[cfg(target_family = "wasm")]
+            pub const TESTS: &[(&str, fn())] = &[$($((
+                concat!(stringify!($layout), "::", stringify!($file), "::", stringify!($test)),
+                $crate::testgen!(@function $layout, $file::$test, super::Backend),
+            ),)*)*];
+
             $(mod $file {
                 $(#[test]
                 fn $test() {
-                    $crate::testgen!(@call $layout, $file::$test);
+                    $crate::testgen!(@function $layout, $file::$test, super::super::Backend)();
                 })*
             })*
         }
     };
-    (@call once, $file:ident::$test:ident) => {
-        $crate::suite::$file::$test::<super::super::Backend>()
+    (@function once, $file:ident::$test:ident, $backend:ty) => {
+        $crate::suite::$file::$test::<$backend>
     };
-    (@call split, $file:ident::$test:ident) => {
-        $crate::suite::$file::$test::<super::super::Backend, $crate::Split>()
+    (@function split, $file:ident::$test:ident, $backend:ty) => {
+        $crate::suite::$file::$test::<$backend, $crate::Split>
     };
-    (@call interleaved, $file:ident::$test:ident) => {
-        $crate::suite::$file::$test::<super::super::Backend, $crate::Interleaved>()
+    (@function interleaved, $file:ident::$test:ident, $backend:ty) => {
+        $crate::suite::$file::$test::<$backend, $crate::Interleaved>
     };
 }
 

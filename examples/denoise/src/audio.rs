@@ -6,8 +6,6 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use hound::{SampleFormat, WavSpec, WavWriter};
 
-use crate::decode::decode;
-
 /// The extensions of the formats that are read but not written.
 pub const COMPRESSED: &[&str] = &["flac", "mp3"];
 
@@ -18,9 +16,11 @@ pub fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|own| extensions.iter().any(|one| own.eq_ignore_ascii_case(one)))
 }
 
+/// Sound, in one or more channels.
 pub struct Recording {
     /// The format to write it in.
     pub spec: WavSpec,
+    /// The samples of each channel.
     pub channels: Vec<Vec<f32>>,
 }
 
@@ -29,6 +29,7 @@ fn full_scale(spec: &WavSpec) -> f64 {
 }
 
 impl Recording {
+    /// One channel, to be written in 16 bits.
     pub fn mono(samples: Vec<f32>, sample_rate: u32) -> Self {
         let spec = WavSpec {
             channels: 1,
@@ -39,13 +40,16 @@ impl Recording {
         Self { spec, channels: vec![samples] }
     }
 
+    /// Reads a WAV, FLAC or MP3 file.
+    #[cfg(feature = "cli")]
     pub fn read(path: &Path) -> Result<Self> {
         Self::decode(path)
             .with_context(|| format!("cannot read {} as a WAV, FLAC or MP3 file", path.display()))
     }
 
+    #[cfg(feature = "cli")]
     fn decode(path: &Path) -> Result<Self> {
-        let (spec, samples) = decode(&std::fs::read(path)?)?;
+        let (spec, samples) = crate::decode::decode(&std::fs::read(path)?)?;
         ensure!(samples.iter().all(|sample| sample.is_finite()), "it holds a NaN or an infinity");
 
         let count = usize::from(spec.channels);
@@ -53,6 +57,7 @@ impl Recording {
         Ok(Self { spec, channels: (0..count).map(channel).collect() })
     }
 
+    /// Writes a WAV file.
     pub fn write(&self, path: &Path) -> Result<()> {
         let failed = || format!("cannot write {}", path.display());
         std::fs::write(path, self.encode().with_context(failed)?).with_context(failed)
@@ -80,7 +85,7 @@ impl Recording {
         Ok(file.into_inner())
     }
 
-    pub fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.channels[0].len()
     }
 

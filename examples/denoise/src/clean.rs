@@ -48,7 +48,7 @@ pub fn clean_files<B: FftBackend>(
         let mut recording = Recording::read(input)?;
         recording.expect_rate(input, model.framing.sample_rate, "the model was trained")?;
         for channel in &mut recording.channels {
-            *channel = enhance(model, channel);
+            *channel = enhance(model, channel)?;
         }
         if !overwrite {
             // So that a run can be repeated, or taken up where it stopped.

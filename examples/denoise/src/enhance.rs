@@ -2,7 +2,9 @@
 
 use std::f64::consts::PI;
 
+use anyhow::{Result, ensure};
 use burn::prelude::*;
+use burn::tensor::read_sync;
 use burn_complex_fft::FftBackend;
 
 use crate::audio::{centred, dot, scaled};
@@ -13,9 +15,18 @@ use crate::model::Denoiser;
 const BATCH: usize = 8;
 
 /// The speech in one channel of a recording, at the level that it has there.
-pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32]) -> Vec<f32> {
+pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32]) -> Result<Vec<f32>> {
+    read_sync(enhance_async(model, noisy, |_| {}))
+}
+
+/// The speech in one channel, without blocking on the device. `report` hears what fraction is done.
+pub async fn enhance_async<B: FftBackend>(
+    model: &Denoiser<B>,
+    noisy: &[f32],
+    report: impl Fn(f64),
+) -> Result<Vec<f32>> {
     if noisy.is_empty() {
-        return Vec::new();
+        return Ok(Vec::new());
     }
     let (len, crop, half) = (noisy.len(), model.framing.crop(), model.framing.crop() / 2);
     // Positions count from half a crop before the start, and the recording is mirrored at its ends.
@@ -42,8 +53,8 @@ pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32]) -> Vec<f32> {
             }));
         }
         input.resize(BATCH * crop, 0.0);
-        let output: Vec<f64> =
-            model.forward(TensorData::new(input, [BATCH, crop])).iter().collect();
+        let output = model.forward(TensorData::new(input, [BATCH, crop])).into_data_async().await?;
+        let output: Vec<f64> = output.iter().collect();
         for ((start, first, View { scale, share, .. }), row) in
             batch.iter().zip(output.chunks(crop))
         {
@@ -53,8 +64,14 @@ pub fn enhance<B: FftBackend>(model: &Denoiser<B>, noisy: &[f32]) -> Vec<f32> {
                 }
             }
         }
+        report((batch[batch.len() - 1].0 as f64 / len as f64).min(1.0));
     }
-    scaled(&speech, gain(noisy, &speech, half))
+    let speech = scaled(&speech, gain(noisy, &speech, half));
+    ensure!(
+        speech.iter().all(|sample| sample.is_finite()),
+        "the model gives NaN, so its weights are damaged"
+    );
+    Ok(speech)
 }
 
 /// The loss is blind to scale, so take the gain that best explains the recording. It is set by the

@@ -42,11 +42,11 @@ pub fn evaluate<B: FftBackend>(model: &Denoiser<B>, test: &Corpus, out: &Path) -
     for (index, speech) in test.clips.iter().enumerate().progress() {
         let snr = 10.0 * (GOLDEN_FRACTION * index as f64).fract();
         let noisy = mix(speech, &noise(speech.len(), rate, index as u64), rms(speech), snr as f32);
-        let cleaned = enhance(model, &noisy);
+        let cleaned = enhance(model, &noisy)?;
         total += score(&cleaned, speech) - score(&noisy, speech);
 
         if index == 0 {
-            save_spectrograms(model, [&noisy, &cleaned, speech], &out.join(PICTURE))?;
+            save_spectrograms(model.framing, [&noisy, &cleaned, speech], &out.join(PICTURE))?;
         }
         if index < SAMPLES_SAVED {
             // Added noise can exceed full scale, so the pair is turned down together.

@@ -5,14 +5,16 @@ use burn_complex_fft::prelude::*;
 
 use crate::framing::{Framing, Spectrogram};
 
+/// A network, with the transforms around it.
 pub struct Denoiser<B: Backend> {
+    /// How it cuts up a recording.
     pub framing: Framing,
-    pub window: Window<B>,
+    window: Window<B>,
     network: Box<dyn Fn(Spectrogram<B>) -> Spectrogram<B>>,
 }
 
 impl<B: FftBackend> Denoiser<B> {
-    pub fn new(
+    pub(crate) fn new(
         sample_rate: u32,
         device: &B::Device,
         network: impl Fn(Spectrogram<B>) -> Spectrogram<B> + 'static,
@@ -22,8 +24,8 @@ impl<B: FftBackend> Denoiser<B> {
     }
 
     /// Maps `[batch, crop]`, at about unit power, to its speech.
-    pub fn forward(&self, noisy: TensorData) -> TensorData {
+    pub(crate) fn forward(&self, noisy: TensorData) -> Tensor<B, 2> {
         let noisy = Tensor::from_data(noisy, &self.window.tensor().device());
-        self.framing.filter(noisy, &self.window, &self.network).into_data()
+        self.framing.filter(noisy, &self.window, &self.network)
     }
 }

@@ -3,38 +3,47 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use burn::backend::Flex;
 use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
-use image::imageops::{FilterType, resize};
+use image::imageops::{FilterType, replace, resize};
 use image::{Rgb, RgbImage};
 
-use crate::model::Denoiser;
+use crate::framing::Framing;
 
 const RANGE_DB: f32 = 60.0;
 const WIDTH: u32 = 900;
-const HEIGHT: u32 = 780;
+const HEIGHT: u32 = 260;
 
-/// Draws signals of one length from top to bottom, on one scale, with frequency rising upwards.
-pub fn save_spectrograms<B: FftBackend>(
-    model: &Denoiser<B>,
-    signals: [&[f32]; 3],
-    path: &Path,
-) -> Result<()> {
+/// Draws each of some signals, all on one scale, with frequency rising upwards.
+pub fn spectrograms<const N: usize>(framing: Framing, signals: [&[f32]; N]) -> [RgbImage; N] {
     let device = Default::default();
-    let signals =
-        Tensor::<B, 1>::from_floats(signals.concat().as_slice(), &device).reshape([3, -1]);
-    let spectra: Tensor<B, 3, Complex> = stft(signals, &model.window, model.framing.options());
-    let [panels, bins, frames] = spectra.dims();
-    let power: Vec<f32> = spectra.magnitude_squared().flip([1]).into_data().iter().collect();
-    let peak = power.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-
-    let picture = RgbImage::from_fn(frames as u32, (panels * bins) as u32, |x, y| {
-        let decibels = 10.0 * (power[y as usize * frames + x as usize] / peak).log10();
-        let shade = f64::from((1.0 + decibels / RANGE_DB).clamp(0.0, 1.0));
-        let is_divider = y > 0 && (y as usize).is_multiple_of(bins);
-        Rgb(if is_divider { [255; 3] } else { colorous::MAGMA.eval_continuous(shade).into_array() })
+    let powers = signals.map(|signal| {
+        // A long signal needs no more frames than the picture has columns.
+        let options =
+            framing.options().hop_length(framing.hop().max(signal.len() / WIDTH as usize));
+        let signal = Tensor::<Flex, 1>::from_floats(signal, &device);
+        let spectra: Tensor<Flex, 2, Complex> = stft(signal, &framing.window(&device), options);
+        spectra.magnitude_squared().flip([0]).into_data()
     });
-    let picture = resize(&picture, WIDTH, HEIGHT, FilterType::Nearest);
+    let peak = powers.iter().flat_map(TensorData::iter).fold(f32::MIN_POSITIVE, f32::max);
+    powers.map(|power| {
+        let colours = power.iter::<f32>().flat_map(|power| {
+            let shade = (1.0 + 10.0 * (power / peak).log10() / RANGE_DB).clamp(0.0, 1.0);
+            colorous::MAGMA.eval_continuous(shade.into()).into_array()
+        });
+        let [bins, frames] = power.shape.dims().map(|len| len as u32);
+        let picture = RgbImage::from_vec(frames, bins, colours.collect());
+        resize(&picture.expect("each value has a colour"), WIDTH, HEIGHT, FilterType::Nearest)
+    })
+}
+
+/// Saves the spectrograms from top to bottom, with white lines between them.
+pub fn save_spectrograms(framing: Framing, signals: [&[f32]; 3], path: &Path) -> Result<()> {
+    let mut picture = RgbImage::from_pixel(WIDTH, 3 * HEIGHT + 2, Rgb([255; 3]));
+    for (row, panel) in (0..).zip(spectrograms(framing, signals)) {
+        replace(&mut picture, &panel, 0, row * i64::from(HEIGHT + 1));
+    }
     picture.save(path).with_context(|| format!("cannot write {}", path.display()))
 }

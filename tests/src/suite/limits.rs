@@ -4,6 +4,7 @@ use burn_complex_nn::*;
 
 use super::prelude::*;
 
+#[cfg_attr(target_pointer_width = "32", expect(arithmetic_overflow, reason = "they are not run"))]
 pub fn sizes_that_overflow_are_refused<B: FftBackend, L: TestLayout<B>>() {
     let (device, options) = (Default::default(), StftOptions::new(8));
     let window = Window::<B>::hamming(8, true, &device);

@@ -15,7 +15,7 @@ fn clean(noisy: &[f32]) -> Vec<f32> {
         let power = noisy.clone().magnitude_squared().square();
         noisy.mul_real(power.clone() / (power + 1000.0))
     });
-    enhance(&model, noisy)
+    enhance(&model, noisy).unwrap()
 }
 
 /// Beeps, and the same in noise at 5 dB.

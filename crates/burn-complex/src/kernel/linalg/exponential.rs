@@ -78,7 +78,8 @@ pub(super) fn exponential<F: Float>(
         latest = 3 * n - latest;
         sync_cube();
     }
-    for done in 0..MOST_SQUARINGS + 1 {
+    let mut done = 0usize;
+    while done <= MOST_SQUARINGS {
         let is_due = done < squarings;
         if lane.y == 0 && done <= squarings {
             for step in range_stepped(lane.x, n, lane.across) {
@@ -91,9 +92,7 @@ pub(super) fn exponential<F: Float>(
             }
         }
         sync_cube();
-        if team.may_stop(is_due) {
-            break;
-        }
+        done = select(team.may_stop(is_due), MOST_SQUARINGS, done) + 1;
         if is_due {
             for column in range_stepped(lane.x, n, lane.across) {
                 for row in range_stepped(lane.y, n, lane.down) {

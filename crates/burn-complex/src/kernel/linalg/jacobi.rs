@@ -285,16 +285,16 @@ pub(super) fn diagonalise<F: Float>(
     let bytes = F::type_size();
     let epsilon = comptime![if bytes == 8 { f64::EPSILON } else { f32::EPSILON.into() }];
     let mut fails = false.runtime();
-    for _ in 0..MOST_SWEEPS {
+    let mut sweeps = MOST_SWEEPS.runtime();
+    while sweeps > 0 {
         let sums = measure::<F>(&mut team, size, true);
         let is_sound = is_finite::<F>(sums.re + sums.im);
         let is_busy =
             is_sound && sums.re > sums.im * constant::<F>(comptime![epsilon * epsilon / 4.0]);
         fails = is_busy || !is_sound;
-        if team.may_stop(is_busy) {
-            break;
-        }
-        for round in 0..2 * size.pairs {
+        let stops = team.may_stop(is_busy);
+        sweeps = select(stops, 0, sweeps - 1);
+        for round in 0..select(stops, 0, 2 * size.pairs) {
             if is_busy {
                 find_rotations::<F>(&mut team, size, round % 2 == 1, spectrum);
             }

@@ -169,6 +169,8 @@ impl<F: Float> Team<F> {
 
     /// Whether the cube may leave a loop because none of its teams `is_busy`. Always false in a browser,
     /// which rejects a barrier in a loop whose length depends on shared memory; teams idle instead.
+    ///
+    /// Leave by the loop's condition: CubeCL turns a `break` into invalid SPIR-V.
     pub fn may_stop(&mut self, is_busy: bool) -> bool {
         let mut may_stop = comptime![!cfg!(target_family = "wasm")].runtime();
         if comptime![!cfg!(target_family = "wasm")] {

@@ -1,15 +1,15 @@
 //! From PyTorch's names to the tensor ops.
 
+use crate::check::Z;
 use anyhow::{Result, bail};
 use burn::tensor::{AsIndex, Tensor};
 use burn_complex::prelude::*;
 use burn_complex::{ScanOptions, linear_recurrence};
 use burn_complex_fft::FftBackend;
-use burn_complex_tests::check::Z;
 
-use crate::case::Args;
-use crate::value::{Value, at_rank};
-use crate::{layers, linalg, signal, transforms};
+use super::case::Args;
+use super::value::{Value, at_rank};
+use super::{layers, linalg, signal, transforms};
 
 pub fn evaluate<B: FftBackend, L: Layout<B>>(
     op: &str,

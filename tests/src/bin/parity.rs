@@ -1,25 +1,13 @@
 //! Runs a folder of PyTorch parity cases through the public API, in both layouts.
 
-mod case;
-mod layers;
-mod linalg;
-mod ops;
-mod signal;
-mod transforms;
-mod value;
-mod verdict;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use burn_complex::{Interleaved, Split};
 use burn_complex_fft::FftBackend;
+use burn_complex_tests::parity::{Family, Rules, Tally};
 use burn_complex_tests::{BackendName, Precision, on_backend};
 use clap::Parser;
-
-use case::Family;
-use verdict::{Rules, WrongOutput, judge};
 
 /// Checks values and gradients against PyTorch's, in both layouts.
 #[derive(Parser)]
@@ -62,35 +50,16 @@ fn run<B: FftBackend>(arguments: &Arguments) -> Result<ExitCode> {
     let rules = Rules {
         dtype: arguments.precision.dtype(),
         allows_tf32: arguments.backend == BackendName::Cuda,
+        has_signed_zeros: arguments.backend != BackendName::Wgpu,
     };
     // Refusals are expected, and every other panic is reported as a failure.
     std::panic::set_hook(Box::new(|_| {}));
 
-    let (mut passed, mut failed, mut skipped) = (0, 0, 0);
+    let mut tally = Tally::default();
     for name in family_names(arguments)? {
-        let family = Family::read(&arguments.dir, &name)?;
-        let is_wanted = |op: &String| arguments.ops.is_empty() || arguments.ops.contains(op);
-        for case in family.cases.iter().filter(|case| is_wanted(&case.op)) {
-            let verdicts = [
-                ("Split", judge::<B, Split>(case, &family, rules)),
-                ("Interleaved", judge::<B, Interleaved>(case, &family, rules)),
-            ];
-            let mut errors = verdicts.iter().filter_map(|(_, verdict)| verdict.as_ref().err());
-            let may_differ = case.signed_zero && arguments.backend == BackendName::Wgpu;
-            if errors.clone().next().is_none() {
-                passed += 1;
-            } else if may_differ && errors.all(anyhow::Error::is::<WrongOutput>) {
-                skipped += 1;
-            } else {
-                failed += 1;
-                for (layout, verdict) in verdicts {
-                    if let Err(reason) = verdict {
-                        println!("FAILED {name}/{} ({layout}): {reason:#}", case.name);
-                    }
-                }
-            }
-        }
+        tally.run::<B>(&Family::read(&arguments.dir, &name)?, &arguments.ops, rules);
     }
-    println!("{passed} passed, {failed} failed, {skipped} skipped");
-    Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    tally.failures.iter().for_each(|failure| println!("FAILED {failure}"));
+    println!("{tally}");
+    Ok(if tally.failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -5,9 +5,9 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 
-use crate::case::Args;
-use crate::transforms::{one_axis, stft_options};
-use crate::value::{Value, at_rank};
+use super::case::Args;
+use super::transforms::{one_axis, stft_options};
+use super::value::{Value, at_rank};
 
 /// What works along the last axis takes any rank alike, so its cases run at this one.
 const RANK: usize = 4;

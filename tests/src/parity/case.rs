@@ -54,39 +54,45 @@ pub struct Array {
     pub complex: bool,
 }
 
+/// A group of cases, with their tensors.
 pub struct Family {
-    pub cases: Vec<Case>,
+    pub(super) name: String,
+    pub(super) cases: Vec<Case>,
     tensors: HashMap<String, TensorData>,
 }
 
 impl Family {
+    /// The family `name` in the folder `dir`.
     pub fn read(dir: &Path, name: &str) -> Result<Self> {
-        let path = dir.join(format!("{name}.jsonl"));
-        let text = std::fs::read_to_string(&path)
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        let cases = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<_, _>>();
-        let cases = cases.with_context(|| format!("{} is damaged", path.display()))?;
+        let [cases, tensors] = ["jsonl", "safetensors"].map(|extension| {
+            let path = dir.join(format!("{name}.{extension}"));
+            std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
+        });
+        Self::parse(name, &cases?, &tensors?)
+    }
 
-        let path = path.with_extension("safetensors");
-        let bytes =
-            std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        let file = SafeTensors::deserialize(&bytes)
-            .with_context(|| format!("{} is damaged", path.display()))?;
+    /// A family from the bytes of its two files.
+    pub fn parse(name: &str, cases: &[u8], tensors: &[u8]) -> Result<Self> {
+        let cases =
+            serde_json::Deserializer::from_slice(cases).into_iter().collect::<Result<_, _>>();
+        let cases = cases.with_context(|| format!("{name}.jsonl is damaged"))?;
+        let file = SafeTensors::deserialize(tensors)
+            .with_context(|| format!("{name}.safetensors is damaged"))?;
         let tensors = file.iter().map(|(key, view)| {
             let dtype = match view.dtype() {
                 Dtype::F32 => DType::F32,
                 Dtype::F64 => DType::F64,
-                other => bail!("{key} in {} is {other:?}, not F32 or F64", path.display()),
+                other => bail!("{key} in {name}.safetensors is {other:?}, not F32 or F64"),
             };
             Ok((
                 key.to_owned(),
                 TensorData::from_bytes_vec(view.data().to_vec(), view.shape(), dtype),
             ))
         });
-        Ok(Self { cases, tensors: tensors.collect::<Result<_>>()? })
+        Ok(Self { name: name.into(), cases, tensors: tensors.collect::<Result<_>>()? })
     }
 
-    pub fn array(&self, &Reference { ref key, complex }: &Reference) -> Result<Array> {
+    pub(super) fn array(&self, &Reference { ref key, complex }: &Reference) -> Result<Array> {
         let data = self.tensors.get(key).with_context(|| format!("no tensor named {key}"))?;
         let mut shape = data.shape.to_vec();
         let floats: Vec<f64> =

@@ -5,8 +5,8 @@ use burn::prelude::*;
 use burn_complex::linalg::*;
 use burn_complex::prelude::*;
 
-use crate::case::Args;
-use crate::value::Value;
+use super::case::Args;
+use super::value::Value;
 
 pub const OPS: [&str; 14] = [
     "solve",

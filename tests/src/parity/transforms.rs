@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 
-use crate::case::Args;
-use crate::value::{Value, at_rank};
+use super::case::Args;
+use super::value::{Value, at_rank};
 
 pub fn fourier<B: FftBackend, L: Layout<B>>(
     op: &str,

@@ -1,20 +1,25 @@
 //! Runs one case in one layout, and compares the results with PyTorch's.
 
+use crate::check::{TestLayout, Values, l2_error, panic_message};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use burn::backend::Autodiff;
 use burn::tensor::DType;
 use burn_complex::prelude::*;
 use burn_complex_fft::FftBackend;
-use burn_complex_tests::check::{TestLayout, Values, l2_error, panic_message};
 
-use crate::case::{Args, Array, Case, Compare, Family};
-use crate::ops::evaluate;
-use crate::value::Value;
+use super::case::{Args, Array, Case, Compare, Family};
+use super::ops::evaluate;
+use super::value::Value;
 
+/// What a backend is held to.
 #[derive(Clone, Copy)]
 pub struct Rules {
+    /// The precision to compute in.
     pub dtype: DType,
+    /// Whether convolutions may round their factors.
     pub allows_tf32: bool,
+    /// Whether the sign of a zero must pick the side of a branch cut. Shaders do not promise that.
+    pub has_signed_zeros: bool,
 }
 
 /// Marks a failure in which the op ran, and gave other values.

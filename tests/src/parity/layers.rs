@@ -1,5 +1,6 @@
 //! From PyTorch's functional layers to our modules, with the case's tensors as their parameters.
 
+use crate::check::Z;
 use anyhow::{Result, bail};
 use burn::module::{Param, ParamId};
 use burn::nn::{PaddingConfig1d, PaddingConfig2d, PaddingConfig3d};
@@ -7,11 +8,10 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_fft::FftBackend;
 use burn_complex_nn::*;
-use burn_complex_tests::check::Z;
 use serde_json::Value as Json;
 
-use crate::case::Args;
-use crate::value::{Value, at_rank};
+use super::case::Args;
+use super::value::{Value, at_rank};
 
 /// Keeps the tensor in the graph, so that the gradient reaches the case's input.
 fn param<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Param<Tensor<B, D>> {

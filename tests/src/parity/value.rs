@@ -1,11 +1,11 @@
 //! Tensors whose rank is known only at run time.
 
+use crate::check::Z;
 use burn::prelude::*;
 use burn::tensor::DType;
 use burn_complex::prelude::*;
-use burn_complex_tests::check::Z;
 
-use crate::case::Array;
+use super::case::Array;
 
 /// A flat tensor and its shape. A real one has zero imaginary parts.
 #[derive(Clone)]
