@@ -30,6 +30,9 @@ mod status;
 mod tensors;
 
 #[cfg(feature = "gpu")]
+#[doc(hidden)]
+pub use gpu::Inner;
+#[cfg(feature = "gpu")]
 pub use gpu::{Recordable, Recording, RecordingDevice, RecordingRuntime};
 pub use parts::Parts;
 pub use random::random;

@@ -41,13 +41,13 @@ impl Recording {
     }
 
     /// Reads a WAV, FLAC or MP3 file.
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "decode")]
     pub fn read(path: &Path) -> Result<Self> {
         Self::decode(path)
             .with_context(|| format!("cannot read {} as a WAV, FLAC or MP3 file", path.display()))
     }
 
-    #[cfg(feature = "cli")]
+    #[cfg(feature = "decode")]
     fn decode(path: &Path) -> Result<Self> {
         let (spec, samples) = crate::decode::decode(&std::fs::read(path)?)?;
         ensure!(samples.iter().all(|sample| sample.is_finite()), "it holds a NaN or an infinity");

@@ -24,7 +24,7 @@ mod clean;
 mod cli;
 #[cfg(feature = "cli")]
 mod colours;
-#[cfg(feature = "cli")]
+#[cfg(feature = "decode")]
 mod decode;
 #[cfg(feature = "cli")]
 mod evaluate;

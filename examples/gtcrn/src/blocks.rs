@@ -6,8 +6,8 @@ use burn::nn::{
 };
 use burn::prelude::*;
 use burn::tensor::activation::sigmoid;
-use burn_complex_nn::History;
 use burn_complex_nn::recurrent::{Gru, GruConfig};
+use burn_complex_nn::{History, frozen_batch_norm};
 
 pub type Maps<B> = Tensor<B, 4>;
 
@@ -29,7 +29,7 @@ impl<B: Backend, Conv> Resampling<B, Conv> {
     }
 
     pub fn finish(&self, convolved: Maps<B>) -> Maps<B> {
-        self.act.iter().fold(self.bn.forward(convolved), |maps, act| act.forward(maps))
+        frozen_batch_norm(convolved, &self.bn, self.act.as_ref())
     }
 }
 
@@ -86,10 +86,15 @@ impl<B: Backend> Temporal<B> {
 
     pub fn forward(&self, maps: Maps<B>, state: &mut TemporalState<B>) -> Maps<B> {
         let [own, passed] = [0, HALF].map(|first| maps.clone().narrow(1, first, HALF));
-        let own = self.point_act.forward(self.point_bn1.forward(self.point_conv1.forward(own)));
+        let own = frozen_batch_norm(
+            self.point_conv1.forward(own),
+            &self.point_bn1,
+            Some(&self.point_act),
+        );
         let own = state.frames.prepend(own, 2, 2 * self.depth_conv.dilation[0]);
-        let own = self.depth_act.forward(self.depth_bn.forward(self.depth_conv.forward(own)));
-        let own = self.point_bn2.forward(self.point_conv2.forward(own));
+        let own =
+            frozen_batch_norm(self.depth_conv.forward(own), &self.depth_bn, Some(&self.depth_act));
+        let own = frozen_batch_norm(self.point_conv2.forward(own), &self.point_bn2, None);
 
         let energies = own.clone().square().mean_dim(3).squeeze_dim::<3>(3).swap_dims(1, 2);
         let (heard, hidden) = self.tra.att_gru.forward(energies, state.hidden.take());

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use burn_complex_fft::FftBackend;
 use burn_complex_tests::parity::{Family, Rules, Tally};
 use burn_complex_tests::{BackendName, Precision, on_backend};
@@ -34,13 +34,8 @@ fn main() -> Result<ExitCode> {
 
 fn family_names(arguments: &Arguments) -> Result<Vec<String>> {
     let dir = &arguments.dir;
-    let mut names = Vec::new();
-    for entry in std::fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        names.extend(name.strip_suffix(".jsonl").map(str::to_owned));
-    }
+    let mut names = Family::names(dir)?;
     names.retain(|name| arguments.family.as_ref().is_none_or(|family| family == name));
-    names.sort();
     let wanted = arguments.family.as_deref().unwrap_or("*");
     ensure!(!names.is_empty(), "{} holds no {wanted}.jsonl", dir.display());
     Ok(names)

@@ -62,6 +62,19 @@ pub struct Family {
 }
 
 impl Family {
+    /// The sorted names of the families in the folder `dir`.
+    pub fn names(dir: &Path) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        for entry in
+            std::fs::read_dir(dir).with_context(|| format!("cannot list {}", dir.display()))?
+        {
+            let name = entry?.file_name().to_string_lossy().into_owned();
+            names.extend(name.strip_suffix(".jsonl").map(str::to_owned));
+        }
+        names.sort();
+        Ok(names)
+    }
+
     /// The family `name` in the folder `dir`.
     pub fn read(dir: &Path, name: &str) -> Result<Self> {
         let [cases, tensors] = ["jsonl", "safetensors"].map(|extension| {

@@ -1,6 +1,7 @@
 //! Normalisation layers.
 
 mod batch;
+mod frozen;
 mod group;
 mod instance;
 mod layer;
@@ -10,6 +11,7 @@ mod statistics;
 mod whitening;
 
 pub use batch::{ComplexBatchNorm, ComplexBatchNormConfig};
+pub use frozen::frozen_batch_norm;
 pub use group::{ComplexGroupNorm, ComplexGroupNormConfig};
 pub use instance::{ComplexInstanceNorm, ComplexInstanceNormConfig};
 pub use layer::{ComplexLayerNorm, ComplexLayerNormConfig};

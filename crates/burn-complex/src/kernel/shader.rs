@@ -22,6 +22,12 @@ pub fn logarithm<F: Float>(value: F) -> F {
     select(is_nan::<F>(value), value, value.ln())
 }
 
+/// The exponential. It keeps a NaN, as [`logarithm`] does.
+#[cube]
+pub(super) fn exponential(value: f32) -> f32 {
+    select(is_nan::<f32>(value), value, value.exp())
+}
+
 /// An optimisation barrier: returns `value`, XORed with a mask that the compiler cannot know is zero.
 #[cube]
 pub(super) fn rounded(value: f32) -> f32 {

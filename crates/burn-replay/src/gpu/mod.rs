@@ -27,7 +27,7 @@ use std::any::TypeId;
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 
-pub use runtime::{Recordable, Recording, RecordingDevice, RecordingRuntime};
+pub use runtime::{Inner, Recordable, Recording, RecordingDevice, RecordingRuntime};
 
 use crate::replayer::Engine;
 use primitive::{DeviceOf, Primitive};

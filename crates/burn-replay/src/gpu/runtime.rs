@@ -5,12 +5,12 @@ use std::marker::PhantomData;
 use burn_backend::{Backend, DeviceOps};
 use burn_cubecl::{BoolElement, CubeBackend, FloatElement, IntElement};
 use burn_fusion::{Fusion, FusionBackend};
-use cubecl::Runtime;
 use cubecl::client::ComputeClient;
 use cubecl::device::{Device, DeviceId};
 use cubecl::ir::TargetProperties;
-use cubecl::server::ComputeServer;
+use cubecl::server::{ComputeServer, ExecutionMode};
 use cubecl::zspace::{Shape, Strides};
+use cubecl::{CubeTask, Runtime};
 
 use super::graph::Driver;
 use super::server::Server;
@@ -24,6 +24,9 @@ pub trait Inner: Runtime<Device: DeviceOps, Server: ComputeServer<Info: Clone>> 
     fn driver(_server: &mut Self::Server, _device: DeviceId) -> Option<Box<dyn Driver<Self>>> {
         None
     }
+
+    /// Sees each kernel before its launch. A test compiles it for another language here.
+    fn inspect(_kernel: &dyn CubeTask<Self::Compiler>, _mode: ExecutionMode) {}
 }
 
 #[cfg(feature = "cuda")]

@@ -171,6 +171,7 @@ impl<R: Inner> ComputeServer for Server<R> {
         mode: ExecutionMode,
         stream: StreamId,
     ) {
+        R::inspect(&*kernel, mode);
         self.settle(stream);
         self.tell_others(stream, arguments.buffers.iter());
         if let Some(tape) = self.tapes.get_mut(&stream) {

@@ -208,6 +208,9 @@ impl Code<'_> {
             RealFunction::Log if self.is_shader => {
                 return *shader::logarithm::expand::<f32>(self.scope, typed(input)).expand;
             }
+            RealFunction::Exp if self.is_shader => {
+                return *shader::exponential::expand(self.scope, typed(input)).expand;
+            }
             RealFunction::PowerOfTwo => {
                 let whole = self.emit(
                     Type::scalar(ElemType::Int(IntKind::I32)),

@@ -5,12 +5,14 @@ use alloc::vec::Vec;
 use burn_backend::tensor::{BoolTensor, FloatTensor};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::{Arithmetic, Port, Recorded};
+use super::{Arithmetic, Fused, Parts, Port, Recorded, map};
 use crate::contract::Values;
 use crate::contract::floats::{Real, cat, divide, full, reshape, untracked, window};
+use crate::contract::route::limits;
+use crate::formula::RealFunction;
 use crate::formula::program::{Binary, Node, Step};
 use crate::ops::sum::{spread, sum};
-use crate::plan::storage::Storage;
+use crate::plan::storage::{Format, Storage};
 
 /// The result of a step. A tensor has the full shape if the step varies, and the reduced shape if uniform.
 enum Found<B: Backend> {
@@ -50,7 +52,7 @@ pub(super) fn run<B: Backend>(fused: &Recorded, inputs: Vec<Values<B>>) -> Vec<V
             Step::Scalar(at) => Found::Number(fused.scalars[at]),
             Step::Constant(bits) => Found::Number(f64::from_bits(bits)),
             Step::Neg(x) => Found::Floats((-real(x)).0),
-            Step::Apply(function, x) => Found::Floats(real(x).apply(function).0),
+            Step::Apply(function, x) => Found::Floats(apply(function, real(x))),
             Step::Binary(op, [x, y]) => Found::Floats(match op {
                 Binary::Add => (real(x) + real(y)).0,
                 Binary::Sub => (real(x) - real(y)).0,
@@ -88,6 +90,23 @@ pub(super) fn run<B: Backend>(fused: &Recorded, inputs: Vec<Values<B>>) -> Vec<V
         Storage::from_tensors(port.form.format, parts)
     };
     fused.outputs.iter().zip(&program.outputs).map(output).collect()
+}
+
+/// A formula comes here on a shader backend if it has more tensors than a kernel can bind, which in a browser may
+/// be six. Burn's op would then call the shader's own function, which may be coarse or lose a NaN.
+fn apply<B: Backend>(function: RealFunction, Real(x): Real<B>) -> FloatTensor<B> {
+    use RealFunction::{Cos, Exp, Log, Sin};
+    let is_shader = || {
+        limits::<B, Fused>(&B::float_device(&x), x.dtype()).is_some_and(|limits| limits.is_shader)
+    };
+    if matches!(function, Sin | Cos | Exp | Log) && is_shader() {
+        let operands = [Storage::Real(x)];
+        return map::<B, 1>("formula", operands, Format::Real, |[z]| {
+            Parts::from_real(z.re.apply(function))
+        })
+        .into_first();
+    }
+    Real::<B>(x).apply(function).0
 }
 
 fn float_of<B: Backend>(values: &Values<B>, port: &Port, float: usize) -> FloatTensor<B> {
