@@ -28,7 +28,7 @@ class Factorisation(ShapedCase):
     def operands(self, device: torch.device) -> list[Tensor]:
         uniform, n = complex_operand(INPUT, self.shape, device), self.shape[1]
         normal = torch.polar((-((1 - uniform.real) / 2).log()).sqrt(), math.pi * uniform.imag)
-        if self.op in ("qr", "svd"):
+        if self.op in ("qr", "svd", "eig"):
             return [normal]
         definite = normal @ normal.mH + n * torch.eye(n, device=device)
         return [definite, complex_operand(WEIGHT, (self.batch, n, 1), device)] if self.op == "solve" else [definite]
@@ -39,7 +39,7 @@ class Factorisation(ShapedCase):
 
     def expected(self, device: torch.device) -> list[Tensor]:
         """Vectors have no one phase, so ours are checked by the matrix that they multiply back to."""
-        if self.op == "qr":
+        if self.op in ("qr", "eig"):
             return self.operands(device)
         return super().expected(device) + (self.operands(device) if self.op in ("eigh", "svd") else [])
 

@@ -15,6 +15,7 @@ from layers import STANDARD_LAYERS, seeded_layers, with_tf32
 from linalg import linalg_cases
 from measuring import CALLS, GREATEST_SPEEDUP, sample_error, time_torch
 from pointwise import pointwise_cases
+from science import science_cases
 from sequences import sequence_cases
 from spectral import spectral_cases
 from steps import STEPS, Memory, Step, peak_memory, release_memory, saved_weights
@@ -81,7 +82,7 @@ class Result:
 
 def training_rows(seed: int | None) -> list[Case | Step]:
     layers = with_tf32(STANDARD_LAYERS if seed is None else seeded_layers(seed))
-    return [*layers, *pointwise_cases(seed), *spectral_cases(seed), *STEPS, *linalg_cases(seed), *sequence_cases(seed)]
+    return [*layers, *pointwise_cases(seed), *spectral_cases(seed), *STEPS, *linalg_cases(seed), *sequence_cases(seed), *science_cases(seed)]
 
 
 @dataclass
@@ -94,7 +95,7 @@ class Comparison:
     def run(self, rows: Sequence[Case | Step]) -> list[Result]:
         torch.backends.cudnn.benchmark = True
         print("Microseconds and speed-up")
-        print(f"{'PyTorch':>58}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'error':>14}")
+        print(f"{'Peer':>58}{'Split':>9}{'Interleaved':>22}{'JAX':>10}{'error':>14}")
         results = []
         for group in dict.fromkeys(row.group for row in rows):
             torch.backends.cuda.matmul.allow_tf32 = group == "matmul-tf32"

@@ -133,6 +133,7 @@ def layer_calls(s: Sizes) -> Iterator[Call]:
     yield Call("prelu", [a, *parameters(x(channels)) * 2], lambda a, re, im: torch.complex(F.prelu(a.real, re), F.prelu(a.imag, im)))
     yield Call("crelu", [a], lambda a: torch.view_as_complex(torch.view_as_real(a).relu()))
     yield Call("zrelu", [a], lambda a: a * ((a.real >= 0) & (a.imag >= 0)))
+    yield Call("sigmoid", [a], torch.sigmoid)
     yield Call("cardioid", [a], lambda a: a * (1 + a.real / a.abs()) / 2)
     yield Call("dropout", [a], lambda a: a * torch.empty_like(a, dtype=torch.float32).bernoulli_(0.9).div_(0.9), is_repeatable=False)
     yield Call("avg_pool", [a], partial(per_part, partial(F.avg_pool2d, kernel_size=2)))

@@ -23,6 +23,21 @@ def from_svd(a: Tensor) -> Tensor:
     return u * values[:, None] @ vh
 
 
+def from_eig(a: Tensor) -> Tensor:
+    values, vectors = linalg.eig(a)
+    return vectors * values[:, None] @ vectors.mH
+
+
+def by_eig(function: Callable[[Tensor], Tensor], a: Tensor) -> Tensor:
+    values, vectors = linalg.eig(a)
+    return linalg.solve(vectors, vectors * function(values)[:, None], left=False)
+
+
+def propagator(a: Tensor) -> Tensor:
+    values, vectors = linalg.eigh(a)
+    return vectors * (1j * values).exp()[:, None] @ vectors.mH
+
+
 def linalg_calls(s: Sizes) -> Iterator[Call]:
     batch, rows, depth, columns = s.batch(64), s.length(300), s.length(400), s.length(200)
     a = z(batch, rows, depth)
@@ -54,6 +69,12 @@ def linalg_calls(s: Sizes) -> Iterator[Call]:
     yield Call("svdvals", [square], lambda a: linalg.svdvals(a)[:, None], largest_error=1e-2)
     yield Call("eigh", [definite], from_eigh, largest_error=1e-2)
     yield Call("svd", [fixed(square)], from_svd)
+    few = z(count // 8 + 1, n, n, matrix="dominant")
+    yield Call("eig", [few], from_eig, largest_error=1e-2)
+    yield Call("eigvals", [few], lambda a: linalg.eigvals(a).square().sum(1)[:, None, None], largest_error=1e-3)
+    yield Call("sqrtm", [few], lambda a: by_eig(torch.sqrt, a), largest_error=1e-2)
+    yield Call("logm", [few], lambda a: by_eig(torch.log, a), largest_error=1e-2)
+    yield Call("hermitian_function", [definite], propagator, largest_error=1e-2)
     yield Call("qr", [tall], positive_q)
     yield Call("matrix_exp", [z(count, n, n, scale=0.3)], linalg.matrix_exp)
     yield Call("pinv", [tall], linalg.pinv)

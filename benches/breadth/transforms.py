@@ -13,6 +13,7 @@ from .rows import Call, Sizes, fixed, x, z
 
 N_FFT, HOP = 400, 160
 ITERATIONS, MOMENTUM = 4, 0.99
+ZOOMED = 256
 
 
 def with_window(signal: Tensor) -> tuple[Tensor, Tensor]:
@@ -66,6 +67,34 @@ def convolve(signal: Tensor, taps: Tensor) -> Tensor:
     return fft.irfft(fft.rfft(signal, padded) * fft.rfft(taps, padded), padded)[..., :length]
 
 
+def recursive(signal: Tensor, b: Tensor, a: Tensor) -> Tensor:
+    """PyTorch has no IIR filter. These ring so briefly that their sampled response is as good."""
+    padded = 1 << (signal.shape[-1] + 256).bit_length()
+    response = fft.rfft(b, padded) / fft.rfft(pad(a, (1, 0), value=1.0), padded)
+    return fft.irfft(fft.rfft(signal, padded) * torch.atleast_2d(response).prod(0), padded)[..., : signal.shape[-1]]
+
+
+def with_band(signal: Tensor) -> tuple[Tensor, Tensor]:
+    steps, bins = (torch.arange(count, device=signal.device).double() for count in (signal.shape[-1], ZOOMED))
+    return signal, (-2j * math.pi * steps[:, None] * (0.1 + 0.1 * bins / ZOOMED)).exp().to(signal.dtype)
+
+
+def waves(points: Tensor, modes: int) -> list[Tensor]:
+    """PyTorch has no NUFFT, so it takes direct sums, one axis at a time."""
+    frequencies = torch.arange(modes, device=points.device) - modes // 2
+    return [(-1j * axis[:, None] * frequencies).exp() for axis in points[0].T]
+
+
+def nufft(image: Tensor, points: Tensor) -> Tensor:
+    down, across = waves(points, image.shape[-1])
+    return (image @ across.T * down.T).sum(2)
+
+
+def nufft_adjoint(values: Tensor, points: Tensor, modes: int) -> Tensor:
+    down, across = waves(points, modes)
+    return values[:, :, None] * down.mH @ across.conj()
+
+
 def transform_calls(s: Sizes) -> Iterator[Call]:
     lines = s.batch(128), s.length(200), s.length(600)
     yield Call("fft", [z(*lines)], fft.fft)
@@ -97,3 +126,11 @@ def transform_calls(s: Sizes) -> Iterator[Call]:
     yield Call("griffin_lim", [fixed(x(*spectra, offset=1.5))], griffin_lim, [ITERATIONS], with_window, is_repeatable=False)
     resample = lambda a, sinc: conv1d(pad(a, (19, 22))[:, None], sinc, stride=3)[:, 0, : -(-a.shape[1] // 3)]
     yield Call("resample", [x(*audio)], resample, prepare=with_sinc, largest_error=3e-3)
+    yield Call("lfilter", [x(*audio), x(5), x(4, scale=0.2)], recursive)
+    yield Call("sosfilt", [x(*audio), x(4, 3), x(4, 2, scale=0.4)], recursive)
+    yield Call("zoom_fft", [z(*lines)], torch.matmul, prepare=with_band)
+
+    coils, modes, count = s.batch(64), s.length(128), s.length(20000)
+    points = x(1, count, 2, scale=math.pi)
+    yield Call("nufft", [z(1, coils, modes, modes), points], nufft, largest_error=1e-3)
+    yield Call("nufft_adjoint", [z(1, coils, count), points], lambda *operands: nufft_adjoint(*operands, modes), [modes], largest_error=1e-3)

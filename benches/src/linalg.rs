@@ -30,6 +30,7 @@ enum Op {
     Cholesky,
     Slogdet,
     Qr,
+    Eig,
     Eigh,
     Svd,
 }
@@ -41,7 +42,7 @@ impl Workload {
         let ([batch, n, _], (radius, angle)) =
             (self.shape, pool.complex::<3, L>(INPUT, &self.shape).into_parts());
         let mut a = Z::<B, L>::from_polar((-((-radius + 1.0) / 2.0).log()).sqrt(), angle * PI);
-        if !matches!(self.op, Op::Qr | Op::Svd) {
+        if !matches!(self.op, Op::Qr | Op::Svd | Op::Eig) {
             a = a.clone().matmul(a.clone().adjoint())
                 + Tensor::eye(n, &a.device()).unsqueeze() * n as f64;
         }
@@ -55,6 +56,10 @@ impl Workload {
                 self.of::<B, _>(|| linalg::slogdet(a()), |(_, logarithm)| vec![logarithm.samples()])
             }
             Op::Qr => self.of::<B, _>(|| linalg::qr(a()), |(q, r)| one(q.matmul(r))),
+            Op::Eig => self.of::<B, _>(
+                || linalg::eig(a()),
+                |(values, v)| one((v.clone() * values).matmul(linalg::inv(v))),
+            ),
             Op::Eigh => self.of::<B, _>(
                 || linalg::eigh(a()),
                 |(values, v)| {

@@ -22,8 +22,15 @@ macro_rules! testgen_all {
             formulas: [
                 gelu_with_a_bias,
             ],
+            iir: [
+                a_nan_spoils_only_what_follows_it,
+            ],
             movement: [
                 real_linear_layers_apply_along_any_axis,
+            ],
+            nufft: [
+                weights_undo_the_density_and_toeplitz_is_the_normal_operator,
+                a_nan_shows_and_bad_arguments_are_refused,
             ],
             state_space: [
                 an_lru_matches_its_definition,
@@ -57,6 +64,21 @@ macro_rules! testgen_all {
                 parts_pairs_and_layouts_agree,
                 random_draws_each_part,
                 assert_close_sees_both_parts,
+            ],
+            eigen: [
+                residuals_are_a_few_roundings,
+                units_do_not_change_the_eigenvalues,
+                roots_and_logarithms_on_the_cut_and_at_zero,
+                hermitian_functions_have_gradients_at_repeated_values,
+            ],
+            iir: [
+                filters_match_their_definition,
+                chunks_give_the_whole_signals_result_and_gradients,
+                bad_arguments_are_refused,
+            ],
+            nufft: [
+                both_types_meet_their_tolerance_and_are_adjoint,
+                gradients_match_the_portable_bodys,
             ],
             einsum: [
                 equations_match_their_sums,
@@ -280,6 +302,13 @@ macro_rules! testgen_all {
 macro_rules! testgen_cpu {
     ($backend:ty) => {
         $crate::testgen!(cpu [], $backend,
+            eigen: [
+                the_portable_body_has_them_too,
+                portable_gradients_match_the_native_ones,
+            ],
+            einsum: [
+                the_order_of_operands_costs_nothing,
+            ],
             long_lines: [
                 match_their_portable_bodies,
                 draws_differ_and_have_their_distribution,

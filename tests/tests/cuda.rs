@@ -107,3 +107,8 @@ fn large_matrices_have_small_backward_errors_in_f64() {
 fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Cuda>();
 }
+
+#[test]
+fn filters_with_poles_near_one() {
+    burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Unfused>();
+}

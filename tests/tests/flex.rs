@@ -222,3 +222,8 @@ fn the_portable_bodies_keep_awkward_gradients_too() {
 fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Flex>();
 }
+
+#[test]
+fn filters_with_poles_near_one() {
+    burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Flex>();
+}

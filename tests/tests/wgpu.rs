@@ -52,7 +52,7 @@ fn wide_recurrences_match_their_portable_body() {
 /// A device that a CPU emulates gets short kernels of its own, which would leave these untested.
 mod real_gpu_plans {
     use burn_complex::backend::InterleavedOps;
-    use burn_complex_tests::suite::{linalg_errors, recurrent, scan};
+    use burn_complex_tests::suite::{eigen, iir, linalg_errors, recurrent, scan};
 
     use super::*;
 
@@ -65,6 +65,7 @@ mod real_gpu_plans {
     fn scans() {
         as_on_a_gpu(scan::recurrences_match_a_loop::<Unfused, Split>);
         as_on_a_gpu(scan::long_lines::<Unfused, Interleaved>);
+        as_on_a_gpu(iir::poles_near_one_lose_no_more_than_a_loop::<Unfused>);
     }
 
     #[test]
@@ -76,6 +77,7 @@ mod real_gpu_plans {
     #[test]
     fn factorisations() {
         as_on_a_gpu(linalg_errors::small_matrices::<Unfused, Split>);
+        as_on_a_gpu(eigen::residuals_are_a_few_roundings::<Unfused, Split>);
     }
 }
 
@@ -194,4 +196,9 @@ fn the_disk_cache_knows_kernels_by_their_sources() {
 #[test]
 fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Wgpu>();
+}
+
+#[test]
+fn filters_with_poles_near_one() {
+    burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Unfused>();
 }

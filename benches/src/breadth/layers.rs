@@ -6,7 +6,7 @@ use burn::nn::{PaddingConfig2d, PaddingConfig3d};
 use burn::prelude::*;
 use burn::tensor::TensorPrimitive;
 use burn::tensor::ops::FloatTensor;
-use burn_complex_nn::activation::{bias_gelu, cardioid, crelu, zrelu};
+use burn_complex_nn::activation::{bias_gelu, cardioid, crelu, sigmoid, zrelu};
 use burn_complex_nn::loss::*;
 use burn_complex_nn::*;
 
@@ -75,6 +75,7 @@ pub fn call<B: burn_complex_fft::FftBackend>(op: &str, first: &Given<B>) -> Opti
         "prelu" => layer!(ComplexPReLUConfig::new().with_num_parameters(channels()), 4),
         "crelu" => complex(|given| crelu(given.z::<4>(0))),
         "zrelu" => complex(|given| zrelu(given.z::<4>(0))),
+        "sigmoid" => complex(|given| sigmoid(given.z::<4>(0))),
         "cardioid" => complex(|given| cardioid(given.z::<4>(0))),
         "dropout" => {
             complex(|given| ComplexDropoutConfig::new(0.1).init().forward(given.z::<4>(0)))

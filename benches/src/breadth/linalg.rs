@@ -42,6 +42,19 @@ pub fn call<B: Backend>(op: &str) -> Option<Call<B>> {
             let (u, values, vh) = linalg::svd(a);
             u.mul_real(values).matmul(vh)
         }),
+        "eig" => unary(|a| {
+            let (values, vectors) = linalg::eig(a);
+            (vectors.clone() * values).matmul(vectors.adjoint())
+        }),
+        "eigvals" => unary(|a| linalg::eigvals(a).square().sum_dim(2)),
+        "sqrtm" => unary(linalg::sqrtm),
+        "logm" => unary(linalg::logm),
+        "hermitian_function" => unary(|a| {
+            linalg::hermitian_function(a, |values| {
+                let phases = Z::<B>::from_angle(values);
+                (phases.clone(), phases * I)
+            })
+        }),
         "qr" => unary(|a| linalg::qr(a).0),
         "matrix_exp" => unary(linalg::matrix_exp),
         "pinv" => unary(|a| linalg::pinv(a, None)),

@@ -7,6 +7,7 @@ use burn_complex_fft::prelude::*;
 use super::{Call, complex, real};
 
 const N_FFT: usize = 400;
+const ZOOMED: usize = 256;
 
 pub fn call<B: FftBackend>(op: &str, sizes: &[usize]) -> Option<Call<B>> {
     let window = Window::<B>::hann(N_FFT, true, &Default::default());
@@ -44,6 +45,23 @@ pub fn call<B: FftBackend>(op: &str, sizes: &[usize]) -> Option<Call<B>> {
         "griffin_lim" => {
             let settings = GriffinLimOptions::default().iterations(sizes[0]).random_start(false);
             real::<B, 2>(move |given| griffin_lim(given.x::<3>(0), &window, frames, settings))
+        }
+        "lfilter" => real(|given| {
+            let a = given.x::<1>(2).pad([(1, 0)], 1.0);
+            lfilter(given.x::<2>(0), given.x::<1>(1), a)
+        }),
+        "sosfilt" => real(|given| {
+            let sections = Tensor::cat(vec![given.x::<2>(1), given.x(2).pad([(1, 0)], 1.0)], 1);
+            sosfilt(given.x::<2>(0), sections)
+        }),
+        "zoom_fft" => complex(|given| zoom_fft(given.z::<3>(0), [0.1, 0.2], ZOOMED, 1.0)),
+        "nufft" => complex(|given| {
+            let [_, _, rows, columns] = given.dims(0);
+            Nufft::new(given.x(1), [rows, columns], 1e-5).forward(given.z::<4>(0))
+        }),
+        "nufft_adjoint" => {
+            let modes = [sizes[0]; 2];
+            complex::<B, 4>(move |given| Nufft::new(given.x(1), modes, 1e-5).adjoint(given.z(0)))
         }
         "resample" => real(|given| resample(given.x::<2>(0), [48_000, 16_000])),
         _ => return None,

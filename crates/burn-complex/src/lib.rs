@@ -38,6 +38,8 @@ mod plan;
 
 pub use api::assert::assert_close;
 pub use api::backend;
+#[cfg(all(feature = "autodiff", feature = "std"))]
+pub use api::derivatives::{Derivatives, Nested};
 pub use api::element::ComplexElem;
 pub use api::gradient::ComplexAutodiffExt;
 #[cfg(feature = "io")]

@@ -24,7 +24,7 @@ pub fn spectrograms<const N: usize>(framing: Framing, signals: [&[f32]; N]) -> [
         let options =
             framing.options().hop_length(framing.hop().max(signal.len() / WIDTH as usize));
         let signal = Tensor::<Flex, 1>::from_floats(signal, &device);
-        let spectra: Tensor<Flex, 2, Complex> = stft(signal, &framing.window(&device), options);
+        let spectra: Tensor<Flex, 2, Complex> = stft(signal, framing.window(&device), options);
         spectra.magnitude_squared().flip([0]).into_data()
     });
     let peak = powers.iter().flat_map(TensorData::iter).fold(f32::MIN_POSITIVE, f32::max);

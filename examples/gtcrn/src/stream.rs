@@ -28,3 +28,21 @@ pub fn enhance<B: FftBackend>(network: &Gtcrn<B>, noisy: &[f32], chunk: usize) -
     keep(synthesis.finish());
     cleaned
 }
+
+#[cfg(test)]
+mod tests {
+    use burn::backend::Flex;
+
+    use super::*;
+
+    #[test]
+    fn the_size_of_the_chunks_changes_nothing() {
+        Flex::seed(&Default::default(), 1);
+        let network = Gtcrn::<Flex>::new(&Default::default());
+        let noisy: Vec<_> = (0..3100_u16).map(|at| (f32::from(at).powi(2) * 1e-4).sin()).collect();
+        let [whole, streamed] = [noisy.len(), HOP].map(|chunk| enhance(&network, &noisy, chunk));
+        assert!(whole.len() == noisy.len() && whole.iter().any(|sample| sample.abs() > 1e-2));
+        TensorData::from(&streamed[..])
+            .assert_approx_eq::<f32>(&whole[..].into(), burn::tensor::Tolerance::absolute(1e-4));
+    }
+}

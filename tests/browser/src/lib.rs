@@ -30,8 +30,7 @@ macro_rules! parity {
     };
 }
 
-const PARITY: &[(&str, fn())] =
-    parity!("fft" "layers" "linalg" "nan" "nn" "recurrent" "scan" "signal" "stft" "tensor");
+const PARITY: &[(&str, fn())] = parity!("fft" "filter" "layers" "linalg" "matrix" "nan" "nn" "recurrent" "scan" "signal" "stft" "tensor");
 
 fn parity(name: &str, cases: &[u8], tensors: &[u8]) {
     let rules = Rules { dtype: DType::F32, allows_tf32: false, has_signed_zeros: false };

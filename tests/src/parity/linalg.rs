@@ -8,7 +8,7 @@ use burn_complex::prelude::*;
 use super::case::Args;
 use super::value::Value;
 
-pub const OPS: [&str; 14] = [
+pub const OPS: [&str; 18] = [
     "solve",
     "solve_triangular",
     "inv",
@@ -23,6 +23,10 @@ pub const OPS: [&str; 14] = [
     "pinv",
     "lstsq",
     "matrix_exp",
+    "sorted_eigvals",
+    "eig_projector",
+    "sqrtm",
+    "logm",
 ];
 
 /// The ops take any rank alike, so every case runs at this one.
@@ -84,10 +88,23 @@ pub fn evaluate<B: Backend, L: Layout<B>>(
         "positive_q" => qr(a).0.into(),
         "pinv" => pinv(a, args.take("rtol")?).into(),
         "lstsq" => lstsq(a, b(), args.take("rcond")?).into(),
+        "sorted_eigvals" => {
+            let values = eigvals(a);
+            values.clone().gather(RANK - 1, values.real().argsort(RANK - 1)).into()
+        }
+        "eig_projector" => {
+            let (values, vectors) = eig(a);
+            let mut dims = vectors.dims();
+            dims[RANK - 1] = 1;
+            let chosen = vectors.gather(RANK - 1, values.real().argmax(RANK - 1).expand(dims));
+            chosen.clone().matmul(chosen.adjoint()).into()
+        }
+        "sqrtm" => sqrtm(a).into(),
+        "logm" => logm(a).into(),
         _ => matrix_exp(a).into(),
     };
     let mut result = result.with_rank(rank);
-    if ["det", "logabsdet", "eigvalsh", "svdvals"].contains(&op) {
+    if ["det", "logabsdet", "eigvalsh", "sorted_eigvals", "svdvals"].contains(&op) {
         result.shape.remove(rank - 2);
     }
     Ok(result)

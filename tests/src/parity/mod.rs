@@ -1,9 +1,11 @@
 //! Runs PyTorch's parity cases through the public API, in both layouts.
 
 mod case;
+mod filters;
 mod layers;
 mod linalg;
 mod ops;
+mod second;
 mod signal;
 mod transforms;
 mod value;
@@ -13,6 +15,7 @@ use burn_complex::{Interleaved, Split};
 use burn_complex_fft::FftBackend;
 
 pub use case::Family;
+pub use second::second_derivative_errors;
 pub use verdict::Rules;
 use verdict::{WrongOutput, judge};
 

@@ -9,7 +9,7 @@ use burn_complex_fft::FftBackend;
 
 use super::case::Args;
 use super::value::{Value, at_rank};
-use super::{layers, linalg, signal, transforms};
+use super::{filters, layers, linalg, signal, transforms};
 
 pub fn evaluate<B: FftBackend, L: Layout<B>>(
     op: &str,
@@ -22,6 +22,8 @@ pub fn evaluate<B: FftBackend, L: Layout<B>>(
         "spectrogram" | "mel_spectrogram" | "resample" | "dct" | "idct" | "dst" | "idst" => {
             signal::evaluate(op, args, inputs)
         }
+        "lfilter" | "sosfilt" | "sosfiltfilt" | "czt" => filters::evaluate(op, args, inputs),
+        "nufft" | "nufft_adjoint" => filters::non_uniform(op, args, inputs),
         _ if linalg::OPS.contains(&op) => linalg::evaluate(op, args, inputs),
         _ if op.contains("fft") => transforms::fourier(op, args, &inputs[0]),
         "linear" | "conv1d" | "conv2d" | "conv3d" | "conv_transpose1d" | "conv_transpose2d"

@@ -121,6 +121,11 @@ pub fn griffin_lim_approaches_the_magnitudes<B: FftBackend>() {
         )
     });
     assert!(before > 0.6 && after < 0.25, "{before}, {after}");
+
+    let (magnitudes, angles) = stft::<B, 1, 2, _>(x.clone(), &window, options).into_polar();
+    let settings = GriffinLimOptions::default().power(1.0).iterations(2);
+    let found: Tensor<B, 1> = griffin_lim_from(magnitudes, angles, &window, options, settings);
+    assert_l2("from its own angles", &found, &x, 1e-4);
 }
 
 pub fn bad_arguments_are_refused<B: FftBackend>() {

@@ -67,6 +67,14 @@ pub fn equations_match_their_sums<B: FftBackend, L: TestLayout<B>>() {
     assert_each("no terms", &none, &[0.0; 2], 0.0);
 }
 
+/// From left to right, the first product would have 2³⁶ values.
+pub fn the_order_of_operands_costs_nothing<B: FftBackend, L: TestLayout<B>>() {
+    let [a, b] = [1, 2].map(|seed| random::<B, 1, L>([1 << 18], seed));
+    let operands = [a.clone(), b.clone(), a.clone().conj(), b.clone().conj()];
+    let product: Z<B, 1, L> = einsum("i,j,i,j", operands.map(Into::into));
+    assert_l2("einsum", &product, &[dot(&a, &a) * dot(&b, &b)], 1e-5);
+}
+
 pub fn bad_equations_are_refused<B: FftBackend, L: TestLayout<B>>() {
     for (equation, words) in [
         ("ij", "names 1 operands, but 2"),

@@ -157,7 +157,12 @@ pub fn broadcasting<B: FftBackend, L: TestLayout<B>>() {
         &[x[0] * y[0], x[0] * y[1], x[1] * y[0], x[1] * y[1]],
         1e-6,
     );
-    assert_refused(&["broadcast"], || random::<B, 1, L>([3], 1).mul_real(random_real([2], 1)));
+    let (z, x) = (|| random::<B, 2, L>([3, 3], 1), || random_real::<B, 2>([2, 2], 1));
+    assert_refused(&["mul_real:", "[2, 2]", "broadcast"], || z().mul_real(x()));
+    assert_refused(&["div_real:", "[2, 2]"], || z().div_real(x()));
+    assert_refused(&["add_real:", "[2, 2]"], || z().add_real(x()));
+    assert_refused(&["matmul_real:", "[2, 2]"], || z().matmul_real(x()));
+    assert_refused(&["real_matmul:", "[2, 2]"], || Z::real_matmul(x(), z()));
 }
 
 pub fn comparisons<B: FftBackend, L: TestLayout<B>>() {

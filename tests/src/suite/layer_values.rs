@@ -2,7 +2,7 @@
 
 use burn::module::AutodiffModule;
 use burn::nn::loss::Reduction;
-use burn_complex_nn::activation::{cardioid, crelu, zrelu};
+use burn_complex_nn::activation::{cardioid, crelu, sigmoid, zrelu};
 use burn_complex_nn::loss::*;
 use burn_complex_nn::*;
 
@@ -171,6 +171,20 @@ pub fn activations_match_their_definitions<B: FftBackend, L: TestLayout<B>>() {
     let output = cardioid(z.clone());
     assert_each("cardioid", &output, &values.map(|z| z * (1.0 + z.arg().cos()) / 2.0), 1e-5);
     assert!(z.grad(&probe_loss(output).backward()).unwrap().values()[4].is_finite());
+    let far =
+        [c64(-200.0, 1.0), c64(200.0, 1.0), c64(-20.0, 2.0), c64(0.5, -2.0), c64(1.5, 0.0), zero];
+    let (leaf, logistic) =
+        (vector::<Autodiff<B>, L>(&far).require_grad(), far.map(|z| (1.0 + (-z).exp()).inv()));
+    let output = sigmoid(leaf.clone());
+    assert_l2("sigmoid", &output, &logistic, 1e-6);
+    assert_each("its tail", &output.clone().narrow(0, 2, 1), &[logistic[2]], 1e-5);
+    let slopes = leaf.grad(&output.imag().sum().backward()).unwrap();
+    assert_l2(
+        "its gradient",
+        &slopes,
+        &logistic.map(|s| (s * (1.0 - s)).conj() * Complex64::I),
+        1e-5,
+    );
     let leaky = |x: f64| if x < 0.0 { x / 4.0 } else { x };
     let prelu = ComplexPReLUConfig::new().init(&z.device());
     assert_each(

@@ -79,7 +79,7 @@ pub fn empty_operands_give_zeros<B: FftBackend, L: TestLayout<B>>() {
 
 pub fn operands_that_do_not_fit_are_refused<B: FftBackend, L: TestLayout<B>>() {
     let device = Default::default();
-    assert_refused(&["matmul:", "inner sizes", "[2, 3]", "[4, 5]"], || {
+    assert_refused(&["matmul_real:", "inner sizes", "[2, 3]", "[4, 5]"], || {
         random::<B, 2, L>([2, 3], 1).matmul_real(random_real([4, 5], 2))
     });
 

@@ -53,6 +53,7 @@ macro_rules! all_tests {
             $backend;
             functions: [
                 transforms_linear_algebra_and_scans,
+                eigenvalues_filters_and_moving_points,
                 a_stream_of_frames,
                 held_tensors_never_change,
                 states_may_swap_rest_or_be_views,

@@ -75,7 +75,55 @@ pub fn griffin_lim<B: FftBackend, const D: usize, const D2: usize>(
     options: StftOptions,
     settings: GriffinLimOptions,
 ) -> Tensor<B, D2> {
-    let GriffinLimOptions { power, iterations, momentum, random_start } = settings;
+    let like = (&levels.device(), working_dtype(levels.dtype()));
+    let phases = match settings.random_start {
+        true => Tensor::random(levels.dims(), Distribution::Default, like),
+        false => Tensor::ones(levels.dims(), like),
+    };
+    restore(levels, phases, window.into(), options, settings)
+}
+
+/// [`griffin_lim`] that starts from these `angles`, in radians, such as those of a noisy recording or of a network.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*, tensor::Distribution};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_fft::prelude::*;
+/// let device = Default::default();
+/// let noise = Tensor::<Flex, 1>::random([256], Distribution::Default, &device);
+/// let (window, options) = (Window::hann(64, true, &device), StftOptions::new(64));
+/// let (levels, angles) = stft::<_, 1, 2, _>(noise.clone(), &window, options).into_polar();
+/// let settings = GriffinLimOptions::default().power(1.0).iterations(2);
+/// assert!(noise.all_close(griffin_lim_from(levels, angles, &window, options, settings), None, Some(1e-4)));
+/// ```
+///
+/// # Panics
+/// Where [`griffin_lim`] would, or if the two tensors differ in shape.
+pub fn griffin_lim_from<B: FftBackend, const D: usize, const D2: usize>(
+    levels: Tensor<B, D>,
+    angles: Tensor<B, D>,
+    window: impl Into<Window<B>>,
+    options: StftOptions,
+    settings: GriffinLimOptions,
+) -> Tensor<B, D2> {
+    assert!(
+        angles.dims() == levels.dims(),
+        "griffin_lim_from: the angles are {:?}, but must have the levels' shape, {:?}",
+        angles.dims(),
+        levels.dims()
+    );
+    let phases = Tensor::from_angle(angles.cast(working_dtype(levels.dtype())));
+    restore(levels, phases, window.into(), options, settings)
+}
+
+fn restore<B: FftBackend, const D: usize, const D2: usize>(
+    levels: Tensor<B, D>,
+    phases: Tensor<B, D, Complex>,
+    window: Window<B>,
+    options: StftOptions,
+    settings: GriffinLimOptions,
+) -> Tensor<B, D2> {
+    let GriffinLimOptions { power, iterations, momentum, .. } = settings;
     assert!(
         power > 0.0 && power.is_finite(),
         "griffin_lim: power must be positive and finite, got {power}"
@@ -84,17 +132,11 @@ pub fn griffin_lim<B: FftBackend, const D: usize, const D2: usize>(
         (0.0..1.0).contains(&momentum),
         "griffin_lim: momentum must be from 0 to below 1, got {momentum}"
     );
-    let (window, dims, dtype) = (window.into(), levels.dims(), levels.dtype());
+    let (dims, dtype) = (levels.dims(), levels.dtype());
     assert!(D >= 2, "griffin_lim: needs levels of [.., bins, frames], got {dims:?}");
     let iterations = if dims.contains(&0) { 0 } else { iterations };
     let levels = Tensor::<B, D, Complex>::from_real(levels.cast(working_dtype(dtype)));
     let magnitudes = levels.compress(power.recip()).real();
-    let like = (&magnitudes.device(), magnitudes.dtype());
-    let phases: Tensor<B, D, Complex> = if random_start {
-        Tensor::random(dims, Distribution::Default, like)
-    } else {
-        Tensor::ones(dims, like)
-    };
 
     // Transforms keep the bins of a frame together, so the steps between them do too.
     let signal =

@@ -1,7 +1,7 @@
 use alloc::vec::Vec;
 
 use burn::prelude::*;
-use burn_complex::ops::fused::{Arithmetic, Value};
+use burn_complex::ops::fused::{Arithmetic, Value, Z};
 use burn_complex::prelude::*;
 
 use crate::formula::Layer;
@@ -79,4 +79,25 @@ pub fn cardioid<B: Backend, const D: usize, L: Layout<B>>(
 ) -> Tensor<B, D, Complex<L>> {
     Layer::pointwise("cardioid", &input.dims(), Vec::new())
         .apply(input, |_, z, _| z.scale(z.direction_and_magnitude().0.re.plus(1.0).times(0.5)))
+}
+
+/// The complex logistic function, `1 / (1 + exp(−z))`, as `torch.sigmoid`. It and its gradient stay finite however
+/// large the real part is. It has poles at the odd multiples of `πi`; `per_part` gives a bounded gate.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex::prelude::*;
+/// # use burn_complex_nn::activation::sigmoid;
+/// let z = Tensor::<Flex, 1, Complex>::from_complex(&[c32(-200.0, 1.0), c32(0.0, 0.0)], [2], &Default::default());
+/// assert_eq!(sigmoid(z).to_complex_vec::<f32>(), [c32(0.0, 0.0), c32(0.5, 0.0)]);
+/// ```
+pub fn sigmoid<B: Backend, const D: usize, L: Layout<B>>(
+    input: Tensor<B, D, Complex<L>>,
+) -> Tensor<B, D, Complex<L>> {
+    Layer::pointwise("sigmoid", &input.dims(), Vec::new()).apply(input, |_, z, _| {
+        let is_positive = z.re.above(0.0);
+        let decay = z.replace(&is_positive, -z).exp();
+        let one = Z::from_real(z.re.constant(1.0));
+        decay.replace(&is_positive, one).divide(decay.plus(1.0))
+    })
 }

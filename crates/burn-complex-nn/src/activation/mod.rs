@@ -5,7 +5,7 @@ mod gelu;
 mod mod_relu;
 mod prelu;
 
-pub use functions::{cardioid, crelu, per_part, zrelu};
+pub use functions::{cardioid, crelu, per_part, sigmoid, zrelu};
 pub use gelu::bias_gelu;
 pub use mod_relu::{ModReLU, ModReLUConfig};
 pub use prelu::{ComplexPReLU, ComplexPReLUConfig};

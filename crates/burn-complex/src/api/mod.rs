@@ -8,6 +8,8 @@ pub mod linalg;
 pub mod storage;
 
 pub(crate) mod assert;
+#[cfg(all(feature = "autodiff", feature = "std"))]
+pub(crate) mod derivatives;
 pub(crate) mod element;
 pub(crate) mod gradient;
 pub(crate) mod kind;

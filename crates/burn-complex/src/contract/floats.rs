@@ -180,6 +180,10 @@ impl<B: Backend> Arithmetic for Real<B> {
         self.0.dtype() == DType::F64
     }
 
+    fn is_tracked(&self) -> bool {
+        B::ad_enabled(&B::float_device(&self.0))
+    }
+
     fn constant(&self, value: f64) -> Self {
         Self(full::<B>(self.0.shape(), value, &B::float_device(&self.0), self.0.dtype()))
     }

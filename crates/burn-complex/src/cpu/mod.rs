@@ -5,7 +5,9 @@ pub(crate) mod banded;
 pub(crate) mod contraction;
 pub(crate) mod copy;
 pub(crate) mod fill;
+pub(crate) mod filter;
 pub(crate) mod fused;
+pub(crate) mod gridding;
 pub(crate) mod indexed;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;

@@ -5,7 +5,7 @@
 
 use core::f64::consts::{FRAC_PI_2, PI};
 
-use super::real_functions::{atan_unit, clamp, is_sign_negative, negate_where};
+use super::real_functions::{atan_unit, clamp, folded, guarded, is_sign_negative, negate_where};
 use super::{Arithmetic, Comparison, Parts};
 
 /// The absolute values of the two parts, sorted by size.
@@ -20,11 +20,17 @@ pub(super) struct Sides<R: Arithmetic> {
 
 impl<R: Arithmetic> Parts<R> {
     pub(super) fn sides(self) -> Sides<R> {
-        let Parts { re, im } = self.map(R::abs);
+        let Parts { re, im } = self.map(folded);
         let steep = re.compare(Comparison::Less, &im);
         let (long, short) = (re.clone().replace(&steep, im.clone()), im.replace(&steep, re));
-        let ratio = (short.clone() / long.clone())
-            .fill(&short.compare(Comparison::Equal, &long), 1.0)
+        // A constant has no slope, so a tracked tie takes one only where the quotient may fail.
+        let tied = if short.is_tracked() {
+            short.clone().fill(&short.below(1e30), -1.0)
+        } else {
+            short.clone()
+        };
+        let ratio = (short.clone() / guarded(long.clone(), R::is_zero))
+            .fill(&tied.compare(Comparison::Equal, &long), 1.0)
             .fill(&(long.clone() + short.clone()).is_zero(), 0.0);
         Sides { long, short, ratio, steep }
     }
@@ -94,14 +100,16 @@ impl<R: Arithmetic> Parts<R> {
 
     /// The root with a non-negative real part. The cut lies along the negative real axis.
     pub fn sqrt(self) -> Self {
-        let (left, lower) = (self.re.below(0.0), is_sign_negative(&self.im));
-        let height = self.im.clone().abs();
+        let left =
+            if self.re.is_tracked() { is_sign_negative(&self.re) } else { self.re.below(0.0) };
+        let (lower, height) = (is_sign_negative(&self.im), folded(self.im.clone()));
         let Sides { long, ratio, steep, .. } = self.sides();
 
         // major = √((|re| + |z|) / 2) and minor = |im| / (2·major), so that nothing cancels.
         let width = long.constant(1.0).replace(&steep, ratio.clone());
         let major = long.sqrt() * (width + ratio.square().plus(1.0).sqrt()).times(0.5).sqrt();
-        let (flat, endless) = (height.is_zero(), height.above(height.largest()));
+        let flat = if height.is_tracked() { major.is_zero() } else { height.is_zero() };
+        let endless = height.above(height.largest());
         let minor =
             (height.clone() / major.clone().times(2.0)).fill(&flat, 0.0).replace(&endless, height);
 

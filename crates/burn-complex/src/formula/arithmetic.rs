@@ -39,6 +39,9 @@ pub trait Arithmetic:
 
     /// Whether these are f64; otherwise they are f32.
     fn is_double(&self) -> bool;
+    /// Whether each step will be differentiated. Formulas then avoid kinks on the axes and the diagonals, which costs
+    /// a few steps and changes no value.
+    fn is_tracked(&self) -> bool;
     /// `value` in the shape and precision of `self`.
     fn constant(&self, value: f64) -> Self;
     fn apply(self, function: RealFunction) -> Self;

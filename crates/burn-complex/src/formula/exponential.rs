@@ -1,18 +1,21 @@
 //! The exponential, the logarithms, powers, and the hyperbolic and circular functions.
 
+use num_traits::Float;
+
 use super::algebraic::Sides;
-use super::real_functions::{log1p, tanh};
+use super::real_functions::{folded, guarded, log1p, tanh};
 use super::{Arithmetic, Parts};
 
 /// `value·first·second`, where `first·second` alone may overflow and a zero must stay zero.
 fn grow<R: Arithmetic>(value: R, first: &R, second: &R) -> R {
-    let zero = value.is_zero();
+    let zero =
+        guarded(value.clone(), |_| first.below(Float::sqrt(first.largest()) / 2.0)).is_zero();
     (value.clone() * first.clone() * second.clone()).replace(&zero, value)
 }
 
 /// `exp(−2|x|)` and `tanh(x)`: every hyperbolic function of `x` follows without overflow.
 fn decay_and_tanh<R: Arithmetic>(x: R) -> (R, R) {
-    let decay = x.clone().abs().times(-2.0).exp();
+    let decay = folded(x.clone()).times(-2.0).exp();
     (decay.clone(), tanh(x, decay))
 }
 
@@ -73,14 +76,17 @@ impl<R: Arithmetic> Parts<R> {
     pub fn pow(self, exponent: Self) -> Self {
         let origin = self.is_zero();
         let trivial = exponent.is_zero();
-        let at_origin = self.re.clone().abs().recip().fill(&exponent.re.above(0.0), 0.0);
+        let at_origin =
+            guarded(self.re.clone().abs(), |re| (re.clone() + self.im.clone().abs()).above(0.0))
+                .recip()
+                .fill(&exponent.re.above(0.0), 0.0);
         let Parts { re, im } = (exponent * self.log_or_zero()).exp();
         Self::new(re.replace(&origin, at_origin).fill(&trivial, 1.0), im.fill(&trivial, 0.0))
     }
 
     /// Multiplies by `cosh(x)`, which may overflow when the product does not.
     fn times_cosh(self, x: R, decay: R) -> Self {
-        let root = x.abs().times(0.5).exp();
+        let root = folded(x).times(0.5).exp();
         let rest = root.clone() * decay.plus(1.0).times(0.5);
         self.map(|part| grow(part, &root, &rest))
     }

@@ -3,7 +3,7 @@
 //! They follow Kahan's method of factoring `1 − z²` into two square roots, which neither cancels
 //! near `±1` nor overflows, and which carries the sign of a zero to the right side of each cut.
 
-use super::real_functions::{asinh, is_sign_negative, log1p, negate_where};
+use super::real_functions::{asinh, folded, is_sign_negative, log1p, negate_where};
 use super::{Arithmetic, Parts};
 
 impl<R: Arithmetic> Parts<R> {
@@ -52,7 +52,7 @@ impl<R: Arithmetic> Parts<R> {
     /// Cuts along the real axis, outside `(−1, 1)`.
     pub fn atanh(self) -> Self {
         let left = is_sign_negative(&self.re);
-        let z = Self::new(self.re.abs(), self.im).without_infinities();
+        let z = Self::new(folded(self.re), self.im).without_infinities();
         let (minus, plus) = ((-z.clone()).plus(1.0), z.clone().plus(1.0));
 
         // ½·log(|1 + z| / |1 − z|), which cancels unless z is close to the pole.

@@ -59,11 +59,11 @@ pub(super) fn tanh<R: Arithmetic>(x: R, decay: R) -> R {
 
 pub(super) fn asinh<R: Arithmetic>(x: R) -> R {
     let negative = is_sign_negative(&x);
-    let x = x.abs();
+    let x = folded(x);
     let square = x.clone().square();
     let moderate = log1p(x.clone() + square.clone() / square.plus(1.0).sqrt().plus(1.0));
     let huge = x.above(1e8);
-    negate_where(moderate.replace(&huge, x.log().plus(LN_2)), &negative)
+    negate_where(moderate.replace(&huge, guarded(x, |x| x.below(1.0)).log().plus(LN_2)), &negative)
 }
 
 /// The sign bit, which Burn does not expose. For a zero, the sign of `1 / x` gives it.
@@ -73,6 +73,16 @@ pub(super) fn is_sign_negative<R: Arithmetic>(x: &R) -> R::Mask {
 
 pub(super) fn negate_where<R: Arithmetic>(x: R, mask: &R::Mask) -> R {
     x.clone().replace(mask, -x)
+}
+
+/// `|x|`, whose slope at zero is that of the side which the sign bit names. That of `abs` is zero.
+pub(super) fn folded<R: Arithmetic>(x: R) -> R {
+    if x.is_tracked() { negate_where(x.clone(), &is_sign_negative(&x)) } else { x.abs() }
+}
+
+/// `x`, with 1 where `is_unused` holds. A branch that is not taken gets a gradient of zero, which its poles would make NaN.
+pub(super) fn guarded<R: Arithmetic>(x: R, is_unused: impl FnOnce(&R) -> R::Mask) -> R {
+    if x.is_tracked() { x.clone().fill(&is_unused(&x), 1.0) } else { x }
 }
 
 /// Limits `x` to `±bound`, and keeps a NaN.

@@ -94,6 +94,15 @@ impl<F: Float> Value<F> {
         scaled.conj().scaled(inverse / scaled.power())
     }
 
+    /// One of the two square roots.
+    pub fn root(self) -> Value<F> {
+        let turned = self.direction().conj().times(self);
+        let larger = ((turned.re + self.re.abs()) * F::new(0.5)).sqrt();
+        let smaller = select(larger > F::new(0.0), self.im * F::new(0.5) / larger, F::new(0.0));
+        Value::<F>::new(larger, smaller)
+            .replaced_if(self.re < F::new(0.0), Value::<F>::new(smaller, larger))
+    }
+
     /// `z / |z|`, or one if `z` is zero or subnormal.
     pub fn direction(self) -> Value<F> {
         let is_tiny = self.size() < least_normal::<F>();
@@ -104,7 +113,13 @@ impl<F: Float> Value<F> {
 }
 
 #[cube]
-fn least_normal<F: Float>() -> F {
+pub fn epsilon<F: Float>() -> F {
+    let bytes = F::type_size();
+    constant::<F>(comptime![if bytes == 8 { f64::EPSILON } else { f32::EPSILON.into() }])
+}
+
+#[cube]
+pub fn least_normal<F: Float>() -> F {
     let bytes = F::type_size();
     let is_double = comptime![bytes == 8];
     constant::<F>(comptime![if is_double { f64::MIN_POSITIVE } else { f32::MIN_POSITIVE.into() }])

@@ -5,7 +5,9 @@ pub(crate) mod banded;
 pub mod complex;
 pub(crate) mod contraction;
 pub(crate) mod copy;
+pub(crate) mod filter;
 pub(crate) mod fused;
+pub(crate) mod gridding;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub mod precision;

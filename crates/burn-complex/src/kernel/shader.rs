@@ -16,13 +16,26 @@ pub fn is_nan<F: Float>(value: F) -> bool {
     u32::reinterpret(f32::cast_from(value)) & comptime![!SIGN] > INFINITY
 }
 
-/// The natural logarithm. It keeps a NaN, which some shaders' built-in one loses.
+/// The natural logarithm. Some shaders' built-in one gives finite numbers for NaN, infinity, zero and below.
 #[cube]
 pub fn logarithm<F: Float>(value: F) -> F {
-    select(is_nan::<F>(value), value, value.ln())
+    let bytes = F::type_size();
+    if comptime![bytes == 8] {
+        value.ln()
+    } else {
+        let bits = u32::reinterpret(f32::cast_from(value));
+        let is_zero = bits & comptime![!SIGN] == 0u32;
+        let marks =
+            select(is_zero, comptime![SIGN | INFINITY], select(bits == INFINITY, 0u32, NAN));
+        select(
+            is_zero || bits >= INFINITY,
+            F::cast_from(f32::reinterpret(bits | marks)),
+            value.ln(),
+        )
+    }
 }
 
-/// The exponential. It keeps a NaN, as [`logarithm`] does.
+/// The exponential. It keeps a NaN, which some shaders' built-in one loses.
 #[cube]
 pub(super) fn exponential(value: f32) -> f32 {
     select(is_nan::<f32>(value), value, value.exp())

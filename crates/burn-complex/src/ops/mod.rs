@@ -8,7 +8,9 @@ mod bodies;
 mod contraction;
 pub mod convolution;
 pub mod elementwise;
+pub mod filter;
 pub mod fused;
+pub mod gridding;
 pub(crate) mod indexed;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
@@ -41,6 +43,9 @@ list_ops! {
     banded::Banded,
     convolution::Convolution,
     elementwise::Elementwise,
+    filter::Filter,
+    gridding::Gridding,
+    gridding::Sort,
     indexed::Indexed,
     movement::Movement,
     fused::Fused,

@@ -74,3 +74,17 @@ pub(crate) const NEAR_ONE: f64 = 0.25;
 pub(crate) fn series_degree(float_bytes: usize) -> usize {
     if float_bytes == 8 { 18 } else { 11 }
 }
+
+/// The QR sweeps after which a Schur form counts as failed. A random matrix takes under three for each row.
+pub(crate) fn most_sweeps(n: usize) -> usize {
+    8 * n + 60
+}
+
+/// The multiple of the last subdiagonal entry that is added to a sweep's shift. Now and then it is not zero, since
+/// Wilkinson's shift alone makes no progress on some matrices, such as a cyclic permutation.
+pub(crate) const fn nudge(sweep: usize) -> f64 {
+    if sweep % NUDGE_PERIOD == NUDGE_PERIOD - 1 { NUDGE } else { 0.0 }
+}
+
+pub(crate) const NUDGE: f64 = 0.75;
+pub(crate) const NUDGE_PERIOD: usize = 10;

@@ -14,7 +14,9 @@ pub(crate) mod copy;
 pub(crate) mod cost;
 #[cfg(feature = "linalg")]
 pub(crate) mod equation;
+pub(crate) mod filter;
 pub(crate) mod fused;
+pub(crate) mod lattice;
 pub(crate) mod limits;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;

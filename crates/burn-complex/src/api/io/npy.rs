@@ -121,7 +121,7 @@ pub(super) fn decode(bytes: &[u8], path: &Path, what: &str) -> Result<Array, Fil
         .map_err(|error| damaged(format!("has no .npy header: {error}")))?;
     check_shape(&shape, what).map_err(|reason| FileError::damaged(path, reason))?;
     // The first character is the byte order.
-    let (numbers, dtype, read): (_, _, fn(&[u8], &[usize], usize) -> _) =
+    let (numbers, dtype, read): (_, _, Reader) =
         match type_descriptor.as_string().and_then(|text| text.get(1..)) {
             Some("c8") => (Numbers::Complex, DType::F32, read_values::<Complex32>),
             Some("c16") => (Numbers::Complex, DType::F64, read_values::<Complex64>),
@@ -155,6 +155,8 @@ fn split_header(bytes: &[u8]) -> Result<(&[u8], &[u8]), &'static str> {
         text => Ok((text, payload)),
     }
 }
+
+type Reader = fn(&[u8], &[usize], usize) -> Result<Vec<u8>, String>;
 
 /// The bytes of the values, in row-major order.
 fn read_values<T: ReadableElement + NoUninit>(

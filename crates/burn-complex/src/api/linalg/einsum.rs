@@ -41,7 +41,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> From<Tensor<B, D>> for EinsumOper
 /// Sums products of the operands' entries, as `torch.einsum` does: with `...`, repeated letters, and an
 /// optional `->`. A result with no axes has shape `[1]`.
 ///
-/// Operands are multiplied from left to right, as by `matmul`, so their order sets the cost.
+/// Operands are multiplied two at a time, and the cheapest pair goes first.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};
@@ -75,16 +75,39 @@ pub fn einsum<B: Backend, const D: usize, L: Layout<B>>(
         // This packs each gradient too, which comes back as a permuted view.
         let inputs = inputs.into_iter().map(fit_for_burn::<B>);
         let mut terms: Vec<_> = inputs.zip(operands).map(Term::<B>::new).collect();
-        let mut total = terms.remove(0);
-        while !terms.is_empty() {
-            let next = terms.remove(0);
-            let later = terms.iter().flat_map(|term| &term.axes).map(|axis| axis.0);
-            total =
-                total.times(next, &later.chain(output.iter().copied()).collect::<Vec<_>>(), format);
+        while let Some([first, second]) = cheapest_pair(&terms, &output) {
+            let needed = needed_after(&terms, [first, second], &output);
+            let rhs = terms.remove(second);
+            let product = terms.remove(first).times(rhs, &needed, format);
+            terms.insert(first, product);
         }
-        vec![total.summed(|label| output.contains(label)).grouped(&[&output])]
+        vec![only(terms).summed(|label| output.contains(label)).grouped(&[&output])]
     });
     loaded(reshape::<B>(only(result), shape).into_format::<B>(format))
+}
+
+/// The labels of the output, and of the terms other than `pair`.
+fn needed_after<B: Backend>(terms: &[Term<B>], pair: [usize; 2], output: &[Label]) -> Vec<Label> {
+    let others = terms.iter().enumerate().filter(|(at, _)| !pair.contains(at));
+    others
+        .flat_map(|(_, term)| &term.axes)
+        .map(|axis| axis.0)
+        .chain(output.iter().copied())
+        .collect()
+}
+
+/// The two terms whose product takes the fewest multiplications, and then has the fewest values.
+fn cheapest_pair<B: Backend>(terms: &[Term<B>], output: &[Label]) -> Option<[usize; 2]> {
+    let pairs = (0..terms.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
+    pairs.min_by_key(|&pair| {
+        let ([lhs, rhs], needed) = (pair.map(|at| &terms[at]), needed_after(terms, pair, output));
+        let axes = lhs.axes.iter().chain(rhs.axes.iter().filter(|axis| !lhs.has(&axis.0)));
+        axes.fold([1_usize; 2], |[work, size], (label, len)| match needed.contains(label) {
+            true => [work.saturating_mul(*len), size.saturating_mul(*len)],
+            false if lhs.has(label) && rhs.has(label) => [work.saturating_mul(*len), size],
+            false => [work, size],
+        })
+    })
 }
 
 fn shape_of(lens: impl Iterator<Item = usize>) -> Shape {

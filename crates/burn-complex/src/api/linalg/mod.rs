@@ -25,6 +25,7 @@ mod factors;
 mod norms;
 mod operands;
 mod products;
+mod spectral;
 mod systems;
 
 pub use crate::plan::linalg::Triangle;
@@ -32,4 +33,5 @@ pub use einsum::{EinsumOperand, einsum};
 pub use factors::*;
 pub use norms::*;
 pub use products::*;
+pub use spectral::*;
 pub use systems::*;

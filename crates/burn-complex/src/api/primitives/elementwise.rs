@@ -13,7 +13,7 @@ use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
-use crate::ops::elementwise::{self, broadcast_shape, each_float};
+use crate::ops::elementwise::{self, checked_broadcast, each_float};
 use crate::ops::sum::is_long_on_cpu;
 
 /// Applies `function` in the widest dtype of its operands.
@@ -22,7 +22,7 @@ pub(crate) fn apply<C: ComplexTensorBackend>(
     operands: Vec<Storage<Floats<C>>>,
 ) -> Storage<Floats<C>> {
     expect_one_device::<Inner<C>>(function.name(), &operands);
-    let shape = broadcast_shape(operands.iter().map(Storage::shape));
+    let shape = checked_broadcast(function.name(), operands.iter().map(Storage::shape));
     let dtype = operands.iter().map(Storage::dtype).fold(operands[0].dtype(), wider);
     if shape.num_elements() == 0 {
         let format = if function.result_is_real() { Format::Real } else { C::FORMAT };

@@ -10,7 +10,7 @@ use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Path, Primitive, Storage, path};
 use crate::contract::{Values, expect_same_device};
 use crate::formula::{Arithmetic, Function, Parts};
-use crate::ops::elementwise::broadcast_shape;
+use crate::ops::elementwise::checked_broadcast;
 use crate::ops::fused::map;
 use crate::ops::indexed::at_places;
 use crate::ops::sum::is_long_on_cpu;
@@ -93,7 +93,8 @@ pub(crate) fn mask_where<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_near_mask::<C>("mask_where", &z, &mask);
     let (z, source) = promote::<C>("mask_where", z, source);
-    let shape = broadcast_shape([z.shape(), source.shape(), mask.shape()].into_iter());
+    let shape =
+        checked_broadcast("mask_where", [z.shape(), source.shape(), mask.shape()].into_iter());
     let (z, source) = (expand::<C>(z, shape.clone()), expand::<C>(source, shape));
     if let Some(mask) = numeric_mask::<C>(&z, &mask) {
         let operands = [C::into_storage(z), mask, C::into_storage(source)];
@@ -118,7 +119,7 @@ pub(crate) fn mask_fill<C: ComplexTensorBackend>(
     value: ComplexScalar,
 ) -> Primitive<C> {
     expect_near_mask::<C>("mask_fill", &z, &mask);
-    let shape = broadcast_shape([z.shape(), mask.shape()].into_iter());
+    let shape = checked_broadcast("mask_fill", [z.shape(), mask.shape()].into_iter());
     let z = expand::<C>(z, shape);
     if let Some(mask) = numeric_mask::<C>(&z, &mask) {
         return C::from_storage(map::<Inner<C>, 2>(

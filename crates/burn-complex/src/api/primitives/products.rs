@@ -19,7 +19,6 @@ fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primiti
     binary::<C>(Function::Mul, lhs, rhs)
 }
 
-/// The matrix product of two tensors, one of which may be real.
 pub(crate) fn matmul<C: ComplexTensorBackend>(operands: [Storage<Floats<C>>; 2]) -> Primitive<C> {
     C::from_storage(multiply::<Inner<C>>("matmul", operands, None, C::FORMAT))
 }

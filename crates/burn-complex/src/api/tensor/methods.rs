@@ -18,8 +18,9 @@ use crate::contract::dtype::{cast, wider, working_dtype};
 use crate::contract::floats::divide_tensor;
 use crate::contract::{Form, Values, resolve_dims};
 use crate::formula::{Analytic, Arithmetic, Function};
-use crate::ops::elementwise::{broadcast_shape, converted};
+use crate::ops::elementwise::{checked_broadcast, converted};
 use crate::ops::fused::{Value, Z, map, reduce};
+use crate::ops::product::multiply;
 use crate::ops::sum::{of_reals, packed, sum, view};
 use crate::storage::{loaded, loaded_real, stored, stored_real};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
@@ -244,15 +245,26 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn add_real(self, term: Tensor<B, D>) -> Self {
+        checked_broadcast("add_real", [self.shape(), term.shape()].into_iter());
         self + Self::from_real(term).conj()
     }
 
     fn matmul_real(self, rhs: Tensor<B, D>) -> Self {
-        Self::from_primitive(products::matmul::<L::Backend>([stored(self), stored_real(rhs)]))
+        loaded(multiply::<B>(
+            "matmul_real",
+            [stored(self), stored_real(rhs)],
+            None,
+            L::Backend::FORMAT,
+        ))
     }
 
     fn real_matmul(lhs: Tensor<B, D>, rhs: Self) -> Self {
-        Self::from_primitive(products::matmul::<L::Backend>([stored_real(lhs), stored(rhs)]))
+        loaded(multiply::<B>(
+            "real_matmul",
+            [stored_real(lhs), stored(rhs)],
+            None,
+            L::Backend::FORMAT,
+        ))
     }
 
     fn vdot(self, other: Self) -> Self {
@@ -264,7 +276,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         let (dims, dtype) =
             (resolve_dims("vdot_dims", &dims, D), wider(self.dtype(), other.dtype()));
         let format = L::Backend::FORMAT;
-        let whole = broadcast_shape([self.shape(), other.shape()].into_iter());
+        let whole = checked_broadcast("vdot", [self.shape(), other.shape()].into_iter());
         let mut shape = whole.clone();
         dims.into_iter().for_each(|dim| shape[dim] = 1);
         if whole.contains(&0) {

@@ -2,7 +2,7 @@
 
 pub(super) mod machine;
 mod rows;
-mod single;
+pub(super) mod single;
 mod tasks;
 mod walk;
 

@@ -20,7 +20,7 @@ fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
 
 /// Computes `exp(x)` as `2ᵏ·exp(r)`, where `r` is small enough for a Taylor series.
 #[inline(always)]
-pub(super) fn exp(x: f32) -> f32 {
+pub(in crate::cpu) fn exp(x: f32) -> f32 {
     const TAYLOR: [f32; 6] =
         [1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0, 1.0 / 5040.0];
 

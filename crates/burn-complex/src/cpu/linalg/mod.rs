@@ -1,6 +1,7 @@
 //! Factorisations by `faer`, of one matrix after another.
 
 mod batch;
+mod eigen;
 mod reflections;
 mod spectrum;
 
@@ -23,6 +24,7 @@ use crate::plan::storage::Storage;
 
 pub(crate) use batch::Batch;
 use batch::Workspace;
+pub(crate) use eigen::{eigen, schur};
 use reflections::Reflections;
 pub(crate) use spectrum::spectrum;
 

@@ -117,7 +117,7 @@ impl Program {
         is_double: bool,
         formula: impl for<'t> FnOnce(&[Value<'t>]) -> Vec<Value<'t>>,
     ) -> Self {
-        let tape = Tape::new(1, is_double);
+        let tape = Tape::new(1, is_double, false);
         let arguments: Vec<_> = (0..count).map(|float| tape.input(0, float, true)).collect();
         let floats = formula(&arguments).iter().map(|result| result.node).collect();
         tape.finish(vec![Written { floats, is_reduced: false }]).0

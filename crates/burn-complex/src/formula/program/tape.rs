@@ -14,6 +14,7 @@ pub struct Tape {
     /// The number of terms in each sum.
     terms: usize,
     is_double: bool,
+    is_tracked: bool,
 }
 
 /// A real value of a formula being recorded. It stands for one float at each position.
@@ -24,9 +25,9 @@ pub struct Value<'t> {
 }
 
 impl Tape {
-    pub(crate) fn new(terms: usize, is_double: bool) -> Self {
+    pub(crate) fn new(terms: usize, is_double: bool, is_tracked: bool) -> Self {
         let steps = RefCell::new(Vec::with_capacity(128));
-        Self { steps, scalars: RefCell::default(), terms, is_double }
+        Self { steps, scalars: RefCell::default(), terms, is_double, is_tracked }
     }
 
     pub(super) fn push(&self, step: Step) -> Value<'_> {
@@ -155,6 +156,10 @@ impl Arithmetic for Value<'_> {
         self.tape.is_double
     }
 
+    fn is_tracked(&self) -> bool {
+        self.tape.is_tracked
+    }
+
     fn constant(&self, value: f64) -> Self {
         self.tape.push(Step::Constant(value.to_bits()))
     }
@@ -174,7 +179,7 @@ impl Arithmetic for Value<'_> {
 
 impl<'t> Parts<Value<'t>> {
     /// `z / |z|` and `|z|`. At zero the direction is zero with a zero gradient, and the magnitude is 1.
-    /// Unlike `sign` and `magnitude`, both can be differentiated step by step.
+    /// Unlike `sign` and `magnitude`, both can be differentiated step by step there.
     pub fn direction_and_magnitude(self) -> (Self, Value<'t>) {
         // Neither result depends on the scale, which only keeps the squares in range.
         let at_origin = self.is_zero();

@@ -11,7 +11,7 @@ use cubecl::prelude::*;
 use super::rotation::{Rotation, for_general, for_hermitian};
 use super::team::{Grid, Team, is_finite, range_factor};
 use crate::kernel::Revision;
-use crate::kernel::complex::{Value, constant};
+use crate::kernel::complex::{Value, epsilon};
 use crate::kernel::view::View;
 use crate::plan::linalg::Spectrum;
 
@@ -282,15 +282,13 @@ pub(super) fn diagonalise<F: Float>(
     let scale = load::<F>(&mut team, a, size, spectrum);
     let offset = if spectrum.is_hermitian { centre::<F>(&mut team, size) } else { F::new(0.0) };
 
-    let bytes = F::type_size();
-    let epsilon = comptime![if bytes == 8 { f64::EPSILON } else { f32::EPSILON.into() }];
+    let tolerance = epsilon::<F>() * epsilon::<F>() * F::new(0.25);
     let mut fails = false.runtime();
     let mut sweeps = MOST_SWEEPS.runtime();
     while sweeps > 0 {
         let sums = measure::<F>(&mut team, size, true);
         let is_sound = is_finite::<F>(sums.re + sums.im);
-        let is_busy =
-            is_sound && sums.re > sums.im * constant::<F>(comptime![epsilon * epsilon / 4.0]);
+        let is_busy = is_sound && sums.re > sums.im * tolerance;
         fails = is_busy || !is_sound;
         let stops = team.may_stop(is_busy);
         sweeps = select(stops, 0, sweeps - 1);

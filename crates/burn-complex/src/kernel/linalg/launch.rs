@@ -5,12 +5,13 @@ use cubecl::server::CubeCountSelection;
 
 use super::elimination::{StripsLaunch, determinant, factor, solve};
 use super::jacobi::{ROTATION_ROWS, diagonalise};
+use super::schur::triangularise;
 use super::team::GridLaunch;
 use super::{cholesky::cholesky, exponential::exponential, householder::reflect};
 use crate::kernel::REVISION;
 use crate::kernel::view::{Bound, addresses, view};
 use crate::plan::limits::Limits;
-use crate::plan::linalg::{Spectrum, System};
+use crate::plan::linalg::{Spectrum, System, most_sweeps};
 use crate::plan::teams::{Teams, Work};
 
 /// What is done with each matrix.
@@ -28,6 +29,7 @@ pub(crate) enum Task {
     Reflections,
     Spectrum(Spectrum),
     Exponential,
+    Schur,
     /// `eigh` through a tridiagonal form, which always goes by blocks.
     Tridiagonal,
 }
@@ -53,6 +55,9 @@ impl Task {
                 Teams::new(count, Work { block, busy: [pairs; 2] }, limits).filter(|_| rows == n)
             }
             Self::Exponential => of(count, [3 * n, n]),
+            Self::Schur => {
+                Teams::new(count, Work { block: [2 * n + 3, n], busy: [n.div_ceil(16), n] }, limits)
+            }
             Self::Tridiagonal => None,
         }
     }
@@ -107,6 +112,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         Task::Reflections => launch!(reflect([0], [0, 1], n)),
         Task::Spectrum(spectrum) => launch!(diagonalise([0], [0, 1, 2], n, nan, spectrum)),
         Task::Tridiagonal => unreachable!("no team is planned for it"),
+        Task::Schur => launch!(triangularise([0], [0, 1], n, most_sweeps(n), nan)),
         Task::Exponential => launch!(exponential([0], [0], n, nan)),
     }
 }

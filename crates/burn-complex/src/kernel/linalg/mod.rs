@@ -8,6 +8,7 @@ mod householder;
 mod jacobi;
 mod launch;
 mod rotation;
+mod schur;
 mod team;
 
 pub(crate) use launch::{Task, launch};

@@ -17,13 +17,18 @@ use portable::portable;
 
 /// The shape that operands of the given shapes broadcast to.
 pub(crate) fn broadcast_shape(shapes: impl Iterator<Item = Shape>) -> Shape {
+    checked_broadcast("element-wise op", shapes)
+}
+
+/// [`broadcast_shape`] of a user's operands, whose panic names `op`.
+pub(crate) fn checked_broadcast(op: &str, shapes: impl Iterator<Item = Shape>) -> Shape {
     let shapes: Vec<_> = shapes.collect();
     let mut shape = shapes[0].clone();
     for other in &shapes[1..] {
         for (size, &other) in shape.iter_mut().zip(other.iter()) {
             assert!(
                 *size == other || *size == 1 || other == 1,
-                "element-wise op: shapes {shapes:?} do not broadcast; along each axis the sizes \
+                "{op}: shapes {shapes:?} do not broadcast; along each axis the sizes \
                  must be equal, or 1"
             );
             *size = if other == 1 { *size } else { other };

@@ -140,7 +140,11 @@ impl Fused {
     ) -> (Self, Vec<usize>) {
         let shape = broadcast_shape(ports.iter().map(|port| port.dims.clone()));
         let reduced = reduced.unwrap_or_else(|| shape.iter().map(|_| 1).collect());
-        let tape = Tape::new(shape.num_elements() / reduced.num_elements(), dtype == DType::F64);
+        let tape = Tape::new(
+            shape.num_elements() / reduced.num_elements(),
+            dtype == DType::F64,
+            is_tracked,
+        );
         let floats = ports.iter().enumerate().map(|(operand, port)| {
             let varies = !broadcasts_to(&port.dims, &reduced);
             (0..port.floats()).map(|float| tape.input(operand, float, varies)).collect()

@@ -63,7 +63,7 @@ impl<'t> Gap<'t> {
 
 /// Divides a zero `z` by a gap for Burn's autodiff, before the vectors' gradient is known. If the gap is
 /// within `error`, any non-zero gradient overflows. If it is exactly zero, every gradient becomes NaN.
-fn over_gap<'t>(z: Z<'t>, width: Value<'t>, error: Value<'t>) -> Z<'t> {
+pub(super) fn over_gap<'t>(z: Z<'t>, width: Value<'t>, error: Value<'t>) -> Z<'t> {
     let (is_open, is_shut) = (width.abs().compare(Comparison::Greater, &error), width.is_zero());
     let huge = width.constant(width.largest());
     let first = huge.replace(&is_open, width.recip()).replace(&is_shut, width.scalar(f64::NAN));

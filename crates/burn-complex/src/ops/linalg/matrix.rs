@@ -5,7 +5,7 @@ use core::ops::{Add, Mul, Range, Sub};
 
 use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata, get_device_settings};
 
-use super::{resized, size};
+use super::{norm, resized, size};
 use crate::contract::floats::untracked;
 use crate::contract::{self, Form, Values, only, zero_storage};
 use crate::ops::elementwise::broadcast_shape;
@@ -230,6 +230,13 @@ impl<B: Backend> Matrix<B> {
     pub fn summed(self, size: [usize; 2]) -> Self {
         let shape = resized(&self.form(), self.format(), size).shape;
         Self::new(sum::<B>(self.into_values(), shape))
+    }
+
+    /// The norm of this order over the rows, the columns or both, down to `size`.
+    pub fn norm(&self, order: f64, size: [usize; 2]) -> Self {
+        let axes = (self.row_axis()..).zip(size).filter(|&(_, len)| len == 1);
+        let dims: Vec<_> = axes.map(|(axis, _)| axis).collect();
+        Self::new(norm::<B>(self.clone().into_values(), order, &dims))
     }
 
     /// One real column that holds `0..len`, with the rank of `self`.

@@ -7,7 +7,9 @@ mod cholesky;
 mod derivatives;
 mod determinant;
 mod direct;
+mod eigen;
 mod exponential;
+mod functions;
 mod jacobi;
 mod least_squares;
 mod lu;
@@ -16,6 +18,7 @@ mod native;
 mod norm;
 mod qr;
 mod reflections;
+mod schur;
 mod solve;
 mod spectrum;
 
@@ -29,7 +32,9 @@ use crate::plan::storage::Format;
 
 pub(crate) use cholesky::Cholesky;
 pub(crate) use determinant::Determinant;
+pub(crate) use eigen::eig;
 pub(crate) use exponential::Exponential;
+pub(crate) use functions::{Principal, of_hermitian};
 pub(crate) use least_squares::{default_cutoff, least_squares};
 pub(crate) use matrix::{Matrix, zip};
 pub(crate) use norm::norm;
@@ -74,5 +79,6 @@ fn split_point(n: usize) -> usize {
 }
 
 super::list_ops! {
-    Cholesky, Determinant, direct::Tridiagonal, Exponential, lu::Lu, qr::Qr, reflections::Reflections, Spectrum, System
+    Cholesky, Determinant, direct::Tridiagonal, eigen::Eigen, Exponential, lu::Lu, Principal, qr::Qr,
+    reflections::Reflections, schur::Schur, Spectrum, System
 }

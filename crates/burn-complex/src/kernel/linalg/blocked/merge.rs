@@ -7,7 +7,7 @@
 
 use cubecl::prelude::*;
 
-use crate::kernel::complex::{Pair, constant};
+use crate::kernel::complex::{Pair, constant, epsilon};
 use crate::kernel::{Revision, shader};
 
 /// Mesa's drivers would cut short the loops of a larger matrix.
@@ -98,9 +98,6 @@ fn value<F: Float>(
 
 #[cube]
 fn deflate<F: Float>(lists: &mut Array<F>, block: Block, rho: F) {
-    let bytes = F::type_size();
-    let epsilon =
-        constant::<F>(comptime![if bytes == 8 { f64::EPSILON } else { f32::EPSILON.into() }]);
     let zero = F::new(0.0);
     // The floor is far below the matrix's own rounding, and keeps the vectors' squares in range.
     let mut size = max(rho, F::new(1e-3));
@@ -108,7 +105,7 @@ fn deflate<F: Float>(lists: &mut Array<F>, block: Block, rho: F) {
         let pole = lists[block.at(POLES, place)].abs();
         size = select(pole < F::new(PADDING), max(size, pole), size);
     }
-    let tolerance = epsilon * size;
+    let tolerance = epsilon::<F>() * size;
 
     let (mut last, mut last_z, mut last_pole) = (0usize, F::new(0.0), F::new(0.0));
     for place in 0..block.len {

@@ -1,0 +1,153 @@
+//! Eigenvalues of general matrices, and their Schur form.
+
+use alloc::vec::Vec;
+
+use faer::dyn_stack::StackReq;
+use faer::linalg::evd::{self, ComputeEigenvectors};
+use faer::prelude::*;
+use num_complex::Complex;
+use num_traits::{Float, One, Zero};
+
+use super::{Batch, CpuFloat, Matrix, Results, Workspace, normalise, set_identity, spoil, update};
+use crate::plan::linalg::{most_sweeps, nudge};
+
+/// Writes the values, and then the vectors at any length if they are wanted.
+pub(crate) fn eigen<F: CpuFloat>(batch: Batch<F>, has_vectors: bool) -> Results<F> {
+    let (n, none) = (batch.size()[0], ComputeEigenvectors::No);
+    let right = if has_vectors { ComputeEigenvectors::Yes } else { none };
+    batch.run(
+        |par| evd::evd_scratch::<Complex<F>>(n, none, right, par, Default::default()),
+        |Workspace { inputs, outputs, stack, par, .. }| {
+            let Some(scale) = normalise(&mut inputs[0]) else { return spoil(outputs) };
+            let (a, mut results) = (inputs[0].as_ref(), outputs.iter_mut().map(Mat::as_mut));
+            let values = results.next().expect("there are values").row_mut(0).transpose_mut();
+            let values = values.as_diagonal_mut();
+            let done =
+                evd::evd_cplx(a, values, None, results.next(), par, stack, Default::default());
+            // `faer`'s vectors overflow on a large defective matrix.
+            let is_sound = done.is_ok() && outputs.iter().all(|result| result.is_all_finite());
+            if !(is_sound || carefully(&mut inputs[0], outputs)) {
+                return spoil(outputs);
+            }
+            update(&mut outputs[0], |_, _, value| value.scale(scale));
+        },
+    )
+}
+
+/// The same from our own Schur form, with each vector scaled down as it grows. Returns whether it converged.
+fn carefully<F: CpuFloat>(t: &mut Matrix<F>, outputs: &mut [Matrix<F>]) -> bool {
+    let (n, mut basis) = (t.nrows(), Mat::identity(t.nrows(), t.nrows()));
+    if !triangularise(t, &mut basis) {
+        return false;
+    }
+    update(&mut outputs[0], |_, column, _| t[(column, column)]);
+    let Some(vectors) = outputs.get_mut(1) else { return true };
+    let mut x = Matrix::<F>::identity(n, n);
+    for (column, row) in (0..n).flat_map(|column| (0..column).rev().map(move |row| (column, row))) {
+        let (value, x) = (t[(column, column)], x.col_as_slice_mut(column));
+        let sum: Complex<F> = (row + 1..=column).map(|k| t[(row, k)] * x[k]).sum();
+        // Equal eigenvalues are moved apart, by less than their rounding error.
+        let (gap, least) = (value - t[(row, row)], (size(value) + F::epsilon()) * F::epsilon());
+        x[row] = sum.fdiv(if size(gap) < least { least.into() } else { gap });
+        let growth = Float::max(size(x[row]), F::one());
+        x.iter_mut().for_each(|z| *z = z.unscale(growth));
+    }
+    vectors.copy_from(basis * x);
+    true
+}
+
+/// Writes `T` and `Z`, as the kernel does. `faer` keeps its own Schur form private.
+pub(crate) fn schur<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
+    batch.run(
+        |_| StackReq::EMPTY,
+        |Workspace { inputs, outputs, .. }| {
+            let Some(scale) = normalise(&mut inputs[0]) else { return spoil(outputs) };
+            set_identity(&mut outputs[1]);
+            if !triangularise(&mut inputs[0], &mut outputs[1]) {
+                return spoil(outputs);
+            }
+            let upper = |row, column, _| match row <= column {
+                true => inputs[0][(row, column)].scale(scale),
+                false => Complex::zero(),
+            };
+            update(&mut outputs[0], upper);
+        },
+    )
+}
+
+fn size<F: CpuFloat>(z: Complex<F>) -> F {
+    Float::abs(z.re) + Float::abs(z.im)
+}
+
+/// The unitary matrix with this first column.
+#[derive(Clone, Copy)]
+struct Givens<F>([Complex<F>; 2]);
+
+impl<F: CpuFloat> Givens<F> {
+    /// Zeroes the entry of `column` below row `k`, by turning the two rows from that column on.
+    fn eliminate(t: &mut Matrix<F>, k: usize, column: usize) -> Self {
+        let pair @ [above, below] = [t[(k, column)], t[(k + 1, column)]];
+        if size(below) < F::min_positive_value() {
+            return Self([Complex::one(), Complex::zero()]);
+        }
+        let length = Float::hypot(above.norm(), below.norm());
+        let [p, q] = pair.map(|z| z.unscale(length));
+        for column in column + 1..t.ncols() {
+            let [x, y] = [t[(k, column)], t[(k + 1, column)]];
+            (t[(k, column)], t[(k + 1, column)]) = (x * p.conj() + y * q.conj(), y * p - x * q);
+        }
+        (t[(k, column)], t[(k + 1, column)]) = (length.into(), Complex::zero());
+        Self([p, q])
+    }
+
+    /// Turns the first `rows` of columns `k` and `k + 1`.
+    fn turn_columns(self, matrix: &mut Matrix<F>, k: usize, rows: usize) {
+        let (Self([p, q]), (left, right)) = (self, matrix.two_cols_mut(k, k + 1));
+        for (x, y) in left.iter_mut().zip(right.iter_mut()).take(rows) {
+            (*x, *y) = (*x * p + *y * q, *y * p.conj() - *x * q.conj());
+        }
+    }
+}
+
+/// Returns whether it converged. `t` must be normalised.
+fn triangularise<F: CpuFloat>(t: &mut Matrix<F>, z: &mut Matrix<F>) -> bool {
+    let n = t.nrows();
+    for (column, k) in (0..n).flat_map(|column| (column + 1..n - 1).rev().map(move |k| (column, k)))
+    {
+        let turn = Givens::eliminate(t, k, column);
+        turn.turn_columns(t, k, n);
+        turn.turn_columns(z, k, n);
+    }
+    let (mut last, mut turns) = (n - 1, Vec::new());
+    let mean = t.norm_l1() / F::from_elem((n * n) as f64);
+    for sweep in 0..most_sweeps(n) {
+        let is_small = |&row: &usize| {
+            let beside = size(t[(row - 1, row - 1)]) + size(t[(row, row)]);
+            size(t[(row, row - 1)]) <= F::epsilon() * Float::max(beside, mean)
+        };
+        let Some(lowest) = (1..=last).rev().find(|row| !is_small(row)) else { return true };
+        let first = (1..lowest).rev().find(is_small).unwrap_or(0);
+        last = lowest;
+        if first > 0 {
+            t[(first, first - 1)] = Complex::zero();
+        }
+        let shift = wilkinson(t, last) + size(t[(last, last - 1)]) * F::from_elem(nudge(sweep));
+        (first..=last).for_each(|row| t[(row, row)] -= shift);
+        turns.extend((first..last).map(|k| Givens::eliminate(t, k, k)));
+        for (k, turn) in (first..).zip(turns.drain(..)) {
+            turn.turn_columns(t, k, k + 2);
+            turn.turn_columns(z, k, n);
+        }
+        (first..=last).for_each(|row| t[(row, row)] += shift);
+    }
+    false
+}
+
+/// The eigenvalue of the 2 × 2 block that ends at `last`, nearer to its last entry.
+fn wilkinson<F: CpuFloat>(t: &Matrix<F>, last: usize) -> Complex<F> {
+    let (corner, product) = (t[(last, last)], t[(last - 1, last)] * t[(last, last - 1)]);
+    let half = (t[(last - 1, last - 1)] - corner).scale(F::from_elem(0.5));
+    let root = (half * half + product).sqrt();
+    let sum = if (root * half.conj()).re >= F::zero() { half + root } else { half - root };
+    if size(sum) < F::min_positive_value() { corner } else { corner - product.fdiv(sum) }
+}

@@ -1,0 +1,184 @@
+//! Eigenvalues and eigenvectors of general matrices.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+
+use super::derivatives::over_gap;
+use super::lu::over;
+use super::matrix::{only_where, vanishing, zip_as, zip_summed};
+use super::native::native_bodies;
+use super::schur::schur;
+use super::{Matrix, is_one_batch, is_square, resized, size, zip};
+use crate::contract::{self, prelude::*};
+use crate::ops::fused::{Arithmetic, Comparison, Z};
+use crate::plan::linalg::System;
+use crate::plan::storage::Format;
+
+/// Gives the values in a row, and then the vectors at any length and phase. Its gradient is that of a loss that
+/// depends on neither.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Eigen {
+    has_vectors: bool,
+}
+
+/// Each round of balancing about halves the logarithm of a dense matrix's imbalance.
+const BALANCING_ROUNDS: usize = 8;
+
+/// A column of powers of two `d`, such that each row of `D⁻¹·A·D` is about as large as its column. Without
+/// that, a change of units could cost the eigenvalues all their digits.
+fn balance<B: Backend>(a: &Matrix<B>) -> Matrix<B> {
+    let (a, n) = (a.frozen(), a.size()[0]);
+    let start = zip([&a.numbers(n)], |[row]| Z::from_real(row.re.fill(&row.re.above(-1.0), 1.0)));
+    let d = (0..BALANCING_ROUNDS).fold(start, |d, _| {
+        let [rows, columns] = [[n, 1], [1, n]].map(|size| {
+            zip_summed(Format::Real, size, [&a, &d, &d.h()], |[z, row, column]| {
+                Z::from_real((z.size() * (column.re / row.re)).sum())
+            })
+        });
+        zip([&d, &rows, &columns.h()], |[d, row, column]| {
+            let step = row.re.sqrt().sqrt() / column.re.sqrt().sqrt();
+            // A row or a column may be all zeros, or overflow.
+            d.replace(&(step + step.recip()).below(d.re.largest()), d.scale(step))
+        })
+    });
+    zip([&d], |[d]| {
+        Z::from_real(d.re.constant(1.0))
+            .shifted(d.re.times(core::f64::consts::SQRT_2).log2().floor())
+    })
+}
+
+/// Scales each column to length one, with its largest entry real, as LAPACK does.
+fn normalised<B: Backend>(vectors: &Matrix<B>) -> Matrix<B> {
+    let n = vectors.size()[0];
+    let unit =
+        zip([vectors, &vectors.norm(2.0, [1, n])], |[z, length]| z.map(|part| part / length.re));
+    let sizes = zip_as(Format::Real, [&unit.frozen()], |[z]| Z::from_real(z.dot(z)));
+    // Of equally large entries, the last.
+    let ranks = zip(
+        [&sizes, &sizes.norm(f64::INFINITY, [1, n]), &unit.numbers(n)],
+        |[size, largest, row]| {
+            only_where(
+                row.plus(1.0),
+                size.re.compare(Comparison::Greater, &largest.re.times(0.999)),
+            )
+        },
+    );
+    let last = ranks.norm(f64::INFINITY, [1, n]);
+    let largest = zip_summed(unit.format(), [1, n], [&unit, &ranks, &last], |[z, rank, last]| {
+        only_where(z, (rank.re - last.re).is_zero()).map(|part| part.sum())
+    });
+    zip([&unit, &largest], |[z, largest]| z.mul_conj(largest.sign()))
+}
+
+/// The eigenvalues in a row, and the unit eigenvectors if they are wanted.
+pub(crate) fn eig<B: Backend>(
+    a: &Matrix<B>,
+    wants_vectors: bool,
+) -> (Matrix<B>, Option<Matrix<B>>) {
+    let d = balance(a);
+    let balanced = zip([a, &d, &d.h()], |[z, row, column]| z.scale(column.re / row.re));
+    // The gradient needs the vectors.
+    let op = Eigen { has_vectors: wants_vectors || a.may_be_tracked() };
+    let mut outputs =
+        contract::run::<B, _>(&op, vec![balanced.into_values()]).into_iter().map(Matrix::new);
+    let values = outputs.next().expect("there are values");
+    let vectors = outputs.next().filter(|_| wants_vectors);
+    (values, vectors.map(|vectors| normalised(&zip([&vectors, &d], |[z, d]| z.scale(d.re)))))
+}
+
+/// The eigenvectors of an upper triangular matrix, all at once, from the last row up.
+fn of_triangle<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (n, values) = (t.size()[0], t.diagonal());
+    let (rows, largest) = (t.numbers(n), t.norm(f64::INFINITY, [1, 1]));
+    (0..n - 1).rev().fold(t.identity([n, n]).spread_over(&t.form()), |x, row| {
+        let sums = &t.rows(row..row + 1) * &x;
+        let operands = [&sums, &values, &values.columns(row..row + 1), &largest, &rows.h()];
+        let new = zip(operands, |[sum, value, own, largest, column]| {
+            // Equal eigenvalues are moved apart, by less than their rounding error.
+            let least = (value.size() + largest.re.times(t.epsilon())).times(t.epsilon());
+            let gap = (value - own)
+                .replace(&((value - own).size() - least).below(0.0), Z::from_real(least));
+            let new = over(sum, gap).map(|part| part.fill(&sum.is_zero(), 0.0));
+            only_where(new, (column.re - column.re.scalar(row as f64)).above(0.0))
+        });
+        // A defective matrix's vectors grow by 1 / ε in each row.
+        zip([&x, &new, &rows], |[x, new, at]| {
+            let entry = x + only_where(new, (at.re - at.re.scalar(row as f64)).is_zero());
+            entry.map(|part| part / new.size().at_least(at.re.constant(1.0)))
+        })
+    })
+}
+
+/// Applies `formula` to each entry off the diagonal and the gap `values[column] − values[row]`. The diagonal is zero.
+fn by_gaps<B: Backend>(
+    x: &Matrix<B>,
+    values: &Matrix<B>,
+    formula: impl for<'t> FnOnce(Z<'t>, Z<'t>) -> Z<'t>,
+) -> Matrix<B> {
+    zip([x, values, &values.h(), &x.identity(x.size())], |[z, column, row, one]| {
+        let off_diagonal = z.map(|part| part.fill(&one.re.above(0.0), 0.0));
+        formula(off_diagonal, column - row.conj() + one)
+    })
+}
+
+impl Op for Eigen {
+    fn name(&self) -> &'static str {
+        "eig"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        is_one_batch(inputs, is_square)
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        let a = &inputs[0];
+        [resized(a, a.format, [1, size(a)[0]])]
+            .into_iter()
+            .chain(self.has_vectors.then(|| a.clone()))
+            .collect()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        let a = Matrix::<B>::new(only(inputs));
+        let [t, basis] = schur(&a);
+        let mut values = t.diagonal();
+        if !self.has_vectors {
+            return vec![values.into_values()];
+        }
+        let mut vectors = &basis * &of_triangle(&t);
+        if a.may_be_tracked() {
+            let change = System::GENERAL.solve(&vectors, &a.change() * &vectors);
+            let change = zip([&change], |[z]| vanishing(z));
+            let turn = by_gaps(&change, &values, |z, gap| {
+                over_gap(z.mul_conj(gap.sign()), gap.magnitude(), gap.re.constant(0.0))
+            });
+            (values, vectors) = (&values + &change.diagonal(), &vectors + &(&vectors * &turn));
+        }
+        vec![values.into_values(), vectors.into_values()]
+    }
+
+    fn has_backward(&self) -> bool {
+        self.has_vectors
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        matches!(tensor, Kept::Output(_))
+    }
+
+    /// `V⁻ᴴ·(diag(G_values) + Vᴴ·G_vectors / conj(gaps))·Vᴴ`.
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
+        let [values, vectors] =
+            [0, 1].map(|output| Matrix::<B>::new(saved.get(Kept::Output(output))));
+        let [of_values, of_vectors] = exactly(grads).map(Matrix::new);
+        let mut right = zip([&vectors.h(), &of_values.h()], |[z, grad]| z.mul_conj(grad));
+        if saved.used[1] {
+            let turn =
+                by_gaps(&(&vectors.h() * &of_vectors), &values, |z, gap| over(z, gap.conj()));
+            right = &right + &(&turn * &vectors.h());
+        }
+        vec![Some(System::GENERAL.h().solve(&vectors, right).into_values())]
+    }
+
+    native_bodies!(cpu: |batch, op| cpu::eigen(batch, op.has_vectors));
+}

@@ -1,0 +1,185 @@
+//! The principal square root and logarithm of a matrix, through its Schur form. No eigenvector is needed, so they and
+//! their gradients are right at repeated eigenvalues and for defective matrices.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+
+use super::matrix::{only_where, vanishing, zip_summed};
+use super::schur::schur;
+use super::{Matrix, call, is_one_batch, is_square, zip};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
+use crate::plan::linalg::{System, Triangle};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Principal {
+    SquareRoot,
+    Logarithm,
+}
+
+const UPPER: System = System::of(Triangle::Upper);
+
+/// The nodes and weights of Gauss's rule on `[0, 1]`, for the lower half of eight points.
+const GAUSS: [[f64; 2]; 4] = [
+    [0.019_855_071_751_231_884, 0.050_614_268_145_188_13],
+    [0.101_666_761_293_186_64, 0.111_190_517_226_687_23],
+    [0.237_233_795_041_835_5, 0.156_853_322_938_943_63],
+    [0.408_282_678_752_175_1, 0.181_341_891_689_181],
+];
+
+/// The root `R` of an upper triangular matrix, a column at a time: above the diagonal, `(R + r·I)·x = t`.
+fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (n, identity) = (t.size()[0], t.identity(t.size()));
+    let (roots, rows) = (zip([&t.diagonal()], |[z]| z.sqrt()), t.numbers(n));
+    (1..n).fold(
+        zip([&roots, &identity], |[z, one]| only_where(z, one.re.above(0.0))),
+        |r, column| {
+            let own = roots.columns(column..column + 1);
+            let shifted = zip([&r, &own, &identity], |[z, own, one]| {
+                // Two zero eigenvalues with nothing between them give zero, and not 0 / 0.
+                let tiny = Z::from_real(one.re.constant(16.0 / one.re.largest()));
+                z.replace(&one.re.above(0.0), (z + own).replace(&(z + own).is_zero(), tiny))
+            });
+            let above = UPPER.solve(
+                &shifted.block(0..column, 0..column),
+                t.block(0..column, column..column + 1),
+            );
+            zip([&r, &above.rows(0..n), &rows.h()], |[z, new, at]| {
+                // With something between them there is no root.
+                let new = new.replace(
+                    &new.size().above(num_traits::Float::powf(at.re.largest(), 0.75)),
+                    Z::from_real(at.re.scalar(f64::NAN)),
+                );
+                z + only_where(new, (at.re - at.re.scalar(column as f64)).is_zero())
+            })
+        },
+    )
+}
+
+/// The logarithm of an upper triangular matrix: `2ˢ·log(I + X)` for the `s`-th root `I + X`, as the integral of
+/// `X·(I + u·X)⁻¹` over `u`. The roots bring any spectrum that the dtype resolves to within 0.3 of one.
+fn logarithm<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (roots, identity) = (if t.epsilon() < 1e-10 { 7 } else { 5 }, t.identity(t.size()));
+    let (logs, power) = (zip([&t.diagonal()], |[z]| z.log()), f64::from(1 << roots));
+    let mean = zip_summed(t.format(), [1, 1], [&logs.frozen()], |[z]| Z::from_real(z.re.mean()));
+    let near_one = (0..roots).fold(t.clone(), |t, _| root(&t));
+    let x = zip([&near_one, &logs, &mean, &identity], |[z, log, mean, one]| {
+        // The diagonal less one would cancel.
+        let own = (log - mean).map(|part| part.times(1.0 / power)).expm1();
+        z.scale(mean.re.times(-1.0 / power).exp()).replace(&one.re.above(0.0), own)
+    });
+    let nodes = GAUSS.into_iter().flat_map(|[node, weight]| [[node, weight], [1.0 - node, weight]]);
+    let terms = nodes.map(|[node, weight]| {
+        let divisor = zip([&x, &identity], |[x, one]| {
+            (one + x.scale(one.re.scalar(node))).scale(one.re.scalar(1.0 / (weight * power)))
+        });
+        UPPER.solve(&divisor, x.clone())
+    });
+    let sum = terms.reduce(|sum, term| &sum + &term).expect("the rule has nodes");
+    zip([&sum, &logs, &identity], |[z, log, one]| z.replace(&one.re.above(0.0), log))
+}
+
+/// `T` and `Z`. An eigenvalue within rounding of the negative real axis is put on it, and so counts as above.
+fn schur_on_cut<B: Backend>(a: &Matrix<B>) -> [Matrix<B>; 2] {
+    let [t, basis] = schur(a);
+    let t = zip([&t, &t.norm(2.0, [1, 1]), &t.identity(t.size())], |[z, size, one]| {
+        let margin = (size.re * one.re).times(4.0 * t.epsilon()).fill(&z.re.above(0.0), 0.0);
+        Z::new(z.re, z.im.fill(&(z.im.abs() - margin).below(0.0), 0.0))
+    });
+    [t, basis]
+}
+
+/// `[[T, E], [0, T]]`. Any function of it has that function's derivative at `T` along `E` in the corner.
+fn doubled<B: Backend>(t: &Matrix<B>, e: Matrix<B>) -> Matrix<B> {
+    Matrix::abreast([t.rows(0..2 * t.size()[0]), Matrix::stacked([e, t.clone()])])
+}
+
+impl Principal {
+    fn of_triangle<B: Backend>(self, t: &Matrix<B>) -> Matrix<B> {
+        match self {
+            Self::SquareRoot => root(t),
+            Self::Logarithm => logarithm(t),
+        }
+    }
+}
+
+impl Op for Principal {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::SquareRoot => "sqrtm",
+            Self::Logarithm => "logm",
+        }
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        is_one_batch(inputs, is_square)
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        inputs.into()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        let a = Matrix::<B>::new(only(inputs));
+        let (n, [t, basis]) = (a.size()[0], schur_on_cut(&a));
+        let result = if a.may_be_tracked() {
+            let both = self.of_triangle(&doubled(&t, &basis.h() * &(&a.change() * &basis)));
+            &both.block(0..n, 0..n).frozen() + &both.block(0..n, n..2 * n)
+        } else {
+            self.of_triangle(&t)
+        };
+        vec![(&basis * &(&result * &basis.h())).into_values()]
+    }
+
+    fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
+        tensor == Kept::Input(0)
+    }
+
+    /// The adjoint of the derivative along `Gᴴ`. In the Schur basis the doubled matrix is triangular, so its
+    /// repeated eigenvalues are found exactly.
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
+        let (a, grad) = (Matrix::<B>::new(saved.get(Kept::Input(0))), Matrix::new(only(grads)));
+        let (n, [mut t, basis]) = (a.size()[0], schur_on_cut(&a));
+        let inside = |x: &Matrix<B>| &basis.h() * &(x * &basis);
+        if a.may_be_tracked() {
+            t = &t + &inside(&a.change());
+        }
+        // The direction is scaled to the matrix, whose size says which eigenvalues are on the cut.
+        let [size, length] = [&t, &grad].map(|matrix| matrix.frozen().norm(2.0, [1, 1]));
+        let gain = zip([&size, &length], |[size, length]| {
+            Z::from_real((size.re / length.re).fill(&length.re.is_zero(), 1.0))
+        });
+        let direction = zip([&inside(&grad.h()), &gain], |[z, gain]| z.scale(gain.re));
+        let [both] = call(self, [doubled(&t, direction)]);
+        let corner =
+            zip([&both.block(0..n, n..2 * n).h(), &gain], |[z, gain]| z.map(|part| part / gain.re));
+        vec![Some((&basis * &(&corner * &basis.h())).into_values())]
+    }
+}
+
+/// `U·diag(f)·Uᴴ` for a Hermitian matrix with the eigenvalues `values`, given `f` and its `slopes` at each of them.
+/// The derivative multiplies each entry of `Uᴴ·dA·U` by the divided difference of `f` between two values.
+pub(crate) fn of_hermitian<B: Backend>(
+    a: &Matrix<B>,
+    [values, vectors]: [&Matrix<B>; 2],
+    [f, slopes]: [&Matrix<B>; 2],
+) -> Matrix<B> {
+    let mut left = zip([vectors, f], |[z, f]| z * f);
+    if a.may_be_tracked() {
+        let (f, slopes) = (f.frozen(), slopes.frozen());
+        let operands = [&f, &f.h(), &slopes, &slopes.h(), values, &values.h()];
+        let differences = zip(operands, |[f, other_f, slope, other_slope, value, other]| {
+            let (rise, gap) = (f - other_f.conj(), value.re - other.re);
+            let mean = (slope + other_slope.conj()).map(|part| part.times(0.5));
+            // The mean slope is better wherever it is within the quotient's rounding error.
+            let error = (f.size() + other_f.size()).times(4.0 * a.epsilon());
+            let is_close = ((mean.scale(gap) - rise).size() - error).below(0.0);
+            rise.map(|part| part / gap).replace(&is_close, mean).replace(&gap.is_zero(), mean)
+        });
+        let change = &vectors.h() * &(&a.hermitian_change() * vectors);
+        let moved = zip([&change, &differences], |[z, by]| vanishing(z * by));
+        left = &left + &(vectors * &moved);
+    }
+    &left * &vectors.h()
+}
