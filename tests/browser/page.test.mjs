@@ -11,7 +11,9 @@ import { launch, root, serve } from "./chromium.mjs";
 
 const work = mkdtempSync(join(tmpdir(), "page-"));
 const model = join(work, "model");
-const oldModel = join(root, "examples/denoise/tests/fixtures/format-1");
+// It is of the first format, and runs at 2000 Hz.
+const slowModel = join(root, "examples/denoise/tests/fixtures/format-1");
+const mono = join(model, "sample-0-noisy.wav");
 // Were the page to treat it as markup, it would make an element.
 const recording = join(work, "<b>take 1.wav");
 let server;
@@ -29,7 +31,7 @@ function read(path) {
 
 before(async () => {
   denoise("--steps", "2", "--out", model);
-  const { rate, samples } = read(join(model, "sample-0-noisy.wav"));
+  const { rate, samples } = read(mono);
   const stereo = new wavefile.WaveFile();
   stereo.fromScratch(2, rate, "32f", [samples, samples.toReversed()]);
   writeFileSync(recording, stereo.toBuffer());
@@ -69,11 +71,11 @@ async function clean(page, audio, folder) {
 for (const backend of ["WebGPU", "Flex"]) {
   test(`on ${backend}, the result is the command line's`, async (t) => {
     const { page, requests } = await open(t, backend === "WebGPU");
-    for (const [audio, folder] of [[recording, model], [join(oldModel, "noisy.wav"), oldModel]]) {
-      assert.match(await clean(page, audio, folder), new RegExp(`^Cleaned .* on ${backend}`));
+    for (const audio of [recording, mono]) {
+      assert.match(await clean(page, audio, model), new RegExp(`^Cleaned .* on ${backend}`));
       const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Save as WAV").click()]);
       const out = mkdtempSync(join(work, "out-"));
-      denoise("--model", folder, "--clean", audio, "--out", out);
+      denoise("--model", model, "--clean", audio, "--out", out);
       const [ours, theirs] = [await download.path(), join(out, audio.split("/").at(-1))].map(read);
       assert.deepEqual([ours.rate, ours.samples.length], [theirs.rate, theirs.samples.length]);
       const energy = (samples) => samples.reduce((sum, sample) => sum + sample ** 2, 0);
@@ -103,6 +105,7 @@ test("a bad file is named with its fault, and the page goes on", async (t) => {
   for (const [audio, folder, words] of [
     [file("not audio"), model, /notes.wav: .*not audio in a format/],
     [file(""), model, /notes.wav: the file is empty/],
+    [recording, slowModel, /runs at 2000 Hz/],
     [recording, changed("model.mpk", rmSync), /has no model.mpk/],
     [recording, changed("model.mpk", cut), /model.mpk: it is damaged/],
     [recording, changed("model.json", cut), /model.json: it is damaged/],
@@ -114,5 +117,5 @@ test("a bad file is named with its fault, and the page goes on", async (t) => {
   await page.getByRole("progressbar").waitFor();
   await page.getByRole("button", { name: "Stop" }).click();
   await page.getByText("Stopped.").waitFor();
-  assert.match(await clean(page, join(oldModel, "noisy.wav"), oldModel), /^Cleaned/);
+  assert.match(await clean(page, mono, model), /^Cleaned/);
 });

@@ -3,6 +3,7 @@
 const MODEL_FILES = ["model.json", "model.mpk"];
 // The network needs some 40 bytes for each sample, and WebAssembly has 4 GiB.
 const MOST_SAMPLES = 2 ** 26;
+const LEAST_RATE = 3000;
 
 const $ = (selector) => document.querySelector(selector);
 let worker;
@@ -38,7 +39,9 @@ async function readModel(files) {
     return file.arrayBuffer();
   };
   const [config, weights] = await Promise.all(MODEL_FILES.map(read));
-  return ask({ config, weights });
+  const rate = await ask({ config, weights });
+  if (rate < LEAST_RATE) throw new Error(`it runs at ${rate} Hz, and browsers decode at ${LEAST_RATE} Hz or more; use the command line`);
+  return rate;
 }
 
 /** The browser decodes the file, and resamples it to the model's rate. */

@@ -68,6 +68,10 @@ pub fn residuals_are_a_few_roundings<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
+pub fn larger_matrices_have_them_too<B: FftBackend, L: TestLayout<B>>() {
+    [64, 90].into_iter().for_each(|n| assert_residuals::<B, L>(&hard(n)[12..]));
+}
+
 pub fn the_portable_body_has_them_too<B: FftBackend, L: TestLayout<B>>() {
     with_portable_bodies(|| assert_residuals::<B, L>(&hard(5)));
 }

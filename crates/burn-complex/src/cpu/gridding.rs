@@ -146,30 +146,30 @@ impl<F: CpuFloat> Job<'_, F> {
     #[inline(always)]
     fn gathered<const LANES: usize>(&self, window: &Window<F, LANES>, grid: [&[F]; 2]) -> [F; 2] {
         let (first, len, width) = (window.bins[2], self.lattice.cells[2], self.lattice.width);
-        let (mut sums, mut ends) = ([[F::zero(); LANES]; 2], [F::zero(); LANES]);
-        self.rows(
-            window,
-            #[inline(always)]
-            |row, weight| {
-                for part in 0..2 {
-                    let values = match first + LANES <= len {
-                        true => &grid[part][row + first..][..LANES],
-                        false => {
-                            (0..width).for_each(|lane| {
-                                ends[lane] = grid[part][row + wrapped(first + lane, len)]
-                            });
-                            &ends
-                        }
-                    };
-                    for lane in 0..LANES {
-                        sums[part][lane] += weight * values[lane];
-                    }
+        let mut sums = [[F::zero(); LANES]; 2];
+        if first + LANES <= len {
+            let [mut re, mut im] = sums;
+            self.rows(
+                window,
+                #[inline(always)]
+                |row, weight| {
+                    re = plus_scaled(re, *lanes(&grid[0][row + first..]), weight);
+                    im = plus_scaled(im, *lanes(&grid[1][row + first..]), weight);
+                },
+            );
+            sums = [re, im];
+        } else {
+            self.rows(window, |row, weight| {
+                for (sums, part) in sums.iter_mut().zip(grid) {
+                    (0..width).for_each(|lane| {
+                        sums[lane] += weight * part[row + wrapped(first + lane, len)]
+                    });
                 }
-            },
-        );
+            });
+        }
         let mut totals = [F::zero(); 2];
-        for (total, sums) in totals.iter_mut().zip(sums) {
-            for (sum, &weight) in sums.into_iter().zip(&window.weights[2][..width]) {
+        for (total, sums) in totals.iter_mut().zip(&sums) {
+            for (&sum, &weight) in sums.iter().zip(&window.weights[2][..width]) {
                 *total += sum * weight;
             }
         }
@@ -185,35 +185,49 @@ impl<F: CpuFloat> Job<'_, F> {
         slab: &mut [&mut [F]; 2],
         own: &Range<usize>,
     ) {
-        let (first, len, mut terms) =
-            (window.bins[2], self.lattice.cells[2], [window.weights[2]; 2]);
-        for part in 0..2 {
-            terms[part].iter_mut().for_each(|term| *term *= value[part]);
-        }
+        let (first, len, weights) = (window.bins[2], self.lattice.cells[2], window.weights[2]);
+        let [re, im] = slab;
         self.rows(
             window,
             #[inline(always)]
             |row, weight| {
                 let start = row + first;
                 if first + LANES <= len && own.start <= start && start + LANES <= own.end {
-                    for part in 0..2 {
-                        let cells = &mut slab[part][start - own.start..][..LANES];
-                        for lane in 0..LANES {
-                            cells[lane] += weight * terms[part][lane];
-                        }
+                    for (part, value) in [(&mut **re, value[0]), (&mut **im, value[1])] {
+                        let cells = part[start - own.start..]
+                            .first_chunk_mut()
+                            .expect("the lanes are inside");
+                        *cells = plus_scaled(*cells, weights, weight * value);
                     }
                 } else if row < own.end && own.start < row + len {
                     let cells =
                         (0..self.lattice.width).map(|lane| row + wrapped(first + lane, len));
                     for (lane, cell) in cells.enumerate().filter(|(_, cell)| own.contains(cell)) {
-                        (0..2).for_each(|part| {
-                            slab[part][cell - own.start] += weight * terms[part][lane]
-                        });
+                        re[cell - own.start] += weights[lane] * (weight * value[0]);
+                        im[cell - own.start] += weights[lane] * (weight * value[1]);
                     }
                 }
             },
         );
     }
+}
+
+#[inline(always)]
+fn lanes<F, const LANES: usize>(cells: &[F]) -> &[F; LANES] {
+    cells.first_chunk().expect("the lanes are inside")
+}
+
+/// By value, so that the compiler sees no overlap and makes one vector of each.
+#[inline(always)]
+fn plus_scaled<F: CpuFloat, const LANES: usize>(
+    mut sums: [F; LANES],
+    terms: [F; LANES],
+    factor: F,
+) -> [F; LANES] {
+    for lane in 0..LANES {
+        sums[lane] += terms[lane] * factor;
+    }
+    sums
 }
 
 fn groups(points: Range<usize>) -> impl Iterator<Item = Range<usize>> {

@@ -34,26 +34,65 @@ pub(crate) fn eigen<F: CpuFloat>(batch: Batch<F>, has_vectors: bool) -> Results<
     )
 }
 
-/// The same from our own Schur form, with each vector scaled down as it grows. Returns whether it converged.
+/// The same from our own Schur form. Returns whether it converged.
 fn carefully<F: CpuFloat>(t: &mut Matrix<F>, outputs: &mut [Matrix<F>]) -> bool {
     let (n, mut basis) = (t.nrows(), Mat::identity(t.nrows(), t.nrows()));
     if !triangularise(t, &mut basis) {
         return false;
     }
     update(&mut outputs[0], |_, column, _| t[(column, column)]);
-    let Some(vectors) = outputs.get_mut(1) else { return true };
-    let mut x = Matrix::<F>::identity(n, n);
-    for (column, row) in (0..n).flat_map(|column| (0..column).rev().map(move |row| (column, row))) {
+    if let Some(vectors) = outputs.get_mut(1) {
+        let mut inner = Mat::zeros(n, n);
+        eigenvectors(t, &mut inner);
+        vectors.copy_from(basis * inner);
+    }
+    true
+}
+
+/// Of the upper triangle of `t`, by back-substitution.
+fn eigenvectors<F: CpuFloat>(t: &Matrix<F>, x: &mut Matrix<F>) {
+    set_identity(x);
+    for (column, row) in
+        (0..t.nrows()).flat_map(|column| (0..column).rev().map(move |row| (column, row)))
+    {
         let (value, x) = (t[(column, column)], x.col_as_slice_mut(column));
         let sum: Complex<F> = (row + 1..=column).map(|k| t[(row, k)] * x[k]).sum();
         // Equal eigenvalues are moved apart, by less than their rounding error.
-        let (gap, least) = (value - t[(row, row)], (size(value) + F::epsilon()) * F::epsilon());
+        let least = Float::max(size(value), size(sum) * F::epsilon()) * F::epsilon();
+        let (gap, least) = (value - t[(row, row)], Float::max(least, F::min_positive_value()));
         x[row] = sum.fdiv(if size(gap) < least { least.into() } else { gap });
-        let growth = Float::max(size(x[row]), F::one());
-        x.iter_mut().for_each(|z| *z = z.unscale(growth));
+        let growth = size(x[row]);
+        if growth > F::one() {
+            x.iter_mut().for_each(|z| *z = z.unscale(growth));
+        }
     }
-    vectors.copy_from(basis * x);
-    true
+}
+
+/// The root of an upper triangular matrix whose diagonal holds its roots already.
+fn root<F: CpuFloat>(t: &Matrix<F>, x: &mut Matrix<F>) {
+    update(x, |row, column, _| if row <= column { t[(row, column)] } else { Complex::zero() });
+    for (column, row) in
+        (0..t.nrows()).flat_map(|column| (0..column).rev().map(move |row| (column, row)))
+    {
+        let (earlier, mut own) = x.two_cols_mut(row, column);
+        if !own[row].is_zero() {
+            own[row] = own[row].fdiv(earlier[row] + own[column]);
+        }
+        let new = own[row];
+        own.iter_mut()
+            .zip(earlier.rb().iter())
+            .take(row)
+            .for_each(|(z, factor)| *z -= factor * new);
+    }
+}
+
+/// Writes the square root of a triangular matrix, or else its eigenvectors.
+pub(crate) fn of_triangle<F: CpuFloat>(batch: Batch<F>, is_root: bool) -> Results<F> {
+    let substitute = if is_root { root } else { eigenvectors };
+    batch.run(
+        |_| StackReq::EMPTY,
+        |Workspace { inputs, outputs, .. }| substitute(&inputs[0], &mut outputs[0]),
+    )
 }
 
 /// Writes `T` and `Z`, as the kernel does. `faer` keeps its own Schur form private.

@@ -24,7 +24,7 @@ use crate::plan::storage::Storage;
 
 pub(crate) use batch::Batch;
 use batch::Workspace;
-pub(crate) use eigen::{eigen, schur};
+pub(crate) use eigen::{eigen, of_triangle, schur};
 use reflections::Reflections;
 pub(crate) use spectrum::spectrum;
 

@@ -10,5 +10,6 @@ mod launch;
 mod rotation;
 mod schur;
 mod team;
+pub(crate) mod triangle;
 
 pub(crate) use launch::{Task, launch};

@@ -9,7 +9,8 @@ use super::lu::over;
 use super::matrix::{only_where, vanishing, zip_as, zip_summed};
 use super::native::native_bodies;
 use super::schur::schur;
-use super::{Matrix, is_one_batch, is_square, resized, size, zip};
+use super::triangle::OfTriangle;
+use super::{Matrix, call, is_one_batch, is_square, resized, size, zip};
 use crate::contract::{self, prelude::*};
 use crate::ops::fused::{Arithmetic, Comparison, Z};
 use crate::plan::linalg::System;
@@ -66,7 +67,8 @@ fn normalised<B: Backend>(vectors: &Matrix<B>) -> Matrix<B> {
     );
     let last = ranks.norm(f64::INFINITY, [1, n]);
     let largest = zip_summed(unit.format(), [1, n], [&unit, &ranks, &last], |[z, rank, last]| {
-        only_where(z, (rank.re - last.re).is_zero()).map(|part| part.sum())
+        // The norm has rounded `last`.
+        only_where(z, (rank.re - last.re).abs().below(0.5)).map(|part| part.sum())
     });
     zip([&unit, &largest], |[z, largest]| z.mul_conj(largest.sign()))
 }
@@ -85,29 +87,6 @@ pub(crate) fn eig<B: Backend>(
     let values = outputs.next().expect("there are values");
     let vectors = outputs.next().filter(|_| wants_vectors);
     (values, vectors.map(|vectors| normalised(&zip([&vectors, &d], |[z, d]| z.scale(d.re)))))
-}
-
-/// The eigenvectors of an upper triangular matrix, all at once, from the last row up.
-fn of_triangle<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
-    let (n, values) = (t.size()[0], t.diagonal());
-    let (rows, largest) = (t.numbers(n), t.norm(f64::INFINITY, [1, 1]));
-    (0..n - 1).rev().fold(t.identity([n, n]).spread_over(&t.form()), |x, row| {
-        let sums = &t.rows(row..row + 1) * &x;
-        let operands = [&sums, &values, &values.columns(row..row + 1), &largest, &rows.h()];
-        let new = zip(operands, |[sum, value, own, largest, column]| {
-            // Equal eigenvalues are moved apart, by less than their rounding error.
-            let least = (value.size() + largest.re.times(t.epsilon())).times(t.epsilon());
-            let gap = (value - own)
-                .replace(&((value - own).size() - least).below(0.0), Z::from_real(least));
-            let new = over(sum, gap).map(|part| part.fill(&sum.is_zero(), 0.0));
-            only_where(new, (column.re - column.re.scalar(row as f64)).above(0.0))
-        });
-        // A defective matrix's vectors grow by 1 / ε in each row.
-        zip([&x, &new, &rows], |[x, new, at]| {
-            let entry = x + only_where(new, (at.re - at.re.scalar(row as f64)).is_zero());
-            entry.map(|part| part / new.size().at_least(at.re.constant(1.0)))
-        })
-    })
 }
 
 /// Applies `formula` to each entry off the diagonal and the gap `values[column] − values[row]`. The diagonal is zero.
@@ -146,7 +125,8 @@ impl Op for Eigen {
         if !self.has_vectors {
             return vec![values.into_values()];
         }
-        let mut vectors = &basis * &of_triangle(&t);
+        let [inner] = call(&OfTriangle::Eigenvectors, [t]);
+        let mut vectors = &basis * &inner;
         if a.may_be_tracked() {
             let change = System::GENERAL.solve(&vectors, &a.change() * &vectors);
             let change = zip([&change], |[z]| vanishing(z));

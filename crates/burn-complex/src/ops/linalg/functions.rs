@@ -5,8 +5,9 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::Backend;
 
-use super::matrix::{only_where, vanishing, zip_summed};
+use super::matrix::{vanishing, zip_summed};
 use super::schur::schur;
+use super::triangle::OfTriangle;
 use super::{Matrix, call, is_one_batch, is_square, zip};
 use crate::contract::prelude::*;
 use crate::ops::fused::{Arithmetic, Z};
@@ -28,33 +29,14 @@ const GAUSS: [[f64; 2]; 4] = [
     [0.408_282_678_752_175_1, 0.181_341_891_689_181],
 ];
 
-/// The root `R` of an upper triangular matrix, a column at a time: above the diagonal, `(R + r·I)·x = t`.
+/// The root of an upper triangular matrix.
 fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
-    let (n, identity) = (t.size()[0], t.identity(t.size()));
-    let (roots, rows) = (zip([&t.diagonal()], |[z]| z.sqrt()), t.numbers(n));
-    (1..n).fold(
-        zip([&roots, &identity], |[z, one]| only_where(z, one.re.above(0.0))),
-        |r, column| {
-            let own = roots.columns(column..column + 1);
-            let shifted = zip([&r, &own, &identity], |[z, own, one]| {
-                // Two zero eigenvalues with nothing between them give zero, and not 0 / 0.
-                let tiny = Z::from_real(one.re.constant(16.0 / one.re.largest()));
-                z.replace(&one.re.above(0.0), (z + own).replace(&(z + own).is_zero(), tiny))
-            });
-            let above = UPPER.solve(
-                &shifted.block(0..column, 0..column),
-                t.block(0..column, column..column + 1),
-            );
-            zip([&r, &above.rows(0..n), &rows.h()], |[z, new, at]| {
-                // With something between them there is no root.
-                let new = new.replace(
-                    &new.size().above(num_traits::Float::powf(at.re.largest(), 0.75)),
-                    Z::from_real(at.re.scalar(f64::NAN)),
-                );
-                z + only_where(new, (at.re - at.re.scalar(column as f64)).is_zero())
-            })
-        },
-    )
+    let roots = zip([&t.diagonal()], |[z]| z.sqrt());
+    let start = zip([t, &roots, &t.identity(t.size())], |[z, root, one]| {
+        z.replace(&one.re.above(0.0), root)
+    });
+    let [root] = call(&OfTriangle::Root, [start]);
+    root
 }
 
 /// The logarithm of an upper triangular matrix: `2ˢ·log(I + X)` for the `s`-th root `I + X`, as the integral of
@@ -151,7 +133,10 @@ impl Op for Principal {
             Z::from_real((size.re / length.re).fill(&length.re.is_zero(), 1.0))
         });
         let direction = zip([&inside(&grad.h()), &gain], |[z, gain]| z.scale(gain.re));
-        let [both] = call(self, [doubled(&t, direction)]);
+        let both = doubled(&t, direction);
+        // For a second derivative, it may change in any direction.
+        let [both] =
+            if a.may_be_tracked() { call(self, [both]) } else { [self.of_triangle(&both)] };
         let corner =
             zip([&both.block(0..n, n..2 * n).h(), &gain], |[z, gain]| z.map(|part| part / gain.re));
         vec![Some((&basis * &(&corner * &basis.h())).into_values())]

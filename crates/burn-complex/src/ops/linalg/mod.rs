@@ -21,6 +21,7 @@ mod reflections;
 mod schur;
 mod solve;
 mod spectrum;
+mod triangle;
 
 use alloc::vec::Vec;
 
@@ -80,5 +81,5 @@ fn split_point(n: usize) -> usize {
 
 super::list_ops! {
     Cholesky, Determinant, direct::Tridiagonal, eigen::Eigen, Exponential, lu::Lu, Principal, qr::Qr,
-    reflections::Reflections, schur::Schur, Spectrum, System
+    reflections::Reflections, schur::Schur, Spectrum, System, triangle::OfTriangle
 }

@@ -39,7 +39,7 @@ use {
 
 /// The row and column axes, and the number of matrices.
 #[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
-fn batch_of(op: &impl Op, inputs: &[Form]) -> ([usize; 2], usize) {
+pub(super) fn batch_of(op: &impl Op, inputs: &[Form]) -> ([usize; 2], usize) {
     let shape = op.outputs(inputs).remove(0).shape;
     let rows = shape.rank() - 2;
     ([rows, rows + 1], shape[..rows].iter().product())

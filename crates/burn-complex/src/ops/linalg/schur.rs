@@ -80,7 +80,7 @@ fn shift<B: Backend>(t: &Matrix<B>, last: &Matrix<B>, sweep: usize) -> Matrix<B>
         zip_summed(t.format(), [1, 1], [t, &rows, &rows.h(), last], |[z, row, column, last]| {
             let [down, across] = [(row, up), (column, left)]
                 .map(|(at, back)| (at.re + at.re.scalar(back) - last.re).abs());
-            only_where(z, (down + across).is_zero()).map(|part| part.sum())
+            only_where(z, (down + across).below(0.5)).map(|part| part.sum())
         })
     });
     zip([&a, &b, &c, &d], |[a, b, c, d]| {

@@ -1,0 +1,122 @@
+//! What follows from a Schur form by back-substitution.
+
+use alloc::{vec, vec::Vec};
+
+use burn_backend::Backend;
+
+use super::lu::over;
+use super::matrix::only_where;
+use super::native::native_bodies;
+use super::{Matrix, is_one_batch, is_square, zip};
+use crate::contract::prelude::*;
+use crate::ops::fused::{Arithmetic, Z};
+use crate::plan::linalg::{System, Triangle};
+
+/// Takes an upper triangular matrix, and gives another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum OfTriangle {
+    /// Its square root. The input's diagonal holds the roots already.
+    Root,
+    /// Its eigenvectors, none of whose entries is much over one.
+    Eigenvectors,
+}
+
+/// A column at a time: above the diagonal, `(R + r·I)·x = t`.
+fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (n, identity) = (t.size()[0], t.identity(t.size()));
+    let (roots, rows) = (t.diagonal(), t.numbers(n));
+    (1..n).fold(zip([t, &identity], |[z, one]| only_where(z, one.re.above(0.0))), |r, column| {
+        let own = roots.columns(column..column + 1);
+        let shifted = zip([&r, &own, &identity], |[z, own, one]| {
+            // Two zero eigenvalues with nothing between them give zero, and not 0 / 0.
+            let tiny = Z::from_real(one.re.constant(16.0 / one.re.largest()));
+            z.replace(&one.re.above(0.0), (z + own).replace(&(z + own).is_zero(), tiny))
+        });
+        let above = System::of(Triangle::Upper)
+            .solve(&shifted.block(0..column, 0..column), t.block(0..column, column..column + 1));
+        zip([&r, &above.rows(0..n), &rows.h()], |[z, new, at]| {
+            // With something between them there is no root.
+            let is_huge = new.size().above(num_traits::Float::powf(at.re.largest(), 0.75));
+            let new = new.replace(&is_huge, Z::from_real(at.re.scalar(f64::NAN)));
+            z + only_where(new, (at.re - at.re.scalar(column as f64)).is_zero())
+        })
+    })
+}
+
+/// All at once, from the last row up.
+fn eigenvectors<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (n, values) = (t.size()[0], t.diagonal());
+    let rows = t.numbers(n);
+    (0..n - 1).rev().fold(t.identity([n, n]).spread_over(&t.form()), |x, row| {
+        let sums = &t.rows(row..row + 1) * &x;
+        let new = zip(
+            [&sums, &values, &values.columns(row..row + 1), &rows.h()],
+            |[sum, value, own, column]| {
+                // Equal eigenvalues are moved apart, by less than their rounding error.
+                let least = value.size().at_least(sum.size().times(t.epsilon())).times(t.epsilon());
+                let gap = (value - own)
+                    .replace(&((value - own).size() - least).below(0.0), Z::from_real(least));
+                let new = over(sum, gap).map(|part| part.fill(&sum.is_zero(), 0.0));
+                only_where(new, (column.re - column.re.scalar(row as f64)).above(0.0))
+            },
+        );
+        // A defective matrix's vectors grow by 1 / ε in each row.
+        zip([&x, &new, &rows], |[x, new, at]| {
+            let entry = x + only_where(new, (at.re - at.re.scalar(row as f64)).is_zero());
+            entry.map(|part| part / new.size().at_least(at.re.constant(1.0)))
+        })
+    })
+}
+
+impl Op for OfTriangle {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Root => "sqrtm",
+            Self::Eigenvectors => "eig",
+        }
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        is_one_batch(inputs, is_square)
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        inputs.into()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        let t = Matrix::<B>::new(only(inputs));
+        vec![if *self == Self::Root { root(&t) } else { eigenvectors(&t) }.into_values()]
+    }
+
+    fn has_backward(&self) -> bool {
+        false
+    }
+
+    #[cfg(feature = "cubecl")]
+    unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
+        let form = Form::of(&inputs[0]);
+        let ((axes, count), n) =
+            (super::native::batch_of(self, core::slice::from_ref(&form)), super::size(&form)[0]);
+        crate::ops::bodies::cube::run(
+            self,
+            inputs,
+            &axes,
+            |_| Some(()),
+            |client, dtype, (), tensors| {
+                // SAFETY: the op accepts the input, and its output has the same shape.
+                unsafe {
+                    crate::kernel::linalg::triangle::launch(
+                        client,
+                        dtype,
+                        *self == Self::Root,
+                        [count, n],
+                        tensors,
+                    )
+                }
+            },
+        )
+    }
+
+    native_bodies!(cpu: |batch, op| cpu::of_triangle(batch, *op == Self::Root));
+}
