@@ -303,6 +303,7 @@ macro_rules! testgen_cpu {
     ($backend:ty) => {
         $crate::testgen!(cpu [], $backend,
             eigen: [
+                a_pure_state_is_its_own_root,
                 larger_matrices_have_them_too,
                 the_portable_body_has_them_too,
                 portable_gradients_match_the_native_ones,

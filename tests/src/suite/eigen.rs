@@ -114,14 +114,36 @@ pub fn roots_and_logarithms_on_the_cut_and_at_zero<B: FftBackend, L: TestLayout<
     let roots = each(&sqrtm(batch::<B, L>(&[projector.clone(), nilpotent], DType::F32)));
     assert_l2("projector", &roots[0].values, &projector.values, 1e-6);
     assert!(!roots[1].norm().is_finite(), "{:?}", roots[1]);
+
+    let far_apart = [c64(1e7, 0.0), c64(-1.0, -1.0), c64(0.0, -0.3)];
+    let logarithm = logm(batch::<B, L>(&[diagonal(&far_apart)], DType::F32));
+    assert_l2(
+        "beside a huge value",
+        &logarithm,
+        &diagonal(&far_apart.map(Complex64::ln)).values,
+        1e-6,
+    );
+
+    let skewed = |gain: f64| [1.0, gain, 0.5 / gain, 1.0].map(Complex64::from);
+    let [even, uneven] =
+        [1.0, 1e4].map(|gain| sqrtm(tensor::<B, 2, L>(&skewed(gain), [2, 2])).values());
+    assert_each("in other units", &uneven, &[even[0], even[1] * 1e4, even[2] / 1e4, even[3]], 1e-5);
+}
+
+/// A root of rounding errors leaves half of the digits.
+pub fn a_pure_state_is_its_own_root<B: FftBackend, L: TestLayout<B>>() {
+    for n in 2..=24 {
+        let state = Z::<B, 2, L>::ones([n, n], &Default::default()) / n as f64;
+        assert_l2(&format!("{n} rows"), &sqrtm(state.clone()), &state, 3e-3);
+    }
 }
 
 pub fn hermitian_functions_have_gradients_at_repeated_values<B: FftBackend, L: TestLayout<B>>() {
     let spectra = [[1.0, 1.0, 1.0], [0.5, 0.5, -2.0], [0.5, 0.500_01, 3.0], [1e-5, -1e-5, 0.0]];
     let matrices = spectra.map(|values| Dense::with_spectrum([3, 3], &values, [2, 2]));
-    let [ours, theirs] = [true, false].map(|is_ours| {
+    let run = |is_ours, time: f32| {
         let a = batch::<Autodiff<B>, L>(&matrices, DType::F32).require_grad();
-        let time = Tensor::<Autodiff<B>, 3>::from([[[0.7]]]).require_grad();
+        let time = Tensor::<Autodiff<B>, 3>::from([[[time]]]).require_grad();
         let hermitian = (a.clone() + a.clone().adjoint()) / 2.0;
         let result = match is_ours {
             true => hermitian_function(hermitian, |energies| {
@@ -132,8 +154,13 @@ pub fn hermitian_functions_have_gradients_at_repeated_values<B: FftBackend, L: T
         };
         let grads = probe_loss(result.clone()).backward();
         [result.values(), a.grad(&grads).unwrap().values(), time.grad(&grads).unwrap().values()]
-    });
-    ours.iter().zip(&theirs).for_each(|(ours, theirs)| assert_l2("exp", ours, theirs, 3e-5));
+    };
+    for (time, tolerance) in [(0.7, 3e-5), (100.0, 2e-3)] {
+        let [ours, theirs] = [true, false].map(|is_ours| run(is_ours, time));
+        ours.iter()
+            .zip(&theirs)
+            .for_each(|(ours, theirs)| assert_l2("exp", ours, theirs, tolerance));
+    }
 }
 
 pub fn portable_gradients_match_the_native_ones<B: FftBackend, L: TestLayout<B>>() {

@@ -154,3 +154,20 @@ fn a_call_in_the_file_is_not_made() {
     assert_eq!(contents_of(&series(&[call, view(1, 0), vec![0x86]].concat())).unwrap().len(), 1);
     assert_eq!(dir.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn tied_weights_are_saved_under_all_their_names() {
+    let (dir, weights) = (
+        tempfile::tempdir().unwrap(),
+        PyTorchWeights::open(fixture("tied.pt")).unwrap().allow_unused(true),
+    );
+    let (path, layer) = (dir.path().join("tuned.pt"), |alpha| {
+        PReluConfig::new().with_alpha(alpha).init::<Flex>(&Default::default())
+    });
+    weights.save_from(&vec![layer(2.0)], &path).unwrap();
+    let mut both = vec![layer(0.0), layer(1.0)];
+    let message = weights.save_from(&both, &path).unwrap_err().to_string();
+    assert!(message.contains("\"0.weight\" and \"1.weight\" are one tied weight"), "{message}");
+    PyTorchWeights::open(&path).unwrap().load_into(&mut both).unwrap();
+    assert_eq!(tensors_of(&both), [[2.0], [2.0]]);
+}

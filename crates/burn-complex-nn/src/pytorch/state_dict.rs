@@ -233,13 +233,34 @@ impl<'a> StateDict<'a> {
                 entries.push(Entry {
                     keys: vec![name],
                     array: Ok(array(numbers, &shape, scalars, dtype)),
+                    tensor: None,
                 });
             } else {
                 self.sources.put(&name, array(numbers, &shape, scalars, dtype), &mut entries)?;
             }
         }
+        keep_ties(&mut entries, &self.used)?;
         Ok(entries)
     }
+}
+
+/// Gives every name of a tied weight its new values. PyTorch would load each in turn, and keep the last.
+fn keep_ties(entries: &mut [Entry], written: &BTreeSet<usize>) -> Result<(), String> {
+    let writers: BTreeMap<_, _> =
+        written.iter().filter_map(|&at| Some((entries[at].tensor?, at))).collect();
+    for at in 0..entries.len() {
+        let writer = entries[at].tensor.and_then(|tensor| writers.get(&tensor));
+        let Some(&writer) = writer.filter(|&&writer| writer != at) else { continue };
+        let values = |at: usize| entries[at].array.as_ref().map(|array| &array.scalars.bytes[..]);
+        if written.contains(&at) && values(at) != values(writer) {
+            let [one, other] = [at, writer].map(|at| entries[at].name());
+            return Err(format!(
+                "{one:?} and {other:?} are one tied weight in the file, but differ in the module; give it one parameter for both"
+            ));
+        }
+        entries[at].array = entries[writer].array.clone();
+    }
+    Ok(())
 }
 
 fn joined(module: &[&str], rest: &[&str]) -> String {

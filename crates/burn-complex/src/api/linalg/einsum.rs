@@ -96,17 +96,20 @@ fn needed_after<B: Backend>(terms: &[Term<B>], pair: [usize; 2], output: &[Label
         .collect()
 }
 
-/// The two terms whose product takes the fewest multiplications, and then has the fewest values.
+/// The two terms whose product takes the fewest multiplications, and then has the fewest values. Outer products come
+/// last, since a cheap one makes every later step dear.
 fn cheapest_pair<B: Backend>(terms: &[Term<B>], output: &[Label]) -> Option<[usize; 2]> {
     let pairs = (0..terms.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
     pairs.min_by_key(|&pair| {
         let ([lhs, rhs], needed) = (pair.map(|at| &terms[at]), needed_after(terms, pair, output));
         let axes = lhs.axes.iter().chain(rhs.axes.iter().filter(|axis| !lhs.has(&axis.0)));
-        axes.fold([1_usize; 2], |[work, size], (label, len)| match needed.contains(label) {
-            true => [work.saturating_mul(*len), size.saturating_mul(*len)],
-            false if lhs.has(label) && rhs.has(label) => [work.saturating_mul(*len), size],
-            false => [work, size],
-        })
+        let cost =
+            axes.fold([1_usize; 2], |[work, size], (label, len)| match needed.contains(label) {
+                true => [work.saturating_mul(*len), size.saturating_mul(*len)],
+                false if lhs.has(label) && rhs.has(label) => [work.saturating_mul(*len), size],
+                false => [work, size],
+            });
+        (!lhs.axes.iter().any(|axis| rhs.has(&axis.0)), cost)
     })
 }
 

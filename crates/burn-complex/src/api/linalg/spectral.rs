@@ -61,7 +61,7 @@ fn principal<B: Backend, const D: usize, L: Layout<B>>(
 ) -> Tensor<B, D, Complex<L>> {
     let checked = Call::new(crate::contract::Op::name(&op), [a]).of_squares();
     let size = checked.size(0);
-    let [result] = checked.run([size], |a| call(&op, a));
+    let [result] = checked.run([size], |a| [op.of(&a[0])]);
     result.complex()
 }
 

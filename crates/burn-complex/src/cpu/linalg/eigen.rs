@@ -75,10 +75,9 @@ fn root<F: CpuFloat>(t: &Matrix<F>, x: &mut Matrix<F>) {
         (0..t.nrows()).flat_map(|column| (0..column).rev().map(move |row| (column, row)))
     {
         let (earlier, mut own) = x.two_cols_mut(row, column);
-        if !own[row].is_zero() {
-            own[row] = own[row].fdiv(earlier[row] + own[column]);
-        }
-        let new = own[row];
+        let sum = earlier[row] + own[column];
+        let new = if sum.is_zero() { sum } else { own[row].fdiv(sum) };
+        own[row] = new;
         own.iter_mut()
             .zip(earlier.rb().iter())
             .take(row)

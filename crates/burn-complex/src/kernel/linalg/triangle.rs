@@ -52,8 +52,11 @@ fn substitute<F: Float>(
                 let sum = Value::<F>::from_pair(sum);
                 if is_root {
                     let rest = t.read(left + column * t.across).minus(sum);
-                    let new = rest.times(value.plus(above).recip());
-                    x.write(own + row * x.down, new.replaced_if(rest.size() == F::new(0.0), rest));
+                    let both = value.plus(above);
+                    x.write(
+                        own + row * x.down,
+                        rest.times(both.recip()).replaced_if(both.size() == F::new(0.0), both),
+                    );
                 } else {
                     let least = max(
                         max(value.size(), sum.size() * epsilon::<F>()) * epsilon::<F>(),

@@ -49,6 +49,12 @@ fn balance<B: Backend>(a: &Matrix<B>) -> Matrix<B> {
     })
 }
 
+/// `D⁻¹·A·D`, and the column `d`.
+pub(super) fn balanced<B: Backend>(a: &Matrix<B>) -> [Matrix<B>; 2] {
+    let d = balance(a);
+    [zip([a, &d, &d.h()], |[z, row, column]| z.scale(column.re / row.re)), d]
+}
+
 /// Scales each column to length one, with its largest entry real, as LAPACK does.
 fn normalised<B: Backend>(vectors: &Matrix<B>) -> Matrix<B> {
     let n = vectors.size()[0];
@@ -78,8 +84,7 @@ pub(crate) fn eig<B: Backend>(
     a: &Matrix<B>,
     wants_vectors: bool,
 ) -> (Matrix<B>, Option<Matrix<B>>) {
-    let d = balance(a);
-    let balanced = zip([a, &d, &d.h()], |[z, row, column]| z.scale(column.re / row.re));
+    let [balanced, d] = balanced(a);
     // The gradient needs the vectors.
     let op = Eigen { has_vectors: wants_vectors || a.may_be_tracked() };
     let mut outputs =

@@ -5,6 +5,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::Backend;
 
+use super::eigen::balanced;
 use super::matrix::{vanishing, zip_summed};
 use super::schur::schur;
 use super::triangle::OfTriangle;
@@ -62,14 +63,16 @@ fn logarithm<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
     zip([&sum, &logs, &identity], |[z, log, one]| z.replace(&one.re.above(0.0), log))
 }
 
-/// `T` and `Z`. An eigenvalue within rounding of the negative real axis is put on it, and so counts as above.
-fn schur_on_cut<B: Backend>(a: &Matrix<B>) -> [Matrix<B>; 2] {
-    let [t, basis] = schur(a);
-    let t = zip([&t, &t.norm(2.0, [1, 1]), &t.identity(t.size())], |[z, size, one]| {
-        let margin = (size.re * one.re).times(4.0 * t.epsilon()).fill(&z.re.above(0.0), 0.0);
-        Z::new(z.re, z.im.fill(&(z.im.abs() - margin).below(0.0), 0.0))
-    });
-    [t, basis]
+/// [`root`], or NaN for a singular matrix that has none.
+fn checked_root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (n, r) = (t.size()[0], root(t));
+    let [residual, size] =
+        [&(&r * &r) - t, r.clone()].map(|matrix| matrix.frozen().norm(2.0, [1, 1]));
+    zip([&r, &residual, &size], |[z, residual, size]| {
+        let fails =
+            (residual.re - size.re.times(8.0 * n as f64 * t.epsilon()) * size.re).above(0.0);
+        z.scale(z.re.constant(1.0).replace(&fails, z.re.scalar(f64::NAN)))
+    })
 }
 
 /// `[[T, E], [0, T]]`. Any function of it has that function's derivative at `T` along `E` in the corner.
@@ -78,9 +81,37 @@ fn doubled<B: Backend>(t: &Matrix<B>, e: Matrix<B>) -> Matrix<B> {
 }
 
 impl Principal {
+    /// Applies it to a balanced `a`, so that the units of the rows cost no digits.
+    pub fn of<B: Backend>(self, a: &Matrix<B>) -> Matrix<B> {
+        let [balanced, d] = balanced(a);
+        let [result] = call(&self, [balanced]);
+        zip([&result, &d, &d.h()], |[z, row, column]| z.scale(row.re / column.re))
+    }
+
+    /// `T` and `Z`. An eigenvalue within rounding of the negative real axis is put on it, and so counts as above.
+    fn schur<B: Backend>(self, a: &Matrix<B>) -> [Matrix<B>; 2] {
+        let [t, basis] = schur(a);
+        let (values, epsilon) = (t.diagonal(), t.epsilon());
+        let operands = [&t, &t.norm(2.0, [1, 1]), &t.identity(t.size()), &values, &values.h()];
+        let t = zip(operands, |[z, size, one, first, second]| {
+            let (noise, height) = (size.re.times(4.0 * epsilon), z.im.abs());
+            let excess = (height - noise * one.re).at_least(height + z.re.times(0.01));
+            let z = Z::new(z.re, z.im.fill(&excess.below(0.0), 0.0));
+            if matches!(self, Self::Logarithm) {
+                return z;
+            }
+            // A root would divide the rounding errors between two zero eigenvalues by their own.
+            let largest = z.size().at_least(first.size()).at_least(second.size());
+            let floor = (noise * size.re.scalar(a.size()[0] as f64))
+                .replace(&one.re.above(0.0), noise.times(epsilon));
+            z.map(|part| part.fill(&(largest - floor).below(0.0), 0.0))
+        });
+        [t, basis]
+    }
+
     fn of_triangle<B: Backend>(self, t: &Matrix<B>) -> Matrix<B> {
         match self {
-            Self::SquareRoot => root(t),
+            Self::SquareRoot => checked_root(t),
             Self::Logarithm => logarithm(t),
         }
     }
@@ -104,7 +135,7 @@ impl Op for Principal {
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let a = Matrix::<B>::new(only(inputs));
-        let (n, [t, basis]) = (a.size()[0], schur_on_cut(&a));
+        let (n, [t, basis]) = (a.size()[0], self.schur(&a));
         let result = if a.may_be_tracked() {
             let both = self.of_triangle(&doubled(&t, &basis.h() * &(&a.change() * &basis)));
             &both.block(0..n, 0..n).frozen() + &both.block(0..n, n..2 * n)
@@ -122,7 +153,7 @@ impl Op for Principal {
     /// repeated eigenvalues are found exactly.
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (a, grad) = (Matrix::<B>::new(saved.get(Kept::Input(0))), Matrix::new(only(grads)));
-        let (n, [mut t, basis]) = (a.size()[0], schur_on_cut(&a));
+        let (n, [mut t, basis]) = (a.size()[0], self.schur(&a));
         let inside = |x: &Matrix<B>| &basis.h() * &(x * &basis);
         if a.may_be_tracked() {
             t = &t + &inside(&a.change());
@@ -158,7 +189,8 @@ pub(crate) fn of_hermitian<B: Backend>(
             let (rise, gap) = (f - other_f.conj(), value.re - other.re);
             let mean = (slope + other_slope.conj()).map(|part| part.times(0.5));
             // The mean slope is better wherever it is within the quotient's rounding error.
-            let error = (f.size() + other_f.size()).times(4.0 * a.epsilon());
+            let of_arguments = slope.size() * value.size() + other_slope.size() * other.size();
+            let error = (f.size() + other_f.size() + of_arguments).times(4.0 * a.epsilon());
             let is_close = ((mean.scale(gap) - rise).size() - error).below(0.0);
             rise.map(|part| part / gap).replace(&is_close, mean).replace(&gap.is_zero(), mean)
         });

@@ -15,7 +15,7 @@ use crate::plan::linalg::{System, Triangle};
 /// Takes an upper triangular matrix, and gives another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum OfTriangle {
-    /// Its square root. The input's diagonal holds the roots already.
+    /// Its square root. The input's diagonal holds the roots already. An entry between two zeros there is zero.
     Root,
     /// Its eigenvectors, none of whose entries is much over one.
     Eigenvectors,
@@ -28,16 +28,12 @@ fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
     (1..n).fold(zip([t, &identity], |[z, one]| only_where(z, one.re.above(0.0))), |r, column| {
         let own = roots.columns(column..column + 1);
         let shifted = zip([&r, &own, &identity], |[z, own, one]| {
-            // Two zero eigenvalues with nothing between them give zero, and not 0 / 0.
-            let tiny = Z::from_real(one.re.constant(16.0 / one.re.largest()));
-            z.replace(&one.re.above(0.0), (z + own).replace(&(z + own).is_zero(), tiny))
+            let huge = Z::from_real(one.re.constant(one.re.largest() / 16.0));
+            z.replace(&one.re.above(0.0), (z + own).replace(&(z + own).is_zero(), huge))
         });
         let above = System::of(Triangle::Upper)
             .solve(&shifted.block(0..column, 0..column), t.block(0..column, column..column + 1));
         zip([&r, &above.rows(0..n), &rows.h()], |[z, new, at]| {
-            // With something between them there is no root.
-            let is_huge = new.size().above(num_traits::Float::powf(at.re.largest(), 0.75));
-            let new = new.replace(&is_huge, Z::from_real(at.re.scalar(f64::NAN)));
             z + only_where(new, (at.re - at.re.scalar(column as f64)).is_zero())
         })
     })

@@ -20,6 +20,8 @@ pub struct Entry {
     pub keys: Vec<String>,
     /// Its values, or the rest of a sentence that says why they cannot be read.
     pub array: Result<Array, String>,
+    /// Which of the file's tensors it names, if the format tells. Tied weights have one number.
+    pub tensor: Option<usize>,
 }
 
 impl Entry {
@@ -39,7 +41,7 @@ pub fn read(path: &Path) -> Result<Vec<Entry>, FileError> {
         return read::read(path, &start);
     }
     let file = SafetensorsReader::open(path)?;
-    let entry = |name: String| Entry { array: file.array(&name), keys: vec![name] };
+    let entry = |name: String| Entry { array: file.array(&name), keys: vec![name], tensor: None };
     Ok(file.names().into_iter().map(entry).collect())
 }
 

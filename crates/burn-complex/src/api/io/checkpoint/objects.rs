@@ -1,5 +1,7 @@
 //! Finds the tensors among a checkpoint's dicts, lists and modules.
 
+use std::collections::HashSet;
+
 use super::pickle::{Id, Node, Pickle};
 use super::tensor::View;
 
@@ -25,7 +27,7 @@ struct Walk<'p, 'a> {
     found: Vec<Found<'a>>,
 }
 
-impl Walk<'_, '_> {
+impl<'p> Walk<'p, '_> {
     fn spend(&mut self, work: usize) -> Result<(), String> {
         self.work += work + 1;
         match self.work < MOST_WORK && self.open.len() < DEEPEST {
@@ -52,11 +54,9 @@ impl Walk<'_, '_> {
                     self.visit_under(index.to_string(), item)?;
                 }
             }
-            Node::Object { call, state, .. } => {
+            Node::Object { state, .. } => {
                 // Python 2 gives an `OrderedDict` its items as an argument.
-                let given =
-                    call.and_then(|[_, arguments]| pickle.list(*pickle.list(arguments)?.first()?));
-                for &pair in given.unwrap_or_default() {
+                for &pair in self.argument(id).unwrap_or_default() {
                     self.visit_items(pickle.list(pair).unwrap_or_default().as_chunks().0)?;
                 }
                 self.visit_items(pickle.items(id))?;
@@ -83,8 +83,29 @@ impl Walk<'_, '_> {
         if pickle.get(state, "_modules").is_none() {
             return self.visit_items(pickle.items(state));
         }
-        let mut dicts = ["_parameters", "_buffers", "_modules"].into_iter();
-        dicts.try_for_each(|name| pickle.get(state, name).map_or(Ok(()), |dict| self.visit(dict)))
+        let first = self.found.len();
+        for name in ["_parameters", "_buffers", "_modules"] {
+            pickle.get(state, name).map_or(Ok(()), |dict| self.visit(dict))?;
+        }
+        let passing = pickle.get(state, "_non_persistent_buffers_set");
+        let passing = passing
+            .and_then(|set| pickle.list(set).or_else(|| self.argument(set)))
+            .unwrap_or_default();
+        self.spend(passing.len())?;
+        let passing: HashSet<_> = passing.iter().filter_map(|&name| pickle.text(name)).collect();
+        let depth = self.keys.len();
+        let is_passing =
+            |(keys, _): &mut Found| keys.len() == depth + 1 && passing.contains(&*keys[depth]);
+        self.found.extract_if(first.., is_passing).for_each(drop);
+        Ok(())
+    }
+
+    /// The list that an object was made from, as a set is before protocol 4.
+    fn argument(&self, id: Id) -> Option<&'p [Id]> {
+        let Node::Object { call: Some([_, arguments]), .. } = self.pickle.nodes()[id] else {
+            return None;
+        };
+        self.pickle.list(*self.pickle.list(arguments)?.first()?)
     }
 
     fn visit_items(&mut self, items: &[[Id; 2]]) -> Result<(), String> {

@@ -102,8 +102,8 @@ fn declared<'a>(pickle: &Pickle<'a>) -> HashMap<&'a str, Storage<'a>> {
     storages.map(|storage| (storage.key, storage)).collect()
 }
 
-fn entries(
-    pickle: &Pickle,
+fn entries<'a>(
+    pickle: &Pickle<'a>,
     root: Id,
     storages: &Storages,
     mut allowance: Allowance,
@@ -114,13 +114,17 @@ fn entries(
             allowance.spend(view.size(&format!("{:?}", keys.join(".")))? as u64)?;
         }
     }
-    let entry = |(keys, view): objects::Found| {
+    let mut identities = HashMap::new();
+    let entry = |(keys, view): objects::Found<'a>| {
+        let count = identities.len();
+        let tensor =
+            view.as_ref().ok().map(|view| *identities.entry(view.identity()).or_insert(count));
         let array = match view {
             Ok(view) => Ok((storages.get(view.storage.key).and_then(|bytes| view.array(bytes)))
                 .ok_or_else(|| format!("{:?} reaches outside its storage", keys.join(".")))?),
             Err(reason) => Err(reason),
         };
-        Ok(Entry { keys, array })
+        Ok(Entry { keys, array, tensor })
     };
     tensors.into_iter().map(entry).collect()
 }

@@ -111,6 +111,16 @@ impl<'a> View<'a> {
         })
     }
 
+    /// What two names of one tensor have in common.
+    pub fn identity(&self) -> (&'a str, [Vec<usize>; 2], usize, [bool; 2]) {
+        (
+            self.storage.key,
+            [self.shape.clone(), self.strides.clone()],
+            self.offset,
+            [self.is_conjugated, self.is_negated],
+        )
+    }
+
     /// The size of its array, in bytes.
     pub fn size(&self, what: &str) -> Result<usize, String> {
         check_shape(&self.shape, what)?;
