@@ -48,6 +48,7 @@ impl<B: AutodiffBackend + InterleavedOps> Derivatives<B> {
     ///
     /// # Panics
     /// If there is no point or no output, an axis is not a coordinate, or `forward` changes the number of rows.
+    /// Burn panics at its own `Linear::forward`: apply that layer with `linear_along`, of `burn-complex-nn`.
     pub fn new<M, L: Layout<Nested<B>>>(
         model: &M,
         points: Tensor<B, 2>,
