@@ -25,7 +25,10 @@ function denoise(...flags) {
 
 function read(path) {
   const file = new wavefile.WaveFile(readFileSync(path));
-  const samples = Array.from(file.getSamples(true), (sample) => sample / (file.bitDepth === "16" ? 32768 : 1));
+  // Its own decoder takes floats under an extensible header for integers.
+  const { buffer } = Uint8Array.from(file.data.samples);
+  const samples = file.fmt.bitsPerSample === 16 ? Array.from(new Int16Array(buffer), (sample) => sample / 32768) : [...new Float32Array(buffer)];
+  assert.ok(samples.every((sample) => Math.abs(sample) < 4));
   return { rate: file.fmt.sampleRate, samples };
 }
 
