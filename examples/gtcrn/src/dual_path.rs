@@ -5,20 +5,21 @@ use burn::prelude::*;
 use burn_complex_nn::recurrent::{Gru, GruConfig};
 
 use crate::blocks::CHANNELS;
+use crate::folding::join_grus;
 
 /// The bands that are left between the encoder and the decoder.
 const BANDS: usize = 33;
 
-/// The state of each of two GRUs, which take half of the channels each.
+/// The state of each of two GRUs, which take half of the channels each, or of the one that they were joined into.
 pub type Hidden<B> = [Option<Tensor<B, 3>>; 2];
 
 /// GRUs both ways across the bands of each frame, and then forward in time along each band.
 #[derive(Module, Debug)]
 pub struct DualPath<B: Backend> {
-    intra_rnn: [Gru<B>; 2],
+    intra_rnn: Vec<Gru<B>>,
     intra_fc: Linear<B>,
     intra_ln: LayerNorm<B>,
-    inter_rnn: [Gru<B>; 2],
+    inter_rnn: Vec<Gru<B>>,
     inter_fc: Linear<B>,
     inter_ln: LayerNorm<B>,
 }
@@ -29,13 +30,25 @@ impl<B: Backend> DualPath<B> {
         let norm = || LayerNormConfig::new(BANDS * CHANNELS).with_epsilon(1e-8).init(device);
         let both_ways = GruConfig::new(CHANNELS / 2, CHANNELS / 4).with_bidirectional(true);
         Self {
-            intra_rnn: [0, 1].map(|_| both_ways.init(device)),
+            intra_rnn: [0, 1].map(|_| both_ways.init(device)).into(),
             intra_fc: linear(),
             intra_ln: norm(),
-            inter_rnn: [0, 1].map(|_| GruConfig::new(CHANNELS / 2, CHANNELS / 2).init(device)),
+            inter_rnn: [0, 1]
+                .map(|_| GruConfig::new(CHANNELS / 2, CHANNELS / 2).init(device))
+                .into(),
             inter_fc: linear(),
             inter_ln: norm(),
         }
+    }
+
+    pub fn fold(&mut self) {
+        join_grus(&mut self.intra_rnn);
+        join_grus(&mut self.inter_rnn);
+        // The joined GRU gives both halves of one direction, and then those of the other.
+        let reorder = |weight: Tensor<B, 2>| {
+            weight.reshape([2, 2, CHANNELS / 4, CHANNELS]).swap_dims(0, 1).reshape([CHANNELS; 2])
+        };
+        self.intra_fc.weight = self.intra_fc.weight.clone().map(reorder);
     }
 
     /// Maps `[frames, bands, channels]` to the same.
@@ -48,15 +61,16 @@ impl<B: Backend> DualPath<B> {
 }
 
 fn grouped<B: Backend>(
-    grus: &[Gru<B>; 2],
+    grus: &[Gru<B>],
     input: Tensor<B, 3>,
     hidden: &mut Hidden<B>,
 ) -> Tensor<B, 3> {
-    let outputs = grus.iter().zip(input.chunk(2, 2)).zip(hidden).map(|((gru, half), hidden)| {
-        let (output, last) = gru.forward(half, hidden.take());
-        *hidden = Some(last);
-        output
-    });
+    let outputs =
+        grus.iter().zip(input.chunk(grus.len(), 2)).zip(hidden).map(|((gru, half), hidden)| {
+            let (output, last) = gru.forward(half, hidden.take());
+            *hidden = Some(last);
+            output
+        });
     Tensor::cat(outputs.collect(), 2)
 }
 

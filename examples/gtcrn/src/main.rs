@@ -2,6 +2,7 @@
 
 mod blocks;
 mod dual_path;
+mod folding;
 mod network;
 mod stream;
 mod weights;
@@ -15,6 +16,10 @@ use clap::Parser;
 use denoise::Recording;
 
 use stream::{HOP, SAMPLE_RATE, enhance};
+
+/// A hop is thousands of tiny tensors, and the system's allocator would take a fifth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// The hops that go through the network at once, unless it streams. Their maps stay in a core's cache.
 const OFFLINE_HOPS: usize = 64;
@@ -45,7 +50,8 @@ fn main() -> Result<()> {
         "{} exists; pass --overwrite to replace it",
         output.display()
     );
-    let network = weights::load::<Flex>(&checkpoint, &Default::default())?;
+    let mut network = weights::load::<Flex>(&checkpoint, &Default::default())?;
+    network.fold();
     let mut recording = Recording::read(&input)?;
     recording.expect_rate(&input, SAMPLE_RATE, "GTCRN runs")?;
     let len = recording.channels[0].len();

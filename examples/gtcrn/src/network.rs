@@ -59,6 +59,14 @@ impl<B: Backend> Gtcrn<B> {
         }
     }
 
+    /// Rewrites it as fewer ops with the same result, once its weights are loaded. Call it once.
+    pub fn fold(&mut self) {
+        self.encoder.iter_mut().chain(&mut self.decoder).for_each(Temporal::fold);
+        self.paths.iter_mut().for_each(DualPath::fold);
+        [&mut self.down1, &mut self.down2].into_iter().for_each(Resampling::fold);
+        [&mut self.up1, &mut self.up2].into_iter().for_each(Resampling::fold);
+    }
+
     /// Maps the next `[bins, frames]` of noisy speech to those of the speech.
     pub fn forward(
         &self,

@@ -36,11 +36,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_size_of_the_chunks_changes_nothing() {
+    fn neither_folding_nor_the_size_of_the_chunks_changes_anything() {
         Flex::seed(&Default::default(), 1);
-        let network = Gtcrn::<Flex>::new(&Default::default());
+        let mut network = Gtcrn::<Flex>::new(&Default::default());
         let noisy: Vec<_> = (0..3100_u16).map(|at| (f32::from(at).powi(2) * 1e-4).sin()).collect();
-        let [whole, streamed] = [noisy.len(), HOP].map(|chunk| enhance(&network, &noisy, chunk));
+        let whole = enhance(&network, &noisy, noisy.len());
+        network.fold();
+        let streamed = enhance(&network, &noisy, HOP);
         assert!(whole.len() == noisy.len() && whole.iter().any(|sample| sample.abs() > 1e-2));
         TensorData::from(&streamed[..])
             .assert_approx_eq::<f32>(&whole[..].into(), burn::tensor::Tolerance::absolute(1e-4));

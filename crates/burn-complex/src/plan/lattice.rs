@@ -24,6 +24,7 @@ impl Lattice {
     }
 
     /// The cells that a window covers along each of the three axes.
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub(crate) fn widths(self) -> [usize; 3] {
         core::array::from_fn(|axis| if axis + self.axes < 3 { 1 } else { self.width })
     }
