@@ -82,13 +82,16 @@ impl<F: Sample> Transformer<F> for Block<F> {
 impl<F: Sample> Block<F> {
     /// Transforms straight into `target`, and returns true, if both sides are whole packed interleaved lines.
     fn run_without_buffers(&mut self, lines: &Lines<'_, F>, target: &mut Target<'_, F>) -> bool {
-        let AxisTransform { n, output_len, symmetry, scale, .. } = self.axis;
+        let AxisTransform { n, output_len, symmetry, scale, negative, .. } = self.axis;
         let (Plan::Complex(plan), Some(source), Storage::Interleaved(pairs), Symmetry::None) =
             (&self.plan, lines.as_slice(), target, symmetry)
         else {
             return false;
         };
-        if [lines.len, output_len] != [n; 2] || pairs.len() != 2 * source.len() {
+        if [lines.len, output_len] != [n; 2]
+            || negative != [0; 2]
+            || pairs.len() != 2 * source.len()
+        {
             return false;
         }
         let scratch = leading(&mut self.scratch, plan.get_immutable_scratch_len());
@@ -163,7 +166,9 @@ impl<F: Sample> Block<F> {
                         (1..n.div_ceil(2)).for_each(|k| row[n - k] = row[k].conj());
                     }
                 }
+                values.chunks_mut(n).for_each(|row| row.rotate_left(axis.negative[0]));
                 plan.process_with_scratch(values, leading(scratch, plan.get_inplace_scratch_len()));
+                values.chunks_mut(n).for_each(|row| row.rotate_right(axis.negative[1]));
                 if axis.symmetry == Symmetry::RealInput {
                     values
                         .chunks_mut(n)

@@ -17,7 +17,7 @@ pub(super) fn run<B: CpuBackend, F: Sample>(
     let wrap = |filled| wrap::<B, F>(filled, &device);
     let window = || read_window::<B, F>(inputs[1].first());
     Some(match op {
-        Fourier::Transform(spec) if !spec.has_bands() => (spec.steps(Format::Split))
+        Fourier::Transform(spec) => (spec.steps(Format::Split))
             .fold(inputs[0].clone(), |input, (axis, format)| {
                 wrap(along_axis(borrow::<B, F>(&input), axis, format))
             }),

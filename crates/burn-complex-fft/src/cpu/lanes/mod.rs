@@ -80,7 +80,7 @@ struct Plan {
     turns: Vec<Complex32>,
 }
 
-static PLANS: Cache<(usize, bool), Arc<Plan>> = Cache::new();
+static PLANS: Cache<(usize, bool, usize), Arc<Plan>> = Cache::new();
 
 impl Plan {
     fn cached(len: usize, axis: &AxisTransform) -> Arc<Self> {
@@ -89,9 +89,10 @@ impl Plan {
             Symmetry::None => axis.direction == Direction::Inverse,
             symmetry => symmetry == Symmetry::RealOutput,
         };
-        PLANS.get_or_insert((len, is_inverse), |_| {
+        PLANS.get_or_insert((len, is_inverse, axis.negative[1]), |_| {
             let stages = stages::plan(len);
-            let bins = (0..len).map(|bin| if is_inverse { (len - bin) % len } else { bin });
+            let bins = (0..len).map(|at| (at + len - axis.negative[1]) % len);
+            let bins = bins.map(|bin| if is_inverse { (len - bin) % len } else { bin });
             let places: Vec<_> =
                 bins.map(|bin| place_of(&stages, bin)).chain([len]).map(|at| at as u32).collect();
             let of_parts = places.iter().map(|place| 2 * place).collect();
@@ -190,6 +191,7 @@ impl<S: Isa> Bundle<S> {
             halves::tangle(simd, points, &plan.turns, weights(Direction::Inverse));
         }
         let len = points.len() - 1;
+        points[..len].rotate_left(axis.negative[0]);
         stages::run(simd, &plan.stages, &mut points[..len]);
         if axis.symmetry == Symmetry::RealInput {
             halves::untangle(simd, points, &plan.places, &plan.turns, weights(Direction::Forward));

@@ -111,7 +111,9 @@ fn every_format_and_arrangement() {
                 let case = Case { formats, is_strided, group, ..plain };
                 Case { has_window: symmetry != Symmetry::RealOutput, ..case }.check();
                 for (len, output_len) in [(5, 17), (40, 3)] {
-                    Case { len, axis: AxisTransform { output_len, ..case.axis }, ..case }.check();
+                    let negative = if symmetry == Symmetry::None { [2, 1] } else { [0; 2] };
+                    let axis = AxisTransform { output_len, negative, ..case.axis };
+                    Case { len, axis, ..case }.check();
                 }
             }
         }
