@@ -31,6 +31,7 @@ macro_rules! testgen_all {
             nufft: [
                 weights_undo_the_density_and_toeplitz_is_the_normal_operator,
                 a_nan_shows_and_bad_arguments_are_refused,
+                crowded_tiles_and_many_coils,
             ],
             state_space: [
                 an_lru_matches_its_definition,
@@ -326,6 +327,9 @@ macro_rules! testgen_f64 {
         $crate::testgen!(double [], $backend,
             linalg_errors: [
                 small_matrices_in_f64,
+            ],
+            nufft: [
+                the_widest_window_reaches_its_tolerance,
             ],
             recurrent: [
                 f64_keeps_its_precision,

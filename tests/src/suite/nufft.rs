@@ -26,10 +26,10 @@ fn waves(point: &[Complex64], modes: &[usize]) -> Vec<Complex64> {
 
 fn check<B: FftBackend, L: TestLayout<B>, const N: usize, const D: usize>(
     dims: [usize; D],
-    batch: usize,
+    [batch, count]: [usize; 2],
     tolerance: f64,
 ) {
-    let (modes, count): ([usize; N], _) = (std::array::from_fn(|axis| dims[2 + axis]), 75);
+    let modes: [usize; N] = std::array::from_fn(|axis| dims[2 + axis]);
     let (x, image, values) = (
         points::<B>([batch, count, N]),
         random::<B, D, L>(dims, 1),
@@ -64,10 +64,31 @@ fn check<B: FftBackend, L: TestLayout<B>, const N: usize, const D: usize>(
 }
 
 pub fn both_types_meet_their_tolerance_and_are_adjoint<B: FftBackend, L: TestLayout<B>>() {
-    check::<B, L, 1, 3>([1, 1, 1], 1, 1e-2);
-    check::<B, L, 1, 3>([2, 9, 41], 2, 1e-4);
-    check::<B, L, 2, 4>([2, 1, 25, 6], 1, 1e-3);
-    check::<B, L, 3, 5>([1, 2, 4, 3, 7], 1, 1e-5);
+    check::<B, L, 1, 3>([1, 1, 1], [1, 75], 1e-2);
+    check::<B, L, 1, 3>([2, 9, 41], [2, 75], 1e-4);
+    check::<B, L, 2, 4>([2, 1, 25, 6], [1, 75], 1e-3);
+    check::<B, L, 3, 5>([1, 2, 4, 3, 7], [1, 75], 1e-5);
+}
+
+/// More points in a tile, and more coils and columns, than one round of any body takes.
+pub fn crowded_tiles_and_many_coils<B: FftBackend>() {
+    check::<B, Split, 2, 4>([1, 17, 2, 35], [1, 450], 1e-4);
+    check::<B, Split, 3, 5>([2, 1, 5, 4, 6], [2, 450], 1e-1);
+}
+
+pub fn the_widest_window_reaches_its_tolerance<B: FftBackend, L: TestLayout<B>>() {
+    let (x, modes) = (points::<B>([1, 20, 3]).cast(DType::F64), [2, 3, 4]);
+    let values = random::<B, 3, L>([1, 1, 20], 2).cast(DType::F64);
+    let waves: Vec<_> = x.values().chunks(3).map(|point| waves(point, &modes)).collect();
+    let terms = |k: usize| waves.iter().zip(values.values()).map(move |(w, c)| w[k].conj() * c);
+    let image: Vec<Complex64> = (0..24).map(|k| terms(k).sum()).collect();
+    let sample = |wave: &Vec<_>| image.iter().zip(wave).map(|(f, w)| f * w).sum();
+
+    let plan = Nufft::new(x, modes, 1e-14);
+    let back = plan.adjoint::<5, _>(values.clone());
+    assert_l2("type 1", &back, &image, 3e-14);
+    let samples: Vec<Complex64> = waves.iter().map(sample).collect();
+    assert_l2("type 2", &plan.forward(back), &samples, 3e-14);
 }
 
 pub fn gradients_match_the_portable_bodys<B: FftBackend, L: TestLayout<B>>() {

@@ -1,10 +1,15 @@
 //! The fine grid of a non-uniform transform, and the window that joins each point to it.
 
+use core::array::from_fn;
+
 /// A periodic grid of one to three axes. A point's *position* along an axis is in cells, from 0 up to that axis's
-/// length. Its whole part is the point's *bin*: the first of the `width` cells that its window covers.
+/// length. Its whole part is the point's *corner*: the first of the `width` cells that its window covers.
+///
+/// Points are sorted into *bins* by their corners. A bin is one cell long on the last axis, and `width − 1` on the
+/// others, and a line of bins along the last axis is a *strip*. So a window ends in its own strip or the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lattice {
-    /// The length of each axis, after ones for those that it lacks. Each is at least `width`.
+    /// The length of each axis, after ones for those that it lacks. Each is at least twice `width`.
     pub cells: [usize; 3],
     /// How many axes it has.
     pub axes: usize,
@@ -24,9 +29,25 @@ impl Lattice {
     }
 
     /// The cells that a window covers along each of the three axes.
-    #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub(crate) fn widths(self) -> [usize; 3] {
-        core::array::from_fn(|axis| if axis + self.axes < 3 { 1 } else { self.width })
+        from_fn(|axis| if axis + self.axes < 3 { 1 } else { self.width })
+    }
+
+    /// The cells of a bin along each axis.
+    pub(crate) fn edges(self) -> [usize; 3] {
+        let [planes, rows, _] = self.widths().map(|width| (width - 1).max(1));
+        [planes, rows, 1]
+    }
+
+    /// The bins along each axis.
+    pub(crate) fn bins(self) -> [usize; 3] {
+        let edges = self.edges();
+        from_fn(|axis| self.cells[axis].div_ceil(edges[axis]))
+    }
+
+    /// The number of bins.
+    pub(crate) fn bin_count(self) -> usize {
+        self.bins().iter().product()
     }
 }
 

@@ -1,8 +1,10 @@
 //! Gridding with no atomics, which wgpu lacks for floats. A point gathers from its cells, and a cell from the sorted
 //! points of the bins around it. So each sum has a fixed order, and results repeat to the bit.
 
+mod interpolate;
 mod sorting;
-mod sums;
+mod spread;
+mod window;
 
 use cubecl::prelude::*;
 use cubecl::server::CubeCountSelection;
@@ -10,10 +12,14 @@ use cubecl::server::CubeCountSelection;
 use super::view::{Bound, addresses, view};
 use super::{INDEPENDENT_THREADS, REVISION};
 use crate::plan::lattice::Lattice;
-use sums::Shape;
+use crate::plan::limits::Limits;
+use spread::Tiles;
+use window::Shape;
 
-/// The most coils of a thread, which share its weights.
+/// The most coils that share their weights.
 const MOST_COILS: usize = 8;
+/// The threads of a cube that takes points or cells.
+const THREADS: usize = 128;
 
 #[derive(CubeLaunch, CubeType, Clone, Copy)]
 struct Sizes {
@@ -30,6 +36,14 @@ struct Sizes {
 impl Sizes {
     fn cells(self) -> usize {
         self.planes * self.rows * self.columns
+    }
+
+    fn bins(self, #[comptime] axis: usize, #[comptime] shape: Shape) -> usize {
+        self.along(axis).div_ceil(comptime![shape.edges[axis]])
+    }
+
+    fn bin_count(self, #[comptime] shape: Shape) -> usize {
+        self.bins(0usize, shape) * self.bins(1usize, shape) * self.columns
     }
 
     fn along(self, #[comptime] axis: usize) -> usize {
@@ -54,10 +68,14 @@ fn sizes<R: Runtime>(lattice: Lattice, [batch, coils, points]: [usize; 3]) -> Si
     SizesLaunch::new(batch, coils, points, planes, rows, columns)
 }
 
-fn cubes<R: Runtime>(client: &ComputeClient<R>, threads: usize) -> CubeCount {
-    let cubes = threads.div_ceil(INDEPENDENT_THREADS.x as usize);
+fn cube_count<R: Runtime>(client: &ComputeClient<R>, cubes: usize) -> CubeCount {
     CubeCountSelection::new(client, u32::try_from(cubes).expect("a cube writes to a bound buffer"))
         .cube_count()
+}
+
+/// Enough cubes for this many independent threads.
+fn cubes<R: Runtime>(client: &ComputeClient<R>, threads: usize) -> CubeCount {
+    cube_count(client, threads.div_ceil(INDEPENDENT_THREADS.x as usize))
 }
 
 /// # Safety
@@ -70,6 +88,7 @@ pub(crate) unsafe fn sort<R: Runtime>(
     [inputs, outputs]: [&[Bound]; 2],
 ) {
     let (padded, threads) = (points.next_power_of_two(), INDEPENDENT_THREADS);
+    let shape = Shape::new(lattice, 1, None);
     let keys = client.empty(batch * padded * size_of::<[u32; 2]>());
     let address = addresses(inputs.iter().chain(outputs), dtype)
         .max(AddressType::from_len_signed(2 * batch * padded));
@@ -88,7 +107,7 @@ pub(crate) unsafe fn sort<R: Runtime>(
             keys(),
             sizes(),
             padded,
-            lattice.axes,
+            shape,
             REVISION,
             dtype,
         );
@@ -96,7 +115,7 @@ pub(crate) unsafe fn sort<R: Runtime>(
             for distance in (0..=usize::ilog2(run)).rev().map(|level| 1 << level) {
                 let (count, flip) =
                     (batch * padded / 2, if distance == run { 2 * run - 1 } else { distance });
-                sorting::exchange::launch_unchecked::<R>(
+                sorting::order_pairs::launch_unchecked::<R>(
                     client,
                     cubes(client, count),
                     threads,
@@ -110,7 +129,7 @@ pub(crate) unsafe fn sort<R: Runtime>(
             }
         }
         let (sorted, starts) = (view(outputs.first(), dtype), view(outputs.get(1), dtype));
-        let count = batch * points.max(lattice.size() + 1);
+        let count = batch * points.max(lattice.bin_count() + 1);
         sorting::tabulate::launch_unchecked::<R>(
             client,
             cubes(client, count),
@@ -122,7 +141,7 @@ pub(crate) unsafe fn sort<R: Runtime>(
             starts,
             sizes(),
             padded,
-            lattice.axes,
+            shape,
             REVISION,
             dtype,
         );
@@ -133,36 +152,43 @@ pub(crate) unsafe fn sort<R: Runtime>(
 /// The tensors must be the inputs and the output of [`Gridding`](crate::ops::gridding::Gridding), of these sizes.
 pub(crate) unsafe fn grid<R: Runtime>(
     client: &ComputeClient<R>,
-    dtype: StorageType,
+    (dtype, limits): (StorageType, Limits),
     (lattice, spreads, slope): (Lattice, bool, Option<usize>),
     extent @ [batch, coils, points]: [usize; 3],
     [inputs, outputs]: [&[Bound]; 2],
 ) {
-    let shape = Shape {
-        axes: lattice.axes,
-        width: lattice.width,
-        coils: coils.next_power_of_two().min(MOST_COILS),
-        slope,
-    };
-    let count = batch * coils.div_ceil(shape.coils) * if spreads { lattice.size() } else { points };
+    let shape = Shape::new(lattice, coils.next_power_of_two().min(MOST_COILS), slope);
+    let lines = |shape: Shape| batch * coils.div_ceil(shape.coils);
     macro_rules! launch {
-        ($kernel:ident) => {
-            sums::$kernel::launch_unchecked::<R>(
+        ($module:ident::$kernel:ident, $cubes:expr, $threads:expr, $($constants:expr),+) => {
+            $module::$kernel::launch_unchecked::<R>(
                 client,
-                cubes(client, count),
-                INDEPENDENT_THREADS,
+                cube_count(client, $cubes),
+                CubeDim::new_1d($threads as u32),
                 addresses(inputs.iter().chain(outputs), dtype),
                 view(inputs.first(), dtype),
                 view(inputs.get(2), dtype),
                 view(inputs.get(3), dtype),
                 view(outputs.first(), dtype),
                 sizes(lattice, extent),
-                shape,
+                $($constants,)+
                 REVISION,
                 dtype,
             )
         };
     }
-    // SAFETY: a thread writes its own cell or point, and every index from a table is clamped.
-    unsafe { if spreads { launch!(spread) } else { launch!(interpolate) } }
+    // SAFETY: each cell or point is written by one thread, and every index from a table is clamped.
+    unsafe {
+        if !spreads {
+            let cubes = (lines(shape) * points).div_ceil(THREADS / lattice.width);
+            launch!(interpolate::to_points, cubes, THREADS, shape)
+        } else if let Some((shape, tiles)) = Tiles::plan(shape, &limits) {
+            let [planes, rows, columns] = lattice.bins();
+            let cubes = lines(shape) * planes * rows * columns.div_ceil(spread::DEPTH);
+            launch!(spread::by_tiles, cubes, tiles.threads, shape, tiles)
+        } else {
+            let cubes = (lines(shape) * lattice.size()).div_ceil(THREADS);
+            launch!(spread::by_cells, cubes, THREADS, shape)
+        }
+    }
 }

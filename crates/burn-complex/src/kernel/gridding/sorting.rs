@@ -2,6 +2,7 @@
 
 use cubecl::prelude::*;
 
+use super::window::Shape;
 use super::{Sizes, whole};
 use crate::kernel::Revision;
 use crate::kernel::complex::Value;
@@ -17,7 +18,7 @@ pub(super) fn label<F: Float>(
     keys: &mut Array<Key>,
     sizes: Sizes,
     padded: usize,
-    #[comptime] axes: usize,
+    #[comptime] shape: Shape,
     #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
@@ -27,12 +28,14 @@ pub(super) fn label<F: Float>(
             + min(point, sizes.points - 1) * positions.down;
         let mut bin = 0usize.runtime();
         #[unroll]
-        for axis in 0..axes {
-            let len = sizes.along(comptime![3 - axes + axis]);
-            bin = bin * len + whole::<F>(positions.read(row + axis * positions.across).re, len);
+        for own in 0..shape.axes {
+            let axis = comptime![3 - shape.axes + own];
+            let position = positions.read(row + own * positions.across).re;
+            bin = bin * sizes.bins(axis, shape)
+                + whole::<F>(position, sizes.along(axis)) / comptime![shape.edges[axis]];
         }
         let mut key = Key::empty();
-        key[0] = select(point < sizes.points, bin, sizes.cells()) as u32;
+        key[0] = select(point < sizes.points, bin, sizes.bin_count(shape)) as u32;
         key[1] = point as u32;
         keys[ABSOLUTE_POS] = key;
     }
@@ -40,7 +43,7 @@ pub(super) fn label<F: Float>(
 
 /// Orders each pair of keys whose places differ in the bits `flip`, the highest of which is `distance`.
 #[cube(launch_unchecked, address_type = "dynamic")]
-pub(super) fn exchange(
+pub(super) fn order_pairs(
     keys: &mut Array<Key>,
     count: usize,
     distance: usize,
@@ -67,23 +70,23 @@ pub(super) fn tabulate<F: Float>(
     starts: &mut View<F>,
     sizes: Sizes,
     padded: usize,
-    #[comptime] axes: usize,
+    #[comptime] shape: Shape,
     #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
 ) {
-    let len = max(sizes.points, sizes.cells() + 1);
+    let len = max(sizes.points, sizes.bin_count(shape) + 1);
     let (batch, own) = (ABSOLUTE_POS / len, ABSOLUTE_POS % len);
     if batch < sizes.batch && own < sizes.points {
         let point = keys[batch * padded + own][1];
         let from = positions.outer.offset(batch) + point as usize * positions.down;
         let to = sorted.outer.offset(batch) + own * sorted.down;
         #[unroll]
-        for axis in 0..axes {
+        for axis in 0..shape.axes {
             sorted.write(to + axis * sorted.across, positions.read(from + axis * positions.across));
         }
-        sorted.write(to + axes * sorted.across, Value::<F>::real(F::cast_from(point)));
+        sorted.write(to + shape.axes * sorted.across, Value::<F>::real(F::cast_from(point)));
     }
-    if batch < sizes.batch && own <= sizes.cells() {
+    if batch < sizes.batch && own <= sizes.bin_count(shape) {
         let (mut low, mut high) = (0usize.runtime(), sizes.points);
         while low < high {
             let middle = (low + high) / 2;

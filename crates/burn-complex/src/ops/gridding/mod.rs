@@ -15,7 +15,7 @@ use crate::plan::storage::Format;
 pub use crate::plan::lattice::{Lattice, MOST_POINTS, WIDEST, beta};
 
 /// Takes positions as `[batch, points, axes]`. Gives them sorted by bin and then by index, each followed by that
-/// index, and for each bin and one more the number of points before it, as `[batch, 1, cells + 1]`.
+/// index, and for each bin and one more the number of points before it, as `[batch, 1, bins + 1]`.
 #[derive(Clone, Copy, Debug)]
 pub struct Sort(Lattice);
 
@@ -79,7 +79,7 @@ impl Op for Sort {
 
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
         let [batch, points, axes] = inputs[0].shape.dims();
-        let shapes = [[batch, points, axes + 1], [batch, 1, self.0.size() + 1]];
+        let shapes = [[batch, points, axes + 1], [batch, 1, self.0.bin_count() + 1]];
         shapes.map(|shape| Form { format: Format::Real, shape: shape.into() }).into()
     }
 
@@ -184,14 +184,14 @@ impl Op for Gridding {
             self,
             inputs,
             &[1, 2],
-            |_| Some(()),
-            |client, dtype, (), tensors| {
+            |&limits| Some(limits),
+            |client, dtype, limits, tensors| {
                 let task = (self.lattice, self.spreads, self.slope);
                 // SAFETY: the op accepts the inputs, and the kernels clamp every index that they read from a table.
                 unsafe {
                     crate::kernel::gridding::grid(
                         client,
-                        dtype,
+                        (dtype, limits),
                         task,
                         [batch, coils, points],
                         tensors,

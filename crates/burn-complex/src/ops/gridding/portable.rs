@@ -16,8 +16,8 @@ use crate::plan::storage::{Format, Storage};
 
 const NAME: &str = "Nufft";
 
-/// The bin of a position along an axis of `len` cells. That of a NaN is zero.
-fn bin(position: Value<'_>, len: usize) -> Value<'_> {
+/// The corner of a position along an axis of `len` cells. That of a NaN is zero.
+fn corner(position: Value<'_>, len: usize) -> Value<'_> {
     let (whole, last) = (position.frozen().floor(), position.scalar(len as f64 - 1.0));
     whole.constant(0.0).replace(&whole.above(0.0), whole.replace(&(whole - last).above(0.0), last))
 }
@@ -34,11 +34,16 @@ fn appended<B: Backend>(outer: Option<IntTensor<B>>, len: usize, inner: Values<B
 pub(super) fn sort<B: Backend>(lattice: Lattice, positions: Values<B>) -> Vec<Values<B>> {
     let ([batch, points, axes], device, dtype) =
         (positions.shape().dims(), B::float_device(positions.first()), positions.dtype());
-    let bins = lattice.cells[3 - axes..].iter().enumerate().fold(None, |bins, (axis, &len)| {
-        let own = map::<B, 1>(NAME, [piece::<B>(&positions, axis, 1)], Format::Real, |[at]| {
-            Z::from_real(bin(at.re, len))
+    let bins = (3 - axes..3).enumerate().fold(None, |bins, (own, axis)| {
+        let own = map::<B, 1>(NAME, [piece::<B>(&positions, own, 1)], Format::Real, |[at]| {
+            let corner = corner(at.re, lattice.cells[axis]);
+            Z::from_real(match lattice.edges()[axis] {
+                1 => corner,
+                // The half keeps a rounded product on the right side of a whole number.
+                edge => corner.plus(0.5).times(1.0 / edge as f64).floor(),
+            })
         });
-        Some(appended::<B>(bins, len, own))
+        Some(appended::<B>(bins, lattice.bins()[axis], own))
     });
     let bins = bins.expect("there is an axis");
     let order = B::int_argsort(bins.clone(), 1, false);
@@ -51,7 +56,7 @@ pub(super) fn sort<B: Backend>(lattice: Lattice, positions: Values<B>) -> Vec<Va
         joined::<B>([moved, B::int_into_float(order, dtype.into())].map(Storage::Real).into());
 
     let after = B::int_add_scalar(B::int_reshape(bins, [batch, 1, points].into()), 1.into());
-    let none = zeros::<B>([batch, 1, lattice.size() + 1].into(), &device, dtype);
+    let none = zeros::<B>([batch, 1, lattice.bin_count() + 1].into(), &device, dtype);
     let counts = B::float_scatter_add(
         2,
         none,
@@ -78,12 +83,12 @@ pub(super) fn grid<B: Backend>(op: Gridding, data: Values<B>, positions: Values<
         );
         let operands = [piece::<B>(&positions, axis, 1), Storage::Real(steps)];
         let own = map::<B, 2>(NAME, operands.clone(), Format::Real, |[at, step]| {
-            let (cell, len) = (bin(at.re, len) + step.re, at.re.scalar(len as f64));
+            let (cell, len) = (corner(at.re, len) + step.re, at.re.scalar(len as f64));
             Z::from_real((cell - len).replace(&(cell - len).below(0.0), cell))
         });
         places = Some(appended::<B>(places, len, own));
         let own = map::<B, 2>(NAME, operands, Format::Real, |[at, step]| {
-            let z = (step.re - (at.re - bin(at.re, len)))
+            let z = (step.re - (at.re - corner(at.re, len)))
                 .plus(1.0)
                 .times(2.0 / width as f64)
                 .plus(-1.0);
