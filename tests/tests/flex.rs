@@ -227,3 +227,17 @@ fn large_movements_match_burns() {
 fn filters_with_poles_near_one() {
     burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Flex>();
 }
+
+/// A kernel with no generics keeps its bare name in CUDA, HIP and Metal source, which no test here compiles. One word
+/// may be a keyword there, as `double` is, or a built-in function.
+#[test]
+fn no_kernel_is_named_by_one_word() {
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../crates"));
+    let texts =
+        files.into_iter().filter_map(|file| std::fs::read_to_string(file.ok()?.path()).ok());
+    let source: String = texts.collect();
+    let signatures =
+        source.split("#[cube(launch").skip(1).filter_map(|rest| rest.split_once("fn "));
+    let names: Vec<_> = signatures.filter_map(|(_, rest)| rest.split('(').next()).collect();
+    assert!(names.len() > 30 && names.iter().all(|name| name.contains(['_', '<'])), "{names:?}");
+}

@@ -60,10 +60,12 @@ pub fn transforms_linear_algebra_and_scans<B: FftBackend>() {
 pub fn eigenvalues_filters_and_moving_points<B: FftBackend>() {
     let step = |state: Tensor<B, 2>, x: Tensor<B, 1>| {
         let sections = Tensor::cat(vec![x.clone().narrow(0, 0, 3), [1.0, -0.5, 0.1].into()], 0);
-        let (y, state) =
-            sosfilt_with_state(x.clone().unsqueeze(), sections.unsqueeze::<2>(), Some(state));
-        let values = Tensor::<B, 3, Complex>::from_real(y.unsqueeze());
-        let modes = Nufft::new(x.reshape([1, 8, 1]), [4], 1e-2).adjoint::<3, _>(values);
+        // Long enough for a GPU to cut into chunks.
+        let signal = x.clone().repeat_dim(0, 260).unsqueeze();
+        let (y, state) = sosfilt_with_state(signal, sections.unsqueeze::<2>(), Some(state));
+        let values = Tensor::<B, 3, Complex>::from_real(y.slice(s![.., -4..]).unsqueeze());
+        let plan = Nufft::new(x.reshape([1, 4, 2]), [2, 2], 1e-2);
+        let modes = plan.forward(plan.adjoint::<4, _>(values));
         (state, linalg::eigvals(modes.reshape([2, 2])).magnitude().flatten(0, 1))
     };
     assert_replayed::<B>(assert_same(random_real([1, 2], 99), vector, || step));

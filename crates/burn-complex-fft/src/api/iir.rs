@@ -7,7 +7,8 @@ use burn_complex::contract::dtype::{cast, promote, wider, working_dtype};
 use burn_complex::contract::{Form, Values, exactly, expect_one_device, only, zero_storage};
 use burn_complex::ops::filter::{Cascade, Filter, MOST_STATES, joined, len, piece};
 use burn_complex::ops::fused::map;
-use burn_complex::ops::movement::reshape;
+use burn_complex::ops::movement::{Movement, reshape};
+use burn_complex::ops::sum::spread;
 
 use super::Signal;
 
@@ -23,23 +24,18 @@ struct Design<B: Backend> {
 
 impl<B: Backend> Design<B> {
     /// `b` and `a` have a last axis of coefficients, after one of sections if `has_sections`.
-    fn new(name: &'static str, [b, a]: [Values<B>; 2], has_sections: bool, signal: &Form) -> Self {
-        let (shapes, order) =
-            ([&b, &a].map(TensorMetadata::shape), len(&b).max(len(&a)).max(2) - 1);
+    /// From `b`, `a₀` and the rest of `a`, padded to the order. `shapes` are those that the user gave.
+    fn new(
+        name: &'static str,
+        taps: [Values<B>; 3],
+        (shapes, has_sections): ([Shape; 2], bool),
+        signal: &Form,
+    ) -> Self {
         let (axes, rank) = (shapes[0].rank() - 1 - usize::from(has_sections), signal.shape.rank());
         let sections = if has_sections { shapes[0][axes] } else { 1 };
+        let (cascade, format) = (Cascade { sections, order: len(&taps[2]) }, taps[0].format());
         assert!(
-            len(&b) > 0 && len(&a) > 0 && sections > 0,
-            "{name}: needs some coefficients, got {} and {}",
-            shapes[0],
-            shapes[1]
-        );
-        assert!(
-            order <= MAX_FILTER_ORDER,
-            "{name}: the order is {order}, over the limit of {MAX_FILTER_ORDER}; use `sosfilt`, or `fft_convolve` for a long numerator"
-        );
-        assert!(
-            b.format() == Format::Real || signal.format != Format::Real,
+            format == Format::Real || signal.format != Format::Real,
             "{name}: complex coefficients need a complex signal; convert it with `Tensor::from_real`"
         );
         assert!(
@@ -51,44 +47,61 @@ impl<B: Backend> Design<B> {
             shapes[0],
             shapes[1]
         );
-        expect_one_device::<B>(name, &[b.clone(), a.clone()]);
-        let (format, dtype) = (b.format(), working_dtype(wider(b.dtype(), a.dtype())));
-        let [b, a] = [b, a].map(|values| values.map(|part| cast::<B>(part, dtype)));
-        let mut shape = [
-            vec![1; rank - 1 - axes],
-            broadcast(&[&shapes[0][..axes], &shapes[1][..axes]]).expect("they fit"),
-        ]
-        .concat();
-        let cascade = Cascade { sections, order };
-        shape.push(sections * cascade.stride());
+        let dtype = working_dtype(wider(taps[0].dtype(), taps[1].dtype()));
+        let [b, first, rest] = taps.map(|values| values.map(|part| cast::<B>(part, dtype)));
+        let leading = shapes.each_ref().map(|shape| &shape[..shape.rank() - 1]);
+        let leading = broadcast(&leading).expect("they fit");
+        let shape = [&vec![1; rank - 1 - axes], &leading[..axes], &[sections * cascade.stride()]];
+        let shape = Shape::from(shape.concat());
         if shape.contains(&0) {
             return Self {
                 name,
                 cascade,
-                taps: zero_storage::<B>(format, shape.into(), dtype, b.first()),
+                taps: zero_storage::<B>(format, shape, dtype, b.first()),
             };
         }
-        let divided = [piece::<B>(&b, 0, order + 1), piece::<B>(&a, 1, order)].map(|taps| {
-            // The other operand only gives both halves the same leading axes.
-            let operands = [taps, piece::<B>(&a, 0, 1), piece::<B>(&b, 0, 1)];
-            map::<B, 3>(name, operands, format, |[tap, first, _]| match format {
-                Format::Real => tap.map(|part| part / first.re),
-                _ => tap.divide(first),
-            })
+        let halves = [b, rest].map(|half| {
+            let shape = [&leading[..], &[len(&half)]].concat();
+            spread::<B>(half, shape.into())
         });
-        Self { name, cascade, taps: reshape::<B>(joined::<B>(divided.into()), shape.into()) }
+        let divided =
+            map::<B, 2>(name, [joined::<B>(halves.into()), first], format, |[tap, first]| {
+                match format {
+                    Format::Real => tap.map(|part| part / first.re),
+                    _ => tap.divide(first),
+                }
+            });
+        Self { name, cascade, taps: reshape::<B>(divided, shape) }
+    }
+
+    fn of_polynomials([b, a]: [Values<B>; 2], signal: &Form) -> Self {
+        let (shapes, order) =
+            ([&b, &a].map(TensorMetadata::shape), len(&b).max(len(&a)).max(2) - 1);
+        assert!(
+            len(&b) > 0 && len(&a) > 0,
+            "lfilter: needs some coefficients, got {} and {}",
+            shapes[0],
+            shapes[1]
+        );
+        assert!(
+            order <= MAX_FILTER_ORDER,
+            "lfilter: the order is {order}, over the limit of {MAX_FILTER_ORDER}; use `sosfilt`, or `fft_convolve` for a long numerator"
+        );
+        expect_one_device::<B>("lfilter", &[b.clone(), a.clone()]);
+        let taps = [piece::<B>(&b, 0, order + 1), piece::<B>(&a, 0, 1), piece::<B>(&a, 1, order)];
+        Self::new("lfilter", taps, (shapes, false), signal)
     }
 
     fn of_sections(name: &'static str, sections: Values<B>, signal: &Form) -> Self {
         let shape = sections.shape();
         assert!(
-            shape.rank() >= 2 && len(&sections) == 6,
-            "{name}: the sections are {shape}, but must be [.., count, 6]: b₀, b₁, b₂, a₀, a₁, a₂"
+            matches!(shape[..], [.., count, 6] if count > 0),
+            "{name}: the sections are {shape}, but must be [.., count, 6]: one or more of b₀, b₁, b₂, a₀, a₁, a₂"
         );
-        Self::new(name, [0, 3].map(|first| piece::<B>(&sections, first, 3)), true, signal)
+        let taps = Movement::Split(shape.rank() - 1, vec![3, 1, 2]).apply::<B>(vec![sections]);
+        Self::new(name, exactly(taps), ([shape.clone(), shape], true), signal)
     }
 
-    /// The filtered signal, and then the last state if a first one is given.
     fn run(&self, signal: Values<B>, state: Option<Values<B>>) -> Vec<Values<B>> {
         let (&Self { name, cascade, .. }, dtype, has_state) =
             (self, signal.dtype(), state.is_some());
@@ -165,8 +178,7 @@ pub fn lfilter<B: Backend, const D: usize, const E: usize, K: Signal<B>, C: Sign
 ) -> Tensor<B, D, K> {
     let signal = K::store(signal);
     K::load(only(
-        Design::<B>::new("lfilter", [b, a].map(C::store), false, &Form::of(&signal))
-            .run(signal, None),
+        Design::<B>::of_polynomials([b, a].map(C::store), &Form::of(&signal)).run(signal, None),
     ))
 }
 
@@ -193,8 +205,7 @@ pub fn lfilter_with_state<
     state: Option<Tensor<B, D, K>>,
 ) -> (Tensor<B, D, K>, Tensor<B, D, K>) {
     let signal = K::store(signal);
-    Design::<B>::new("lfilter", [b, a].map(C::store), false, &Form::of(&signal))
-        .stream(signal, state)
+    Design::<B>::of_polynomials([b, a].map(C::store), &Form::of(&signal)).stream(signal, state)
 }
 
 /// [`lfilter`] by one section of order two after another. `sections` is `[.., count, 6]`, as SciPy's filter design

@@ -39,5 +39,16 @@ pub fn chunk_len(lines: usize, steps: usize, limits: &Limits) -> usize {
     if limits.float_bytes > 4 || (steps < LONG_LINE && !limits.emulated) {
         return steps;
     }
-    steps.div_ceil(threads.div_ceil(lines)).clamp(shortest, LONG_LINE).next_multiple_of(16)
+    // Squaring reaches the transition matrix of a power of two.
+    1 << steps.div_ceil(threads.div_ceil(lines)).clamp(shortest, LONG_LINE).ilog2()
+}
+
+/// The most levels of the scan over chunks that one launch takes, with its states in shared memory.
+#[cfg(feature = "cubecl")]
+pub fn tier_depth(states: usize, value_bytes: usize, limits: &Limits) -> usize {
+    /// With more, a thread would have too many values of the first level.
+    const MOST_VALUES: usize = 2048;
+    let rows = (MOST_VALUES / states).min(limits.shared_bytes / value_bytes / states - 1);
+    // Short tests should have several tiers too.
+    if limits.emulated { 2 } else { rows.ilog2() as usize }
 }

@@ -1,7 +1,7 @@
-//! From the states that chunks leave from rest to the true ones: a scan by doubling of `s ← P·s + end`.
+//! From the states that chunks leave from rest to the true ones: Brent and Kung's scan of `s ← P·s + end`.
 //!
-//! For each line, the table has a row for each column of the transition matrix `P`, and then one for each chunk.
-//! With poles near one, the entries of `P` are huge and cancel, which f32 would not survive.
+//! Level `k` of the scan joins spans of `2ᵏ` chunks, by that power of a chunk's transition matrix `P`. With poles
+//! near one, the entries of `P` are huge and cancel, which f32 would not survive.
 
 use cubecl::prelude::*;
 
@@ -11,84 +11,171 @@ use crate::kernel::complex::Value;
 use crate::kernel::view::View;
 use crate::plan::filter::Cascade;
 
-/// Each thread finds one column of `P`, by filtering a chunk of zeros from a state with a single one.
-#[cube(launch_unchecked, address_type = "dynamic")]
-#[allow(clippy::too_many_arguments)]
-pub(super) fn transition(
-    taps: &View<f32>,
-    table: &mut Array<Packed>,
+pub(super) const THREADS: usize = 256;
+/// Each product is fifty instructions or more.
+const MOST_UNROLLED: usize = 8;
+
+#[derive(CubeLaunch, CubeType, Clone, Copy)]
+pub(super) struct Tree {
     lines: usize,
-    rows: usize,
-    chunk: usize,
+    chunks: usize,
+    levels: usize,
+}
+
+/// The state after a sample of zero, from one that is zero but for a one at `column`.
+#[cube]
+fn one_step(
+    taps: &View<f32>,
+    line: usize,
+    column: usize,
+    #[comptime] cascade: Cascade,
+    #[comptime] is_real: bool,
+) -> Array<Packed> {
+    let (order, mut state) = (cascade.order, Array::<Packed>::new(comptime![cascade.states()]));
+    let mut sample = Wide::of(Value::<f32>::zero()).pack();
+    #[unroll]
+    for section in 0..cascade.sections {
+        let (own, x) = (comptime![section * order], Wide::unpack(sample));
+        let first = taps.outer.offset(line) + comptime![section * cascade.stride()] * taps.down;
+        let y = Wide::of(Value::<f32>::real(1.0).kept_if(own == column)).plus_product(
+            Wide::of(taps.read(first)),
+            x,
+            is_real,
+        );
+        #[unroll]
+        for k in 1..comptime![order + 1] {
+            let b = Wide::of(taps.read(first + k * taps.down));
+            let a = Wide::of(taps.read(first + (order + k) * taps.down).scaled(-1.0));
+            let next = Wide::of(Value::<f32>::real(1.0).kept_if(k < order && own + k == column));
+            state[comptime![own + k - 1]] =
+                next.plus_product(b, x, is_real).plus_product(a, y, is_real).pack();
+        }
+        sample = y.pack();
+    }
+    state
+}
+
+/// A cube squares one line's matrix again and again. The first `skipped` squarings lead from a sample to a chunk.
+/// `powers` is `[lines, levels, columns, rows]`.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn find_powers(
+    taps: &View<f32>,
+    powers: &mut Array<Packed>,
+    tree: Tree,
+    skipped: usize,
     #[comptime] cascade: Cascade,
     #[comptime] is_real: bool,
     #[comptime] _revision: Revision,
 ) {
-    let (order, states) = (cascade.order, comptime![cascade.states()]);
-    if ABSOLUTE_POS < lines * states {
-        let (line, column) = (ABSOLUTE_POS / states, ABSOLUTE_POS % states);
-        let (start, zero) = (taps.outer.offset(line), Wide::of(Value::<f32>::zero()));
-        let mut state = Array::<Packed>::new(comptime![states + 1]);
-        #[unroll]
-        for at in 0..comptime![states + 1] {
-            state[at] = Wide::of(Value::<f32>::real(1.0).kept_if(at == column)).pack();
-        }
-        for _ in 0..chunk {
-            let mut sample = zero.pack();
-            #[unroll]
-            for section in 0..cascade.sections {
-                let (own, x) = (comptime![section * order], Wide::unpack(sample));
-                let first = start + comptime![section * cascade.stride()] * taps.down;
-                let y =
-                    Wide::unpack(state[own]).plus_product(Wide::of(taps.read(first)), x, is_real);
-                #[unroll]
-                for k in 1..comptime![order + 1] {
-                    let b = Wide::of(taps.read(first + k * taps.down));
-                    let a = Wide::of(taps.read(first + (order + k) * taps.down).scaled(-1.0));
-                    let next =
-                        Wide::unpack(state[comptime![if k < order { own + k } else { states }]]);
-                    state[comptime![own + k - 1]] =
-                        next.plus_product(b, x, is_real).plus_product(a, y, is_real).pack();
-                }
-                sample = y.pack();
-            }
-        }
+    let (states, thread) = (comptime![cascade.states()], UNIT_POS as usize);
+    let (size, rounds) =
+        (comptime![states * states], comptime![(states * states).div_ceil(THREADS)]);
+    let mut matrix = SharedMemory::<Packed>::new(size);
+    if thread < states {
+        let column = one_step(taps, min(CUBE_POS, tree.lines - 1), thread, cascade, is_real);
         #[unroll]
         for at in 0..states {
-            table[(line * rows + column) * states + at] = state[at];
+            matrix[thread * states + at] = column[at];
+        }
+    }
+    let mut squares = Array::<Packed>::new(rounds);
+    for done in 1..skipped + tree.levels {
+        sync_cube();
+        for round in 0..rounds {
+            let entry = min(round * THREADS + thread, size - 1);
+            let (at, mut sum) = (entry % states, Wide::of(Value::<f32>::zero()).pack());
+            for inner in 0..states {
+                let (left, right) = (matrix[inner * states + at], matrix[entry - at + inner]);
+                sum = plus_product(sum, left, right, is_real);
+            }
+            squares[round] = sum;
+        }
+        sync_cube();
+        for round in 0..rounds {
+            let entry = round * THREADS + thread;
+            if entry < size {
+                matrix[entry] = squares[round];
+                if done >= skipped && CUBE_POS < tree.lines {
+                    powers[(CUBE_POS * tree.levels + done - skipped) * size + entry] =
+                        squares[round];
+                }
+            }
         }
     }
 }
 
-/// Squares `P`, and adds to each chunk's state `P` times that of the chunk `distance` before it.
+#[cube]
+fn plus_product(sum: Packed, a: Packed, b: Packed, #[comptime] is_real: bool) -> Packed {
+    Wide::unpack(sum).plus_product(Wide::unpack(a), Wide::unpack(b), is_real).pack()
+}
+
+/// Some levels of the scan, from `first` on. A cube takes the last chunks of `2^depth` spans of that level.
+#[derive(CubeLaunch, CubeType, Clone, Copy)]
+pub(super) struct Tier {
+    first: usize,
+    depth: usize,
+    /// The cubes of each line.
+    blocks: usize,
+    /// The first `depth` turns go up the levels, and the next go down again.
+    first_turn: usize,
+    end_turn: usize,
+}
+
+/// `table` is `[lines, chunks, states]`. A cube's row 0 is the last of the cube before it, which it only reads.
 #[cube(launch_unchecked, address_type = "dynamic")]
 #[allow(clippy::too_many_arguments)]
-pub(super) fn double(
-    old: &Array<Packed>,
-    new: &mut Array<Packed>,
-    lines: usize,
-    rows: usize,
-    states: usize,
-    distance: usize,
+pub(super) fn join_spans(
+    powers: &Array<Packed>,
+    table: &mut Array<Packed>,
+    tree: Tree,
+    tier: Tier,
+    #[comptime] states: usize,
+    #[comptime] most_depth: usize,
     #[comptime] is_real: bool,
     #[comptime] _revision: Revision,
 ) {
-    if ABSOLUTE_POS < lines * rows * states {
-        let (at, row) = (ABSOLUTE_POS % states, ABSOLUTE_POS / states % rows);
-        let matrix = ABSOLUTE_POS - at - row * states;
-        let mut sum = Wide::of(Value::<f32>::zero()).pack();
-        if row >= states {
-            sum = old[ABSOLUTE_POS];
-        }
-        if row < states || row >= states + distance {
-            let source = matrix + select(row < states, row, row - min(row, distance)) * states;
-            for inner in 0..states {
-                let (entry, factor) = (old[matrix + inner * states + at], old[source + inner]);
-                sum = Wide::unpack(sum)
-                    .plus_product(Wide::unpack(entry), Wide::unpack(factor), is_real)
-                    .pack();
+    let (line, thread) = (min(CUBE_POS / tier.blocks, tree.lines - 1), UNIT_POS as usize);
+    let (full, before) = (1 << tier.depth, (CUBE_POS % tier.blocks) << tier.depth);
+    let count = min(full, ((tree.chunks - 1) >> tier.first) - before);
+    let count = select(CUBE_POS / tier.blocks < tree.lines, count, 0);
+    let goes_up = tier.first_turn == 0;
+    let mut rows = SharedMemory::<Packed>::new(comptime![((1 << most_depth) + 1) * states]);
+    let first_row = select(goes_up || before == 0 || count == 0, 1usize, 0usize);
+    for place in range_stepped(first_row * states + thread, (count + 1) * states, THREADS) {
+        let chunk = ((before + place / states) << tier.first) - 1;
+        rows[place] = table[(line * tree.chunks + chunk) * states + place % states];
+    }
+
+    for turn in tier.first_turn..tier.end_turn {
+        sync_cube();
+        let is_up = turn < tier.depth;
+        let level = select(is_up, turn, 2 * tier.depth - 1 - turn);
+        let matrix = (line * tree.levels + tier.first + level) * states * states;
+        for task in range_stepped(thread, (full >> (level + 1)) * states, THREADS) {
+            let (source, at) =
+                ((2 * (task / states) + usize::cast_from(is_up)) << level, task % states);
+            let target = source + (1 << level);
+            if source >= first_row && target <= count {
+                let mut sum = rows[target * states + at];
+                // All loads come first, so that none waits for a product.
+                let mut entries = Array::<Packed>::new(states);
+                #[unroll]
+                for inner in 0..states {
+                    entries[inner] = powers[matrix + inner * states + at];
+                }
+                #[unroll(states <= MOST_UNROLLED)]
+                for inner in 0..states {
+                    sum = plus_product(sum, entries[inner], rows[source * states + inner], is_real);
+                }
+                rows[target * states + at] = sum;
             }
         }
-        new[ABSOLUTE_POS] = sum;
+    }
+
+    sync_cube();
+    let last_row = select(goes_up, count, min(count, full - 1));
+    for place in range_stepped(states + thread, (last_row + 1) * states, THREADS) {
+        let chunk = ((before + place / states) << tier.first) - 1;
+        table[(line * tree.chunks + chunk) * states + place % states] = rows[place];
     }
 }

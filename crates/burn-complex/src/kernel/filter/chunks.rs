@@ -76,6 +76,25 @@ fn step<F: Float>(
     sample
 }
 
+/// A thread's share of the tile from step `done` on. It goes to registers, since a load would wait for any store to
+/// shared memory before it.
+#[cube]
+fn load<F: Float>(
+    signal: &View<F>,
+    places: &SharedMemory<usize>,
+    extent: Extent,
+    done: usize,
+    loaded: &mut Array<Pair<F>>,
+) {
+    let (column, top) = (UNIT_POS as usize % WIDTH, UNIT_POS as usize / WIDTH);
+    #[unroll]
+    for round in 0..WIDTH {
+        let other = top + comptime![round * THREADS / WIDTH];
+        let at = min(places[4 * other + 2] + done + column, extent.steps - 1);
+        loaded[round] = signal.read(places[4 * other] + extent.position(at) * signal.down).pair();
+    }
+}
+
 #[cube(launch_unchecked, address_type = "dynamic")]
 #[allow(clippy::too_many_arguments)]
 pub(super) fn filter<F: Float>(
@@ -110,13 +129,13 @@ pub(super) fn filter<F: Float>(
     for at in 0..comptime![cascade.sections * cascade.stride()] {
         taps.push(coefficients.read(coefficients.outer.offset(line) + at * coefficients.down));
     }
-    let row = (line * (states + extent.chunks) + states + chunk) * states;
+    let row = (line * extent.chunks + chunk) * states;
     let mut state = Array::<Pair<F>>::new(states);
     #[unroll]
     for at in 0..states {
         let given = first_state.read(first_state.outer.offset(line) + at * first_state.down);
         if comptime![pass == Pass::Samples] {
-            let (floats, before) = (table.index(0usize), (row - states + at) * FLOATS);
+            let (floats, before) = (table.index(0usize), (row - min(row, states) + at) * FLOATS);
             state[at] = Value::<F>::new(floats[before], floats[before + 1])
                 .replaced_if(chunk == 0, given)
                 .pair();
@@ -127,16 +146,20 @@ pub(super) fn filter<F: Float>(
 
     let mut tile = SharedMemory::<Pair<F>>::new(comptime![THREADS * PITCH]);
     let (column, top) = (thread % WIDTH, thread / WIDTH);
+    let mut loaded = Array::<Pair<F>>::new(WIDTH);
+    sync_cube();
+    load::<F>(signal, &places, extent, 0, &mut loaded);
     for done in range_stepped(0, extent.chunk, WIDTH) {
         sync_cube();
         #[unroll]
         for round in 0..WIDTH {
-            let other = top + comptime![round * THREADS / WIDTH];
-            let at = min(places[4 * other + 2] + done + column, extent.steps - 1);
-            tile[other * PITCH + column] =
-                signal.read(places[4 * other] + extent.position(at) * signal.down).pair();
+            tile[(top + comptime![round * THREADS / WIDTH]) * PITCH + column] = loaded[round];
         }
         sync_cube();
+        // The next tile is on its way while this one is filtered.
+        if done + WIDTH < extent.chunk {
+            load::<F>(signal, &places, extent, done + WIDTH, &mut loaded);
+        }
         for at in thread * PITCH..thread * PITCH + min(end - min(first + done, end), WIDTH) {
             tile[at] = step::<F>(&taps, &mut state, tile[at], cascade, is_real);
         }

@@ -12,25 +12,32 @@ use cubecl::prelude::*;
 use cubecl::server::CubeCountSelection;
 
 use super::view::{Bound, addresses, view};
-use super::{REVISION, bind};
-use crate::plan::filter::Cascade;
+use super::{REVISION, bind, limits};
+use crate::plan::filter::{Cascade, tier_depth};
 use crate::plan::storage::Format;
+use carry::{TierLaunch, TreeLaunch};
 use chunks::{ExtentLaunch, Pass, THREADS};
 
 /// The floats of one value in the table of states: a [`wide::Wide`].
 const FLOATS: usize = 4;
 
-/// The bytes of the table of states, if the lines are cut at all.
-pub(crate) fn table_bytes(cascade: Cascade, [lines, steps, chunk]: [usize; 3]) -> usize {
-    let rows = if chunk < steps { cascade.states() + steps.div_ceil(chunk) } else { 0 };
-    lines * rows * cascade.states() * FLOATS * size_of::<f32>()
+/// The state after the last chunk is not needed, so this many levels join the others.
+fn levels(chunks: usize) -> usize {
+    (chunks - 1).max(1).next_power_of_two().ilog2() as usize
+}
+
+/// The bytes of the table of states, and of the powers of the transition matrix.
+pub(crate) fn table_bytes(cascade: Cascade, [lines, steps, chunk]: [usize; 3]) -> [usize; 2] {
+    let (chunks, states) = (steps.div_ceil(chunk), cascade.states());
+    let rows = [if chunks > 1 { chunks } else { 0 }, levels(chunks) * states];
+    rows.map(|rows| lines * rows * states * FLOATS * size_of::<f32>())
 }
 
 /// The inputs are the signal, the coefficients and any first state, and the outputs the result and any last state.
 ///
 /// # Safety
 /// Each tensor's strides must place `lines` lines of the length that `cascade` or `steps` implies inside its
-/// buffers. Unless a chunk is a whole line, `dtype` must be f32.
+/// buffers. Unless a chunk is a whole line, `dtype` must be f32, and a chunk a power of two over one.
 pub(crate) unsafe fn launch<R: Runtime>(
     client: &ComputeClient<R>,
     dtype: StorageType,
@@ -41,22 +48,20 @@ pub(crate) unsafe fn launch<R: Runtime>(
     let (chunks, states) = (steps.div_ceil(chunk), cascade.states());
     let (is_real, bytes) =
         (outputs[0].buffers.format() == Format::Real, table_bytes(cascade, sizes));
-    let address =
-        addresses(inputs.iter().chain(outputs), dtype).max(AddressType::from_len_signed(bytes / 4));
-    let cubes = |threads: usize| {
-        let cubes =
-            u32::try_from(threads.div_ceil(THREADS)).expect("a cube writes to a bound buffer");
+    let address = addresses(inputs.iter().chain(outputs), dtype)
+        .max(AddressType::from_len_signed(bytes[0].max(bytes[1]) / 4));
+    let cubes = |cubes: usize| {
+        let cubes = u32::try_from(cubes).expect("a cube writes to a bound buffer");
         CubeCountSelection::new(client, cubes).cube_count()
     };
-    let threads = CubeDim::new_1d(THREADS as u32);
     let filter = |pass: Pass, table: Option<&_>| {
         let output = |at: usize| view(outputs.get(at).filter(|_| pass != Pass::Ends), dtype);
         // SAFETY: a thread touches only the samples of chunks that exist, and its own rows of the table.
         unsafe {
             chunks::filter::launch_unchecked::<R>(
                 client,
-                cubes(lines * chunks),
-                threads,
+                cubes((lines * chunks).div_ceil(THREADS)),
+                CubeDim::new_1d(THREADS as u32),
                 address,
                 view(inputs.first(), dtype),
                 view(inputs.get(1), dtype),
@@ -77,45 +82,50 @@ pub(crate) unsafe fn launch<R: Runtime>(
         return filter(Pass::Whole, None);
     }
 
-    let mut tables = [0, 1].map(|_| client.empty(bytes));
-    filter(Pass::Ends, Some(&tables[0]));
-    let rows = states + chunks;
-    // SAFETY: the tables have `rows` rows of `states` values for each line, and a thread writes its own.
-    unsafe {
-        let (taps, table) = (view(inputs.get(1), dtype), bind(&tables[0], dtype));
-        carry::transition::launch_unchecked::<R>(
-            client,
-            cubes(lines * states),
-            threads,
-            address,
-            taps,
-            table,
-            lines,
-            rows,
-            chunk,
-            cascade,
-            is_real,
-            REVISION,
-        );
-        // The state after the last chunk is not needed.
-        for distance in (0..(chunks - 1).next_power_of_two().ilog2()).map(|round| 1 << round) {
-            let [old, new] = tables.each_ref().map(|table| bind(table, dtype));
-            carry::double::launch_unchecked::<R>(
+    let (table, levels) = (client.empty(bytes[0]), levels(chunks));
+    filter(Pass::Ends, Some(&table));
+    if levels > 0 {
+        let (powers, tree) = (client.empty(bytes[1]), || TreeLaunch::new(lines, chunks, levels));
+        // SAFETY: `powers` has room for each line's levels, and a thread writes its own entries.
+        unsafe {
+            carry::find_powers::launch_unchecked::<R>(
                 client,
-                cubes(lines * rows * states),
-                threads,
+                cubes(lines),
+                CubeDim::new_1d((states * states).min(carry::THREADS) as u32),
                 address,
-                old,
-                new,
-                lines,
-                rows,
-                states,
-                distance,
+                view(inputs.get(1), dtype),
+                bind(&powers, dtype),
+                tree(),
+                chunk.ilog2() as usize,
+                cascade,
                 is_real,
                 REVISION,
             );
-            tables.reverse();
+        }
+        let most_depth = tier_depth(states, FLOATS * size_of::<f32>(), &limits(client, dtype));
+        let top = (levels - 1) / most_depth;
+        for (step, tier) in (0..top).chain((0..=top).rev()).enumerate() {
+            let (first, depth) = (tier * most_depth, most_depth.min(levels - tier * most_depth));
+            let blocks = ((chunks - 1) >> first).div_ceil(1 << depth);
+            let turns = [step > top, step >= top].map(|is_later| usize::from(is_later) * depth);
+            // SAFETY: a cube writes only its own chunks' states, and none that another cube of the launch reads.
+            unsafe {
+                carry::join_spans::launch_unchecked::<R>(
+                    client,
+                    cubes(lines * blocks),
+                    CubeDim::new_1d(carry::THREADS as u32),
+                    address,
+                    bind(&powers, dtype),
+                    bind(&table, dtype),
+                    tree(),
+                    TierLaunch::new(first, depth, blocks, turns[0], depth + turns[1]),
+                    states,
+                    most_depth,
+                    is_real,
+                    REVISION,
+                );
+            }
         }
     }
-    filter(Pass::Samples, Some(&tables[0]));
+    filter(Pass::Samples, Some(&table));
 }

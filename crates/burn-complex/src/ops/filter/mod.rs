@@ -187,7 +187,9 @@ impl Op for Filter {
         let plan = |limits: &contract::Limits| {
             let sizes = [lines, steps, crate::plan::filter::chunk_len(lines, steps, limits)];
             let has_room = bindings < limits.buffers
-                && table_bytes(self.cascade, sizes) <= limits.buffer_bytes;
+                && table_bytes(self.cascade, sizes)
+                    .iter()
+                    .all(|&bytes| bytes <= limits.buffer_bytes);
             Some(if has_room { sizes } else { [lines, steps, steps] })
         };
         super::bodies::cube::run(
