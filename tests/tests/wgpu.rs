@@ -4,15 +4,15 @@ use burn::backend::Autodiff;
 use burn::backend::wgpu::{CubeBackend, CubeTensor, Wgpu, WgpuDevice, WgpuRuntime};
 use burn::tensor::backend::Backend;
 use burn::tensor::{DType, Tensor, TensorPrimitive};
-use burn_complex::backend::{Format, Path, path};
-use burn_complex::contract::cube;
+use burn_complex::backend::{Format, InterleavedOps, Path, path};
+use burn_complex::contract::{Limits, cube};
 use burn_complex::{ComplexTensorExt, Interleaved, Split};
 use burn_complex_fft::prelude::*;
 use burn_complex_nn::ModReLUConfig;
 use burn_complex_tests::agreement::{Bodies, assert_agrees};
 use burn_complex_tests::cases::ConvolutionCase;
-use burn_complex_tests::check::{Z, assert_refused, random};
-use burn_complex_tests::suite::half;
+use burn_complex_tests::check::{Values, Z, assert_refused, random};
+use burn_complex_tests::suite::{half, nufft};
 
 mod fused {
     burn_complex_tests::testgen_all!(crate::Wgpu);
@@ -49,9 +49,24 @@ fn wide_recurrences_match_their_portable_body() {
     burn_complex_tests::suite::recurrent::wide_layers_match_too::<Unfused>();
 }
 
+/// It is packed before the formula reads it.
+#[test]
+fn a_large_transposed_operand_keeps_its_places() {
+    let z = random::<Unfused, 2, Split>([1, 1030], 1) * random([2050, 1], 2);
+    let by_view = (z.clone().transpose() * 2.0).narrow(1, 2040, 10);
+    assert_eq!(by_view.values(), (z.narrow(0, 2040, 10) * 2.0).transpose().values());
+}
+
+/// What a browser runs.
+#[test]
+fn points_spread_without_shared_memory_too() {
+    let limits = Unfused::limits(&Default::default(), DType::F32).expect("it has kernels");
+    let test = nufft::crowded_tiles_and_many_coils::<Unfused>;
+    cube::with_limits(Limits { shared_bytes: 1 << 10, ..limits }, test);
+}
+
 /// A device that a CPU emulates gets short kernels of its own, which would leave these untested.
 mod real_gpu_plans {
-    use burn_complex::backend::InterleavedOps;
     use burn_complex_tests::suite::{eigen, iir, linalg_errors, recurrent, scan};
 
     use super::*;

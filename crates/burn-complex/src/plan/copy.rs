@@ -113,7 +113,7 @@ impl Transfer {
     }
 
     /// Packs a tensor of `shape`, whose strides are zero where it is broadcast.
-    #[allow(dead_code, reason = "the features may list no CPU backend")]
+    #[allow(dead_code, reason = "the features may list no backend")]
     pub fn packing(shape: &[usize], strides: &[usize]) -> Self {
         let whole = Region { tensor: 0, spans: Span::whole(shape) };
         Self::new(&Block { source: Some(whole.clone()), target: whole }, strides, shape)

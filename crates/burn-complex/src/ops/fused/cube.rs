@@ -3,13 +3,29 @@
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
+use burn_backend::TensorMetadata;
 use burn_cubecl::CubeRuntime;
+use burn_cubecl::tensor::CubeTensor;
 
 use super::{Port, Recorded};
 use crate::contract::cube::{CubeValues, allocate, has_shared_memory, with_one_layout};
+use crate::contract::{Op, only};
 use crate::kernel::{self, fused::Launch};
+use crate::ops::movement::Movement;
+use crate::plan::copy::Transfer;
 use crate::plan::fused::{Layout, Walk};
 use crate::plan::storage::Storage;
+
+/// Whether a copy by tiles costs less than the kernel's reading one float of each sector.
+fn is_large_and_transposed<R: CubeRuntime>(tensor: &CubeTensor<R>) -> bool {
+    const LARGE: usize = 1 << 21;
+    const FLOATS_OF_A_LINE: usize = 32;
+    let (shape, strides) = (tensor.meta.shape(), tensor.meta.strides());
+    shape.num_elements() >= LARGE && !strides.contains(&0) && {
+        let copy = Transfer::packing(shape, strides);
+        copy.transposes() && copy.loops[..2].iter().all(|each| each.len >= FLOATS_OF_A_LINE)
+    }
+}
 
 /// Declines if the device cannot bind all the buffers at once, or lacks the shared memory for a sum.
 ///
@@ -33,6 +49,12 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
         .map(|input| match input {
             Storage::Split { re, im } if re.meta.strides() != im.meta.strides() => {
                 Cow::Owned(with_one_layout(input.clone()))
+            }
+            _ if !sums && is_large_and_transposed(input.first()) => {
+                let packing = Movement::Reshape(input.shape(), input.shape());
+                // SAFETY: a reshape accepts any tensor of its first shape.
+                let packed = unsafe { packing.cube(core::slice::from_ref(input)) };
+                packed.map_or(Cow::Borrowed(input), |packed| Cow::Owned(only(packed)))
             }
             _ => Cow::Borrowed(input),
         })
