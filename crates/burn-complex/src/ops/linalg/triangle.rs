@@ -98,7 +98,8 @@ impl Op for OfTriangle {
             self,
             inputs,
             &axes,
-            |_| Some(()),
+            // A root's threads read each other's results, and CubeCL's barrier in Metal orders only shared memory.
+            |_| (*self != Self::Root || !cfg!(target_vendor = "apple")).then_some(()),
             |client, dtype, (), tensors| {
                 // SAFETY: the op accepts the input, and its output has the same shape.
                 unsafe {
