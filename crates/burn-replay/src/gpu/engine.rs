@@ -168,7 +168,11 @@ impl<B: Backend, P: Primitive> Engine<B> for Recorder<B, P> {
         });
         let [raw_input, raw_state] = match admitted {
             Ok(raw) => raw,
-            Err(reason) => return (self.run(state, input, step), Status::Unrecorded(reason)),
+            Err(reason) => {
+                let history = self.history.as_ref().filter(|_| reason == Reason::Recording);
+                let _ahead = history.map(|history| history.link.compile_ahead());
+                return (self.run(state, input, step), Status::Unrecorded(reason));
+            }
         };
         drop((state, input));
         let (history, given) =
@@ -180,6 +184,7 @@ impl<B: Backend, P: Primitive> Engine<B> for Recorder<B, P> {
         }
 
         history.make_room();
+        let _ahead = history.link.compile_ahead();
         let outcome = record::<B, P>(&history.link, given, step);
         let [state, output] = outcome.results.clone();
         self.state = Some(State::Parts(state));

@@ -1,6 +1,6 @@
 //! A server that forwards every call to the inner runtime's server, and notes it on any open tape.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use cubecl::bytes::Bytes;
@@ -27,6 +27,8 @@ pub struct Server<R: Inner> {
     pub(super) driver: Option<Box<dyn Driver<R>>>,
     /// The open tape of each stream that is being recorded.
     pub(super) tapes: HashMap<StreamId, Tape<R>>,
+    /// The streams whose kernels the driver compiles as they are launched.
+    compiling: HashSet<StreamId>,
     /// The first failure of a graph, which the stream's next read or sync reports.
     pub(super) errors: HashMap<StreamId, ServerError>,
     utilities: Arc<ServerUtilities<Self>>,
@@ -57,6 +59,26 @@ impl<R: Inner> Link<R> {
     pub fn ask<T: Send>(&self, job: impl FnOnce(&mut Server<R>, StreamId) -> T + Send) -> T {
         let stream = StreamId::current();
         self.server.submit_blocking(move |server| job(server, stream)).expect("the server runs")
+    }
+
+    /// Has the driver compile this thread's kernels on other cores, while the server compiles its own copies.
+    pub fn compile_ahead(&self) -> CompilingAhead<R> {
+        self.send(|server, stream| _ = server.compiling.insert(stream));
+        CompilingAhead(self.clone())
+    }
+}
+
+/// Dropping it waits for the kernels, since a program must not exit while a thread is inside the compiler.
+pub(super) struct CompilingAhead<R: Inner>(Link<R>);
+
+impl<R: Inner> Drop for CompilingAhead<R> {
+    fn drop(&mut self) {
+        let stream = StreamId::current();
+        // A server that has failed must not turn the step's panic into an abort.
+        let _ = self.0.server.submit_blocking(move |server| {
+            server.compiling.remove(&stream);
+            server.driver.iter_mut().for_each(|driver| driver.finish_compiling());
+        });
     }
 }
 
@@ -127,6 +149,7 @@ impl<R: Inner> DeviceService for Server<R> {
             utilities: Arc::new(ServerUtilities::new(properties, logger, info, Policy(of))),
             driver: R::driver(&mut inner, device),
             tapes: HashMap::new(),
+            compiling: HashSet::new(),
             errors: HashMap::new(),
             inner,
         }
@@ -174,9 +197,11 @@ impl<R: Inner> ComputeServer for Server<R> {
         R::inspect(&*kernel, mode);
         self.settle(stream);
         self.tell_others(stream, arguments.buffers.iter());
-        if let Some(tape) = self.tapes.get_mut(&stream) {
+        let (tape, is_compiling) = (self.tapes.get_mut(&stream), self.compiling.contains(&stream));
+        if tape.is_some() || is_compiling {
             let task = Task::<R>::new(kernel);
-            tape.note_launch(&task, &count, &arguments, mode);
+            tape.into_iter().for_each(|tape| tape.note_launch(&task, &count, &arguments, mode));
+            self.driver.iter_mut().for_each(|driver| driver.compile_ahead(&task, mode));
             kernel = Box::new(task);
         }
         // SAFETY: the launch is forwarded unchanged, so the caller's guarantees hold.

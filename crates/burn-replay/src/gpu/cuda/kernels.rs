@@ -1,9 +1,9 @@
-//! Compiles a graph's kernels in parallel. CubeCL's server has compiled them too, but keeps them private.
+//! Compiles a graph's kernels in parallel. CubeCL's server compiles them too, but keeps them private.
 
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::sync::Arc;
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::{Receiver, Sender, channel};
 
 use cubecl::cuda::{CudaCompiler, CudaRuntime, install};
 use cubecl::ir::{StorageType, UIntKind};
@@ -17,9 +17,9 @@ use cubecl_runtime::kernel::{CompiledKernel, KernelMetadata, Visibility};
 use cudarc::driver::sys::{CUfunction, CUfunction_attribute};
 use cudarc::driver::{CudaContext, result};
 use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
-use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::super::program::Launch;
+use super::super::program::{Launch, Program, Task};
 use super::{InnerServer, failure};
 
 type Options = <CudaCompiler as Compiler>::CompilationOptions;
@@ -64,12 +64,15 @@ unsafe impl Send for Kernel {}
 pub(super) struct Kernels {
     context: Arc<CudaContext>,
     options: Options,
-    compiled: HashMap<KernelId, Kernel>,
+    /// Rayon's global pool may be blocked waiting for the server's thread.
+    pool: ThreadPool,
+    started: HashMap<KernelId, Receiver<Result<Kernel, ServerError>>>,
+    compiled: HashMap<KernelId, Result<Kernel, ServerError>>,
 }
 
-fn id_of(launch: &Launch<CudaRuntime>) -> KernelId {
-    let mut id = launch.task.id();
-    id.mode(launch.mode);
+fn id_of(task: &Task<CudaRuntime>, mode: ExecutionMode) -> KernelId {
+    let mut id = task.id();
+    id.mode(mode);
     id
 }
 
@@ -87,48 +90,73 @@ impl Kernels {
         if !options.supports_features.grid_constants {
             return Err(failure("the GPU is older than Volta"));
         }
-        Ok(Self { context, options, compiled: HashMap::new() })
+        // A panic drops the kernel's sender, which `finish` reports.
+        let pool = ThreadPoolBuilder::new().panic_handler(drop).build().map_err(failure)?;
+        Ok(Self { context, options, pool, started: HashMap::new(), compiled: HashMap::new() })
     }
 
+    /// The launch must have been through [`Self::compile`].
     pub fn of(&self, launch: &Launch<CudaRuntime>) -> &Kernel {
-        &self.compiled[&id_of(launch)]
+        self.compiled[&id_of(&launch.task, launch.mode)].as_ref().expect("it has compiled")
     }
 
-    pub fn compile<'a>(
-        &mut self,
-        launches: impl Iterator<Item = &'a Launch<CudaRuntime>>,
-    ) -> Result<(), ServerError> {
-        let mut missing: HashMap<_, _> = launches.map(|launch| (id_of(launch), launch)).collect();
-        missing.retain(|id, _| !self.compiled.contains_key(id));
-        if missing.is_empty() {
-            return Ok(());
+    pub fn start(&mut self, task: &Task<CudaRuntime>, mode: ExecutionMode) {
+        let id = id_of(task, mode);
+        if !self.compiled.contains_key(&id) && !self.started.contains_key(&id) {
+            // Only one thread at a time may expand a task: some hold a `RefCell`, although they claim to be `Sync`.
+            let source = generate(&self.options, task, mode);
+            let (context, (sender, receiver)) = (self.context.clone(), channel());
+            self.pool.spawn(move || {
+                let _ = sender.send(source.and_then(|source| compile(&context, source)));
+            });
+            self.started.insert(id, receiver);
         }
-        let (context, options) = (&self.context, &self.options);
-        // Use a private pool: rayon's global pool may be blocked waiting for this thread.
-        let pool = rayon::ThreadPoolBuilder::new().build().map_err(failure)?;
-        let compiled: Result<Vec<_>, ServerError> = pool.install(|| {
-            missing
-                .into_par_iter()
-                .map(|(id, launch)| Ok((id, compile(context, options, launch)?)))
-                .collect()
-        });
-        self.compiled.extend(compiled?);
-        Ok(())
+    }
+
+    pub fn finish(&mut self) {
+        let received = |receiver: Receiver<_>| receiver.recv().map_err(failure).flatten();
+        self.compiled.extend(self.started.drain().map(|(id, receiver)| (id, received(receiver))));
+    }
+
+    pub fn compile(&mut self, program: &Program<CudaRuntime>) -> Result<(), ServerError> {
+        program.launches().for_each(|launch| self.start(&launch.task, launch.mode));
+        self.finish();
+        let error =
+            |launch: &Launch<_>| self.compiled[&id_of(&launch.task, launch.mode)].as_ref().err();
+        program.launches().find_map(error).map_or(Ok(()), |error| Err(error.clone()))
     }
 }
 
-/// Compiles one kernel with the same flags as CubeCL's server, so that the code is identical.
-fn compile(
-    context: &CudaContext,
+/// A kernel as CUDA source.
+struct Source {
+    text: String,
+    name: String,
+    threads: CubeDim,
+    shared_bytes: u32,
+    writes: Vec<bool>,
+}
+
+fn generate(
     options: &Options,
-    launch: &Launch<CudaRuntime>,
-) -> Result<Kernel, ServerError> {
-    let Launch { task, mode, .. } = launch;
+    task: &Task<CudaRuntime>,
+    mode: ExecutionMode,
+) -> Result<Source, ServerError> {
     let kernel = task
-        .compile(&mut Default::default(), options, *mode, task.address_type())
+        .compile(&mut Default::default(), options, mode, task.address_type())
         .map_err(failure)?;
     let parsed = kernel.repr.ok_or_else(|| failure("a kernel is only text"))?;
+    Ok(Source {
+        text: kernel.source,
+        name: kernel.entrypoint_name,
+        threads: kernel.cube_dim,
+        shared_bytes: parsed.shared_memory_size() as u32,
+        writes: parsed.buffers.iter().map(|buffer| buffer.vis == Visibility::ReadWrite).collect(),
+    })
+}
 
+/// Compiles one kernel with the same flags as CubeCL's server, so that the code is identical.
+fn compile(context: &CudaContext, source: Source) -> Result<Kernel, ServerError> {
+    let Source { text, name, threads, shared_bytes, writes } = source;
     let (major, minor) = context.compute_capability().map_err(failure)?;
     let suffix = if major >= 9 { "a" } else { "" };
     let includes = [install::include_path(), install::cccl_include_path()]
@@ -139,11 +167,9 @@ fn compile(
         include_paths: includes.map(|path| path.display().to_string()).collect(),
         ..Default::default()
     };
-    let ptx = compile_ptx_with_opts(&kernel.source, flags).map_err(failure)?.to_src();
-    let [ptx, name] =
-        [ptx, kernel.entrypoint_name].map(|text| CString::new(text).expect("it is text"));
+    let ptx = compile_ptx_with_opts(text, flags).map_err(failure)?.to_src();
+    let [ptx, name] = [ptx, name].map(|text| CString::new(text).expect("it is text"));
 
-    let shared_bytes = parsed.shared_memory_size() as u32;
     let most_shared = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
     context.bind_to_thread().map_err(failure)?;
     // SAFETY: the PTX ends in a zero, and the module and its function are those just loaded.
@@ -154,6 +180,5 @@ fn compile(
             .map_err(failure)?;
         function
     };
-    let writes = parsed.buffers.iter().map(|buffer| buffer.vis == Visibility::ReadWrite).collect();
-    Ok(Kernel { function, threads: kernel.cube_dim, shared_bytes, writes })
+    Ok(Kernel { function, threads, shared_bytes, writes })
 }

@@ -10,12 +10,12 @@ use std::sync::Arc;
 use cubecl::Runtime;
 use cubecl::cuda::CudaRuntime;
 use cubecl::device::DeviceId;
-use cubecl::server::{Binding, ComputeServer, ServerError};
+use cubecl::server::{Binding, ComputeServer, ExecutionMode, ServerError};
 use cubecl::stream_id::StreamId;
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, result};
 
 use super::graph::{Driver, Executable, Node, Run};
-use super::program::Program;
+use super::program::{Program, Task};
 use executable::CudaExecutable;
 use kernels::Kernels;
 
@@ -85,11 +85,19 @@ impl Cuda {
 }
 
 impl Driver<CudaRuntime> for Cuda {
+    fn compile_ahead(&mut self, task: &Task<CudaRuntime>, mode: ExecutionMode) {
+        self.kernels.start(task, mode);
+    }
+
+    fn finish_compiling(&mut self) {
+        self.kernels.finish();
+    }
+
     fn compile(&mut self, program: &Program<CudaRuntime>) -> Result<Vec<Vec<bool>>, ServerError> {
         if program.launches().any(|launch| !launch.tensor_maps.is_empty()) {
             return Err(failure("one of Burn's kernels takes a tensor map"));
         }
-        self.kernels.compile(program.launches())?;
+        self.kernels.compile(program)?;
         let writes = program.launches().map(|launch| {
             let writes = &self.kernels.of(launch).writes;
             let is_whole = writes.len() == launch.spans.len();

@@ -9,11 +9,11 @@ use std::any::Any;
 use std::sync::Arc;
 
 use cubecl::Runtime;
-use cubecl::server::{Binding, Handle, ServerError};
+use cubecl::server::{Binding, ExecutionMode, Handle, ServerError};
 use cubecl::stream_id::StreamId;
 
 use super::copy::copy;
-use super::program::{Launch, Origin, Program, Span};
+use super::program::{Launch, Origin, Program, Span, Task};
 use super::raw::Layout;
 use super::runtime::Inner;
 use super::server::Link;
@@ -49,6 +49,12 @@ pub struct Run {
 
 /// Runs graphs, beside a runtime's server.
 pub trait Driver<R: Runtime>: Send {
+    /// Starts to compile a kernel that a graph is likely to need.
+    fn compile_ahead(&mut self, task: &Task<R>, mode: ExecutionMode);
+
+    /// Waits for those kernels.
+    fn finish_compiling(&mut self);
+
     /// Compiles the program's kernels. Returns, for each launch, which of its buffers it may write.
     fn compile(&mut self, program: &Program<R>) -> Result<Vec<Vec<bool>>, ServerError>;
 
