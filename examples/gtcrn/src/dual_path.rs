@@ -42,6 +42,9 @@ impl<B: Backend> DualPath<B> {
     }
 
     pub fn fold(&mut self) {
+        if self.intra_rnn.len() == 1 {
+            return;
+        }
         join_grus(&mut self.intra_rnn);
         join_grus(&mut self.inter_rnn);
         // The joined GRU gives both halves of one direction, and then those of the other.

@@ -59,7 +59,7 @@ impl<B: Backend> Gtcrn<B> {
         }
     }
 
-    /// Rewrites it as fewer ops with the same result, once its weights are loaded. Call it once.
+    /// Rewrites it as fewer ops with the same result, once its weights are loaded.
     pub fn fold(&mut self) {
         self.encoder.iter_mut().chain(&mut self.decoder).for_each(Temporal::fold);
         self.paths.iter_mut().for_each(DualPath::fold);

@@ -41,6 +41,8 @@ mod tests {
         let mut network = Gtcrn::<Flex>::new(&Default::default());
         let noisy: Vec<_> = (0..3100_u16).map(|at| (f32::from(at).powi(2) * 1e-4).sin()).collect();
         let whole = enhance(&network, &noisy, noisy.len());
+        // A second call must change nothing.
+        network.fold();
         network.fold();
         let streamed = enhance(&network, &noisy, HOP);
         assert!(whole.len() == noisy.len() && whole.iter().any(|sample| sample.abs() > 1e-2));
