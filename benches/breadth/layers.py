@@ -109,6 +109,14 @@ def convolution(op: str, function: Callable[..., Tensor], a: Operand, *weight: i
     return Call(op, [a, *parameters(z(*weight), z(outputs))], function, largest_error=TF32_ERROR)
 
 
+def residual(points: Tensor, weights: Tensor) -> Tensor:
+    def gradient(field: Tensor) -> Tensor:
+        return torch.complex(*(torch.autograd.grad(part.sum(), points, create_graph=True)[0] for part in (field.real, field.imag)))
+
+    first = gradient((1j * ((points @ weights[:2]).tanh() @ weights[2])).exp())
+    return 1j * first[:, 1:] + 0.5 * gradient(first[:, 0])[:, :1]
+
+
 def layer_calls(s: Sizes) -> Iterator[Call]:
     tokens = _, _, width = s.batch(64), s.length(500), s.length(256)
     yield Call("linear", [z(*tokens), *parameters(z(width, width), z(width))], lambda a, w, b: torch.addmm(b, a.flatten(0, 1), w).view(a.shape))
@@ -162,3 +170,4 @@ def layer_calls(s: Sizes) -> Iterator[Call]:
     yield two_way("lstm", s.batch(2048), s.length(32), s.length(96))
     yield complex_lstm(s.batch(16), s.length(400, 50), s.length(128))
     yield complex_lstm(batch, s.length(100, 10), s.length(640, 320))
+    yield Call("derivatives", [x(s.batch(1 << 16), 2), x(3, s.length(128))], residual, largest_error=1e-3)

@@ -76,6 +76,7 @@ def tensor_calls(s: Sizes) -> Iterator[Call]:
     yield from (Call(op, [a, far_from_zero], function, largest_error=1e-3) for op, function in BINARY.items())
     yield Call("recip", [far_from_zero], torch.reciprocal)
     yield Call("mul_real", [a, x(*shape)], torch.mul)
+    yield Call("transposed_mul", [a, z(batch, frames, bins)], lambda a, b: a.mT * b)
     yield Call("gain", [a, z(1, bins, 1)], torch.mul)
     yield Call("from_polar", [x(*shape, offset=2.0), x(*shape, scale=3.0)], torch.polar)
     yield Call("from_parts", [x(*shape), x(*shape)], lambda re, im: torch.complex(re, im) * 2)

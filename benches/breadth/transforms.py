@@ -74,6 +74,15 @@ def recursive(signal: Tensor, b: Tensor, a: Tensor) -> Tensor:
     return fft.irfft(fft.rfft(signal, padded) * torch.atleast_2d(response).prod(0), padded)[..., : signal.shape[-1]]
 
 
+def both_ways(signal: Tensor, b: Tensor, a: Tensor) -> Tensor:
+    ends, gain = 6 * len(b) + 3, (b.sum(1) / (1 + a.sum(1))).prod()
+    head, tail = signal[:, 1 : ends + 1].flip(1), signal[:, -ends - 1 : -1].flip(1)
+    signal = torch.cat([2 * signal[:, :1] - head, signal, 2 * signal[:, -1:] - tail], 1)
+    for _ in range(2):
+        signal = (recursive(signal - signal[:, :1], b, a) + gain * signal[:, :1]).flip(1)
+    return signal[:, ends:-ends]
+
+
 def with_band(signal: Tensor) -> tuple[Tensor, Tensor]:
     steps, bins = (torch.arange(count, device=signal.device).double() for count in (signal.shape[-1], ZOOMED))
     return signal, (-2j * math.pi * steps[:, None] * (0.1 + 0.1 * bins / ZOOMED)).exp().to(signal.dtype)
@@ -93,6 +102,33 @@ def nufft(image: Tensor, points: Tensor) -> Tensor:
 def nufft_adjoint(values: Tensor, points: Tensor, modes: int) -> Tensor:
     down, across = waves(points, modes)
     return values[:, :, None] * down.mH @ across.conj()
+
+
+def with_response(image: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
+    response = nufft_adjoint(image.new_ones(1, 1, points.shape[1]), points, 2 * image.shape[-1])
+    return image, fft.fft2(fft.ifftshift(response))
+
+
+def toeplitz(image: Tensor, spectrum: Tensor) -> Tensor:
+    return fft.ifft2(fft.fft2(image, spectrum.shape[-2:]) * spectrum)[..., : image.shape[-2], : image.shape[-1]]
+
+
+def with_windows(points: Tensor, cells: int, width: int = 7) -> tuple[Tensor, Tensor]:
+    """The cells and the weights of each point's window, which has an integral of one."""
+    window = lambda z: (2.3 * width * ((1 - z * z).abs().sqrt() - 1)).exp()
+    centres = points[0, :, :, None] * (-cells / math.tau)
+    places = (centres + 1 - width / 2).floor() + torch.arange(width, device=points.device)
+    weights = window((places - centres) * (2 / width)) / (width * window(torch.linspace(-0.999, 0.999, 1000)).mean())
+    places = places.long() % cells
+    return (places[:, 0, :, None] * cells + places[:, 1, None]).flatten(1), (weights[:, 0, :, None] * weights[:, 1, None]).flatten(1)
+
+
+def density_weights(places: Tensor, windows: Tensor, cells: int) -> Tensor:
+    weights = windows.new_ones(len(windows))
+    for _ in range(ITERATIONS):
+        grid = windows.new_zeros(cells**2).index_add_(0, places.flatten(), (windows * weights[:, None]).flatten())
+        weights = weights / (grid[places] * windows).sum(1)
+    return weights[None, None] / cells**2
 
 
 def transform_calls(s: Sizes) -> Iterator[Call]:
@@ -128,9 +164,15 @@ def transform_calls(s: Sizes) -> Iterator[Call]:
     yield Call("resample", [x(*audio)], resample, prepare=with_sinc, largest_error=3e-3)
     yield Call("lfilter", [x(*audio), x(5), x(4, scale=0.2)], recursive)
     yield Call("sosfilt", [x(*audio), x(4, 3), x(4, 2, scale=0.4)], recursive)
+    yield Call("sosfiltfilt", [x(*audio), x(4, 3), x(4, 2, scale=0.4)], both_ways, largest_error=1e-3)
     yield Call("zoom_fft", [z(*lines)], torch.matmul, prepare=with_band)
 
     coils, modes, count = s.batch(64), s.length(128), s.length(20000)
     points = x(1, count, 2, scale=math.pi)
     yield Call("nufft", [z(1, coils, modes, modes), points], nufft, largest_error=1e-3)
     yield Call("nufft_adjoint", [z(1, coils, count), points], lambda *operands: nufft_adjoint(*operands, modes), [modes], largest_error=1e-3)
+    yield Call("toeplitz", [z(1, coils, modes, modes), fixed(points)], toeplitz, prepare=with_response, largest_error=1e-3)
+    # The weights depend on the fine grid, which is exactly twice a power of two.
+    cells = 2 << (modes - 1).bit_length()
+    pipe = lambda *windows: density_weights(*windows, cells)
+    yield Call("density_weights", [fixed(points)], pipe, [cells // 2, ITERATIONS], lambda at: with_windows(at, cells), largest_error=1e-3)

@@ -1,6 +1,7 @@
 //! Ordinary calls from all of the API, each with its gradients. `benches/breadth` names them, and gives
 //! their operands.
 
+mod derivatives;
 mod layers;
 mod linalg;
 mod tensors;
@@ -127,9 +128,10 @@ impl Workload {
         };
         let (op, first) = (self.op.as_str(), given(values.len()));
         let call = tensors::call(op, &first)
-            .or_else(|| transforms::call(op, &self.sizes))
+            .or_else(|| transforms::call(op, &self.sizes, &first))
             .or_else(|| linalg::call(op))
             .or_else(|| layers::call(op, &first))
+            .or_else(|| (op == "derivatives").then(|| complex(derivatives::residual)))
             .with_context(|| format!("no call is named {op}"))?;
 
         let output = call(&first);

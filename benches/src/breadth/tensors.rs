@@ -43,6 +43,7 @@ pub fn call<B: Backend>(op: &str, first: &Given<B>) -> Option<Call<B>> {
         "add_scalar" => unary(|a| a + 2.0),
         "add" => binary(|a, b| a + b),
         "mul" | "gain" => binary(|a, b| a * b),
+        "transposed_mul" => binary(|a, b| a.transpose() * b),
         "div" => binary(|a, b| a / b),
         "cross_spectrum" => binary(|a, b| a * b.conj()),
         "log_ratio" => binary(|a, b| (a / b).log()),

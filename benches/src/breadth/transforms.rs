@@ -4,12 +4,16 @@ use burn::prelude::*;
 use burn_complex::prelude::*;
 use burn_complex_fft::prelude::*;
 
-use super::{Call, complex, real};
+use super::{Call, Given, complex, real};
 
 const N_FFT: usize = 400;
 const ZOOMED: usize = 256;
 
-pub fn call<B: FftBackend>(op: &str, sizes: &[usize]) -> Option<Call<B>> {
+fn sections<B: Backend>(given: &Given<B>) -> Tensor<B, 2> {
+    Tensor::cat(vec![given.x(1), given.x(2).pad([(1, 0)], 1.0)], 1)
+}
+
+pub fn call<B: FftBackend>(op: &str, sizes: &[usize], first: &Given<B>) -> Option<Call<B>> {
     let window = Window::<B>::hann(N_FFT, true, &Default::default());
     let (frames, spectrum) =
         (StftOptions::new(N_FFT).hop_length(160), Tensor::<B, 3, Complex>::from_real);
@@ -50,10 +54,8 @@ pub fn call<B: FftBackend>(op: &str, sizes: &[usize]) -> Option<Call<B>> {
             let a = given.x::<1>(2).pad([(1, 0)], 1.0);
             lfilter(given.x::<2>(0), given.x::<1>(1), a)
         }),
-        "sosfilt" => real(|given| {
-            let sections = Tensor::cat(vec![given.x::<2>(1), given.x(2).pad([(1, 0)], 1.0)], 1);
-            sosfilt(given.x::<2>(0), sections)
-        }),
+        "sosfilt" => real(|given| sosfilt(given.x::<2>(0), sections(given))),
+        "sosfiltfilt" => real(|given| sosfiltfilt(given.x::<2>(0), sections(given), None)),
         "zoom_fft" => complex(|given| zoom_fft(given.z::<3>(0), [0.1, 0.2], ZOOMED, 1.0)),
         "nufft" => complex(|given| {
             let [_, _, rows, columns] = given.dims(0);
@@ -62,6 +64,15 @@ pub fn call<B: FftBackend>(op: &str, sizes: &[usize]) -> Option<Call<B>> {
         "nufft_adjoint" => {
             let modes = [sizes[0]; 2];
             complex::<B, 4>(move |given| Nufft::new(given.x(1), modes, 1e-5).adjoint(given.z(0)))
+        }
+        "toeplitz" => {
+            let [_, _, rows, columns] = first.dims(0);
+            let normal = Nufft::new(first.x(1), [rows, columns], 1e-5).toeplitz::<4>(None);
+            complex(move |given| normal.apply(given.z(0)))
+        }
+        "density_weights" => {
+            let (plan, iterations) = (Nufft::new(first.x(0), [sizes[0]; 2], 1e-5), sizes[1]);
+            real(move |_| plan.density_weights(iterations))
         }
         "resample" => real(|given| resample(given.x::<2>(0), [48_000, 16_000])),
         _ => return None,
