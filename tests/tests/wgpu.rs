@@ -53,7 +53,8 @@ fn wide_recurrences_match_their_portable_body() {
 #[test]
 fn a_large_transposed_operand_keeps_its_places() {
     let z = random::<Unfused, 2, Split>([1, 1030], 1) * random([2050, 1], 2);
-    let by_view = (z.clone().transpose() * 2.0).narrow(1, 2040, 10);
+    // A real scalar would take Burn's own op.
+    let by_view = (z.clone().transpose() * Z::full([1, 1], 2.0, &z.device())).narrow(1, 2040, 10);
     assert_eq!(by_view.values(), (z.narrow(0, 2040, 10) * 2.0).transpose().values());
 }
 

@@ -23,8 +23,8 @@ struct Design<B: Backend> {
 }
 
 impl<B: Backend> Design<B> {
-    /// `b` and `a` have a last axis of coefficients, after one of sections if `has_sections`.
-    /// From `b`, `a₀` and the rest of `a`, padded to the order. `shapes` are those that the user gave.
+    /// From `b`, `a₀` and the rest of `a`, padded to the order. `shapes` are those that the user gave:
+    /// a last axis of coefficients, after one of sections if `has_sections`.
     fn new(
         name: &'static str,
         taps: [Values<B>; 3],

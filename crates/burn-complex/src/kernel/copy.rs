@@ -3,10 +3,10 @@
 use alloc::vec::Vec;
 
 use cubecl::prelude::*;
-use cubecl::server::{CubeCountSelection, Handle};
+use cubecl::server::Handle;
 use cubecl::std::FastDivmod;
 
-use super::{REVISION, Revision, bind, limits};
+use super::{REVISION, Revision, bind, cube_count, limits};
 use crate::plan::copy::Transfer;
 use crate::plan::tile::VECTOR_BYTES;
 
@@ -219,12 +219,11 @@ unsafe fn launch_once<R: Runtime>(
         )
     });
     let jobs = jobs.collect();
-    let cubes = u32::try_from(all_cubes).expect("a cube writes to a bound buffer");
     // SAFETY: a thread writes only positions of a transfer, and reads those or the transfer's first.
     unsafe {
         copy_blocks::launch_unchecked::<R>(
             client,
-            CubeCountSelection::new(client, cubes).cube_count(),
+            cube_count(client, all_cubes),
             CubeDim::new_1d(THREADS as u32),
             addresses,
             width,

@@ -22,7 +22,7 @@ use std::cell::Cell;
 
 use cubecl::ir::HardwareProperties;
 use cubecl::prelude::*;
-use cubecl::server::Handle;
+use cubecl::server::{CubeCountSelection, Handle};
 
 use crate::plan::limits::Limits;
 
@@ -49,6 +49,12 @@ pub fn bind<R: Runtime>(buffer: &Handle, dtype: StorageType) -> ArrayArg<R> {
     let len = buffer.size_in_used() as usize / dtype.size();
     // SAFETY: the length is that of the buffer behind the handle.
     unsafe { ArrayArg::from_raw_parts(buffer.clone(), len) }
+}
+
+/// At least `cubes` cubes, in as many dimensions as the device needs.
+fn cube_count<R: Runtime>(client: &ComputeClient<R>, cubes: usize) -> CubeCount {
+    let cubes = u32::try_from(cubes).expect("a cube has work in a bound buffer");
+    CubeCountSelection::new(client, cubes).cube_count()
 }
 
 /// A new buffer of these floats, rounded to f32 unless `dtype` is f64.

@@ -9,10 +9,9 @@ mod chunks;
 mod wide;
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
 use super::view::{Bound, addresses, view};
-use super::{REVISION, bind, limits};
+use super::{REVISION, bind, cube_count, limits};
 use crate::plan::filter::{Cascade, tier_depth};
 use crate::plan::storage::Format;
 use carry::{TierLaunch, TreeLaunch};
@@ -50,17 +49,13 @@ pub(crate) unsafe fn launch<R: Runtime>(
         (outputs[0].buffers.format() == Format::Real, table_bytes(cascade, sizes));
     let address = addresses(inputs.iter().chain(outputs), dtype)
         .max(AddressType::from_len_signed(bytes[0].max(bytes[1]) / 4));
-    let cubes = |cubes: usize| {
-        let cubes = u32::try_from(cubes).expect("a cube writes to a bound buffer");
-        CubeCountSelection::new(client, cubes).cube_count()
-    };
     let filter = |pass: Pass, table: Option<&_>| {
         let output = |at: usize| view(outputs.get(at).filter(|_| pass != Pass::Ends), dtype);
         // SAFETY: a thread touches only the samples of chunks that exist, and its own rows of the table.
         unsafe {
             chunks::filter::launch_unchecked::<R>(
                 client,
-                cubes((lines * chunks).div_ceil(THREADS)),
+                cube_count(client, (lines * chunks).div_ceil(THREADS)),
                 CubeDim::new_1d(THREADS as u32),
                 address,
                 view(inputs.first(), dtype),
@@ -90,7 +85,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         unsafe {
             carry::find_powers::launch_unchecked::<R>(
                 client,
-                cubes(lines),
+                cube_count(client, lines),
                 CubeDim::new_1d((states * states).min(carry::THREADS) as u32),
                 address,
                 view(inputs.get(1), dtype),
@@ -112,7 +107,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
             unsafe {
                 carry::join_spans::launch_unchecked::<R>(
                     client,
-                    cubes(lines * blocks),
+                    cube_count(client, lines * blocks),
                     CubeDim::new_1d(carry::THREADS as u32),
                     address,
                     bind(&powers, dtype),

@@ -9,14 +9,14 @@ use alloc::{vec, vec::Vec};
 use core::ops::RangeInclusive;
 
 use cubecl::prelude::*;
-use cubecl::server::{CubeCountSelection, Handle};
+use cubecl::server::Handle;
 
 use self::body::Arguments;
 use self::code::Code;
 pub(super) use self::code::inline;
 use self::tensors::Tensors;
 use super::precision::working_type;
-use super::{REVISION, Revision, bind};
+use super::{REVISION, Revision, bind, cube_count};
 use crate::formula::program::{Node, Program, Step};
 use crate::plan::fused::{Access, Grid, Place, Walk};
 use crate::plan::limits::Limits;
@@ -221,16 +221,11 @@ pub(crate) unsafe fn launch<R: Runtime>(
             }
         }
 
-        let cubes = u32::try_from(cubes).expect("a cube has work in a bound buffer");
         let kernel =
             FusedKernel { signature: Arc::new(signature), settings, client: client.clone() };
         // SAFETY: a thread reads only at terms and outputs of the walk, and writes only at its own.
         unsafe {
-            launcher.launch_unchecked(
-                CubeCountSelection::new(client, cubes).cube_count(),
-                kernel,
-                client,
-            );
+            launcher.launch_unchecked(cube_count(client, cubes), kernel, client);
         }
     }
 }

@@ -7,10 +7,9 @@ mod spread;
 mod window;
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
 use super::view::{Bound, addresses, view};
-use super::{INDEPENDENT_THREADS, REVISION};
+use super::{INDEPENDENT_THREADS, REVISION, cube_count};
 use crate::plan::lattice::Lattice;
 use crate::plan::limits::Limits;
 use spread::Tiles;
@@ -66,11 +65,6 @@ fn whole<F: Float>(value: F, len: usize) -> usize {
 fn sizes<R: Runtime>(lattice: Lattice, [batch, coils, points]: [usize; 3]) -> SizesLaunch<R> {
     let [planes, rows, columns] = lattice.cells;
     SizesLaunch::new(batch, coils, points, planes, rows, columns)
-}
-
-fn cube_count<R: Runtime>(client: &ComputeClient<R>, cubes: usize) -> CubeCount {
-    CubeCountSelection::new(client, u32::try_from(cubes).expect("a cube writes to a bound buffer"))
-        .cube_count()
 }
 
 /// Enough cubes for this many independent threads.

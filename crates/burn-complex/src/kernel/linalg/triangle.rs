@@ -1,11 +1,10 @@
 //! Back-substitution above the diagonal of a triangular matrix of any size, in global memory.
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
 use crate::kernel::complex::{Value, epsilon, least_normal};
 use crate::kernel::view::{Bound, View, addresses, view};
-use crate::kernel::{REVISION, Revision};
+use crate::kernel::{REVISION, Revision, cube_count};
 
 const THREADS: u32 = 64;
 
@@ -88,12 +87,11 @@ pub(crate) unsafe fn launch<R: Runtime>(
     [count, n]: [usize; 2],
     [inputs, outputs]: [&[Bound]; 2],
 ) {
-    let cubes = u32::try_from(count).expect("a cube writes to a bound buffer");
     // SAFETY: a cube keeps to its matrix, and a thread reads others' entries only after a barrier.
     unsafe {
         substitute::launch_unchecked::<R>(
             client,
-            CubeCountSelection::new(client, cubes).cube_count(),
+            cube_count(client, count),
             CubeDim::new_1d(THREADS),
             addresses(inputs.iter().chain(outputs), dtype),
             view(inputs.first(), dtype),

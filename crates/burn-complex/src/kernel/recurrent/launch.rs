@@ -1,12 +1,12 @@
 //! Launches a walk, as one or many ranges of steps.
 
 use cubecl::prelude::*;
-use cubecl::server::{CubeCountSelection, Handle};
+use cubecl::server::Handle;
 
 use super::resident::walk_sequences;
 use super::site::SpanLaunch;
 use super::tiled::step_tiles;
-use crate::kernel::{REVISION, bind};
+use crate::kernel::{REVISION, bind, cube_count};
 use crate::plan::limits::Limits;
 use crate::plan::recurrent::{Method, Walk};
 
@@ -26,7 +26,6 @@ pub(crate) unsafe fn launch<R: Runtime>(
         Method::Resident(sharing, len) => (walk.sequences(), sharing.threads(), len),
         Method::Tiled(tiling) => (tiling.cubes(walk.batch), tiling.threads(), 1),
     };
-    let cubes = u32::try_from(cubes).expect("a cube writes to a bound buffer");
     let lens =
         inputs.iter().chain(outputs).map(|buffer| buffer.size_in_used() as usize / dtype.size());
     let addresses = AddressType::from_len_signed(lens.fold(0, usize::max));
@@ -39,7 +38,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         let after = spare.as_ref().filter(|_| left % 2 == 1).unwrap_or(&outputs[0]);
         let end = walk.steps.min(start + len);
         let span = SpanLaunch::new(walk.batch, walk.steps, walk.reversed as u32, start, end);
-        let count = CubeCountSelection::new(client, cubes).cube_count();
+        let count = cube_count(client, cubes);
         let threads = CubeDim::new_1d(threads as u32);
         let one = |buffer| bind(buffer, dtype);
         let (reads, writes) = (inputs[2..].iter().map(one), outputs[1..].iter().map(one));
