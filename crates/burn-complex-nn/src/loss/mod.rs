@@ -7,7 +7,7 @@ mod si_snr;
 #[cfg(feature = "fft")]
 mod stft;
 
-use alloc::vec;
+use alloc::{vec, vec::Vec};
 
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
@@ -15,7 +15,7 @@ use burn::tensor::BasicOps;
 use burn_complex::backend::Format;
 use burn_complex::contract::floats::divide_tensor;
 use burn_complex::contract::{Form, expect_same_device, only};
-use burn_complex::ops::fused::{Output, Port, Value, evaluate};
+use burn_complex::ops::fused::{Operand, Output, Port, Value, evaluate};
 
 pub use elementwise::{ComplexL1Loss, ComplexMseLoss};
 pub use relative_l2::RelativeL2Loss;
@@ -23,9 +23,9 @@ pub use si_snr::SiSnrLoss;
 #[cfg(feature = "fft")]
 pub use stft::{MultiResolutionStftLoss, MultiResolutionStftLossConfig};
 
-use crate::formula::{along, real_operand};
+use crate::formula::along;
 use crate::precision::widened;
-use crate::storage::loaded_real;
+use crate::storage::{loaded_real, stored_real};
 use crate::sums::total;
 
 /// Applies `reduction` to `losses`, which must be f32 or f64.
@@ -66,12 +66,20 @@ fn of_each_sample<B: Backend, const D: usize>(
     tensors: [Tensor<B, D>; 2],
     formula: impl for<'t> FnOnce([Value<'t>; 2]) -> Value<'t>,
 ) -> Tensor<B, 1> {
-    let dims = tensors[0].dims();
-    let (operands, samples) =
-        (widened(tensors).map(|tensor| real_operand(tensor, &dims)), along(D, 0, dims[0]));
-    let port =
-        Port { form: Form { format: Format::Real, shape: [dims[0]].into() }, dims: samples.into() };
-    loaded_real(only(evaluate(loss, operands.into(), Some(port.dims.clone()), |_, floats| {
-        vec![Output { port, floats: vec![formula([floats[0][0], floats[1][0]])] }]
+    let operands = widened(tensors).map(|tensor| Operand::of(stored_real(tensor)));
+    of_operands(loss, operands.into(), |floats| formula([floats[0][0], floats[1][0]]))
+}
+
+/// As [`of_each_sample`], for operands of any kind.
+fn of_operands<B: Backend>(
+    loss: &'static str,
+    operands: Vec<Operand<B>>,
+    formula: impl for<'t> FnOnce(&[Vec<Value<'t>>]) -> Value<'t>,
+) -> Tensor<B, 1> {
+    let (rank, batch) = (operands[0].dims.rank(), operands[0].dims[0]);
+    let form = Form { format: Format::Real, shape: [batch].into() };
+    let port = Port { form, dims: along(rank, 0, batch).into() };
+    loaded_real(only(evaluate(loss, operands, Some(port.dims.clone()), |_, floats| {
+        vec![Output { port, floats: vec![formula(floats)] }]
     })))
 }

@@ -1,14 +1,17 @@
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
-use burn_complex::contract::floats::divide_tensor;
-use burn_complex::ops::fused::Arithmetic;
+use burn_complex::ops::fused::{Arithmetic, Operand};
+use burn_complex::prelude::*;
+use burn_complex_fft::levels_by_frame;
 use burn_complex_fft::prelude::*;
 
 use super::relative_l2::relative_error;
-use super::{expect_comparable, of_each_sample, reduce};
+use super::{expect_comparable, of_operands, reduce};
 use crate::display::show_settings;
+use crate::formula::{complex, real_operand};
 use crate::precision::widened;
 use crate::shape::expect_positive;
+use crate::storage::{stored, stored_real};
 
 /// The configuration of a [`MultiResolutionStftLoss`].
 #[derive(Config, Debug)]
@@ -75,7 +78,7 @@ impl MultiResolutionStftLoss {
         estimate: Tensor<B, 2>,
         target: Tensor<B, 2>,
     ) -> Tensor<B, 1> {
-        let ([_, samples], device) = (estimate.dims(), estimate.device());
+        let ([batch, samples], device) = (estimate.dims(), estimate.device());
         expect_comparable(LOSS, &estimate, &target);
         let longest = self.resolutions.iter().map(|[n_fft, ..]| *n_fft).max().unwrap_or(0);
         assert!(
@@ -83,21 +86,29 @@ impl MultiResolutionStftLoss {
             "{LOSS}: {samples} samples are too few for n_fft = {longest}; use longer signals, or \
              shorter resolutions"
         );
-        let signals = widened([estimate, target]);
+        let [estimate, target] = widened([estimate, target]);
+        let count = self.resolutions.len() as f64;
 
-        let losses = self.resolutions.iter().map(|&[n_fft, hop, win_length]| {
-            let window = Window::hann_in_frame(win_length, n_fft, (&device, signals[0].dtype()));
+        // Each resolution's formula adds to the total so far, since a small batch goes at the pace of launches.
+        let add = |total: Option<Tensor<B, 1>>, &[n_fft, hop, win_length]: &[usize; 3]| {
+            let window = Window::hann_in_frame(win_length, n_fft, (&device, estimate.dtype()));
             let options = StftOptions::new(n_fft).hop_length(hop);
-            let powers = signals.clone().map(|signal| -> Tensor<B, 3> {
-                burn_complex_fft::levels_by_frame(signal, &window, options, 2.0)
-            });
-            of_each_sample(LOSS, powers, |powers| {
-                let levels = powers.map(|power| power.at_least(power.scalar(self.floor)).sqrt());
-                relative_error(levels) + (levels[0].log() - levels[1].log()).abs().mean()
-            })
-        });
-        let total = losses.reduce(|sum, loss| sum + loss).expect("`init` refuses an empty list");
-        divide_tensor(total, self.resolutions.len() as f64)
+            // The gradient needs the estimate's phases, and seldom the target's.
+            let spectrum: Tensor<B, 3, Complex<Interleaved>> =
+                stft_as(estimate.clone(), &window, options);
+            let powers: Tensor<B, 3> = levels_by_frame(target.clone(), &window, options, 2.0);
+            let spectra = [stored(spectrum.transpose()), stored_real(powers)].map(Operand::of);
+            let total = total.map(|total| real_operand(total, &[batch, 1, 1]));
+            Some(of_operands(LOSS, spectra.into_iter().chain(total).collect(), |floats| {
+                let (z, floor) = (complex(&floats[0]), floats[0][0].scalar(self.floor));
+                let levels = [z.dot(z), floats[1][0]].map(|power| power.at_least(floor).sqrt());
+                let loss =
+                    relative_error(levels) + (levels[0].log() - levels[1].log()).abs().mean();
+                let share = loss / floor.scalar(count);
+                floats.get(2).map_or(share, |total| total[0] + share)
+            }))
+        };
+        self.resolutions.iter().fold(None, add).expect("`init` refuses an empty list")
     }
 }
 
