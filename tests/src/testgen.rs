@@ -220,6 +220,11 @@ macro_rules! testgen_all {
                 the_layer_matches_burns_lstms,
                 burns_options_are_honoured,
             ],
+            lines: [
+                indexing_matches_burns,
+                products_match_running_ones,
+                slices_share_their_gradient,
+            ],
             movement: [
                 small_movements_match_burns,
             ],

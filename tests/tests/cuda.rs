@@ -109,6 +109,11 @@ fn large_movements_match_burns() {
 }
 
 #[test]
+fn a_stray_index_shows() {
+    burn_complex_tests::suite::lines::a_stray_index_shows_on_a_gpu::<Cuda>();
+}
+
+#[test]
 fn filters_with_poles_near_one() {
     burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Unfused>();
 }

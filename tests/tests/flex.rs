@@ -224,6 +224,11 @@ fn large_movements_match_burns() {
 }
 
 #[test]
+fn a_wide_convolution_matches_too() {
+    burn_complex_tests::suite::native::a_wide_convolution_matches_too::<Flex>();
+}
+
+#[test]
 fn filters_with_poles_near_one() {
     burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Flex>();
 }

@@ -117,6 +117,7 @@ fn every_kind_of_kernel_has_a_metal_source() {
         linalg_errors::large_matrices::<B>(DType::F32);
         iir::poles_near_one_lose_no_more_than_a_loop::<B>();
         movement::large_movements_match_burns::<B>();
+        lines::indexing_matches_burns::<B, Split>();
         layer_gradients::pooling::<B, Split>();
         native::a_long_sum_gives_the_same_bits_each_time::<B, Split>();
     });

@@ -8,7 +8,7 @@ use burn::tensor::Tensor;
 use burn_complex::Derivatives;
 use burn_complex::backend::register;
 use burn_complex::contract::with_portable_bodies;
-use burn_complex::linalg::{det, eigvalsh, svdvals};
+use burn_complex::linalg::*;
 use burn_complex::prelude::*;
 use burn_complex_tests::check::{Z, assert_l2, assert_refused, probe_loss, random, random_real};
 use burn_complex_tests::parity::{Family, second_derivative_errors};
@@ -27,7 +27,19 @@ fn second(loss: Loss) -> Z<Flex, 2, Split> {
 #[test]
 fn spectra_and_determinants_have_second_derivatives() {
     register::<Twice>();
-    let pairs: [(_, Loss, Loss); 3] = [
+    let pairs: [(_, Loss, Loss); 7] = [
+        ("pinv", |a| probe_loss(pinv(a, None)), |a| probe_loss(inv(a))),
+        (
+            "lstsq",
+            |a| probe_loss(lstsq(a.clone(), a.exp(), None)),
+            |a| probe_loss(solve(a.clone(), a.exp())),
+        ),
+        ("logm", |a| probe_loss(matrix_exp(logm(a)).square()), |a| probe_loss(a.square())),
+        (
+            "sqrtm",
+            |a| probe_loss(sqrtm(a.clone()).matmul(sqrtm(a)).square()),
+            |a| probe_loss(a.square()),
+        ),
         (
             "eigvalsh",
             |a| eigvalsh(a.clone() + a.adjoint()).square().sum(),

@@ -68,7 +68,7 @@ fn points_spread_without_shared_memory_too() {
 
 /// A device that a CPU emulates gets short kernels of its own, which would leave these untested.
 mod real_gpu_plans {
-    use burn_complex_tests::suite::{eigen, iir, linalg_errors, recurrent, scan};
+    use burn_complex_tests::suite::{eigen, iir, linalg_errors, lines, recurrent, scan};
 
     use super::*;
 
@@ -82,6 +82,12 @@ mod real_gpu_plans {
         as_on_a_gpu(scan::recurrences_match_a_loop::<Unfused, Split>);
         as_on_a_gpu(scan::long_lines::<Unfused, Interleaved>);
         as_on_a_gpu(iir::poles_near_one_lose_no_more_than_a_loop::<Unfused>);
+    }
+
+    #[test]
+    fn indexing_and_products() {
+        as_on_a_gpu(lines::indexing_matches_burns::<Unfused, Split>);
+        as_on_a_gpu(lines::products_match_running_ones::<Unfused, Split>);
     }
 
     #[test]
@@ -212,6 +218,11 @@ fn the_disk_cache_knows_kernels_by_their_sources() {
 #[test]
 fn large_movements_match_burns() {
     burn_complex_tests::suite::movement::large_movements_match_burns::<Wgpu>();
+}
+
+#[test]
+fn a_stray_index_shows() {
+    burn_complex_tests::suite::lines::a_stray_index_shows_on_a_gpu::<Wgpu>();
 }
 
 #[test]

@@ -4,19 +4,13 @@ use burn::backend::Flex;
 use burn::tensor::{Distribution, IndexingUpdateOp};
 use burn_complex::contract::with_portable_bodies;
 
+use super::lines::{Binary, Call, assert_match, places, results};
 use super::prelude::*;
 
 const DIMS: [usize; 3] = [5, 41, 103];
 
-fn places<B: Backend, const D: usize>(dims: [usize; D], limit: usize) -> Tensor<B, D, Int> {
-    let places = (0..dims.iter().product()).map(|at: usize| (at * at % limit) as i64).collect();
-    Tensor::from_data(TensorData::new(places, dims), &Default::default())
-}
-
-/// The output and both gradients of each call.
-fn results<B: FftBackend, L: TestLayout<B>>() -> Vec<Vec<Complex64>> {
-    type Call<B, L> = fn(Z<B, 3, L>, Z<B, 3, L>) -> Z<B, 3, L>;
-    let calls: [Call<Autodiff<B>, L>; 7] = [
+fn calls<B: Backend, L: Layout<B>>() -> [Call<B, L>; 7] {
+    let calls: [Binary<B, L>; 7] = [
         |a, b| (-a.conj() * 3.0 + 2.0 - b) / 7.0,
         |a, b| {
             a.select(1, places([60], 41))
@@ -28,21 +22,12 @@ fn results<B: FftBackend, L: TestLayout<B>>() -> Vec<Vec<Complex64>> {
         |a, b| a.mask_where(places([1, 41, 103], 3).equal_elem(0), b),
         |a, b| a.mask_fill_complex(places(DIMS, 3).equal_elem(1), c64(1.0, 2.0)) * b.flip([2]),
     ];
-    let run = |call: Call<Autodiff<B>, L>| {
-        let [a, b] =
-            [1, 2].map(|seed| random::<Autodiff<B>, 3, L>(DIMS, seed).detach().require_grad());
-        let output = call(a.clone(), b.clone());
-        let grads = probe_loss(output.clone()).backward();
-        [output.values(), a.grad(&grads).unwrap().values(), b.grad(&grads).unwrap().values()]
-    };
-    calls.into_iter().flat_map(run).collect()
+    calls.map(|call| (call, [DIMS; 2]))
 }
 
 pub fn match_their_portable_bodies<B: FftBackend, L: TestLayout<B>>() {
-    let expected = with_portable_bodies(results::<Flex, Split>);
-    for (at, (actual, expected)) in results::<B, L>().iter().zip(&expected).enumerate() {
-        assert_l2(&format!("tensor {} of call {}", at % 3, at / 3), actual, expected, 1e-6);
-    }
+    let expected = with_portable_bodies(|| results::<Flex, Split>(&calls()));
+    assert_match(results::<B, L>(&calls()), expected, 1e-6);
     let short = random::<B, 2, L>([2, 3], 1);
     assert_l2(
         "a short mask",

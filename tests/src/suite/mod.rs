@@ -23,6 +23,7 @@ pub mod linalg;
 pub mod linalg_edges;
 pub mod linalg_errors;
 pub mod linalg_gradients;
+pub mod lines;
 pub mod long_lines;
 pub mod long_sums;
 pub mod movement;

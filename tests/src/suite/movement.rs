@@ -52,6 +52,8 @@ fn cases(
         (Movement::Cat(1), vec![shape, [batch, 1, columns], shape]),
         (Movement::Roll(vec![0, rows / 2, columns / 2]), vec![shape]),
         (Movement::Reshape(shape.into(), [batch, rows * columns].into()), vec![shape]),
+        (Movement::Add(strided.clone()), vec![shape, lens(&strided)]),
+        (Movement::Take(inner.clone()), vec![shape]),
     ];
     let views = [View::Packed, View::Permuted, View::Sliced, View::Broadcast];
     let case = |(at, (op, shapes)): (usize, (_, Vec<[usize; 3]>))| {
@@ -86,7 +88,7 @@ pub fn large_movements_match_burns<B: FftBackend>() {
 
 pub fn halves_move_as_they_are<B: FftBackend, L: TestLayout<B>>() {
     for (case, dtype) in
-        cases(format::<B, L>(), [2, 5, 7], 0).iter().zip([DType::F16, DType::BF16].repeat(4))
+        cases(format::<B, L>(), [2, 5, 7], 0).iter().zip([DType::F16, DType::BF16].repeat(5))
     {
         assert_agrees::<Autodiff<B>>(case, Bodies::Best, dtype, 1e-2);
     }

@@ -38,6 +38,20 @@ pub fn convolutions_match_their_portable_body<B: FftBackend, L: TestLayout<B>>()
     }
 }
 
+/// Wide enough for Gauss's method, and deep and long enough for a CPU to load the weights once.
+pub fn a_wide_convolution_matches_too<B: FftBackend>() {
+    let slide = Slide { samples: 290, taps: 7, positions: 288, stride: 1, dilation: 1, padding: 2 };
+    let geometry = Geometry {
+        batch: 1,
+        groups: 1,
+        signal_channels: 56,
+        response_channels: 49,
+        slides: vec![slide],
+    };
+    let case = ConvolutionCase::of(geometry, Side::Response, Format::Split);
+    assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, TOLERANCE);
+}
+
 /// The weight's gradient is a sum of 20,000 terms, which every device splits.
 pub fn a_long_sum_gives_the_same_bits_each_time<B: FftBackend, L: TestLayout<B>>() {
     let slide =

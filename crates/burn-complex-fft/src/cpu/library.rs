@@ -3,6 +3,7 @@
 use std::ops::Mul;
 
 use burn_complex::backend::Storage;
+use burn_complex::contract::cpu::vectorised;
 use bytemuck::{cast_slice, cast_slice_mut};
 use num_complex::Complex;
 
@@ -235,11 +236,14 @@ impl<F: Sample> Transformed<'_, F> {
             (Rows::Complex(values), Storage::Interleaved(pairs)) => {
                 scaled_copy(cast_slice(values), scale, pairs);
             }
-            (Rows::Complex(values), Storage::Split { re, im }) => {
-                for ((re, im), value) in re.iter_mut().zip(im).zip(values) {
-                    (*re, *im) = (value.re * scale, value.im * scale);
-                }
-            }
+            (Rows::Complex(values), Storage::Split { re, im }) => vectorised(
+                #[inline(always)]
+                || {
+                    for ((re, im), value) in re.iter_mut().zip(im).zip(values) {
+                        (*re, *im) = (value.re * scale, value.im * scale);
+                    }
+                },
+            ),
             (Rows::Complex(values), Storage::Real(re)) => {
                 re.iter_mut().zip(values).for_each(|(re, value)| *re = value.re * scale);
             }

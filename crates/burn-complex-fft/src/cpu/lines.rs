@@ -1,6 +1,7 @@
 //! Evenly spaced lines of a tensor, and gathering them into a buffer.
 
 use burn_complex::backend::Storage;
+use burn_complex::contract::cpu::vectorised;
 use num_complex::Complex;
 
 use super::Sample;
@@ -108,7 +109,14 @@ impl<'a, F: Sample> Lines<'a, F> {
             (re @ PartView { step: 1, .. }, Some(im @ PartView { step: 1, .. })) => {
                 self.by_rows(target, width, |line, row| {
                     let parts = re.line(line).iter().zip(im.line(line));
-                    row.iter_mut().zip(parts).for_each(|(z, (&re, &im))| *z = Complex::new(re, im));
+                    vectorised(
+                        #[inline(always)]
+                        || {
+                            for (z, (&re, &im)) in row.iter_mut().zip(parts) {
+                                *z = Complex::new(re, im);
+                            }
+                        },
+                    );
                 })
             }
             (re, Some(im)) => self.by_tiles(target, width, |line, index| {

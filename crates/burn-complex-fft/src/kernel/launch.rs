@@ -4,10 +4,10 @@ use std::any::TypeId;
 use std::sync::Arc;
 
 use burn_backend::StreamId;
-use burn_complex::contract::cube::{bind, limits, upload};
+use burn_complex::contract::cube::{bind, cube_count, limits, upload};
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
-use cubecl::server::{CubeCountSelection, Handle};
+use cubecl::server::Handle;
 
 use super::REVISION;
 use super::blueprint::Blueprint;
@@ -224,8 +224,6 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         let rows: usize = outer.iter().map(|axis| axis.len).product();
         let tiles = pass.tiles(inner.len, pads * target.pad + target.len);
         let cubes = tiles * rows;
-        let count =
-            u32::try_from(cubes).expect("a cube handles at least 32 values of a bound buffer");
         let pairs_samples = pass.load.pairs_samples() || pass.store.pairs_samples();
         let addresses = match pass.likes_wide_addresses() && R::name(self.client) == "cuda" {
             true => AddressType::U64,
@@ -240,7 +238,7 @@ impl<'a, R: Runtime> Gpu<'a, R> {
         unsafe {
             transform::launch_unchecked::<R>(
                 self.client,
-                CubeCountSelection::new(self.client, count).cube_count(),
+                cube_count(self.client, cubes),
                 CubeDim::new_1d(pass.tile.threads as u32),
                 addresses,
                 SourceLaunch::new(

@@ -14,7 +14,7 @@ use burn_backend::{AutodiffBackend, Backend, DType, TensorMetadata};
 use spin::Mutex;
 
 use super::floats::zeros;
-use super::{Form, InterleavedOps, Kept, Limits, Op, Path, Saved, Values, route};
+use super::{Form, InterleavedOps, Kept, Limits, Op, Path, Saved, Values, only, route};
 use crate::plan::storage::Storage;
 
 /// Parents per node: enough for two split operands and a bias. Any more are attached through a [`Link`].
@@ -134,6 +134,27 @@ struct Hub<B: Backend, O: Op> {
     dtype: DType,
 }
 
+impl<B: Backend, O: Op> Hub<B, O> {
+    /// Takes the only input's gradient so far out of `graph`, if each of its parts has one of its own.
+    fn take_total(
+        &self,
+        ops: &Ops<(), PARENTS>,
+        graph: &mut Gradients,
+        placeholder: &FloatTensor<B>,
+    ) -> Option<Values<B>> {
+        // Burn looks a gradient up by a tensor, of which it reads only the node.
+        let keys = self.targets.iter().map(|&target| {
+            let mut key = Autodiff::<B>::from_inner(placeholder.clone());
+            key.node = ops.parents.iter().flatten().find(|node| Some(node.id) == target)?.clone();
+            graph.get::<B>(&key).map(|_| key)
+        });
+        let keys: Vec<_> = keys.collect::<Option<_>>()?;
+        let parts = keys.iter().filter_map(|key| graph.remove::<B>(key));
+        (self.targets[1..] != self.targets[..1])
+            .then(|| Storage::from_tensors(self.saved.forms[0].format, parts))
+    }
+}
+
 impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
     type State = ();
 
@@ -149,8 +170,12 @@ impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
             let unused = || zeros::<B>(output.storage_shape(), &self.device, self.dtype);
             given.map(|part| part.unwrap_or_else(unused))
         });
-        let grads = grads.collect();
-        let grads = self.op.backward::<B>(&self.saved, grads);
+        let grads: Vec<_> = grads.collect();
+        let grads =
+            match self.op.accumulates().then(|| self.take_total(&ops, graph, grads[0].first())) {
+                Some(Some(total)) => vec![Some(self.op.backward_onto::<B>(total, only(grads)))],
+                _ => self.op.backward::<B>(&self.saved, grads),
+            };
 
         let mut targets = self.targets.into_iter();
         for (form, grad) in self.saved.forms.iter().zip(grads) {

@@ -1,9 +1,8 @@
 //! Runs an op's CubeCL body, and provides the helpers that CubeCL bodies share.
 
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 
 use burn_backend::{DType, DeviceHandle, DeviceOps, Shape, TensorMetadata};
-use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use burn_cubecl::{BoolElement, CubeBackend, CubeRuntime, FloatElement, IntElement};
 use cubecl::client::ComputeClient;
@@ -12,12 +11,14 @@ use cubecl::std::tensor::is_contiguous_pitched;
 use super::checks::{admit, expect_fits};
 use super::dtype::in_at_least_f32;
 use super::submission::submit_if_due;
-use super::{Form, Halves, InterleavedOps, Limits, Op, Path, is_large};
+use super::{Form, Halves, InterleavedOps, Limits, Op, Path, is_large, merged_axes};
+use crate::kernel::copy;
+use crate::plan::copy::Transfer;
 use crate::plan::storage::Storage;
 
 pub use crate::kernel::{
-    INDEPENDENT_THREADS, REVISION, Revision, address, at_most, bind, complex, has_shared_memory,
-    limits, logarithm, precision, upload, with_limits,
+    INDEPENDENT_THREADS, REVISION, Revision, address, at_most, bind, complex, cube_count,
+    has_shared_memory, limits, logarithm, precision, upload, with_limits,
 };
 
 /// A real or complex tensor of any CubeCL backend on the runtime `R`.
@@ -36,7 +37,7 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> Interleave
             inputs[0].dtype(),
             buffer_bytes(&inputs[0].first().client),
         );
-        if !op.has_kernels() {
+        if !op.has_kernels(Self::PATH) {
             return op.portable::<Self>(inputs);
         }
         let native = |inputs: &[CubeValues<R>]| {
@@ -87,22 +88,40 @@ pub fn has_one_layout<R: CubeRuntime>(values: &CubeValues<R>) -> bool {
     }
 }
 
-/// Makes the tensor contiguous, unless it [has one layout](has_one_layout).
+/// Packs the tensor, unless it [has one layout](has_one_layout).
 pub fn with_one_layout<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
-    if has_one_layout(&values) { values } else { values.map(into_contiguous) }
+    if has_one_layout(&values) { values } else { values.map(packed) }
 }
 
-/// Makes the tensor contiguous, unless it is already row-major with optional row padding, like Burn's own.
-pub(crate) fn in_row_order<R: CubeRuntime>(mut tensor: CubeTensor<R>) -> CubeTensor<R> {
+/// The tensor in row-major order, with no gaps. Burn's own copy takes several times as long on a transposed view.
+pub fn packed<R: CubeRuntime>(tensor: CubeTensor<R>) -> CubeTensor<R> {
+    let shape = tensor.meta.shape().clone();
+    if matches!(&merged_axes(&shape, [&tensor.meta.strides()[..]])[..], [all] if all.len == 1 || all.strides == [1])
+    {
+        // Axes of length 1 can still have any stride, so reset them.
+        return CubeTensor::new_contiguous(
+            tensor.client,
+            tensor.device,
+            shape,
+            tensor.handle,
+            tensor.dtype,
+        );
+    }
+    let (transfer, output) =
+        (Transfer::packing(&shape, tensor.meta.strides()), allocate("copy", &tensor, shape));
+    let buffers = [tensor.handle, output.handle.clone()].map(|handle| [vec![handle]]);
+    // SAFETY: the transfer reads the tensor by its own strides, and fills an output of its shape.
+    unsafe {
+        copy::launch(&tensor.client, tensor.dtype.into(), &[transfer], [&buffers[0], &buffers[1]])
+    };
+    output
+}
+
+/// Whether the tensor is row-major with optional row padding, like Burn's own.
+pub(crate) fn is_in_row_order<R: CubeRuntime>(tensor: &CubeTensor<R>) -> bool {
     let (shape, strides) = (tensor.meta.shape(), tensor.meta.strides());
     let last = shape.rank() - 1;
-    if is_contiguous_pitched(shape, strides) && (last == 0 || strides[last - 1] >= shape[last]) {
-        return tensor;
-    }
-    // A contiguous tensor can still have arbitrary strides along axes of length 1, so reset them.
-    tensor = into_contiguous(tensor);
-    let shape = tensor.meta.shape().clone();
-    CubeTensor::new_contiguous(tensor.client, tensor.device, shape, tensor.handle, tensor.dtype)
+    is_contiguous_pitched(shape, strides) && (last == 0 || strides[last - 1] >= shape[last])
 }
 
 /// Panics if a device whose buffers hold `limit` bytes cannot store the outputs, in f32 at least.

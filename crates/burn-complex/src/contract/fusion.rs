@@ -82,7 +82,7 @@ fn queue<B: FusionBackend + InterleavedOps, O: Op>(
         let device = client.device().clone();
         client.sync(move || B::start_queued(&device));
     }
-    if joins || !op.has_kernels() {
+    if joins || !op.has_kernels(B::PATH) {
         return op.portable::<Fusion<B>>(inputs);
     }
     let streams =

@@ -39,7 +39,7 @@ pub use storage::zero_storage;
 pub mod prelude {
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub use super::cpu::{CpuBackend, CpuFloat};
-    pub use super::{Form, Gradients, Halves, Kept, Op, Saved, Values, exactly, only};
+    pub use super::{Form, Gradients, Halves, Kept, Op, Path, Saved, Values, exactly, only};
     #[cfg(feature = "cubecl")]
     pub use {super::cube::CubeValues, burn_cubecl::CubeRuntime};
 }

@@ -106,9 +106,9 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     /// The definition in Burn's float ops. It runs anywhere, and the other bodies are tested against it.
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>>;
 
-    /// Whether it has a CubeCL or CPU body. If not, the portable body runs in the inputs' own dtype, and
+    /// Whether it has a body for this native path. If not, the portable body runs in the inputs' own dtype, and
     /// Fusion can fuse its float ops with others.
-    fn has_kernels(&self) -> bool {
+    fn has_kernels(&self, _: Path) -> bool {
         true
     }
 
@@ -147,6 +147,17 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
+    /// Whether it implements [`Self::backward_onto`].
+    fn accumulates(&self) -> bool {
+        false
+    }
+
+    /// For an op of one input and one output: the input's gradient so far, plus that from `grad`. An op that reads
+    /// little of its input thus needs no pass over all of it.
+    fn backward_onto<B: Backend>(&self, _total: Values<B>, _grad: Values<B>) -> Values<B> {
+        unreachable!("{} says that it accumulates", self.name())
+    }
+
     /// The CubeCL body. `None` falls back to the portable body.
     ///
     /// # Safety
@@ -161,6 +172,15 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, _inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
         None
+    }
+
+    /// As [`Self::cpu`], for an op that may overwrite an input that nothing else holds.
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
+    fn cpu_in_place<B: CpuBackend, F: CpuFloat>(
+        &self,
+        inputs: &mut [Values<B>],
+    ) -> Option<Vec<Values<B>>> {
+        self.cpu::<B, F>(inputs)
     }
 }
 

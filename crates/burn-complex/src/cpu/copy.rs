@@ -5,8 +5,9 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
-use super::fill::{TASK_LEN, buffer, for_each};
+use super::fill::{TASK_LEN, buffer};
 use super::output::Output;
+use super::threads::for_each;
 use super::{CpuFloat, vectorised};
 use crate::plan::copy::{Loop, Transfer};
 use crate::plan::storage::Storage;
@@ -25,14 +26,22 @@ pub(crate) fn packed<F: CpuFloat>(data: &[F], shape: &[usize], strides: &[usize]
 
 /// Runs `transfer`. If it has no source, it writes zeros and ignores `source`.
 pub(crate) fn copy<F: CpuFloat>(source: &[F], target: &mut [F], transfer: Transfer) {
+    if transfer.adds {
+        return by_tiles(source, target, &transfer, |old, term| old + term);
+    }
     if transfer.loops[0].len == 2 && transfer.vector_width(2) == 2 {
         let (source, target) = (source.as_chunks::<2>().0, target.as_chunks_mut::<2>().0);
-        return by_tiles(source, target, &transfer.in_vectors(2));
+        return by_tiles(source, target, &transfer.in_vectors(2), |_, new| new);
     }
-    by_tiles(source, target, &transfer);
+    by_tiles(source, target, &transfer, |_, new| new);
 }
 
-fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Transfer) {
+fn by_tiles<T: Pod + Send + Sync>(
+    source: &[T],
+    target: &mut [T],
+    transfer: &Transfer,
+    update: impl Fn(T, T) -> T + Copy + Sync,
+) {
     let (target, [along, across]) =
         (Output::new(Storage::Real(target)), [0, 1].map(|at| transfer.loops[at]));
     let width = along.len.min(if transfer.transposes() { 4 * GATHERED } else { 4 * TASK_LEN });
@@ -63,7 +72,9 @@ fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Tra
             vectorised(
                 #[inline(always)]
                 // SAFETY: tiles do not overlap, and a transfer writes each target value only once.
-                || unsafe { copy_tile((source, &target), transfer, ranges, scratch, read, place) },
+                || unsafe {
+                    copy_tile((source, &target, update), transfer, ranges, scratch, read, place)
+                },
             );
         }
     });
@@ -75,7 +86,7 @@ fn by_tiles<T: Pod + Send + Sync>(source: &[T], target: &mut [T], transfer: &Tra
 /// No other thread may write this tile meanwhile.
 #[inline(always)]
 unsafe fn copy_tile<T: Pod>(
-    (source, target): (&[T], &Output<'_, T>),
+    (source, target, update): (&[T], &Output<'_, T>, impl Fn(T, T) -> T + Copy),
     transfer: &Transfer,
     [columns, rows]: [Range<usize>; 2],
     scratch: &mut [[T; GATHERED]; LINE],
@@ -86,7 +97,7 @@ unsafe fn copy_tile<T: Pod>(
     macro_rules! write {
         ($column:expr, $row:expr, $values:expr) => {
             // SAFETY: the caller's promise is the same.
-            unsafe { target.write_each(0, place($column, $row), target_stride, $values) }
+            unsafe { target.update_each(0, place($column, $row), target_stride, $values, update) }
         };
     }
     if transfer.loops[1].source_stride == 1 && source_stride.unsigned_abs() > 1 {
@@ -94,7 +105,13 @@ unsafe fn copy_tile<T: Pod>(
             let lines = &mut scratch[..LINE.min(rows.end - top)];
             for left in columns.clone().step_by(GATHERED) {
                 let len = GATHERED.min(columns.end - left);
-                for column in 0..len {
+                let squares = match <&mut [_; LINE]>::try_from(&mut *lines).ok() {
+                    Some(lines) => {
+                        transpose(lines, len, |column| &source[read(left + column, top)..])
+                    }
+                    None => 0,
+                };
+                for column in squares..len {
                     let values = &source[read(left + column, top)..][..lines.len()];
                     lines.iter_mut().zip(values).for_each(|(line, value)| line[column] = *value);
                 }
@@ -123,4 +140,32 @@ unsafe fn copy_tile<T: Pod>(
             _ => write!(left, row, columns.clone().map(|column| source[read(column, row)])),
         }
     }
+}
+
+/// Sets as many of the first `len` columns of `lines` as vector instructions can, and returns their number.
+#[inline(always)]
+fn transpose<'a, T: Pod>(
+    lines: &mut [[T; GATHERED]; LINE],
+    len: usize,
+    column: impl Fn(usize) -> &'a [T],
+) -> usize {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() == size_of::<f32>() {
+        use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
+        for left in (0..len / 4).map(|square| 4 * square) {
+            let columns = [0, 1, 2, 3].map(|at| &column(left + at)[..LINE]);
+            for top in (0..LINE / 4).map(|square| 4 * square) {
+                let [mut a, mut b, mut c, mut d] =
+                    columns.map(|column| pod_read_unaligned(cast_slice(&column[top..top + 4])));
+                // SAFETY: every x86-64 processor has the instructions.
+                unsafe { core::arch::x86_64::_MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
+                for (line, row) in lines[top..].iter_mut().zip([a, b, c, d]) {
+                    cast_slice_mut(&mut line[left..left + 4]).copy_from_slice(bytes_of(&row));
+                }
+            }
+        }
+        return len / 4 * 4;
+    }
+    _ = (lines, len, column);
+    0
 }

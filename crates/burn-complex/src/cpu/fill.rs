@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use super::CpuFloat;
+use super::threads::for_each;
 use crate::plan::storage::{Format, Storage};
 
 /// Values per task, the piece of work that a thread takes at a time.
@@ -57,31 +58,21 @@ pub(crate) fn buffer<F: CpuFloat>(len: usize) -> Vec<F> {
         return floats;
     }
     // Zeros are cheapest, but debug builds use NaN so that tests notice an unwritten value.
-    alloc::vec![if cfg!(debug_assertions) { F::nan() } else { F::zero() }; len]
+    let floats = alloc::vec![if cfg!(debug_assertions) { F::nan() } else { F::zero() }; len];
+    #[cfg(all(feature = "std", target_os = "linux"))]
+    ask_for_huge_pages(&floats);
+    floats
 }
 
-/// Runs `task` on each item, on all cores, with one `state` for each thread.
-///
-/// The calling thread works too. A parallel iterator would put it to sleep, and waking it again takes as long
-/// as a small op.
-pub(super) fn for_each<T: Send, S>(
-    items: Vec<T>,
-    state: impl Fn() -> S + Send + Sync,
-    task: impl Fn(&mut S, T) + Send + Sync,
-) {
-    let work = |items: &mut dyn Iterator<Item = T>| {
-        let mut own = None;
-        items.for_each(|item| task(own.get_or_insert_with(&state), item));
-    };
-    #[cfg(feature = "std")]
-    if items.len() > 1 {
-        let threads = items.len().min(rayon::current_num_threads());
-        let queue = std::sync::Mutex::new(items.into_iter());
-        let share = || work(&mut core::iter::from_fn(|| queue.lock().ok()?.next()));
-        return rayon::in_place_scope(|scope| {
-            (1..threads).for_each(|_| scope.spawn(|_| share()));
-            share();
-        });
+/// Many systems give them only on request. Each saves 511 page faults, and keeps a prefetcher going.
+#[cfg(all(feature = "std", target_os = "linux"))]
+fn ask_for_huge_pages<F>(floats: &[F]) {
+    const PAGE: usize = 2 << 20;
+    let skipped = floats.as_ptr().addr().wrapping_neg() % PAGE;
+    let len = size_of_val(floats).saturating_sub(skipped) / PAGE * PAGE;
+    if len > 0 {
+        let start = floats.as_ptr().wrapping_byte_add(skipped).cast_mut().cast();
+        // SAFETY: the pages lie inside `floats`, and this advice changes no contents. A refusal is harmless.
+        unsafe { libc::madvise(start, len, libc::MADV_HUGEPAGE) };
     }
-    work(&mut items.into_iter());
 }

@@ -1,12 +1,13 @@
-//! Reads and sums at integer positions along the middle axis of packed floats.
+//! Reads and sums at positions along the middle axis of packed floats.
 
 use alloc::vec::Vec;
+use core::sync::atomic::{AtomicBool, Ordering};
 
-use super::CpuFloat;
 use super::fill::{TASK_LEN, run_lens, write_runs};
-use crate::plan::storage::Format;
+use super::{CpuFloat, vectorised};
+use crate::plan::storage::{Format, Storage};
 
-/// A table is `[outer, len, inner]`, and what is read from it or added to it `[outer, count, inner]`.
+/// In floats, a table is `[outer, len, inner]`, and what is read from it or added to it `[outer, count, inner]`.
 #[derive(Clone, Copy)]
 pub(crate) struct Lines {
     pub outer: usize,
@@ -18,61 +19,110 @@ pub(crate) struct Lines {
     pub adds: bool,
 }
 
-/// Reads `source` at `places`, or adds it there to `table` or to zeros. The places cover one outer position, and
-/// then repeat, or cover them all.
-pub(crate) fn at_places<F: CpuFloat, I: Copy + Into<i64> + Sync>(
-    Lines { outer, len, count, inner, run, adds }: Lines,
-    places: &[I],
-    source: &[F],
-    table: Option<&[F]>,
-) -> Vec<F> {
+/// Reads `source` at `places`, or adds it there to `table` or to zeros. The places are whole numbers, which cover
+/// one outer position, and then repeat, or cover them all. `None` if one is outside `0..len`.
+pub(crate) fn at_places<F: CpuFloat>(
+    lines @ Lines { outer, len, count, inner, run, adds }: Lines,
+    places: &[F],
+    source: Storage<&[F]>,
+    table: Option<Storage<&[F]>>,
+) -> Option<Storage<Vec<F>>> {
     let [read, written] = if adds { [count, len] } else { [len, count] }.map(|len| len * inner);
     let each = count * inner / run;
-    let lens = run_lens(outer * written, written * TASK_LEN.div_ceil(written));
-    let floats = write_runs(
-        Format::Real,
-        lens,
-        || (),
-        |(), start, target| {
-            let target = target.into_first();
-            match table {
-                Some(table) => target.copy_from_slice(&table[start..][..target.len()]),
-                None if adds => target.fill(F::zero()),
+    // Sums need all of an outer position, whereas reads can stop after any row.
+    let unit = if adds { written } else { inner };
+    let lens = run_lens(outer * written, unit * TASK_LEN.div_ceil(unit));
+    let (format, has_stray) = (source.format(), AtomicBool::new(false));
+    let buffers = if format == Format::Split { format } else { Format::Real };
+    let source = Storage::from_tensors(buffers, source.into_vec());
+    let table = table.map(|table| Storage::from_tensors(buffers, table.into_vec()));
+    let state = || (Vec::new(), 0..0);
+    let floats = write_runs(buffers, lens, state, |(offsets, located), start, mut targets| {
+        let end = start + targets.first().len();
+        for block in start / written..end.div_ceil(written) {
+            let own = start.max(block * written)..end.min((block + 1) * written);
+            let entries = match adds {
+                true => 0..each,
+                false => (own.start - block * written) / run..(own.end - block * written) / run,
+            };
+            let first = block * each % places.len();
+            let wanted = first + entries.start..first + entries.end;
+            if *located != wanted && !locate(lines, &places[wanted.clone()], offsets) {
+                *located = 0..0;
+                return has_stray.store(true, Ordering::Relaxed);
+            }
+            *located = wanted;
+
+            let mut target =
+                targets.as_mut().map(|part| &mut part[own.start - start..own.end - start]);
+            match &table {
+                Some(table) => {
+                    _ = target
+                        .as_mut()
+                        .zip(table.as_ref())
+                        .map(|(part, table)| part.copy_from_slice(&table[own.clone()]))
+                }
+                None if adds => _ = target.as_mut().map(|part| part.fill(F::zero())),
                 None => {}
             }
-            for (block, target) in (start / written..).zip(target.chunks_mut(written)) {
-                let (source, places) = (
-                    &source[block * read..][..read],
-                    &places[block * each % places.len()..][..each],
-                );
-                let mut column = 0;
-                let offsets = places.iter().map(|&place| {
-                    let offset = place.into() as usize * inner + column;
-                    column = if column + run == inner { 0 } else { column + run };
-                    offset
-                });
-                match (adds, run) {
-                    (false, 1) => {
-                        target.iter_mut().zip(offsets).for_each(|(float, at)| *float = source[at])
-                    }
-                    (true, 1) => {
-                        source.iter().zip(offsets).for_each(|(&term, at)| target[at] += term)
-                    }
-                    (false, _) => {
-                        target
-                            .chunks_mut(run)
-                            .zip(offsets)
-                            .for_each(|(own, at)| own.copy_from_slice(&source[at..at + run]));
-                    }
-                    (true, _) => source.chunks(run).zip(offsets).for_each(|(terms, at)| {
-                        target[at..at + run]
-                            .iter_mut()
-                            .zip(terms)
-                            .for_each(|(sum, &term)| *sum += term);
-                    }),
-                }
+            let source = source.as_ref().map(|part| &part[block * read..][..read]);
+            match (target.zip(source), run) {
+                (Storage::Split { re, im }, 1) => transfer([re, im], offsets, 1, adds),
+                (parts, 2) => _ = parts.map(|part| transfer([part], offsets, 2, adds)),
+                (parts, _) => _ = parts.map(|part| transfer([part], offsets, run, adds)),
             }
+        }
+    });
+    (!has_stray.into_inner()).then(|| Storage::from_tensors(format, floats.into_vec()))
+}
+
+/// Finds the offset within its outer position of each place of some whole rows. Returns whether all exist.
+fn locate<F: CpuFloat>(
+    Lines { len, inner, run, .. }: Lines,
+    places: &[F],
+    offsets: &mut Vec<usize>,
+) -> bool {
+    // Adding this leaves a whole number in the lowest bits, which unlike a cast becomes vector code.
+    const ROUNDER: f64 = (1_u64 << 52) as f64;
+    offsets.resize(places.len(), 0);
+    let mut largest = 0;
+    vectorised(
+        #[inline(always)]
+        || {
+            let mut own = 0;
+            for (offset, place) in offsets.iter_mut().zip(places) {
+                let row = place.elem::<f64>() * inner as f64 + ROUNDER;
+                let start = row.to_bits().wrapping_sub(ROUNDER.to_bits());
+                (*offset, own) = (start as usize, start.max(own));
+            }
+            largest = own;
         },
     );
-    floats.into_first()
+    if largest >= (len * inner) as u64 {
+        return false;
+    }
+    for row in offsets.chunks_mut(inner / run).take_while(|_| run < inner) {
+        row.iter_mut().enumerate().for_each(|(column, offset)| *offset += column * run);
+    }
+    true
+}
+
+/// Moves `run` floats for each offset, between each target and its source.
+#[inline(always)]
+fn transfer<F: CpuFloat, const N: usize>(
+    mut parts: [(&mut [F], &[F]); N],
+    offsets: &[usize],
+    run: usize,
+    adds: bool,
+) {
+    for (entry, &offset) in offsets.iter().enumerate() {
+        for (target, source) in &mut parts {
+            if adds {
+                let terms = target[offset..][..run].iter_mut().zip(&source[entry * run..][..run]);
+                terms.for_each(|(sum, &term)| *sum += term);
+            } else {
+                target[entry * run..][..run].copy_from_slice(&source[offset..][..run]);
+            }
+        }
+    }
 }

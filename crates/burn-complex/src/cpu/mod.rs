@@ -2,6 +2,7 @@
 
 #[cfg(feature = "std")]
 pub(crate) mod banded;
+pub(crate) mod binary;
 pub(crate) mod contraction;
 pub(crate) mod copy;
 pub(crate) mod fill;
@@ -11,15 +12,16 @@ pub(crate) mod gridding;
 pub(crate) mod indexed;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
-pub(crate) mod multiply;
 mod output;
 #[cfg(all(feature = "std", feature = "flex"))]
 pub(crate) mod pool;
+pub(crate) mod prod;
 pub(crate) mod random;
 pub(crate) mod recurrent;
 mod scaled;
 pub(crate) mod scan;
 pub(crate) mod strided;
+mod threads;
 pub(crate) mod windows;
 
 use alloc::borrow::Cow;
@@ -32,7 +34,7 @@ use core::marker::Sized as Factorable;
 #[cfg(feature = "linalg")]
 use faer::traits::RealField as Factorable;
 
-use crate::plan::axes::merged_axes;
+use crate::plan::axes::{merged_axes, row_major};
 use crate::plan::strides::Step;
 
 /// The floats that CPU bodies compute in: f32 and f64.
@@ -50,8 +52,7 @@ pub struct CpuView<'a, F: Clone> {
 
 impl<F: Clone> CpuView<'_, F> {
     pub(crate) fn packed(data: Vec<F>, shape: &[usize]) -> Self {
-        let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product()).collect();
-        Self { data: Cow::Owned(data), strides }
+        Self { data: Cow::Owned(data), strides: row_major(shape) }
     }
 
     pub(crate) fn is_packed(&self, shape: &[usize]) -> bool {
@@ -74,7 +75,7 @@ impl<F: CpuFloat> CpuView<'_, F> {
 ///
 /// The bound makes the closure a plain `FnOnce`. Any other kind is called through a shim that is not inlined.
 #[inline(always)]
-fn vectorised(work: impl FnOnce()) {
+pub fn vectorised(work: impl FnOnce()) {
     pulp::Arch::new().dispatch(work);
 }
 

@@ -69,16 +69,32 @@ impl<'a, F: Copy> Output<'a, F> {
         stride: usize,
         floats: impl ExactSizeIterator<Item = F>,
     ) {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.update_each(part, offset, stride, floats, |_, new| new) }
+    }
+
+    /// As [`Self::write_each`], where `update` maps the old float and the given one to the new.
+    ///
+    /// # Safety
+    /// No other thread may touch those values meanwhile.
+    #[inline(always)]
+    pub unsafe fn update_each(
+        &self,
+        part: usize,
+        offset: usize,
+        stride: usize,
+        floats: impl ExactSizeIterator<Item = F>,
+        update: impl Fn(F, F) -> F,
+    ) {
         let Some(last) = floats.len().checked_sub(1) else { return };
         assert!(offset + last * stride < self.values, "a write stays inside its output");
         // SAFETY: the values lie inside the result, as was just checked, and are this thread's.
         unsafe {
             let start = self.parts[part].add(offset * self.spacing);
+            let put = |at: usize, float| *start.add(at) = update(*start.add(at), float);
             match stride * self.spacing {
-                1 => (0..last + 1).zip(floats).for_each(|(at, float)| *start.add(at) = float),
-                step => {
-                    (0..last + 1).zip(floats).for_each(|(at, float)| *start.add(at * step) = float)
-                }
+                1 => (0..last + 1).zip(floats).for_each(|(at, float)| put(at, float)),
+                step => (0..last + 1).zip(floats).for_each(|(at, float)| put(at * step, float)),
             }
         }
     }

@@ -14,13 +14,18 @@ use super::CpuFloat;
 
 /// Smaller blocks are not pooled, since allocators reuse them anyway.
 const LEAST_BYTES: usize = 64 << 10;
-const MOST_IDLE_BYTES: usize = 256 << 20;
+/// The limit on idle memory lies in this range. It follows the peak in use, since a training step frees that much
+/// at its end, and the next step needs it again.
+const IDLE_BYTES: [usize; 2] = [256 << 20, 1 << 30];
 
 /// Vectors of either float type with their capacities in bytes, from the oldest to the newest.
 #[derive(Default)]
 struct Pool {
     idle: VecDeque<(usize, Box<dyn Any + Send>)>,
     bytes: usize,
+    /// The bytes that tensors hold, and the most that they have held.
+    lent: usize,
+    peak: usize,
 }
 
 impl Pool {
@@ -50,7 +55,8 @@ impl Pool {
 }
 
 fn pool() -> MutexGuard<'static, Pool> {
-    static POOL: Mutex<Pool> = Mutex::new(Pool { idle: VecDeque::new(), bytes: 0 });
+    static POOL: Mutex<Pool> =
+        Mutex::new(Pool { idle: VecDeque::new(), bytes: 0, lent: 0, peak: 0 });
     POOL.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -70,12 +76,17 @@ pub(crate) fn lend<F: CpuFloat>(floats: Vec<F>) -> Bytes {
     if len < LEAST_BYTES {
         return Bytes::from_elems(floats);
     }
+    let mut pool = pool();
+    pool.lent += len;
+    pool.peak = pool.peak.max(pool.lent);
+    drop(pool);
     // SAFETY: the controller's memory is the vector's `len` initialised bytes.
     unsafe { Bytes::from_controller(Box::new(Lent(floats)), len) }
 }
 
 pub(crate) fn release() {
-    *pool() = Pool::default();
+    let mut pool = pool();
+    *pool = Pool { lent: pool.lent, peak: pool.lent, ..Pool::default() };
 }
 
 struct Lent<F: CpuFloat>(Vec<F>);
@@ -103,7 +114,12 @@ impl<F: CpuFloat> AllocationController for Lent<F> {
 
 impl<F: CpuFloat> Drop for Lent<F> {
     fn drop(&mut self) {
-        pool().keep(take(&mut self.0), MOST_IDLE_BYTES);
+        let mut pool = pool();
+        pool.lent -= size_of_val(&self.0[..]);
+        // A reused vector may be an eighth too long.
+        let most_bytes =
+            (pool.peak + pool.peak / 8 - pool.lent).clamp(IDLE_BYTES[0], IDLE_BYTES[1]);
+        pool.keep(take(&mut self.0), most_bytes);
     }
 }
 

@@ -4,9 +4,11 @@
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
-use super::fill::{buffer, for_each};
-use super::fused::machine::{BLOCK, Machine, Routine};
+use super::fill::buffer;
+use super::fused::machine::{BLOCK, Machine};
+use super::fused::routine::Routine;
 use super::output::Output;
+use super::threads::for_each;
 use super::{CpuFloat, vectorised};
 use crate::formula::program::{Program, Step};
 use crate::plan::recurrent::{Layer, Walk};
@@ -89,9 +91,9 @@ pub(crate) fn run<F: CpuFloat>(walk: &Walk, inputs: &[&[F]]) -> Vec<Vec<F>> {
 impl<'a, F: CpuFloat> Job<'a, F> {
     fn machine(&self) -> Machine<'a, F> {
         let mut machine = Machine::new(self.routine, BLOCK);
-        for (register, &node) in machine.registers.iter_mut().zip(&self.routine.sources) {
+        for (source, &node) in self.routine.sources.iter().enumerate() {
             if let Step::Constant(bits) = self.program.steps[node] {
-                register.fill(F::from_elem(f64::from_bits(bits)));
+                machine.source(source).fill(F::from_elem(f64::from_bits(bits)));
             }
         }
         machine
@@ -112,9 +114,11 @@ impl<'a, F: CpuFloat> Job<'a, F> {
                 ((((first + row) * steps + step) * groups + group) * values + value) * cells
             };
             for (own_rows, own) in &blocks {
-                for (register, &node) in machine.registers.iter_mut().zip(&self.routine.sources) {
+                for (source, &node) in self.routine.sources.iter().enumerate() {
                     let Step::Input { float, .. } = self.program.steps[node] else { continue };
-                    for (row, piece) in own_rows.clone().zip(register.chunks_mut(own.len())) {
+                    for (row, piece) in
+                        own_rows.clone().zip(machine.source(source).chunks_mut(own.len()))
+                    {
                         let line =
                             match float.checked_sub(kept + gates).map(|at| self.places[0][at]) {
                                 Some(place) => &self.reads[place[0]][offset(row, place)..],

@@ -42,6 +42,12 @@ impl Scaled {
         Self { mantissa: own.mantissa * other.mantissa, exponent }
     }
 
+    /// A mantissa whose larger part is from ½ to 1 in size, and its exponent.
+    pub fn parts<F: CpuFloat>(self) -> (Complex<F>, i64) {
+        let Self { mantissa: Complex { re, im }, exponent } = Self::of(self.mantissa);
+        (Complex::new(F::from_elem(re), F::from_elem(im)), self.exponent + exponent)
+    }
+
     #[inline]
     pub fn value<F: CpuFloat>(self) -> Complex<F> {
         let z = match self.exponent {

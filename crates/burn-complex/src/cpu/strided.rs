@@ -5,7 +5,8 @@ use alloc::vec::Vec;
 
 use num_complex::Complex;
 
-use super::fill::{buffer, for_each};
+use super::fill::buffer;
+use super::threads::for_each;
 use super::{CpuFloat, CpuView, offset};
 use crate::plan::storage::{Format, Storage};
 use crate::plan::strides::Strides;

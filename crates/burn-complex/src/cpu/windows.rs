@@ -1,10 +1,9 @@
-//! Pooling and its adjoint. Each output gathers its own terms, so tasks share nothing.
+//! Pooling and its adjoint. Each row of outputs gathers its own terms, so tasks share nothing.
 
 use alloc::vec::Vec;
 use core::hint::select_unpredictable;
 
 use num_complex::{Complex, Complex64};
-use num_traits::Zero;
 
 use super::CpuFloat;
 use super::fill::TASK_LEN;
@@ -27,12 +26,13 @@ pub(crate) fn slide<F: CpuFloat>(
         (0..len).map(of).collect()
     };
     let (down, across) = (terms(0, rows), terms(1, columns));
-    let gain = sliding.gain();
+    let (gain, windows_across) = (sliding.gain(), slides[1].count());
     let position = |row: usize, column: usize| F::from_elem((row * slides[1].len + column) as i32);
 
     let items: Vec<_> = formats.iter().map(|&format| (format, between * columns)).collect();
     let at_once = TASK_LEN.div_ceil(between * columns);
-    write_items(&items, [outer * rows, at_once], Vec::new, |origins, lines, targets| {
+    let state = || (Vec::new(), Vec::new());
+    write_items(&items, [outer * rows, at_once], state, |(origins, sums), lines, targets| {
         let sources = [&inputs[0], &inputs[inputs.len() - 1]];
         let (value, other) = (sources[0].reader(), sources[1].reader());
         let (mut at, mut image, mut row) = (0, lines.start / rows, lines.start % rows);
@@ -43,7 +43,29 @@ pub(crate) fn slide<F: CpuFloat>(
                 origins.extend(own.map(|index| sources.map(|source| source.origin(index))));
             }
             for &[of_values, of_other] in origins.iter() {
-                for (column, xs) in across.iter().enumerate() {
+                if is_adjoint && pooled == Pooled::Greatest {
+                    // Each window adds to the position that it chose, or to a spare sum if that is in another row.
+                    sums.clear();
+                    sums.resize(columns + 1, Complex64::ZERO);
+                    for y in down[row].clone() {
+                        for place in (0..windows_across).map(|x| [y, x]) {
+                            let chosen = other(of_other, place).re.elem::<f64>() as usize;
+                            let z = value(of_values, place);
+                            sums[chosen.wrapping_sub(row * columns).min(columns)] +=
+                                Complex64::new(z.re.elem(), z.im.elem());
+                        }
+                    }
+                    for (at, sum) in (at..).zip(&sums[..columns]) {
+                        write(
+                            &mut targets[0],
+                            at,
+                            Complex::new(F::from_elem(sum.re), F::from_elem(sum.im)),
+                        );
+                    }
+                    at += columns;
+                    continue;
+                }
+                for xs in &across {
                     let (ys, mut sum) = (down[row].clone(), Complex64::ZERO);
                     let mut add = |z: Complex<F>| sum += Complex64::new(z.re.elem(), z.im.elem());
                     // Plain loops are several times faster than a flattened iterator.
@@ -56,13 +78,9 @@ pub(crate) fn slide<F: CpuFloat>(
                             }
                         };
                     }
-                    match (pooled, is_adjoint) {
-                        (Pooled::Mean, _) => each!(|place| add(value(of_values, place))),
-                        (Pooled::Greatest, true) => each!(|place| {
-                            let is_chosen = other(of_other, place).re == position(row, column);
-                            add([Complex::zero(), value(of_values, place)][usize::from(is_chosen)]);
-                        }),
-                        (Pooled::Greatest, false) => {
+                    match pooled {
+                        Pooled::Mean => each!(|place| add(value(of_values, place))),
+                        Pooled::Greatest => {
                             let mut best = (-F::one(), [ys.start, xs.start]);
                             each!(|place| {
                                 let rank = other(of_other, place).re;
@@ -73,7 +91,7 @@ pub(crate) fn slide<F: CpuFloat>(
                             at += 1;
                             continue;
                         }
-                        (Pooled::All, _) => each!(|place| {
+                        Pooled::All => each!(|place| {
                             add(value(of_values, [place[0], row - place[0] * slides[0].stride]));
                         }),
                     }

@@ -5,7 +5,7 @@ use std::any::TypeId;
 
 use cubecl::device::DeviceId;
 use cubecl::prelude::*;
-use cubecl::server::{CubeCountSelection, Handle};
+use cubecl::server::Handle;
 use cubecl::std::FastDivmod;
 use cubecl::stream_id::StreamId;
 
@@ -88,12 +88,12 @@ pub(crate) unsafe fn launch<R: Runtime>(
         ((weights, client.create_from_slice(bytemuck::cast_slice(&spans)), lead as usize), bytes)
     });
     let (outputs, rows) = (count * output_len, bands.rows.len());
-    let cubes = u32::try_from(outputs.div_ceil(THREADS)).expect("a cube writes to a bound buffer");
+
     // SAFETY: a thread reads only the taps of its own row, at places inside its own line.
     unsafe {
         filter::launch_unchecked::<R>(
             client,
-            CubeCountSelection::new(client, cubes).cube_count(),
+            super::cube_count(client, outputs.div_ceil(THREADS)),
             CubeDim::new_1d(THREADS as u32),
             AddressType::from_len_signed(count * input_len.max(output_len)),
             bind(input, dtype),

@@ -40,6 +40,8 @@ struct Job {
     source: Option<usize>,
     #[cube(comptime)]
     target: usize,
+    #[cube(comptime)]
+    adds: bool,
 }
 
 #[cube]
@@ -116,7 +118,9 @@ fn copy_blocks<F: Float, N: Size>(
                     for part in 0..parts {
                         let target = targets.index_mut(comptime![job.target + part]);
                         let place = places[round];
-                        target[place] = values[comptime![round * parts + part]];
+                        let value = values[comptime![round * parts + part]];
+                        target[place] =
+                            if comptime![job.adds] { target[place] + value } else { value };
                     }
                 }
             }
@@ -174,7 +178,7 @@ unsafe fn launch_once<R: Runtime>(
     let first_buffer = |side: usize, at| tensors[side].partition_point(|&other| other < at) * parts;
 
     let total: usize = transfers.iter().map(Transfer::len).sum();
-    let is_aligned = (sources.iter().filter_map(|buffer| buffer.offset_start))
+    let is_aligned = (sources.iter().chain(&targets).filter_map(|buffer| buffer.offset_start))
         .all(|offset| offset.is_multiple_of(VECTOR_BYTES as u64));
     let rounds = if total < SMALL { 1 } else { ROUNDS };
     let widest = if rounds > 1 && is_aligned { (VECTOR_BYTES / dtype.size()).min(4) } else { 1 };
@@ -216,6 +220,7 @@ unsafe fn launch_once<R: Runtime>(
             sides.into_iter().collect(),
             transfer.source.map(|source| first_buffer(0, source)),
             first_buffer(1, transfer.target),
+            transfer.adds,
         )
     });
     let jobs = jobs.collect();

@@ -8,9 +8,11 @@ pub(crate) mod copy;
 pub(crate) mod filter;
 pub(crate) mod fused;
 pub(crate) mod gridding;
+pub(crate) mod indexed;
 #[cfg(feature = "linalg")]
 pub(crate) mod linalg;
 pub mod precision;
+pub(crate) mod prod;
 pub(crate) mod recurrent;
 mod scaling;
 pub(crate) mod scan;
@@ -52,7 +54,7 @@ pub fn bind<R: Runtime>(buffer: &Handle, dtype: StorageType) -> ArrayArg<R> {
 }
 
 /// At least `cubes` cubes, in as many dimensions as the device needs.
-fn cube_count<R: Runtime>(client: &ComputeClient<R>, cubes: usize) -> CubeCount {
+pub fn cube_count<R: Runtime>(client: &ComputeClient<R>, cubes: usize) -> CubeCount {
     let cubes = u32::try_from(cubes).expect("a cube has work in a bound buffer");
     CubeCountSelection::new(client, cubes).cube_count()
 }

@@ -48,6 +48,14 @@ pub(super) fn normalised<F: Float>(value: Value<F>) -> (Value<F>, i32) {
     (value.scaled(power_of_two::<F>(-exponent)), exponent)
 }
 
+/// A mantissa times any `factor`, [normalised].
+#[cube]
+pub(super) fn times_normalised<F: Float>(mantissa: Value<F>, factor: Value<F>) -> (Value<F>, i32) {
+    let (factor, own) = normalised::<F>(factor);
+    let (product, carry) = normalised::<F>(mantissa.times(factor));
+    (product, own + carry)
+}
+
 /// `value · 2^exponent` for any exponent. The result saturates at zero and at infinity.
 #[cube]
 pub(super) fn shifted<F: Float>(value: Value<F>, exponent: i32) -> Value<F> {

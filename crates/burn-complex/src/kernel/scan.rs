@@ -6,12 +6,11 @@
 //! separate exponent. So does the state of a running product.
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
 use super::complex::{Pair, Value};
 use super::scaling::{largest_exponent, limited, normalised, power_of_two, shifted};
 use super::view::{Bound, View, addresses, view};
-use super::{REVISION, Revision};
+use super::{REVISION, Revision, cube_count};
 use crate::plan::scan::{Kind, Operands, Tiling};
 
 #[derive(CubeLaunch, CubeType)]
@@ -217,13 +216,11 @@ pub(crate) unsafe fn launch<R: Runtime>(
     [inputs, outputs]: [&[Bound]; 2],
 ) {
     let Operands { gate, input, states, initial } = kind.operands(inputs);
-    let cubes =
-        u32::try_from(lines.div_ceil(tiling.lines)).expect("a cube writes to a bound buffer");
     // SAFETY: a thread clamps its line and its steps for loads, and stores only those that exist.
     unsafe {
         scan::launch_unchecked::<R>(
             client,
-            CubeCountSelection::new(client, cubes).cube_count(),
+            cube_count(client, lines.div_ceil(tiling.lines)),
             CubeDim::new_1d(tiling.threads() as u32),
             addresses(inputs.iter().chain(outputs), dtype),
             SourcesLaunch::new(

@@ -121,7 +121,7 @@ impl Op for Banded {
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         use burn_backend::DeviceOps;
-        let input = burn_cubecl::kernel::into_contiguous(inputs[0].first().clone());
+        let input = crate::contract::cube::packed(inputs[0].first().clone());
         let output = contract::cube::allocate(self.name, &input, self.shape(input.shape()));
         let ([count, len], dtype) = (extent(&input.shape()), input.dtype.into());
         let (device, buffers) =

@@ -15,6 +15,11 @@ pub fn merged<T>(axes: impl IntoIterator<Item = T>, join: impl Fn(&T, &T) -> Opt
     merged
 }
 
+/// The strides of a packed tensor.
+pub fn row_major(shape: &[usize]) -> Vec<usize> {
+    (1..=shape.len()).map(|axis| shape[axis..].iter().product()).collect()
+}
+
 /// One loop of a traversal of several tensors.
 pub struct Axis {
     /// The number of steps.

@@ -11,7 +11,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::axes::merged;
+use super::axes::{merged, row_major};
 use super::storage::Format;
 
 /// How a tensor lies in memory. Strides count values, not floats.
@@ -31,8 +31,7 @@ impl Strided {
 
     /// A row-major tensor.
     pub fn packed(format: Format, shape: &[usize]) -> Self {
-        let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product()).collect();
-        Self { format, shape: shape.to_vec(), strides }
+        Self { format, shape: shape.to_vec(), strides: row_major(shape) }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use super::axes::merged;
+use super::axes::{merged, row_major};
 
 /// Evenly spaced positions along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +46,8 @@ pub struct Region {
 pub struct Block {
     pub source: Option<Region>,
     pub target: Region,
+    /// Whether the source is added to what the target holds.
+    pub adds: bool,
 }
 
 /// Disjoint boxes that cover all of `shape` outside `spans`, whose steps must be 1.
@@ -77,6 +79,7 @@ pub struct Transfer {
     pub target: usize,
     pub source_start: usize,
     pub target_start: usize,
+    pub adds: bool,
     /// At least two loops, innermost first. The first has the smallest target stride. The loop with the
     /// smallest non-zero source stride comes second, unless it is the first.
     pub loops: Vec<Loop>,
@@ -85,14 +88,14 @@ pub struct Transfer {
 impl Transfer {
     const IDLE: Loop = Loop { len: 1, source_stride: 0, target_stride: 0 };
 
-    /// The target is packed, and has the given shape.
-    pub fn new(block: &Block, source_strides: &[usize], target_shape: &[usize]) -> Self {
-        let (mut source_start, mut target_start, mut pitch) = (0, 0, 1);
+    /// The target must be in row-major order.
+    pub fn new(block: &Block, source_strides: &[usize], target_strides: &[usize]) -> Self {
+        let (mut source_start, mut target_start) = (0, 0);
         let mut loops: Vec<Loop> = Vec::new();
         for (axis, to) in block.target.spans.iter().enumerate().rev() {
+            let pitch = target_strides[axis];
             let mut own = Loop { len: to.len, source_stride: 0, target_stride: to.step * pitch };
             target_start += to.start * pitch;
-            pitch *= target_shape[axis];
             if let Some(from) = block.source.as_ref().map(|source| source.spans[axis]) {
                 let (first, sign) = match from.is_reversed == to.is_reversed {
                     true => (from.start, 1),
@@ -109,14 +112,18 @@ impl Transfer {
             continues.then_some(Loop { len: inner.len * outer.len, ..*inner })
         });
         let (source, target) = (block.source.as_ref().map(|from| from.tensor), block.target.tensor);
-        Self { source, target, source_start, target_start, loops }.in_vectors(1)
+        Self { source, target, source_start, target_start, adds: block.adds, loops }.in_vectors(1)
     }
 
     /// Packs a tensor of `shape`, whose strides are zero where it is broadcast.
     #[allow(dead_code, reason = "the features may list no backend")]
     pub fn packing(shape: &[usize], strides: &[usize]) -> Self {
         let whole = Region { tensor: 0, spans: Span::whole(shape) };
-        Self::new(&Block { source: Some(whole.clone()), target: whole }, strides, shape)
+        Self::new(
+            &Block { source: Some(whole.clone()), target: whole, adds: false },
+            strides,
+            &row_major(shape),
+        )
     }
 
     pub fn len(&self) -> usize {

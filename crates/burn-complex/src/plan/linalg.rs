@@ -64,6 +64,35 @@ impl Spectrum {
     }
 }
 
+/// Takes an upper triangular matrix, and gives another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum OfTriangle {
+    /// Its square root. The input's diagonal holds the roots already. An entry between two zeros there is zero.
+    Root,
+    Logarithm,
+    /// Its eigenvectors, none of whose entries is much over one.
+    Eigenvectors,
+}
+
+/// This many square roots bring any spectrum that the dtype resolves to within 0.3 of one.
+pub(crate) fn roots_before_logarithm(float_bytes: usize) -> u32 {
+    if float_bytes == 8 { 7 } else { 5 }
+}
+
+/// The nodes and weights of Gauss's rule of eight points on `[0, 1]`.
+pub(crate) fn gauss_rule() -> impl Iterator<Item = [f64; 2]> {
+    const LOWER_HALF: [[f64; 2]; 4] = [
+        [0.019_855_071_751_231_884, 0.050_614_268_145_188_13],
+        [0.101_666_761_293_186_64, 0.111_190_517_226_687_23],
+        [0.237_233_795_041_835_5, 0.156_853_322_938_943_63],
+        [0.408_282_678_752_175_1, 0.181_341_891_689_181],
+    ];
+    LOWER_HALF.into_iter().flat_map(|[node, weight]| [[node, weight], [1.0 - node, weight]])
+}
+
+/// Each round of balancing about halves the logarithm of a dense matrix's imbalance.
+pub(crate) const BALANCING_ROUNDS: usize = 8;
+
 /// The exponential halves a matrix until its 1-norm is at most one, but no more often than this.
 pub(crate) const MOST_SQUARINGS: usize = 30;
 

@@ -16,6 +16,8 @@ pub(crate) mod cost;
 pub(crate) mod equation;
 pub(crate) mod filter;
 pub(crate) mod fused;
+#[cfg(feature = "cubecl")]
+pub(crate) mod indexed;
 pub(crate) mod lattice;
 pub(crate) mod limits;
 #[cfg(feature = "linalg")]

@@ -32,6 +32,8 @@ pub struct Teams {
 const WIDEST: usize = 32;
 /// The most threads down a team, since each thread reads a note from every other in its column.
 const TALLEST: usize = 16;
+/// From this many rows, a team that is alone on its multiprocessor gains from more.
+const LONE_ROWS: usize = 256;
 /// The number of complex values that shared memory serves at once without a bank conflict.
 const BANKS: usize = 16;
 
@@ -42,12 +44,18 @@ impl Teams {
         Work { block: [rows, columns], busy }: Work,
         limits: &Limits,
     ) -> Option<Self> {
-        let (usual_threads, most_threads) =
-            if limits.emulated { (32, 32) } else { (64, limits.threads.min(256)) };
+        // A few tall panels have a multiprocessor each, and their time is that of one thread's rows.
+        let is_lone = rows >= LONE_ROWS.max(8 * columns) && count <= limits.multiprocessors;
+        let (usual_threads, most_threads) = if limits.emulated {
+            (32, 32)
+        } else {
+            (64, limits.threads.min(if is_lone { 512 } else { 256 }))
+        };
+        let tallest = if is_lone { rows.isqrt() } else { TALLEST };
         // Enough threads to hide latency when shared memory limits occupancy or the matrices are few.
         let wanted = (rows * columns / 32).max(limits.multiprocessors * 512 / count);
         let across = busy[1].next_power_of_two().min(WIDEST).min(most_threads / 2);
-        let down = 1 << (wanted.min(most_threads) / across).min(busy[0]).clamp(1, TALLEST).ilog2();
+        let down = 1 << (wanted.min(most_threads) / across).min(busy[0]).clamp(1, tallest).ilog2();
 
         let (threads, pitch) = (across * down, columns.max(across) | 1);
         let stride = ((rows + down) * pitch).next_multiple_of(BANKS) + threads % BANKS;

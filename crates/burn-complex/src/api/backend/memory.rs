@@ -1,6 +1,6 @@
 //! The memory that Flex's native ops keep between calls.
 
-/// Frees the buffers of dropped results. Ops on Flex keep up to 256 MiB of them for reuse.
+/// Frees the buffers of dropped results. Ops on Flex keep up to 1 GiB of them for reuse.
 ///
 /// ```
 /// # use burn::{backend::Flex, prelude::*};

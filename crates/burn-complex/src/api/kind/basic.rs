@@ -17,7 +17,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn zeros(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {
-        structure::create::<L::Backend>(shape, device, dtype, B::float_zeros)
+        elementwise::zero::<L::Backend>(shape, device, dtype)
     }
 
     fn ones(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {

@@ -13,8 +13,8 @@ use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
-use crate::ops::elementwise::{self, checked_broadcast, each_float};
-use crate::ops::sum::is_long_on_cpu;
+use crate::ops::elementwise::{self, checked_broadcast, each_float, outruns_burn};
+use crate::ops::sum::{is_long_on_cpu, spread};
 
 /// Applies `function` in the widest dtype of its operands.
 pub(crate) fn apply<C: ComplexTensorBackend>(
@@ -73,8 +73,23 @@ pub(crate) fn full<C: ComplexTensorBackend>(
         return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
     }
     structure::expect_creatable::<C>(&shape, device, dtype);
-    let fill = |part: f64| floats::full::<Inner<C>>(shape.clone(), part, device, dtype);
-    from_parts::<C>(Parts::new(value.re, value.im).map(fill))
+    let is_spread = is_long_on_cpu::<Inner<C>>(&shape, dtype);
+    let filled: Shape = shape.iter().map(|&len| if is_spread { 1 } else { len }).collect();
+    let fill = |part: f64| floats::full::<Inner<C>>(filled.clone(), part, device, dtype);
+    let z = from_parts::<C>(Parts::new(value.re, value.im).map(fill));
+    C::from_storage(spread::<Inner<C>>(C::into_storage(z), shape))
+}
+
+/// Flex writes its own zeros to fresh memory, and then copies them.
+pub(crate) fn zero<C: ComplexTensorBackend>(
+    shape: Shape,
+    device: &Device<Inner<C>>,
+    dtype: DType,
+) -> Primitive<C> {
+    match is_long_on_cpu::<Inner<C>>(&shape, dtype) {
+        true => full::<C>(shape, 0.0.into(), device, dtype),
+        false => create::<C>(shape, device, dtype, Inner::<C>::float_zeros),
+    }
 }
 
 pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> {
@@ -99,7 +114,7 @@ pub(crate) fn scale<C: ComplexTensorBackend>(
     divides: bool,
 ) -> Primitive<C> {
     in_working_dtype::<C>(z, |z| {
-        if is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype()) {
+        if outruns_burn::<Inner<C>>(&C::into_storage(z.clone())) {
             return C::from_storage(each_float::<Inner<C>>("scale", C::into_storage(z), |x| {
                 let value = x.scalar(value.elem());
                 if divides { x / value } else { x * value }

@@ -10,10 +10,9 @@ use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Path, Primitive, Storage, path};
 use crate::contract::{Values, expect_same_device};
 use crate::formula::{Arithmetic, Function, Parts};
-use crate::ops::elementwise::checked_broadcast;
+use crate::ops::elementwise::{checked_broadcast, outruns_burn};
 use crate::ops::fused::map;
 use crate::ops::indexed::at_places;
-use crate::ops::sum::is_long_on_cpu;
 use crate::ops::windows;
 
 type Indices<C> = IntTensor<Inner<C>>;
@@ -47,26 +46,23 @@ pub(crate) fn unfold<C: ComplexTensorBackend>(
     })
 }
 
-/// Reads `z` at `indices`, or adds `terms` there, if a CPU body is worth it and takes these shapes.
-fn on_cpu<C: ComplexTensorBackend>(
+/// Reads `z` at `indices`, or adds `terms` there, if our own op is worth it and takes these shapes.
+fn natively<C: ComplexTensorBackend>(
     name: &'static str,
     (z, terms): (&Primitive<C>, Option<&Primitive<C>>),
     dim: usize,
     indices: &Indices<C>,
 ) -> Option<Primitive<C>> {
-    let is_long =
-        is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype()) && !indices.shape().contains(&0);
-    let operands =
-        is_long.then(|| (C::into_storage(z.clone()), terms.cloned().map(C::into_storage)))?;
+    let operands = (C::into_storage(z.clone()), terms.cloned().map(C::into_storage));
     at_places::<Inner<C>>(name, operands, dim, indices.clone()).map(C::from_storage)
 }
 
-/// `mask` as ones and zeros, if a fused op on a CPU is faster than Burn's masking of `z`.
+/// `mask` as ones and zeros, if a fused op is faster than Burn's masking of `z`.
 fn numeric_mask<C: ComplexTensorBackend>(
     z: &Primitive<C>,
     mask: &Mask<C>,
 ) -> Option<Values<Inner<C>>> {
-    is_long_on_cpu::<Inner<C>>(&z.shape(), z.dtype())
+    outruns_burn::<Inner<C>>(&C::into_storage(z.clone()))
         .then(|| Storage::Real(Inner::<C>::bool_into_float(mask.clone(), z.dtype().into())))
 }
 
@@ -145,7 +141,7 @@ pub(crate) fn select<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_near_indices::<C>("select", &z, &indices);
     read_repeatedly::<C>(z, |z| {
-        on_cpu::<C>("select", (&z, None), dim, &indices).unwrap_or_else(|| {
+        natively::<C>("select", (&z, None), dim, &indices).unwrap_or_else(|| {
             structure::map::<C>(z, |floats| Inner::<C>::float_select(floats, dim, indices.clone()))
         })
     })
@@ -158,7 +154,7 @@ pub(crate) fn gather<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_near_indices::<C>("gather", &z, &indices);
     read_repeatedly::<C>(z, |z| {
-        on_cpu::<C>("gather", (&z, None), dim, &indices).unwrap_or_else(|| {
+        natively::<C>("gather", (&z, None), dim, &indices).unwrap_or_else(|| {
             map_parts::<C>(z, |part| Inner::<C>::float_gather(dim, part, indices.clone()))
         })
     })
@@ -237,7 +233,7 @@ pub(crate) fn select_assign<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_add("select_assign", kind);
     update::<C>("select_assign", operands, &indices, |operands| {
-        on_cpu::<C>("select_assign", (&operands.0, Some(&operands.1)), dim, &indices)
+        natively::<C>("select_assign", (&operands.0, Some(&operands.1)), dim, &indices)
             .unwrap_or_else(|| {
                 structure::zip::<C>(operands, |floats, values| {
                     Inner::<C>::float_select_add(floats, dim, indices.clone(), values)
@@ -254,7 +250,7 @@ pub(crate) fn scatter<C: ComplexTensorBackend>(
 ) -> Primitive<C> {
     expect_add("scatter", kind);
     update::<C>("scatter", operands, &indices, |operands| {
-        on_cpu::<C>("scatter", (&operands.0, Some(&operands.1)), dim, &indices).unwrap_or_else(
+        natively::<C>("scatter", (&operands.0, Some(&operands.1)), dim, &indices).unwrap_or_else(
             || {
                 zip_parts::<C>(operands, |part, values| {
                     Inner::<C>::float_scatter_add(dim, part, indices.clone(), values)

@@ -1,17 +1,16 @@
 //! Matrix products, and repeated multiplication: products along an axis, and powers.
 //!
-//! Products along an axis and integer powers only multiply, so a zero factor needs no special gradient.
+//! Integer powers only multiply, so a zero needs no special gradient.
 
 use alloc::vec;
 
-use burn_backend::{Backend, TensorMetadata};
+use burn_backend::TensorMetadata;
 
 use super::elementwise::{analytic, binary, full};
-use super::structure::{cast, device, in_working_dtype};
+use super::structure::{device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
-use crate::formula::{Analytic, Arithmetic, Function};
-use crate::ops::fused::map;
+use crate::formula::{Analytic, Function};
 use crate::ops::product::multiply;
 use crate::ops::scan;
 
@@ -29,24 +28,11 @@ pub(crate) fn prod_dim<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> 
         shape[dim] = 1;
         return full::<C>(shape, 1.0.into(), &device::<C>(&z), z.dtype());
     }
-    C::from_storage(scan::prod::<Inner<C>>(C::into_storage(spoiled::<C>(z)), dim))
+    C::from_storage(scan::prod::<Inner<C>>(C::into_storage(z), dim))
 }
 
 pub(crate) fn cumprod<C: ComplexTensorBackend>(z: Primitive<C>, dim: usize) -> Primitive<C> {
-    C::from_storage(scan::cumprod::<Inner<C>>(C::into_storage(spoiled::<C>(z)), dim))
-}
-
-/// Multiplies non-finite factors by NaN, so that their own gradients are NaN too, as in PyTorch.
-fn spoiled<C: ComplexTensorBackend>(z: Primitive<C>) -> Primitive<C> {
-    if !Inner::<C>::ad_enabled(&device::<C>(&z)) || z.shape().contains(&0) {
-        return z;
-    }
-    let (dtype, values) = (z.dtype(), C::into_storage(z));
-    // A compiler would fold a product by a constant zero.
-    let spoiled = map::<Inner<C>, 1>("prod", [values], C::FORMAT, |[z]| {
-        z.scale((z.re * z.re.scalar(0.0) + z.im * z.im.scalar(0.0)).plus(1.0).frozen())
-    });
-    cast::<C>(C::from_storage(spoiled), dtype)
+    C::from_storage(scan::cumprod::<Inner<C>>(scan::spoiled::<Inner<C>>(C::into_storage(z)), dim))
 }
 
 /// Integer exponents up to this size use repeated multiplication, which is exact for small integers.

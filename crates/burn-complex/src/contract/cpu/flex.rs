@@ -17,6 +17,11 @@ impl CpuBackend for Flex {
         }
     }
 
+    fn floats_mut<F: CpuFloat>(tensor: &mut FlexTensor) -> Option<&mut [F]> {
+        let (start, end) = tensor.layout().contiguous_offsets()?;
+        Some(&mut tensor.try_storage_mut()?[start..end])
+    }
+
     #[cfg(feature = "std")]
     fn from_vec<F: CpuFloat>(
         values: Vec<F>,

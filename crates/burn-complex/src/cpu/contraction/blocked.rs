@@ -1,8 +1,10 @@
 //! A contraction in blocks, through the `gemm` library.
 //!
 //! Each operand's real and imaginary parts are stacked into one real matrix, so one GEMM gives all four
-//! products of parts. They are combined, and conjugates are applied, when the block is stored.
+//! products of parts. They are combined, and conjugates are applied, when the block is stored. Gauss's method
+//! takes three products instead, of the real parts, the imaginary parts and their sums.
 
+use alloc::collections::BTreeMap;
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
@@ -10,8 +12,8 @@ use super::Operand;
 use super::panel::Panel;
 use super::walk::{Run, for_each_run};
 use crate::cpu::CpuFloat;
-use crate::cpu::fill::for_each;
 use crate::cpu::output::Output;
+use crate::cpu::threads::for_each;
 use crate::plan::contraction::Contraction;
 
 /// The largest depth, and the most columns, that a panel holds.
@@ -23,6 +25,10 @@ const CACHED: usize = 1 << 16;
 const TASKS: usize = 32;
 /// The fewest multiplications that are worth a task of their own.
 const LEAST_SHARED: usize = 1 << 18;
+/// With fewer rows, columns or steps, the sums of Gauss's method cost more than it saves.
+const LEAST_FOR_GAUSS: usize = 48;
+/// The most values of a second operand that is loaded once for all blocks.
+const MOST_PRELOADED: usize = 1 << 20;
 
 /// A block of the output.
 #[derive(Clone)]
@@ -47,24 +53,56 @@ pub(super) fn contract<F: CpuFloat>(
     operands: [Operand<'_, F>; 2],
     bias: Option<Operand<'_, F>>,
     output: &Output<'_, F>,
+    allows_gauss: bool,
 ) {
     let Contraction { batch, rows, columns, depth, .. } = *contraction;
+    let by_gauss =
+        allows_gauss && operands[1].count == 2 && rows.min(columns).min(depth) >= LEAST_FOR_GAUSS;
     let width = columns.min(COLUMNS);
     let height = (CACHED / (depth.min(DEPTH) + 2 * width)).max(width).min(2048);
     let blocks: Vec<_> = (0..batch)
         .flat_map(|batch| pieces(0..columns, COLUMNS, 3).map(move |columns| (batch, columns)))
         .flat_map(|(batch, columns)| {
-            pieces(0..rows, height, 32).map(move |rows| Block {
+            pieces(0..rows, height, if by_gauss { 64 } else { 32 }).map(move |rows| Block {
                 batch,
                 rows,
                 columns: columns.clone(),
             })
         })
         .collect();
-    let worker = || Worker::new(contraction, operands, bias);
     let block_work = rows.min(height) * width * depth.max(1);
-
     let splits = (TASKS / blocks.len()).min(depth / (4 * DEPTH));
+    let shares: Vec<_> = pieces(0..depth, depth.div_ceil(splits.max(1)).max(1), 1).collect();
+
+    // A thread keeps only its last panel, so it would load deep weights again for each block of rows.
+    let mut preloaded = BTreeMap::new();
+    if depth > DEPTH
+        && batch * rows > 2 * height
+        && contraction.rhs.batch.is_empty()
+        && columns * depth <= MOST_PRELOADED
+    {
+        let steps = shares.iter().flat_map(|share| pieces(share.clone(), DEPTH, 16));
+        let panels = pieces(0..columns, COLUMNS, 3).flat_map(|columns| {
+            steps.clone().map(move |steps| {
+                ([columns.start, steps.start], ([columns.clone(), steps], Panel::new(by_gauss)))
+            })
+        });
+        preloaded.extend(panels);
+        for_each(
+            preloaded.values_mut().collect(),
+            || (),
+            |(), (ranges, panel)| panel.load(&contraction.rhs, operands[1], 0, ranges.clone()),
+        );
+    }
+    let worker = || Worker {
+        contraction,
+        operands,
+        bias: bias.map(|bias| (bias, Panel::new(false))),
+        panels: [Panel::new(by_gauss), Panel::new(by_gauss)],
+        preloaded: &preloaded,
+        by_gauss,
+        sums: Vec::new(),
+    };
     if splits <= 1 {
         let tasks = blocks.chunks(LEAST_SHARED.div_ceil(block_work)).collect();
         return for_each(tasks, worker, |worker, blocks| {
@@ -74,7 +112,6 @@ pub(super) fn contract<F: CpuFloat>(
             }
         });
     }
-    let shares: Vec<_> = pieces(0..depth, depth.div_ceil(splits), 1).collect();
     let mut partials = vec![Vec::new(); blocks.len() * shares.len()];
     let tasks = blocks.iter().flat_map(|block| shares.iter().map(move |share| (block, share)));
     for_each(tasks.zip(&mut partials).collect(), worker, |worker, ((block, share), partial)| {
@@ -91,26 +128,23 @@ pub(super) fn contract<F: CpuFloat>(
     });
 }
 
+/// Blocks of the second operand with their panels, by their first column and step.
+type Preloaded<F> = BTreeMap<[usize; 2], ([Range<usize>; 2], Panel<F>)>;
+
 /// One thread's scratch buffers.
 struct Worker<'a, F> {
     contraction: &'a Contraction,
     operands: [Operand<'a, F>; 2],
     bias: Option<(Operand<'a, F>, Panel<F>)>,
     panels: [Panel<F>; 2],
-    /// The real products, laid out as `[rhs part, column, lhs part, row]`.
+    preloaded: &'a Preloaded<F>,
+    by_gauss: bool,
+    /// The real products, laid out as `[rhs part, column, lhs part, row]`. Gauss's product of sums takes the place
+    /// of `im·re`.
     sums: Vec<F>,
 }
 
-impl<'a, F: CpuFloat> Worker<'a, F> {
-    fn new(
-        contraction: &'a Contraction,
-        operands: [Operand<'a, F>; 2],
-        bias: Option<Operand<'a, F>>,
-    ) -> Self {
-        let (bias, panels) = (bias.map(|bias| (bias, Panel::new())), [Panel::new(), Panel::new()]);
-        Self { contraction, operands, bias, panels, sums: Vec::new() }
-    }
-
+impl<F: CpuFloat> Worker<'_, F> {
     fn multiply(&mut self, block: &Block, depth: Range<usize>) {
         let ([lhs, rhs], [left, right]) = (self.operands, &mut self.panels);
         let (rows, columns) = (lhs.count * block.rows.len(), rhs.count * block.columns.len());
@@ -118,28 +152,36 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
             self.sums.clear();
         }
         self.sums.resize(rows * columns, F::zero());
+        let (places, [height, width]): (&[_], _) = match self.by_gauss {
+            true => (&[0, rows * (columns + 1) / 2, rows / 2], [rows / 2, columns / 2]),
+            false => (&[0], [rows, columns]),
+        };
         for steps in pieces(depth.clone(), DEPTH, 16) {
             left.load(&self.contraction.lhs, lhs, block.batch, [block.rows.clone(), steps.clone()]);
-            right.load(
-                &self.contraction.rhs,
-                rhs,
-                block.batch,
-                [block.columns.clone(), steps.clone()],
-            );
+            let right = match self.preloaded.get(&[block.columns.start, steps.start]) {
+                Some((_, panel)) => panel,
+                None => {
+                    let ranges = [block.columns.clone(), steps.clone()];
+                    right.load(&self.contraction.rhs, rhs, block.batch, ranges);
+                    &*right
+                }
+            };
             let [[left_line, left_step], [right_line, right_step]] =
                 [left.strides, right.strides].map(|strides| strides.map(|stride| stride as isize));
-            // SAFETY: the panels were just loaded as matrices of `rows` and of `columns` lines
-            // by `steps`, with these strides, and `sums` holds `rows` by `columns` floats.
-            #[rustfmt::skip]
-            unsafe {
-                gemm::gemm(
-                    rows, columns, steps.len(),
-                    self.sums.as_mut_ptr(), rows as isize, 1, steps.start != depth.start,
-                    left.floats.as_ptr(), left_step, left_line,
-                    right.floats.as_ptr(), right_line, right_step,
-                    F::one(), F::one(), false, false, false, gemm::Parallelism::None,
-                );
-            };
+            for (part, &place) in places.iter().enumerate() {
+                // SAFETY: the panels were loaded with these strides, as `places.len()` matrices of `height` and of
+                // `width` lines by `steps`, and `sums` holds `height` by `width` floats from each place on.
+                #[rustfmt::skip]
+                unsafe {
+                    gemm::gemm(
+                        height, width, steps.len(),
+                        self.sums[place..].as_mut_ptr(), rows as isize, 1, steps.start != depth.start,
+                        left.floats[part * height * left.strides[0]..].as_ptr(), left_step, left_line,
+                        right.floats[part * width * right.strides[0]..].as_ptr(), right_line, right_step,
+                        F::one(), F::one(), false, false, false, gemm::Parallelism::None,
+                    );
+                };
+            }
         }
     }
 
@@ -156,8 +198,13 @@ impl<'a, F: CpuFloat> Worker<'a, F> {
                 im.iter_mut().for_each(|im| *im = left * *im);
                 continue;
             };
+            if self.by_gauss {
+                let terms = im.iter_mut().zip(re.iter().zip(im_im));
+                terms.for_each(|(im, (&re, &term))| *im = *im - re - left * right * term);
+            } else {
+                im.iter_mut().zip(re_im).for_each(|(im, &term)| *im = left * *im + right * term);
+            }
             re.iter_mut().zip(im_im).for_each(|(re, &term)| *re -= left * right * term);
-            im.iter_mut().zip(re_im).for_each(|(im, &term)| *im = left * *im + right * term);
         }
     }
 

@@ -35,17 +35,19 @@ impl<'a, F> Operand<'a, F> {
     }
 }
 
-/// Runs `contraction` on all cores. The result does not depend on how many there are.
+/// Runs `contraction` on all cores. The result does not depend on how many there are. With `allows_gauss`, an
+/// imaginary part may have the rounding error of the whole value.
 pub(crate) fn contract<F: CpuFloat>(
     contraction: &Contraction,
     operands: [Operand<'_, F>; 2],
     bias: Option<Operand<'_, F>>,
     output: Storage<&mut [F]>,
+    allows_gauss: bool,
 ) {
     let output = Output::new(output);
     if bias.is_none() && small::suits(contraction) {
         small::contract(contraction, operands, &output);
     } else {
-        blocked::contract(contraction, operands, bias, &output);
+        blocked::contract(contraction, operands, bias, &output, allows_gauss);
     }
 }

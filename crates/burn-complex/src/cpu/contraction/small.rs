@@ -6,8 +6,8 @@ use core::array::from_fn;
 use super::Operand;
 use super::walk::locate;
 use crate::cpu::CpuFloat;
-use crate::cpu::fill::for_each;
 use crate::cpu::output::Output;
+use crate::cpu::threads::for_each;
 use crate::plan::contraction::{Contraction, View};
 use crate::plan::storage::Format;
 

@@ -42,7 +42,7 @@ pub(super) struct Run {
 
 /// Calls `visit` with each run of the block `[down, across]` of matrix `batch`. Runs lie along the `across`
 /// axis if `runs_across`, and along `down` otherwise.
-#[inline]
+#[inline(always)]
 pub(super) fn for_each_run(
     view: &View,
     batch: usize,

@@ -4,85 +4,81 @@ use alloc::{vec, vec::Vec};
 
 use bytemuck::{cast, cast_slice};
 
+use super::routine::Routine;
 use super::single;
 use crate::cpu::CpuFloat;
 use crate::cpu::scaled::power_of_two;
-use crate::formula::program::{Binary, Node, Program, Step};
+use crate::formula::program::{Binary, Node, Step};
 use crate::formula::{Comparison, RealFunction};
 
 /// Positions per block: enough to amortise the dispatch of a step, and few enough for the L1 cache.
-pub(in crate::cpu) const BLOCK: usize = 256;
-
-/// A program's steps after register allocation. The first registers hold the sources and are never reused.
-pub(in crate::cpu) struct Routine {
-    pub sources: Vec<Node>,
-    steps: Vec<(Step, usize)>,
-    /// The register of each step of the program.
-    homes: Vec<usize>,
-    registers: usize,
-}
-
-impl Routine {
-    /// Builds the routine that computes `roots` from the known nodes, which become its sources.
-    pub fn new(program: &Program, roots: &[Node], is_known: impl Fn(Node) -> bool) -> Self {
-        let (sources, computed): (Vec<_>, Vec<_>) =
-            program.needs(roots, &is_known).into_iter().partition(|&node| is_known(node));
-        let mut last_use = vec![0; program.steps.len()];
-        for &node in &computed {
-            program.steps[node].arguments().iter().for_each(|&argument| last_use[argument] = node);
-        }
-        sources.iter().chain(roots).for_each(|&node| last_use[node] = Node::MAX);
-
-        let (mut homes, mut registers) = (vec![0; program.steps.len()], sources.len());
-        sources.iter().enumerate().for_each(|(register, &node)| homes[node] = register);
-        let (mut steps, mut free) = (Vec::new(), Vec::new());
-        for node in computed {
-            homes[node] = free.pop().unwrap_or(registers);
-            registers = registers.max(homes[node] + 1);
-            steps.push((program.steps[node].map(|argument| homes[argument]), homes[node]));
-            for &argument in program.steps[node].arguments() {
-                if last_use[argument] == node {
-                    last_use[argument] = Node::MAX;
-                    free.push(homes[argument]);
-                }
-            }
-        }
-        Self { sources, steps, homes, registers }
-    }
-}
+pub(in crate::cpu) const BLOCK: usize = 512;
+/// Registers start at cache lines, since a vector that straddles two takes twice as long to load or store.
+const LINE_BYTES: usize = 64;
 
 pub(in crate::cpu) struct Machine<'a, F> {
     routine: &'a Routine,
-    pub registers: Vec<Vec<F>>,
+    /// The registers, `pitch` floats apart from `start` on.
+    floats: Vec<F>,
+    start: usize,
+    pitch: usize,
     /// For a source that is contiguous in memory, the slice to read in place of its register.
     pub borrowed: Vec<Option<&'a [F]>>,
 }
 
 impl<'a, F: CpuFloat> Machine<'a, F> {
+    /// For blocks of up to `len` positions.
     pub fn new(routine: &'a Routine, len: usize) -> Self {
-        let registers = vec![vec![F::zero(); len.min(BLOCK)]; routine.registers];
-        Self { routine, registers, borrowed: vec![None; routine.registers] }
+        let line = LINE_BYTES / size_of::<F>();
+        let pitch = len.min(BLOCK).next_multiple_of(line);
+        let floats = vec![F::zero(); routine.registers * pitch + line];
+        let start = floats.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<F>();
+        Self { routine, floats, start, pitch, borrowed: vec![None; routine.registers] }
     }
 
+    /// The register of a source, by its position among the routine's.
     #[inline(always)]
-    fn register(&self, register: usize) -> &[F] {
-        self.borrowed[register].unwrap_or(&self.registers[register])
+    pub fn source(&mut self, at: usize) -> &mut [F] {
+        &mut self.floats[self.start + at * self.pitch..][..self.pitch]
     }
 
     /// The values of a root, after [`Self::run`].
     #[inline(always)]
     pub fn values(&self, node: Node) -> &[F] {
-        self.register(self.routine.homes[node])
+        let home = self.routine.homes[node];
+        self.borrowed[home].unwrap_or(&self.floats[self.start + home * self.pitch..][..self.pitch])
     }
 
     /// Calls `meanwhile` before each step.
     #[inline(always)]
     pub fn run(&mut self, len: usize, mut meanwhile: impl FnMut()) {
+        let (registers, pitch) = (&mut self.floats[self.start..], self.pitch);
         for &(step, home) in &self.routine.steps {
             meanwhile();
-            let mut result = core::mem::take(&mut self.registers[home]);
-            self.compute(step, &mut result[..len]);
-            self.registers[home] = result;
+            let (before, rest) = registers.split_at_mut(home * pitch);
+            let (result, after) = rest.split_at_mut(pitch);
+            let others =
+                Arguments { around: [before, after], home, pitch, borrowed: &self.borrowed };
+            others.compute(step, &mut result[..len]);
+        }
+    }
+}
+
+/// The registers before and after the one that a step writes.
+struct Arguments<'a, F> {
+    around: [&'a [F]; 2],
+    home: usize,
+    pitch: usize,
+    borrowed: &'a [Option<&'a [F]>],
+}
+
+impl<F: CpuFloat> Arguments<'_, F> {
+    #[inline(always)]
+    fn register(&self, register: usize) -> &[F] {
+        match self.borrowed[register] {
+            Some(floats) => floats,
+            None if register < self.home => &self.around[0][register * self.pitch..],
+            None => &self.around[1][(register - self.home - 1) * self.pitch..],
         }
     }
 
@@ -101,7 +97,6 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
         }
         let (yes, no, is_single) = (F::one(), F::zero(), size_of::<F>() == size_of::<f32>());
         match step {
-            Step::Frozen(x) => each!(|x| x),
             Step::Neg(x) => each!(|x| -x),
             Step::Binary(Binary::Add, [x, y]) => each!(|x, y| x + y),
             Step::Binary(Binary::Sub, [x, y]) => each!(|x, y| x - y),
@@ -142,8 +137,12 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
             Step::Apply(RealFunction::Atan, x) => each!(|x| x.atan()),
             Step::Apply(RealFunction::Erf, x) if is_single => each!(|x| cast(single::erf(cast(x)))),
             Step::Apply(RealFunction::Erf, x) => each!(|x| cast(libm::erf(cast(x)))),
-            Step::Input { .. } | Step::Scalar(_) | Step::Constant(_) | Step::Sum(_) => {
-                unreachable!("{step:?} is a source")
+            Step::Input { .. }
+            | Step::Scalar(_)
+            | Step::Constant(_)
+            | Step::Sum(_)
+            | Step::Frozen(_) => {
+                unreachable!("a routine does not compute {step:?}")
             }
         }
     }

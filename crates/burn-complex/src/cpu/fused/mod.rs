@@ -1,6 +1,7 @@
 //! Runs a fused op's program on the CPU, with one walk over all positions for each stage.
 
 pub(super) mod machine;
+pub(super) mod routine;
 mod rows;
 pub(super) mod single;
 mod tasks;
@@ -25,22 +26,19 @@ pub(crate) fn run<F: CpuFloat>(
     operands: &Operands<'_, F>,
     parts: &[usize],
 ) -> Vec<Vec<Vec<F>>> {
-    let constant = |value: f64| Source {
-        data: Cow::Owned(vec![F::from_elem(value)]),
-        strides: vec![0; shape.len()],
-    };
     let uniform = |data: Vec<F>| {
-        Some(Source { data: Cow::Owned(data), strides: Layout::packed(1, 1, reduced).strides })
+        let strides = Layout::packed(1, 1, reduced).strides;
+        Some(Source::Floats { data: Cow::Owned(data), strides: Cow::Owned(strides) })
     };
     let given = |step: &Step| match *step {
         Step::Input { operand, float } => {
             let width = operands[operand][0].0.width;
             let (layout, view) = &operands[operand][float / width];
             let data = Cow::Borrowed(&view.data[float % width * layout.spacing..]);
-            Some(Source { data, strides: layout.strides.clone() })
+            Some(Source::Floats { data, strides: Cow::Borrowed(&layout.strides) })
         }
-        Step::Scalar(at) => Some(constant(scalars[at])),
-        Step::Constant(bits) => Some(constant(f64::from_bits(bits))),
+        Step::Scalar(at) => Some(Source::Number(F::from_elem(scalars[at]))),
+        Step::Constant(bits) => Some(Source::Number(F::from_elem(f64::from_bits(bits)))),
         _ => None,
     };
     let mut known: Vec<_> = program.steps.iter().map(given).collect();
@@ -64,9 +62,11 @@ pub(crate) fn run<F: CpuFloat>(
         if due.roots.is_empty() {
             continue;
         }
-        // The uniform values that this stage reads are computed first, over the reduced shape only.
+        // The uniform values that this stage reads are computed first, over the reduced shape only. For a single
+        // block that would cost more than it saves.
         let is_uniform = |node: Node| !program.roles[node].varies;
-        let mut read = program.needs(&due.roots, is_uniform);
+        let is_long = shape.iter().product::<usize>() > machine::BLOCK;
+        let mut read = if is_long { program.needs(&due.roots, is_uniform) } else { Vec::new() };
         read.retain(|&node| is_uniform(node) && known[node].is_none());
         if !read.is_empty() {
             let buffers: Vec<_> = read.chunks(1).collect();

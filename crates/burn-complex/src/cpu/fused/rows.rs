@@ -13,12 +13,26 @@ pub(super) fn gather<F: CpuFloat>(
     if piece.len() == len || across == along * len {
         return gather_row(piece, data, along);
     }
+    macro_rules! short {
+        ($len:literal) => {
+            for (row, floats) in piece.as_chunks_mut::<$len>().0.iter_mut().enumerate() {
+                match along {
+                    0 => *floats = [data[row * across]; $len],
+                    1 => floats.copy_from_slice(&data[row * across..][..$len]),
+                    _ => (0..$len).for_each(|at| floats[at] = data[row * across + at * along]),
+                }
+            }
+        };
+    }
     match len {
         // A vector loop's set-up would take longer than these rows.
-        ..8 => (0..len).for_each(|column| {
-            let floats = piece[column..].iter_mut().step_by(len).enumerate();
-            floats.for_each(|(row, float)| *float = data[column * along + row * across]);
-        }),
+        2 => short!(2),
+        3 => short!(3),
+        4 => short!(4),
+        5 => short!(5),
+        6 => short!(6),
+        7 => short!(7),
+        8 => short!(8),
         _ => {
             for (row, floats) in piece.chunks_exact_mut(len).enumerate() {
                 gather_row(floats, &data[row * across..], along);

@@ -4,11 +4,13 @@ use alloc::borrow::Cow;
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
-use super::machine::{BLOCK, Machine, Routine};
+use super::machine::{BLOCK, Machine};
+use super::routine::Routine;
 use super::rows::{add, gather, prefetch};
 use super::tasks::{Share, shares};
-use crate::cpu::fill::{buffer, for_each};
+use crate::cpu::fill::buffer;
 use crate::cpu::output::Output;
+use crate::cpu::threads::for_each;
 use crate::cpu::{CpuFloat, vectorised};
 use crate::formula::program::{Node, Program};
 use crate::plan::axes::{Axis, merged_axes};
@@ -16,12 +18,12 @@ use crate::plan::fused::Layout;
 use crate::plan::storage::Storage;
 
 /// How many positions ahead a block prefetches.
-const AHEAD: usize = 2 * BLOCK;
+const AHEAD: usize = BLOCK;
 
 /// A node whose values are already in memory.
-pub(super) struct Source<'a, F: Clone> {
-    pub data: Cow<'a, [F]>,
-    pub strides: Vec<usize>,
+pub(super) enum Source<'a, F: Clone> {
+    Number(F),
+    Floats { data: Cow<'a, [F]>, strides: Cow<'a, [usize]> },
 }
 
 /// What a walk must compute.
@@ -36,7 +38,8 @@ pub(super) struct Wanted<'a> {
 
 struct Walk<'a, F> {
     routine: Routine,
-    sources: Vec<&'a [F]>,
+    /// The sources that are not mere numbers, each with its register.
+    sources: Vec<(usize, &'a [F])>,
     /// At least two merged axes, innermost first. Each has a stride per source, then one for the sums.
     axes: Vec<Axis>,
     wanted: &'a Wanted<'a>,
@@ -52,13 +55,15 @@ pub(super) fn walk<F: CpuFloat>(
     let Wanted { shape, buffers, terms, reduced } = *wanted;
     let roots = [&buffers.concat(), terms].concat();
     let routine = Routine::new(program, &roots, |node| known[node].is_some());
-    let sources: Vec<_> = routine.sources.iter().flat_map(|&node| &known[node]).collect();
-    let mut of_sums = Layout::packed(1, 1, reduced).strides;
-    if terms.is_empty() {
-        of_sums.fill(0);
-    }
-    let strides = sources.iter().map(|source| &source.strides[..]).chain([&of_sums[..]]);
-    let mut axes = merged_axes(shape, strides);
+    let (sources, strides): (Vec<_>, Vec<_>) = (routine.sources.iter().enumerate())
+        .filter_map(|(register, &node)| match &known[node] {
+            Some(Source::Floats { data, strides }) => Some(((register, &data[..]), &strides[..])),
+            _ => None,
+        })
+        .unzip();
+    let of_sums =
+        if terms.is_empty() { vec![0; shape.len()] } else { Layout::packed(1, 1, reduced).strides };
+    let mut axes = merged_axes(shape, strides.into_iter().chain([&of_sums[..]]));
     axes.resize_with(axes.len().max(2), || Axis { len: 1, strides: vec![0; sources.len() + 1] });
 
     let [count, outputs] = [shape, reduced].map(|lens| lens.iter().product::<usize>());
@@ -68,14 +73,21 @@ pub(super) fn walk<F: CpuFloat>(
     let [buffers, finished]: [Vec<_>; 2] = [&mut written, &mut totals].map(|all| {
         all.iter_mut().map(|floats| Output::new(Storage::Real(&mut floats[..]))).collect()
     });
-    let sources = sources.iter().map(|source| &*source.data).collect();
     let walk = Walk { routine, sources, axes, wanted, buffers };
 
     let row = if walk.has_short_rows() { walk.axes[0].len } else { BLOCK };
     let shares = shares(&walk.axes, if terms.is_empty() { 0 } else { outputs }, row);
     let have_copies = shares.len() > 1 && shares[0].sums == shares[1].sums;
     let mut copies = vec![Vec::new(); shares.len()];
-    let state = || (Machine::new(&walk.routine, count), Vec::new());
+    let state = || {
+        let mut machine = Machine::new(&walk.routine, count);
+        for (register, &node) in walk.routine.sources.iter().enumerate() {
+            if let Some(Source::Number(number)) = known[node] {
+                machine.source(register).fill(number);
+            }
+        }
+        (machine, Vec::new())
+    };
     for_each(shares.iter().zip(&mut copies).collect(), state, |(machine, sums), (share, copy)| {
         sums.clear();
         sums.resize(terms.len() * share.sums.len(), 0.0);
@@ -126,7 +138,7 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
     ) {
         let (row, count) = (self.axes[0].len, self.sources.len());
         let (mut pieces, mut offsets) = (Vec::new(), Vec::new());
-        let (mut filled_from, mut start) = (vec![None; count], run.start);
+        let (mut filled, mut start) = (vec![None; count], run.start);
         while start < run.end {
             let most = if self.has_short_rows() {
                 BLOCK / row * row
@@ -138,24 +150,24 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
             let (row, each) =
                 (row.min(len), || pieces.iter().cloned().zip(offsets.chunks(count + 1)));
 
-            for (at, &data) in self.sources.iter().enumerate() {
-                let (register, strides @ [along, across]) =
-                    (&mut machine.registers[at], self.strides(at));
+            for (at, &(register, data)) in self.sources.iter().enumerate() {
+                let strides @ [along, across] = self.strides(at);
                 let is_even = pieces.len() == 1 && (len == row || across == along * row);
-                machine.borrowed[at] = (is_even && along == 1).then(|| &data[offsets[at]..]);
-                let uniform = (is_even && along == 0).then_some(offsets[at]);
-                if uniform.is_some() && uniform != filled_from[at] {
-                    register.fill(data[offsets[at]]);
-                } else if uniform.is_none() && machine.borrowed[at].is_none() {
+                machine.borrowed[register] = (is_even && along == 1).then(|| &data[offsets[at]..]);
+                // A source that is the same in each row is often in its register already.
+                let is_repeated = pieces.len() == 1 && (across == 0 || is_even && along == 0);
+                let held = is_repeated.then_some([offsets[at], len]);
+                if machine.borrowed[register].is_none() && (held.is_none() || held != filled[at]) {
+                    let register = machine.source(register);
                     for (piece, offsets) in each() {
                         gather(&mut register[piece], row, &data[offsets[at]..], strides);
                     }
+                    filled[at] = held;
                 }
-                filled_from[at] = uniform;
             }
             // One buffer is prefetched before each step, so that loads overlap arithmetic.
             let read = (0..count)
-                .map(|at| (self.sources[at].as_ptr(), offsets[at], self.axes[0].strides[at]));
+                .map(|at| (self.sources[at].1.as_ptr(), offsets[at], self.axes[0].strides[at]));
             let written = self.buffers.iter().zip(self.wanted.buffers);
             let written = written
                 .map(|(buffer, floats)| (buffer.start(), start * floats.len(), floats.len()));
@@ -165,8 +177,9 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
                 prefetch(data.wrapping_add(offset + AHEAD * stride), len * stride);
                 Some(())
             };
-            machine.run(len, || _ = fetch());
-            while fetch().is_some() {}
+            let mut has_more = start + AHEAD < run.end;
+            machine.run(len, || has_more = has_more && fetch().is_some());
+            while has_more && fetch().is_some() {}
 
             for (buffer, floats) in self.buffers.iter().zip(self.wanted.buffers) {
                 // SAFETY: each position belongs to one task.

@@ -8,8 +8,9 @@ use alloc::{vec, vec::Vec};
 use core::array::from_fn;
 use core::ops::Range;
 
-use super::fill::{buffer, for_each};
+use super::fill::buffer;
 use super::output::Output;
+use super::threads::for_each;
 use super::{CpuFloat, vectorised};
 use crate::plan::lattice::{Lattice, WIDEST};
 use crate::plan::storage::Storage;

@@ -11,6 +11,10 @@ use crate::cpu::fill::TASK_LEN;
 use crate::cpu::strided::{Source, write, write_items};
 use crate::plan::storage::Format;
 
+/// With fewer multiplications in a factorisation, threads would mostly wait for each other.
+#[cfg(all(feature = "std", any(unix, windows)))]
+const LEAST_SHARED: usize = 1 << 23;
+
 /// The tensors of an op, each with the rows and columns of its matrices.
 pub(crate) struct Batch<'a, F: CpuFloat> {
     pub count: usize,
@@ -38,7 +42,7 @@ impl<F: CpuFloat> Batch<'_, F> {
     fn parallelism(&self) -> Par {
         #[cfg(all(feature = "std", any(unix, windows)))]
         if 2 * self.count <= rayon::current_num_threads()
-            && self.size()[0] * self.size()[1] >= TASK_LEN
+            && (self.size()[0] * self.size()[1]).saturating_mul(self.size()[1]) >= LEAST_SHARED
         {
             return Par::rayon(0);
         }

@@ -1,6 +1,7 @@
 //! Eigenvalues of general matrices, and their Schur form.
 
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
+use core::f64::consts::SQRT_2;
 
 use faer::dyn_stack::StackReq;
 use faer::linalg::evd::{self, ComputeEigenvectors};
@@ -8,8 +9,12 @@ use faer::prelude::*;
 use num_complex::Complex;
 use num_traits::{Float, One, Zero};
 
-use super::{Batch, CpuFloat, Matrix, Results, Workspace, normalise, set_identity, spoil, update};
-use crate::plan::linalg::{most_sweeps, nudge};
+use super::triangle::eigenvectors;
+use super::{
+    Batch, CpuFloat, Matrix, Results, Workspace, leading_power, normalise, set_identity, size,
+    spoil, update,
+};
+use crate::plan::linalg::{BALANCING_ROUNDS, most_sweeps, nudge};
 
 /// Writes the values, and then the vectors at any length if they are wanted.
 pub(crate) fn eigen<F: CpuFloat>(batch: Batch<F>, has_vectors: bool) -> Results<F> {
@@ -49,48 +54,32 @@ fn carefully<F: CpuFloat>(t: &mut Matrix<F>, outputs: &mut [Matrix<F>]) -> bool 
     true
 }
 
-/// Of the upper triangle of `t`, by back-substitution.
-fn eigenvectors<F: CpuFloat>(t: &Matrix<F>, x: &mut Matrix<F>) {
-    set_identity(x);
-    for (column, row) in
-        (0..t.nrows()).flat_map(|column| (0..column).rev().map(move |row| (column, row)))
-    {
-        let (value, x) = (t[(column, column)], x.col_as_slice_mut(column));
-        let sum: Complex<F> = (row + 1..=column).map(|k| t[(row, k)] * x[k]).sum();
-        // Equal eigenvalues are moved apart, by less than their rounding error.
-        let least = Float::max(size(value), size(sum) * F::epsilon()) * F::epsilon();
-        let (gap, least) = (value - t[(row, row)], Float::max(least, F::min_positive_value()));
-        x[row] = sum.fdiv(if size(gap) < least { least.into() } else { gap });
-        let growth = size(x[row]);
-        if growth > F::one() {
-            x.iter_mut().for_each(|z| *z = z.unscale(growth));
-        }
-    }
-}
-
-/// The root of an upper triangular matrix whose diagonal holds its roots already.
-fn root<F: CpuFloat>(t: &Matrix<F>, x: &mut Matrix<F>) {
-    update(x, |row, column, _| if row <= column { t[(row, column)] } else { Complex::zero() });
-    for (column, row) in
-        (0..t.nrows()).flat_map(|column| (0..column).rev().map(move |row| (column, row)))
-    {
-        let (earlier, mut own) = x.two_cols_mut(row, column);
-        let sum = earlier[row] + own[column];
-        let new = if sum.is_zero() { sum } else { own[row].fdiv(sum) };
-        own[row] = new;
-        own.iter_mut()
-            .zip(earlier.rb().iter())
-            .take(row)
-            .for_each(|(z, factor)| *z -= factor * new);
-    }
-}
-
-/// Writes the square root of a triangular matrix, or else its eigenvectors.
-pub(crate) fn of_triangle<F: CpuFloat>(batch: Batch<F>, is_root: bool) -> Results<F> {
-    let substitute = if is_root { root } else { eigenvectors };
+/// Writes the powers of two that balance the matrix.
+pub(crate) fn balance<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
+    let n = batch.size()[0];
     batch.run(
         |_| StackReq::EMPTY,
-        |Workspace { inputs, outputs, .. }| substitute(&inputs[0], &mut outputs[0]),
+        |Workspace { inputs, outputs, .. }| {
+            let mut d = vec![1.0_f64; n];
+            for _ in 0..BALANCING_ROUNDS {
+                let inverses: Vec<_> = d.iter().map(|d| d.recip()).collect();
+                let (mut rows, mut columns) = (vec![0.0; n], vec![0.0; n]);
+                for (column, total) in columns.iter_mut().enumerate() {
+                    for (row, &z) in inputs[0].col_as_slice(column).iter().enumerate() {
+                        let term = size(z).elem::<f64>() * (d[column] * inverses[row]);
+                        rows[row] += term;
+                        *total += term;
+                    }
+                }
+                for (d, (&row, &column)) in d.iter_mut().zip(rows.iter().zip(&columns)) {
+                    let [row, column] = [row, column].map(|sum| libm::sqrt(libm::sqrt(sum)));
+                    *d *= if (row / column).is_normal() { row / column } else { 1.0 };
+                }
+            }
+            update(&mut outputs[0], |row, _, _| {
+                F::from_elem(leading_power(d[row] * SQRT_2)).into()
+            });
+        },
     )
 }
 
@@ -113,10 +102,6 @@ pub(crate) fn schur<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
     )
 }
 
-fn size<F: CpuFloat>(z: Complex<F>) -> F {
-    Float::abs(z.re) + Float::abs(z.im)
-}
-
 /// The unitary matrix with this first column.
 #[derive(Clone, Copy)]
 struct Givens<F>([Complex<F>; 2]);
@@ -128,7 +113,11 @@ impl<F: CpuFloat> Givens<F> {
         if size(below) < F::min_positive_value() {
             return Self([Complex::one(), Complex::zero()]);
         }
-        let length = Float::hypot(above.norm(), below.norm());
+        // The matrix is normalised, so squares can only underflow.
+        let length = match above.norm_sqr() + below.norm_sqr() {
+            power if power * F::epsilon() > F::min_positive_value() => Float::sqrt(power),
+            _ => Float::hypot(above.norm(), below.norm()),
+        };
         let [p, q] = pair.map(|z| z.unscale(length));
         for column in column + 1..t.ncols() {
             let [x, y] = [t[(k, column)], t[(k + 1, column)]];

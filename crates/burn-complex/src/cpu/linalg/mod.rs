@@ -4,11 +4,12 @@ mod batch;
 mod eigen;
 mod reflections;
 mod spectrum;
+mod triangle;
 
 use alloc::vec::Vec;
 use core::sync::atomic::{AtomicBool, Ordering};
 
-use faer::dyn_stack::StackReq;
+use faer::dyn_stack::{MemStack, StackReq};
 use faer::linalg::cholesky::llt::factor as llt;
 use faer::linalg::lu::partial_pivoting::factor as lu;
 use faer::linalg::{matmul::matmul, triangular_solve as triangular};
@@ -24,9 +25,10 @@ use crate::plan::storage::Storage;
 
 pub(crate) use batch::Batch;
 use batch::Workspace;
-pub(crate) use eigen::{eigen, of_triangle, schur};
+pub(crate) use eigen::{balance, eigen, schur};
 use reflections::Reflections;
 pub(crate) use spectrum::spectrum;
+pub(crate) use triangle::of_triangle;
 
 type Matrix<F> = Mat<Complex<F>>;
 type Results<F> = Vec<Storage<Vec<F>>>;
@@ -56,6 +58,15 @@ fn spoil<F: CpuFloat>(matrices: &mut [Matrix<F>]) {
         .for_each(|matrix| update(matrix, |_, _, _| Complex::new(F::nan(), F::nan())));
 }
 
+fn size<F: CpuFloat>(z: Complex<F>) -> F {
+    Float::abs(z.re) + Float::abs(z.im)
+}
+
+/// The largest power of two up to a positive `x`.
+fn leading_power(x: f64) -> f64 {
+    f64::from_bits(x.to_bits() >> 52 << 52)
+}
+
 /// Divides by a power of two near the largest part, and returns that power. `None` if a value is not finite.
 fn normalise<F: CpuFloat>(matrix: &mut Matrix<F>) -> Option<F> {
     let mut parts = (0..matrix.ncols())
@@ -64,7 +75,7 @@ fn normalise<F: CpuFloat>(matrix: &mut Matrix<F>) -> Option<F> {
     let larger =
         |largest: F, part: F| part.is_finite().then(|| Float::max(largest, Float::abs(part)));
     let largest = parts.try_fold(F::min_positive_value(), larger)?;
-    let scale = F::from_elem(f64::from_bits(largest.elem::<f64>().to_bits() >> 52 << 52));
+    let scale = F::from_elem(leading_power(largest.elem()));
     update(matrix, |_, _, z| z.scale(Float::recip(scale)));
     Some(scale)
 }
@@ -92,6 +103,43 @@ fn substitute<F: CpuFloat>(
     }
 }
 
+/// Solves for `b`, or else inverts. It leaves the factors in `a`, and returns the sign of their permutation.
+fn eliminate<F: CpuFloat>(
+    (mut a, conj): (MatMut<Complex<F>>, Conj),
+    b: Option<&Matrix<F>>,
+    x: &mut Matrix<F>,
+    [order, back]: [&mut [usize]; 2],
+    stack: &mut MemStack,
+    par: Par,
+) -> F {
+    let (info, _) = lu::lu_in_place(a.rb_mut(), order, back, par, stack, Default::default());
+    match b {
+        Some(b) => update(x, |row, column, _| b[(order[row], column)]),
+        None => update(x, |row, column, _| F::from_elem(u8::from(order[row] == column)).into()),
+    }
+    for triangle in [Triangle::UnitLower, Triangle::Upper] {
+        substitute(a.rb(), triangle, conj, x.as_mut(), par);
+    }
+    if info.transposition_count % 2 == 0 { F::one() } else { -F::one() }
+}
+
+/// The inverse times the determinant. `None` if an inverse is not finite.
+pub(crate) fn adjugate<F: CpuFloat>(batch: Batch<F>) -> Option<Results<F>> {
+    let (n, is_singular) = (batch.size()[0], AtomicBool::new(false));
+    let results = batch.run(
+        |par| lu_scratch::<F>(n, par),
+        |Workspace { inputs, outputs, order, stack, par }| {
+            let (a, x) = (&mut inputs[0], &mut outputs[0]);
+            let sign = eliminate((a.as_mut(), Conj::No), None, x, order, stack, par);
+            is_singular.fetch_or(!x.is_all_finite(), Ordering::Relaxed);
+            let pivots = (0..n).map(|step| a[(step, step)]);
+            let determinant = pivots.fold(Scaled::ONE.times(sign.into()), Scaled::times);
+            update(x, |_, _, z| determinant.times(z).value());
+        },
+    );
+    (!is_singular.into_inner()).then_some(results)
+}
+
 pub(crate) fn solve<F: CpuFloat>(batch: Batch<F>, system: System) -> Results<F> {
     let n = batch.size()[0];
     batch.run(
@@ -108,22 +156,7 @@ pub(crate) fn solve<F: CpuFloat>(batch: Batch<F>, system: System) -> Results<F> 
                 let triangle = if system.adjoint { triangle.transposed() } else { triangle };
                 return substitute(a.as_ref(), triangle, conj, x.as_mut(), par);
             }
-            let mut a = a;
-            lu::lu_in_place(a.rb_mut(), order, back, par, stack, Default::default());
-            match b.first() {
-                Some(b) => update(x, |row, column, _| b[(order[row], column)]),
-                None => {
-                    update(
-                        x,
-                        |row, column, _| {
-                            if order[row] == column { Complex::one() } else { Complex::zero() }
-                        },
-                    )
-                }
-            }
-            for triangle in [Triangle::UnitLower, Triangle::Upper] {
-                substitute(a.rb(), triangle, conj, x.as_mut(), par);
-            }
+            eliminate((a, conj), b.first(), x, [order, back], stack, par);
         },
     )
 }
@@ -249,9 +282,7 @@ pub(crate) fn exponential<F: CpuFloat>(batch: Batch<F>) -> Results<F> {
             for done in 0..=squarings {
                 for (step, one) in ones.iter_mut().enumerate().filter(|(_, one)| **one == 1) {
                     let entry = &mut result[(step, step)];
-                    if done == squarings
-                        || (Float::abs(entry.re) + Float::abs(entry.im)).elem::<f64>() > NEAR_ONE
-                    {
+                    if done == squarings || size(*entry).elem::<f64>() > NEAR_ONE {
                         (entry.re, *one) = (entry.re + F::one(), 0);
                     }
                 }

@@ -8,12 +8,12 @@ use faer::linalg::householder::{
     apply_block_householder_transpose_on_the_left_in_place_with_conj as apply_transposed,
     make_householder_in_place, upgrade_householder_factor,
 };
-use faer::linalg::matmul::dot::inner_prod;
+use faer::linalg::matmul::{dot::inner_prod, matmul};
 use faer::linalg::qr::no_pivoting::factor::recommended_block_size;
 use faer::prelude::*;
-use faer::{Conj, unzip, zip};
+use faer::{Accum, Conj};
 use num_complex::Complex;
-use num_traits::Float;
+use num_traits::{Float, One};
 
 use super::{CpuFloat, Matrix};
 
@@ -60,7 +60,9 @@ fn reflect<F: CpuFloat>(panel: MatMut<Complex<F>>) -> F {
         let dot = *head + inner_prod(vector.rb().transpose(), Conj::Yes, tail.rb(), Conj::No);
         let share = dot.scale(Float::recip(tau));
         *head -= share;
-        zip!(tail, vector.rb()).for_each(|unzip!(entry, along)| *entry -= share * *along);
+        let (row, weight) = ([-share], Complex::one());
+        let row = RowRef::from_slice(&row).as_mat();
+        matmul(tail.as_mat_mut(), Accum::Add, vector.rb().as_mat(), row, weight, Par::Seq);
     }
     tau
 }

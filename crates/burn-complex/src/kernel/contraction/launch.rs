@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use cubecl::ir::features::MmaConfig;
 use cubecl::ir::{ElemType, FloatKind};
-use cubecl::server::{CubeCountSelection, Handle};
+use cubecl::server::Handle;
 use cubecl::{calculate_cube_count_elemwise, prelude::*};
 
 use super::direct::{ExtentLaunch, contract_directly};
@@ -176,8 +176,7 @@ impl<R: Runtime> Gpu<'_, R> {
     }
 
     fn cubes(&self, count: usize) -> CubeCount {
-        let count = u32::try_from(count).expect("a cube writes to a bound buffer");
-        CubeCountSelection::new(self.client, count).cube_count()
+        crate::kernel::cube_count(self.client, count)
     }
 
     /// Uses the signed range, because `FastDivmod` needs the top bit of each counter clear.

@@ -5,7 +5,7 @@ use cubecl::prelude::*;
 
 use super::team::{Grid, Team};
 use crate::kernel::complex::Value;
-use crate::kernel::scaling::{normalised, shifted};
+use crate::kernel::scaling::{shifted, times_normalised};
 use crate::kernel::view::View;
 use crate::kernel::{Revision, logarithm};
 use crate::plan::linalg::System;
@@ -186,15 +186,65 @@ pub(super) fn determinant<F: Float>(
                 product = turned.replaced_if(magnitude == F::new(0.0), Value::<F>::zero()).pair();
                 sum += logarithm::<F>(magnitude);
             } else {
-                let (factor, of_factor) = normalised::<F>(pivot);
-                let (mantissa, carry) =
-                    normalised::<F>(Value::<F>::from_pair(product).times(factor));
+                let (mantissa, gain) = times_normalised::<F>(Value::<F>::from_pair(product), pivot);
                 product = mantissa.pair();
-                exponent += of_factor + carry;
+                exponent += gain;
             }
         }
         team.store(result, 0usize, 0usize, shifted::<F>(Value::<F>::from_pair(product), exponent));
         team.store(logarithms, 0usize, 0usize, Value::<F>::real(sum));
+    }
+}
+
+/// Inverts beside the matrix, by the portable body's rule for a zero pivot, and multiplies by the other pivots.
+#[cube(launch_unchecked, address_type = "dynamic")]
+pub(super) fn adjugate<F: Float>(
+    a: &View<F>,
+    result: &mut View<F>,
+    grid: Grid,
+    #[comptime] shared_len: usize,
+    #[comptime] _revision: Revision,
+    #[define(F)] _dtype: StorageType,
+) {
+    if CUBE_POS * grid.per_cube >= grid.count {
+        terminate!();
+    }
+    let (mut team, n) = (Team::<F>::of_thread(grid, shared_len), grid.rows);
+    let (single, one) = (team.lane.regrouped(1usize), Value::<F>::real(F::new(1.0)));
+    team.load(a, n, n);
+    for column in range_stepped(single.y, n, single.down) {
+        for row in 0..n {
+            team.set(row, n + column, one.kept_if(row == column));
+        }
+    }
+    sync_cube();
+    let sign = eliminate::<F>(&mut team, n, n, 2 * n, 2 * n);
+    for column in range_stepped(n + single.y, 2 * n, single.down) {
+        let (mut product, mut exponent) = (Value::<F>::real(sign).pair(), 0i32);
+        for done in 0..n {
+            let step = n - 1 - done;
+            let pivot = team.get(step, step);
+            let is_zero = pivot.size() == F::new(0.0);
+            let divisor = pivot.replaced_if(is_zero, one);
+            let found = team.get(step, column).times(divisor.recip());
+            if is_zero {
+                for row in 0..n {
+                    team.set(row, column, team.get(row, column).times(pivot));
+                }
+            }
+            for row in 0..step {
+                let rest = team.get(row, column).minus(team.get(row, step).times(found));
+                team.set(row, column, rest);
+            }
+            team.set(step, column, found);
+            let (mantissa, gain) = times_normalised::<F>(Value::<F>::from_pair(product), divisor);
+            product = mantissa.pair();
+            exponent += gain;
+        }
+        for row in 0..n {
+            let entry = team.get(row, column).times(Value::<F>::from_pair(product));
+            team.store(result, row, column - n, shifted::<F>(entry, exponent));
+        }
     }
 }
 

@@ -1,17 +1,17 @@
 //! What each kernel needs of a team, and its launch.
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
-use super::elimination::{StripsLaunch, determinant, factor, solve};
+use super::balance::balance;
+use super::elimination::{StripsLaunch, adjugate, determinant, factor, solve};
 use super::jacobi::{ROTATION_ROWS, diagonalise};
 use super::schur::triangularise;
 use super::team::GridLaunch;
 use super::{cholesky::cholesky, exponential::exponential, householder::reflect};
-use crate::kernel::REVISION;
 use crate::kernel::view::{Bound, addresses, view};
+use crate::kernel::{REVISION, cube_count};
 use crate::plan::limits::Limits;
-use crate::plan::linalg::{Spectrum, System, most_sweeps};
+use crate::plan::linalg::{BALANCING_ROUNDS, Spectrum, System, most_sweeps};
 use crate::plan::teams::{Teams, Work};
 
 /// What is done with each matrix.
@@ -24,6 +24,8 @@ pub(crate) enum Task {
     Determinant {
         is_logarithmic: bool,
     },
+    Adjugate,
+    Balance,
     Lu,
     Cholesky,
     Reflections,
@@ -48,6 +50,8 @@ impl Task {
                 of(count * columns.div_ceil(WIDEST_STRIP), [n, n + columns.min(WIDEST_STRIP)])
             }
             Self::Determinant { .. } | Self::Cholesky | Self::Reflections => of(count, [rows, n]),
+            Self::Adjugate => of(count, [n, 2 * n]),
+            Self::Balance => of(count, [n + 2, n]),
             Self::Lu => of(count, [rows, n + 1]),
             Self::Spectrum(spectrum) => {
                 let pairs = n.div_ceil(2);
@@ -76,7 +80,6 @@ pub(crate) unsafe fn launch<R: Runtime>(
 ) {
     let Teams { count, per_cube, down, across, rows, pitch, stride, shared_len } = teams;
     let grid = GridLaunch::new(count, per_cube, down, across, rows, pitch, stride);
-    let cubes = u32::try_from(count.div_ceil(per_cube)).expect("a cube writes to a bound buffer");
     let nan = InputScalar::new(f64::NAN, dtype);
     macro_rules! launch {
         ($kernel:ident([$($input:literal),*], [$($output:literal),*] $(, $argument:expr)*)) => {
@@ -85,7 +88,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
             unsafe {
                 $kernel::launch_unchecked::<R>(
                     client,
-                    CubeCountSelection::new(client, cubes).cube_count(),
+                    cube_count(client, count.div_ceil(per_cube)),
                     CubeDim::new_1d(teams.threads() as u32),
                     addresses(inputs.iter().chain(outputs), dtype),
                     $(view(inputs.get($input), dtype),)*
@@ -107,6 +110,8 @@ pub(crate) unsafe fn launch<R: Runtime>(
             launch!(solve([0, 1], [0], strips, system, inputs.len() == 1))
         }
         Task::Determinant { is_logarithmic } => launch!(determinant([0], [0, 1], is_logarithmic)),
+        Task::Adjugate => launch!(adjugate([0], [0])),
+        Task::Balance => launch!(balance([0], [0], n, BALANCING_ROUNDS)),
         Task::Lu => launch!(factor([0], [0, 1], n)),
         Task::Cholesky => launch!(cholesky([0], [0])),
         Task::Reflections => launch!(reflect([0], [0, 1], n)),

@@ -1,5 +1,6 @@
 //! Factorisations. A matrix that fits in shared memory takes one launch, and a larger one goes by blocks.
 
+mod balance;
 pub(crate) mod blocked;
 mod cholesky;
 mod elimination;

@@ -159,9 +159,13 @@ impl<F: Float> Team<F> {
     pub fn total(&mut self, own: Value<F>) -> Value<F> {
         self.note(self.lane.x, own);
         sync_cube();
+        let column = self.noted_sum(self.lane.x);
+        sync_cube();
+        self.note(self.lane.x, column);
+        sync_cube();
         let mut sum = Value::<F>::zero().pair();
         for x in 0..self.lane.across {
-            sum += self.noted_sum(x).pair();
+            sum += self.noted(0usize, x).pair();
         }
         sync_cube();
         Value::<F>::from_pair(sum)

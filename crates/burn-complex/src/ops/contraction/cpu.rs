@@ -31,7 +31,7 @@ pub(in crate::ops) fn run<B: CpuBackend, F: CpuFloat>(
     for contraction in op.contractions(&layouts, &Strided::packed(form.format, &form.shape)) {
         let operands = contraction.ordered([given[0], given[1]]);
         let output = output.as_mut().map(Vec::as_mut_slice);
-        contract(&contraction, operands, given.get(2).copied(), output);
+        contract(&contraction, operands, given.get(2).copied(), output, op.allows_tf32());
     }
     let device = B::float_device(inputs[0].first());
     vec![output.map(|buffer| B::from_vec(buffer, shape.clone(), &device))]

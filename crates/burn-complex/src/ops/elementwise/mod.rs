@@ -9,7 +9,7 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::fused::{Value, map};
 use super::sum::{broadcasts_to, is_long_on_cpu, sum};
-use crate::contract::{self, prelude::*};
+use crate::contract::{self, prelude::*, route};
 use crate::formula::Function;
 use crate::plan::storage::{Format, Storage};
 
@@ -56,28 +56,43 @@ pub(crate) fn apply<B: Backend>(
     let broadcasts = operands.iter().any(|operand| operand.shape() != operands[0].shape());
     // This is at most one float op on each part, which Burn can run and differentiate by itself.
     let is_simple = format == Format::Split && function.is_linear() && !broadcasts;
-    let is_long = || is_long_on_cpu::<B>(&operands[0].shape(), operands[0].dtype());
+    let is_ours = || outruns_burn::<B>(&operands[0]);
     match (function, &operands[0]) {
-        (Function::Conj, Storage::Split { re, im }) if is_long() => {
+        (Function::Conj, Storage::Split { re, im }) if is_ours() => {
             let im = each_float::<B>("conj", Storage::Real(im.clone()), |im| -im).into_first();
             Storage::Split { re: re.clone(), im }
         }
         _ if is_simple
             && !(matches!(function, Function::Neg | Function::Add | Function::Sub)
-                && is_long()) =>
+                && is_ours()) =>
         {
             portable::<B>(function, operands, format)
         }
         _ => {
-            // Fusion's kernels are several times slower on rows that Burn pads, and a gradient keeps each step.
-            const UNPADDED_ROW: usize = 128;
-            let shape = operands[0].shape();
-            let suits_fusion = !broadcasts
-                && (shape.rank() == 1 || shape[shape.rank() - 1].is_multiple_of(UNPADDED_ROW))
-                && !B::ad_enabled(&B::float_device(operands[0].first()));
+            let suits_fusion = !broadcasts && suits_fusion::<B>(&operands[0]);
             only(contract::run::<B, _>(&Elementwise { function, format, suits_fusion }, operands))
         }
     }
+}
+
+/// Fusion's kernels are several times slower on rows that Burn pads, and a gradient keeps each step of a chain.
+fn suits_fusion<B: Backend>(values: &Values<B>) -> bool {
+    const UNPADDED_ROW: usize = 128;
+    let shape = values.shape();
+    (shape.rank() == 1 || shape[shape.rank() - 1].is_multiple_of(UNPADDED_ROW))
+        && !B::ad_enabled(&B::float_device(values.first()))
+}
+
+/// Whether our bodies are faster on `values` even than a single op of Burn's on each part.
+pub(crate) fn outruns_burn<B: Backend>(values: &Values<B>) -> bool {
+    /// Below this many values, a GPU waits for launches, of which Fusion may save some.
+    const LARGE: usize = 1 << 20;
+    let (shape, dtype) = (values.shape(), values.dtype());
+    is_long_on_cpu::<B>(&shape, dtype)
+        || shape.num_elements() >= LARGE
+            && dtype.size() >= size_of::<f32>()
+            && !suits_fusion::<B>(values)
+            && route::find::<B, Elementwise>().is_some()
 }
 
 /// Applies a formula of one float to each part, as one fused op.
@@ -135,7 +150,7 @@ impl Op for Elementwise {
         vec![portable::<B>(self.function, inputs, self.format)]
     }
 
-    fn has_kernels(&self) -> bool {
+    fn has_kernels(&self, _: Path) -> bool {
         (self.function, self.format) != (Function::Join, Format::Split)
     }
 
@@ -184,16 +199,20 @@ impl Op for Elementwise {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        if let (Function::Mul, [lhs, rhs]) = (self.function, inputs)
+        if let (Function::Mul | Function::Add | Function::Sub, [lhs, rhs]) = (self.function, inputs)
             && lhs.shape() == rhs.shape()
         {
+            use crate::cpu::binary::combine;
             let (shape, views) =
                 (lhs.first().shape(), [lhs, rhs].map(|z| z.as_ref().map(B::view::<F>)));
             if views.iter().flat_map(|z| z.as_ref().into_vec()).all(|view| view.is_packed(&shape)) {
-                let [left, right] = views.each_ref().map(|z| z.as_ref().map(|view| &*view.data));
-                let buffers =
-                    crate::cpu::multiply::multiply(left, right, lhs.shape().num_elements());
-                let device = B::float_device(lhs.first());
+                let operands = views.each_ref().map(|z| z.as_ref().map(|view| &*view.data));
+                let (count, device) = (lhs.shape().num_elements(), B::float_device(lhs.first()));
+                let buffers = match self.function {
+                    Function::Mul => combine(operands, count, |lhs, rhs| lhs * rhs),
+                    Function::Add => combine(operands, count, |lhs, rhs| lhs + rhs),
+                    _ => combine(operands, count, |lhs, rhs| lhs - rhs),
+                };
                 return Some(vec![buffers.map(|part| B::from_vec(part, shape.clone(), &device))]);
             }
         }

@@ -3,15 +3,12 @@
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
-use burn_backend::TensorMetadata;
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::tensor::CubeTensor;
 
 use super::{Port, Recorded};
-use crate::contract::cube::{CubeValues, allocate, has_shared_memory, with_one_layout};
-use crate::contract::{Op, only};
+use crate::contract::cube::{CubeValues, allocate, has_shared_memory, packed, with_one_layout};
 use crate::kernel::{self, fused::Launch};
-use crate::ops::movement::Movement;
 use crate::plan::copy::Transfer;
 use crate::plan::fused::{Layout, Walk};
 use crate::plan::storage::Storage;
@@ -51,10 +48,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
                 Cow::Owned(with_one_layout(input.clone()))
             }
             _ if !sums && is_large_and_transposed(input.first()) => {
-                let packing = Movement::Reshape(input.shape(), input.shape());
-                // SAFETY: a reshape accepts any tensor of its first shape.
-                let packed = unsafe { packing.cube(core::slice::from_ref(input)) };
-                packed.map_or(Cow::Borrowed(input), |packed| Cow::Owned(only(packed)))
+                Cow::Owned(input.clone().map(packed))
             }
             _ => Cow::Borrowed(input),
         })

@@ -79,6 +79,34 @@ fn adjugate<B: Backend>([factors, order]: &[Matrix<B>; 2]) -> Matrix<B> {
     })
 }
 
+/// Gives the [`adjugate`] of each matrix.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Adjugate;
+
+impl Op for Adjugate {
+    fn name(&self) -> &'static str {
+        "det"
+    }
+
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        is_one_batch(inputs, is_square)
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        inputs.into()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        vec![adjugate(&call(&Lu, [Matrix::<B>::new(only(inputs))])).into_values()]
+    }
+
+    fn has_backward(&self) -> bool {
+        false
+    }
+
+    native_bodies!(cube: |_, _| Task::Adjugate, cpu: |batch, _| cpu::adjugate(batch));
+}
+
 impl Op for Determinant {
     fn name(&self) -> &'static str {
         if self.is_logarithmic { "slogdet" } else { "det" }
@@ -130,7 +158,8 @@ impl Op for Determinant {
                 inverse * Z::new(last.re, first.mul_conj(sign).im)
             })
         } else {
-            zip([&adjugate(&call(&Lu, [a])).h(), &first], |[cofactor, grad]| cofactor * grad)
+            let [adjugate] = call(&Adjugate, [a]);
+            zip([&adjugate.h(), &first], |[cofactor, grad]| cofactor * grad)
         };
         vec![Some(grad.into_values())]
     }

@@ -4,16 +4,16 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::Backend;
 
+use super::balance::balanced;
 use super::derivatives::over_gap;
 use super::lu::over;
 use super::matrix::{only_where, vanishing, zip_as, zip_summed};
 use super::native::native_bodies;
 use super::schur::schur;
-use super::triangle::OfTriangle;
 use super::{Matrix, call, is_one_batch, is_square, resized, size, zip};
 use crate::contract::{self, prelude::*};
 use crate::ops::fused::{Arithmetic, Comparison, Z};
-use crate::plan::linalg::System;
+use crate::plan::linalg::{OfTriangle, System};
 use crate::plan::storage::Format;
 
 /// Gives the values in a row, and then the vectors at any length and phase. Its gradient is that of a loss that
@@ -21,38 +21,6 @@ use crate::plan::storage::Format;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Eigen {
     has_vectors: bool,
-}
-
-/// Each round of balancing about halves the logarithm of a dense matrix's imbalance.
-const BALANCING_ROUNDS: usize = 8;
-
-/// A column of powers of two `d`, such that each row of `D⁻¹·A·D` is about as large as its column. Without
-/// that, a change of units could cost the eigenvalues all their digits.
-fn balance<B: Backend>(a: &Matrix<B>) -> Matrix<B> {
-    let (a, n) = (a.frozen(), a.size()[0]);
-    let start = zip([&a.numbers(n)], |[row]| Z::from_real(row.re.fill(&row.re.above(-1.0), 1.0)));
-    let d = (0..BALANCING_ROUNDS).fold(start, |d, _| {
-        let [rows, columns] = [[n, 1], [1, n]].map(|size| {
-            zip_summed(Format::Real, size, [&a, &d, &d.h()], |[z, row, column]| {
-                Z::from_real((z.size() * (column.re / row.re)).sum())
-            })
-        });
-        zip([&d, &rows, &columns.h()], |[d, row, column]| {
-            let step = row.re.sqrt().sqrt() / column.re.sqrt().sqrt();
-            // A row or a column may be all zeros, or overflow.
-            d.replace(&(step + step.recip()).below(d.re.largest()), d.scale(step))
-        })
-    });
-    zip([&d], |[d]| {
-        Z::from_real(d.re.constant(1.0))
-            .shifted(d.re.times(core::f64::consts::SQRT_2).log2().floor())
-    })
-}
-
-/// `D⁻¹·A·D`, and the column `d`.
-pub(super) fn balanced<B: Backend>(a: &Matrix<B>) -> [Matrix<B>; 2] {
-    let d = balance(a);
-    [zip([a, &d, &d.h()], |[z, row, column]| z.scale(column.re / row.re)), d]
 }
 
 /// Scales each column to length one, with its largest entry real, as LAPACK does.

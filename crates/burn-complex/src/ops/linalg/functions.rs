@@ -5,62 +5,20 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::Backend;
 
-use super::eigen::balanced;
-use super::matrix::{vanishing, zip_summed};
+use super::balance::balanced;
+use super::matrix::vanishing;
 use super::schur::schur;
-use super::triangle::OfTriangle;
+use super::triangle::root;
 use super::{Matrix, call, is_one_batch, is_square, zip};
 use crate::contract::prelude::*;
 use crate::ops::fused::{Arithmetic, Z};
-use crate::plan::linalg::{System, Triangle};
+use crate::plan::linalg::OfTriangle;
 
+/// Gives the function, and then `T` and `Z` for its own backward pass alone.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Principal {
     SquareRoot,
     Logarithm,
-}
-
-const UPPER: System = System::of(Triangle::Upper);
-
-/// The nodes and weights of Gauss's rule on `[0, 1]`, for the lower half of eight points.
-const GAUSS: [[f64; 2]; 4] = [
-    [0.019_855_071_751_231_884, 0.050_614_268_145_188_13],
-    [0.101_666_761_293_186_64, 0.111_190_517_226_687_23],
-    [0.237_233_795_041_835_5, 0.156_853_322_938_943_63],
-    [0.408_282_678_752_175_1, 0.181_341_891_689_181],
-];
-
-/// The root of an upper triangular matrix.
-fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
-    let roots = zip([&t.diagonal()], |[z]| z.sqrt());
-    let start = zip([t, &roots, &t.identity(t.size())], |[z, root, one]| {
-        z.replace(&one.re.above(0.0), root)
-    });
-    let [root] = call(&OfTriangle::Root, [start]);
-    root
-}
-
-/// The logarithm of an upper triangular matrix: `2ˢ·log(I + X)` for the `s`-th root `I + X`, as the integral of
-/// `X·(I + u·X)⁻¹` over `u`. The roots bring any spectrum that the dtype resolves to within 0.3 of one.
-fn logarithm<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
-    let (roots, identity) = (if t.epsilon() < 1e-10 { 7 } else { 5 }, t.identity(t.size()));
-    let (logs, power) = (zip([&t.diagonal()], |[z]| z.log()), f64::from(1 << roots));
-    let mean = zip_summed(t.format(), [1, 1], [&logs.frozen()], |[z]| Z::from_real(z.re.mean()));
-    let near_one = (0..roots).fold(t.clone(), |t, _| root(&t));
-    let x = zip([&near_one, &logs, &mean, &identity], |[z, log, mean, one]| {
-        // The diagonal less one would cancel.
-        let own = (log - mean).map(|part| part.times(1.0 / power)).expm1();
-        z.scale(mean.re.times(-1.0 / power).exp()).replace(&one.re.above(0.0), own)
-    });
-    let nodes = GAUSS.into_iter().flat_map(|[node, weight]| [[node, weight], [1.0 - node, weight]]);
-    let terms = nodes.map(|[node, weight]| {
-        let divisor = zip([&x, &identity], |[x, one]| {
-            (one + x.scale(one.re.scalar(node))).scale(one.re.scalar(1.0 / (weight * power)))
-        });
-        UPPER.solve(&divisor, x.clone())
-    });
-    let sum = terms.reduce(|sum, term| &sum + &term).expect("the rule has nodes");
-    zip([&sum, &logs, &identity], |[z, log, one]| z.replace(&one.re.above(0.0), log))
 }
 
 /// [`root`], or NaN for a singular matrix that has none.
@@ -84,7 +42,7 @@ impl Principal {
     /// Applies it to a balanced `a`, so that the units of the rows cost no digits.
     pub fn of<B: Backend>(self, a: &Matrix<B>) -> Matrix<B> {
         let [balanced, d] = balanced(a);
-        let [result] = call(&self, [balanced]);
+        let [result, _, _] = call(&self, [balanced]);
         zip([&result, &d, &d.h()], |[z, row, column]| z.scale(row.re / column.re))
     }
 
@@ -112,7 +70,7 @@ impl Principal {
     fn of_triangle<B: Backend>(self, t: &Matrix<B>) -> Matrix<B> {
         match self {
             Self::SquareRoot => checked_root(t),
-            Self::Logarithm => logarithm(t),
+            Self::Logarithm => only(call::<B, _, 1>(&OfTriangle::Logarithm, [t.clone()]).into()),
         }
     }
 }
@@ -130,7 +88,7 @@ impl Op for Principal {
     }
 
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
-        inputs.into()
+        [inputs; 3].concat()
     }
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
@@ -142,18 +100,20 @@ impl Op for Principal {
         } else {
             self.of_triangle(&t)
         };
-        vec![(&basis * &(&result * &basis.h())).into_values()]
+        [&basis * &(&result * &basis.h()), t, basis].map(Matrix::into_values).into()
     }
 
     fn keeps(&self, tensor: Kept, _: &[bool]) -> bool {
-        tensor == Kept::Input(0)
+        tensor != Kept::Output(0)
     }
 
     /// The adjoint of the derivative along `Gᴴ`. In the Schur basis the doubled matrix is triangular, so its
     /// repeated eigenvalues are found exactly.
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
-        let (a, grad) = (Matrix::<B>::new(saved.get(Kept::Input(0))), Matrix::new(only(grads)));
-        let (n, [mut t, basis]) = (a.size()[0], self.schur(&a));
+        let (a, grad) =
+            (Matrix::<B>::new(saved.get(Kept::Input(0))), Matrix::new(grads[0].clone()));
+        let [mut t, basis] = [1, 2].map(|at| Matrix::new(saved.get(Kept::Output(at))).frozen());
+        let n = a.size()[0];
         let inside = |x: &Matrix<B>| &basis.h() * &(x * &basis);
         if a.may_be_tracked() {
             t = &t + &inside(&a.change());
@@ -166,8 +126,12 @@ impl Op for Principal {
         let direction = zip([&inside(&grad.h()), &gain], |[z, gain]| z.scale(gain.re));
         let both = doubled(&t, direction);
         // For a second derivative, it may change in any direction.
-        let [both] =
-            if a.may_be_tracked() { call(self, [both]) } else { [self.of_triangle(&both)] };
+        let both = if a.may_be_tracked() {
+            let [both, _, _] = call(self, [both]);
+            both
+        } else {
+            self.of_triangle(&both)
+        };
         let corner =
             zip([&both.block(0..n, n..2 * n).h(), &gain], |[z, gain]| z.map(|part| part / gain.re));
         vec![Some((&basis * &(&corner * &basis.h())).into_values())]

@@ -1,10 +1,14 @@
 //! The pseudoinverse, and solutions of least norm.
 
+use alloc::vec::Vec;
+
 use burn_backend::Backend;
 
 use super::matrix::zip_summed;
 use super::spectrum::Factors;
-use super::{Matrix, call, qr, resized, zip};
+use super::{Matrix, call, is_one_batch, qr, resized, size, zip};
+use crate::contract::{self, prelude::*};
+use crate::ops::elementwise::broadcast_shape;
 use crate::ops::fused::{Arithmetic, Comparison, Z};
 use crate::plan::linalg::Spectrum;
 use crate::plan::storage::Format;
@@ -75,24 +79,95 @@ pub(crate) fn least_squares<B: Backend>(
 }
 
 fn at_unit_scale<B: Backend>(a: Matrix<B>, b: Option<Matrix<B>>, cutoff: f64) -> Matrix<B> {
-    let Factors { values, u, v } = factors(a.frozen());
-    let scaled = zip([&v, &values, &values.columns(0..1)], |[z, value, largest]| {
-        let is_kept =
-            value.re.compare(Comparison::Greater, &(largest.re * value.re.scalar(cutoff)));
-        z.scale(value.re.constant(0.0).replace(&is_kept, value.re.recip()))
-    });
-    // Forming the pseudoinverse first would leave a residual that grows with the condition number.
-    let x = &scaled * &b.as_ref().map_or_else(|| u.h(), |b| &u.h() * b);
-    if !a.may_be_tracked() {
-        return x;
+    let op = LeastSquares { cutoff, adds_inverse: b.is_some() && a.may_be_tracked() };
+    let inputs = [a].into_iter().chain(b).map(Matrix::into_values).collect();
+    Matrix::new(contract::run::<B, _>(&op, inputs).swap_remove(0))
+}
+
+/// Gives `A⁺·B`, where a missing `B` is the identity. The derivative is Golub and Pereyra's, which unlike the SVD's
+/// is valid at repeated singular values too.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LeastSquares {
+    cutoff: f64,
+    /// Whether `A⁺` follows, for the backward pass.
+    adds_inverse: bool,
+}
+
+/// `B − A·X`.
+fn residual<B: Backend>(a: &Matrix<B>, b: Option<Matrix<B>>, x: &Matrix<B>) -> Matrix<B> {
+    &b.unwrap_or_else(|| a.identity([a.size()[0]; 2])) - &(a * x)
+}
+
+impl Op for LeastSquares {
+    fn name(&self) -> &'static str {
+        "lstsq"
     }
 
-    // Golub and Pereyra's derivative. Unlike the SVD's, it is valid at repeated singular values too.
-    let b = b.map_or_else(|| a.identity([a.size()[0]; 2]), |b| b.frozen());
-    let (inverse, change, a, fixed) = (&scaled * &u.h(), a.change(), a.frozen(), x.frozen());
-    let residual = &b - &(&a * &fixed);
-    let pulled = &change.h() * &(&inverse.h() * &fixed);
-    let within =
-        &(&inverse.h() * &(&change.h() * &residual)) - &(&(&change * &fixed) + &(&a * &pulled));
-    &(&x + &pulled) + &(&inverse * &within)
+    fn accepts(&self, inputs: &[Form]) -> bool {
+        let has_rows = |[rows, _]: [usize; 2]| rows == size(&inputs[0])[0];
+        (1..=2).contains(&inputs.len()) && inputs.chunks(1).all(|one| is_one_batch(one, has_rows))
+    }
+
+    fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
+        let (a @ &Form { format, .. }, [rows, columns]) = (&inputs[0], size(&inputs[0]));
+        let sides = inputs.get(1).map_or(rows, |b| size(b)[1]);
+        let shapes = inputs.iter().map(|input| resized(input, format, [columns, sides]).shape);
+        let inverse = self.adds_inverse.then(|| resized(a, format, [columns, rows]));
+        [Form { format, shape: broadcast_shape(shapes) }].into_iter().chain(inverse).collect()
+    }
+
+    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        let (a, b) = (Matrix::<B>::new(inputs[0].clone()), inputs.get(1).cloned().map(Matrix::new));
+        let Factors { values, u, v } = factors(a.frozen());
+        let scaled = zip([&v, &values, &values.columns(0..1)], |[z, value, largest]| {
+            let least = largest.re * value.re.scalar(self.cutoff);
+            let is_kept = value.re.compare(Comparison::Greater, &least);
+            z.scale(value.re.constant(0.0).replace(&is_kept, value.re.recip()))
+        });
+        // Forming the pseudoinverse first would leave a residual that grows with the condition number.
+        let mut x = &scaled * &b.as_ref().map_or_else(|| u.h(), |b| &u.h() * b);
+        let inverse = if self.adds_inverse { &scaled * &u.h() } else { x.frozen() };
+        if a.may_be_tracked() {
+            let (change, a, fixed) = (a.change(), a.frozen(), x.frozen());
+            let residual = residual(&a, b.map(|b| b.frozen()), &fixed);
+            let pulled = &change.h() * &(&inverse.h() * &fixed);
+            let within = &(&inverse.h() * &(&change.h() * &residual))
+                - &(&(&change * &fixed) + &(&a * &pulled));
+            x = &(&x + &pulled) + &(&inverse * &within);
+        }
+        [x].into_iter()
+            .chain(self.adds_inverse.then_some(inverse))
+            .map(Matrix::into_values)
+            .collect()
+    }
+
+    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
+        true
+    }
+
+    fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
+        let get = |tensor| Matrix::<B>::new(saved.get(tensor));
+        let (a, inverse) = (get(Kept::Input(0)), get(Kept::Output(grads.len() - 1)));
+        let pulled = |output: usize| &inverse.h() * &Matrix::new(grads[output].clone());
+        let of_b = pulled(0);
+        let of_a = |output: usize, of_b: &Matrix<B>| {
+            let (x, grad) = (get(Kept::Output(output)), Matrix::new(grads[output].clone()));
+            let b = saved.find(Kept::Input(1)).filter(|_| output == 0).map(Matrix::new);
+            let terms = [
+                &residual(&a, b, &x) * &(&inverse * of_b).h(),
+                &(&inverse.h() * &x) * &(&grad - &(&a.h() * of_b)).h(),
+                of_b * &x.h(),
+            ];
+            zip(terms.each_ref(), |[first, second, third]| first + second - third)
+                .into_gradient(&saved.forms[0])
+        };
+        saved.each_wanted(|input| match (input, &saved.used[..]) {
+            (1, _) => of_b.clone().into_gradient(&saved.forms[1]),
+            // Only a second derivative reads the inverse.
+            (_, [_, true]) => (&Matrix::<B>::new(of_a(0, &of_b))
+                + &Matrix::new(of_a(1, &pulled(1))))
+                .into_values(),
+            _ => of_a(0, &of_b),
+        })
+    }
 }

@@ -3,6 +3,7 @@
 //! A portable body splits its matrix in two, calls the op on each piece, and joins them with products. A GPU
 //! does the same with a matrix that its kernels decline, and takes the pieces.
 
+mod balance;
 mod cholesky;
 mod derivatives;
 mod determinant;
@@ -28,7 +29,7 @@ use alloc::vec::Vec;
 use burn_backend::Backend;
 
 use crate::contract::{self, Form, Op, exactly};
-use crate::plan::linalg::{Spectrum, System};
+use crate::plan::linalg::{OfTriangle, Spectrum, System};
 use crate::plan::storage::Format;
 
 pub(crate) use cholesky::Cholesky;
@@ -80,6 +81,6 @@ fn split_point(n: usize) -> usize {
 }
 
 super::list_ops! {
-    Cholesky, Determinant, direct::Tridiagonal, eigen::Eigen, Exponential, lu::Lu, Principal, qr::Qr,
-    reflections::Reflections, schur::Schur, Spectrum, System, triangle::OfTriangle
+    balance::Balance, Cholesky, determinant::Adjugate, Determinant, direct::Tridiagonal, eigen::Eigen, Exponential,
+    least_squares::LeastSquares, lu::Lu, OfTriangle, Principal, qr::Qr, reflections::Reflections, schur::Schur, Spectrum, System
 }

@@ -5,24 +5,47 @@ use alloc::{vec, vec::Vec};
 use burn_backend::Backend;
 
 use super::lu::over;
-use super::matrix::only_where;
+use super::matrix::{only_where, zip_summed};
 use super::native::native_bodies;
-use super::{Matrix, is_one_batch, is_square, zip};
+use super::{Matrix, call, is_one_batch, is_square, zip};
 use crate::contract::prelude::*;
 use crate::ops::fused::{Arithmetic, Z};
-use crate::plan::linalg::{System, Triangle};
+use crate::plan::linalg::{OfTriangle, System, Triangle, gauss_rule, roots_before_logarithm};
 
-/// Takes an upper triangular matrix, and gives another.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum OfTriangle {
-    /// Its square root. The input's diagonal holds the roots already. An entry between two zeros there is zero.
-    Root,
-    /// Its eigenvectors, none of whose entries is much over one.
-    Eigenvectors,
+/// The root of an upper triangular matrix.
+pub(super) fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let roots = zip([&t.diagonal()], |[z]| z.sqrt());
+    let start = zip([t, &roots, &t.identity(t.size())], |[z, root, one]| {
+        z.replace(&one.re.above(0.0), root)
+    });
+    let [root] = call(&OfTriangle::Root, [start]);
+    root
+}
+
+/// The logarithm of an upper triangular matrix: `2ˢ·log(I + X)` for the `s`-th root `I + X`, as the integral of
+/// `X·(I + u·X)⁻¹` over `u`.
+fn logarithm<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+    let (roots, identity) = (roots_before_logarithm(t.dtype().size()), t.identity(t.size()));
+    let (logs, power) = (zip([&t.diagonal()], |[z]| z.log()), f64::from(1 << roots));
+    let mean = zip_summed(t.format(), [1, 1], [&logs.frozen()], |[z]| Z::from_real(z.re.mean()));
+    let near_one = (0..roots).fold(t.clone(), |t, _| root(&t));
+    let x = zip([&near_one, &logs, &mean, &identity], |[z, log, mean, one]| {
+        // The diagonal less one would cancel.
+        let own = (log - mean).map(|part| part.times(1.0 / power)).expm1();
+        z.scale(mean.re.times(-1.0 / power).exp()).replace(&one.re.above(0.0), own)
+    });
+    let terms = gauss_rule().map(|[node, weight]| {
+        let divisor = zip([&x, &identity], |[x, one]| {
+            (one + x.scale(one.re.scalar(node))).scale(one.re.scalar(1.0 / (weight * power)))
+        });
+        System::of(Triangle::Upper).solve(&divisor, x.clone())
+    });
+    let sum = terms.reduce(|sum, term| &sum + &term).expect("the rule has nodes");
+    zip([&sum, &logs, &identity], |[z, log, one]| z.replace(&one.re.above(0.0), log))
 }
 
 /// A column at a time: above the diagonal, `(R + r·I)·x = t`.
-fn root<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
+fn root_by_columns<B: Backend>(t: &Matrix<B>) -> Matrix<B> {
     let (n, identity) = (t.size()[0], t.identity(t.size()));
     let (roots, rows) = (t.diagonal(), t.numbers(n));
     (1..n).fold(zip([t, &identity], |[z, one]| only_where(z, one.re.above(0.0))), |r, column| {
@@ -68,6 +91,7 @@ impl Op for OfTriangle {
     fn name(&self) -> &'static str {
         match self {
             Self::Root => "sqrtm",
+            Self::Logarithm => "logm",
             Self::Eigenvectors => "eig",
         }
     }
@@ -82,7 +106,16 @@ impl Op for OfTriangle {
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
         let t = Matrix::<B>::new(only(inputs));
-        vec![if *self == Self::Root { root(&t) } else { eigenvectors(&t) }.into_values()]
+        let result = match self {
+            Self::Root => root_by_columns(&t),
+            Self::Logarithm => logarithm(&t),
+            Self::Eigenvectors => eigenvectors(&t),
+        };
+        vec![result.into_values()]
+    }
+
+    fn has_kernels(&self, path: Path) -> bool {
+        path == Path::Cpu || *self != Self::Logarithm
     }
 
     fn has_backward(&self) -> bool {
@@ -115,5 +148,5 @@ impl Op for OfTriangle {
         )
     }
 
-    native_bodies!(cpu: |batch, op| cpu::of_triangle(batch, *op == Self::Root));
+    native_bodies!(cpu: |batch, &op| cpu::of_triangle(batch, op));
 }

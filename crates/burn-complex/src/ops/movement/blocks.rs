@@ -5,9 +5,8 @@ use alloc::{vec, vec::Vec};
 
 use super::{Movement, Span, lens};
 use crate::contract::{Form, Op};
-use crate::plan::axes::merged_axes;
+use crate::plan::axes::row_major;
 use crate::plan::copy::{Block, Region, Transfer, complement};
-use crate::plan::fused::Layout;
 
 /// The outputs that a native body allocates, and the copies that fill them.
 pub(super) struct Copies {
@@ -17,37 +16,42 @@ pub(super) struct Copies {
 }
 
 impl Movement {
-    /// Plans the copies, given each input's strides in floats. Declines where Burn's own op needs no copy, or
-    /// can write in place.
-    pub(super) fn copies(&self, inputs: &[Form], strides: &[&[usize]]) -> Option<Copies> {
+    /// Plans the copies, given each input's strides in floats. With `in_place`, the first output is the first input,
+    /// which must be in row-major order. Declines where Burn's own op needs no copy, or may write in place.
+    pub(super) fn copies(
+        &self,
+        inputs: &[Form],
+        strides: &[&[usize]],
+        in_place: bool,
+    ) -> Option<Copies> {
         let outputs = self.outputs(inputs);
         let (format, mut targets) = (inputs[0].format, &outputs[..]);
         match self {
-            Self::Assign(spans)
-                if 4 * lens(spans).num_elements() < inputs[0].shape.num_elements() =>
-            {
-                return None;
-            }
-            Self::Reshape(..) if can_be_viewed(&inputs[0], strides[0], &outputs[0]) => return None,
+            Self::Assign(_) if !in_place && self.overwrites(&inputs[0].shape) => return None,
             Self::Reshape(..) => targets = inputs,
             _ => {}
         }
-        let shapes: Vec<_> = targets.iter().map(Form::storage_shape).collect();
+        let mut written: Vec<_> =
+            targets.iter().map(|form| row_major(&form.storage_shape())).collect();
+        if in_place {
+            written[0] = strides[0].into();
+        }
         let transfer = |mut block: Block| {
             if format.floats_per_value() == 2 {
                 let regions = block.source.iter_mut().chain([&mut block.target]);
                 regions.for_each(|region| region.spans.push(Span::new(0, 2)));
             }
             let strides = block.source.as_ref().map_or(&[][..], |source| strides[source.tensor]);
-            Transfer::new(&block, strides, &shapes[block.target.tensor])
+            Transfer::new(&block, strides, &written[block.target.tensor])
         };
-        let transfers = self.blocks(inputs).map(|list| list.into_iter().map(transfer).collect());
+        let transfers =
+            self.blocks(inputs, in_place).map(|list| list.into_iter().map(transfer).collect());
         Some(Copies { outputs, transfers })
     }
 
-    fn blocks(&self, inputs: &[Form]) -> [Vec<Block>; 2] {
+    fn blocks(&self, inputs: &[Form], in_place: bool) -> [Vec<Block>; 2] {
         let (shape, at) = (&inputs[0].shape, |tensor, spans| Region { tensor, spans });
-        let copy = |source, target| Block { source: Some(source), target };
+        let copy = |source, target| Block { source: Some(source), target, adds: false };
         let whole = |tensor, shape: &[usize]| at(tensor, Span::whole(shape));
         let pieces = |dim: usize, lens: Vec<usize>| {
             (0..).zip(lens).scan(0, move |start, (piece, len)| {
@@ -60,8 +64,26 @@ impl Movement {
         let blocks = match self {
             Self::Slice(spans) => vec![copy(at(0, spans.clone()), whole(0, &lens(spans)))],
             Self::Embed(spans, all) => return overlay(all, None, spans, Some(0)),
+            Self::Assign(spans) if in_place => {
+                vec![copy(whole(1, &lens(spans)), at(0, spans.clone()))]
+            }
             Self::Assign(spans) => return overlay(shape, Some(0), spans, Some(1)),
-            Self::Clear(spans) => return overlay(shape, Some(0), spans, None),
+            Self::Add(spans) => {
+                let kept = (!in_place).then(|| copy(whole(0, shape), whole(0, shape)));
+                let added =
+                    Block { adds: true, ..copy(whole(1, &lens(spans)), at(0, spans.clone())) };
+                return [kept.into_iter().collect(), vec![added]];
+            }
+            Self::Take(spans) => {
+                let zeros = Block { source: None, target: at(0, spans.clone()), adds: false };
+                let mut lists = if in_place {
+                    [Vec::new(), vec![zeros]]
+                } else {
+                    overlay(shape, Some(0), spans, None)
+                };
+                lists[0].push(copy(at(0, spans.clone()), whole(1, &lens(spans))));
+                return lists;
+            }
             &Self::Cat(dim) => {
                 let lens = inputs.iter().map(|input| input.shape[dim]).collect();
                 pieces(dim, lens).map(|(own, placed)| copy(own, placed)).collect()
@@ -105,6 +127,7 @@ fn overlay(
     let block = |tensor: Option<usize>, from, to| Block {
         source: tensor.map(|tensor| Region { tensor, spans: from }),
         target: Region { tensor: 0, spans: to },
+        adds: false,
     };
     let background = |spans: Vec<Span>| block(outside, spans.clone(), spans);
     let foreground = block(inside, Span::whole(&lens(spans)), spans.into());
@@ -113,15 +136,4 @@ fn overlay(
     }
     let margins = complement(spans, shape).into_iter().map(background);
     [[foreground].into_iter().chain(margins).collect(), Vec::new()]
-}
-
-/// Whether the input lies in row-major order, with no gaps inside an axis of the output.
-fn can_be_viewed(input: &Form, strides: &[usize], output: &Form) -> bool {
-    let shape = input.storage_shape();
-    let axes = merged_axes(&shape, [strides]);
-    let (lens, strides): (Vec<_>, Vec<_>) =
-        axes.iter().rev().map(|axis| (axis.len, axis.strides[0])).unzip();
-    strides.last() == Some(&1)
-        && strides.is_sorted_by(|outer, inner| outer > inner)
-        && Layout::of(1, &lens, &strides, &output.storage_shape()).is_some()
 }

@@ -2,9 +2,12 @@
 
 use alloc::vec::Vec;
 
+use burn_backend::TensorMetadata;
+use burn_backend::tensor::FloatTensor;
+
 use super::Movement;
 use super::blocks::Copies;
-use crate::contract::cpu::{CpuBackend, CpuFloat};
+use crate::contract::cpu::{CpuBackend, CpuFloat, CpuView};
 use crate::contract::{Form, Values};
 use crate::cpu::copy::copy;
 use crate::cpu::fill::buffer;
@@ -12,41 +15,63 @@ use crate::plan::storage::Storage;
 
 pub(super) fn run<B: CpuBackend, F: CpuFloat>(
     op: &Movement,
-    inputs: &[Values<B>],
+    inputs: &mut [Values<B>],
 ) -> Option<Vec<Values<B>>> {
-    // Burn's own slice returns a view here, with no copy.
-    if matches!(op, Movement::Slice(spans) if spans.iter().all(|span| span.step == 1 && !span.is_reversed))
-    {
+    // Burn's own op returns a view here, with no copy.
+    let is_view = match op {
+        Movement::Slice(spans) => spans.iter().all(|span| span.step == 1 && !span.is_reversed),
+        Movement::Reshape(..) => (inputs[0].as_ref().into_vec().into_iter())
+            .all(|part| B::view::<F>(part).is_packed(&part.shape())),
+        _ => false,
+    };
+    if is_view {
         return None;
     }
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
-    let device = B::float_device(inputs[0].first());
+    let in_place = op.overwrites(&forms[0].shape)
+        && inputs[0].as_mut().into_vec().into_iter().all(|part| B::floats_mut::<F>(part).is_some());
     // The parts may have different strides, so each has its own plan.
-    let moved = |part: usize| {
-        let views: Vec<_> =
-            inputs.iter().map(|z| B::view::<F>(z.as_ref().into_vec()[part])).collect();
-        let strides: Vec<_> = views.iter().map(|view| &view.strides[..]).collect();
-        let Copies { outputs, transfers } = op.copies(&forms, &strides)?;
-        let shapes: Vec<_> = outputs.iter().map(Form::storage_shape).collect();
-        let mut targets: Vec<Vec<F>> =
-            shapes.iter().map(|shape| buffer(shape.num_elements())).collect();
-        for transfer in transfers.into_iter().flatten() {
-            copy(
-                &views[transfer.source.unwrap_or(0)].data,
-                &mut targets[transfer.target],
-                transfer,
-            );
-        }
-        let tensors = targets.into_iter().zip(shapes);
-        Some(tensors.map(|(floats, shape)| B::from_vec(floats, shape, &device)).collect::<Vec<_>>())
-    };
     let format = forms[0].format;
-    let mut parts: Vec<_> =
-        (0..format.parts()).map(|part| Some(moved(part)?.into_iter())).collect::<Option<_>>()?;
+    let moved = (0..format.parts()).map(|part| {
+        let own = inputs.iter_mut().map(|input| input.as_mut().into_vec().swap_remove(part));
+        Some(move_part::<B, F>(op, own.collect(), &forms, in_place)?.into_iter())
+    });
+    let mut parts: Vec<_> = moved.collect::<Option<_>>()?;
     let count = parts[0].len();
     Some(
         (0..count)
             .map(|_| Storage::from_tensors(format, parts.iter_mut().filter_map(Iterator::next)))
             .collect(),
     )
+}
+
+fn move_part<B: CpuBackend, F: CpuFloat>(
+    op: &Movement,
+    mut inputs: Vec<&mut FloatTensor<B>>,
+    forms: &[Form],
+    in_place: bool,
+) -> Option<Vec<FloatTensor<B>>> {
+    let device = B::float_device(inputs[0]);
+    let mut changed = in_place.then(|| inputs.remove(0));
+    let stand_in = in_place.then(|| CpuView::packed(Vec::new(), &forms[0].storage_shape()));
+    let views: Vec<_> =
+        stand_in.into_iter().chain(inputs.iter().map(|part| B::view::<F>(part))).collect();
+    let strides: Vec<_> = views.iter().map(|view| &view.strides[..]).collect();
+    let Copies { outputs, transfers } = op.copies(forms, &strides, in_place)?;
+
+    let shapes = outputs.iter().skip(in_place.into()).map(Form::storage_shape);
+    let mut fresh: Vec<Vec<F>> = shapes.clone().map(|shape| buffer(shape.num_elements())).collect();
+    let mut own = changed.as_mut().and_then(|part| B::floats_mut::<F>(part));
+    for transfer in transfers.into_iter().flatten() {
+        let source = &views[transfer.source.unwrap_or(0)].data;
+        match (&mut own, transfer.target) {
+            (Some(own), 0) => copy(source, own, transfer),
+            // Only the first input is copied to another output.
+            (Some(own), target) => copy(own, &mut fresh[target - 1], transfer),
+            (None, target) => copy(source, &mut fresh[target], transfer),
+        }
+    }
+    let fresh =
+        fresh.into_iter().zip(shapes).map(|(floats, shape)| B::from_vec(floats, shape, &device));
+    Some(changed.map(|part| part.clone()).into_iter().chain(fresh).collect())
 }

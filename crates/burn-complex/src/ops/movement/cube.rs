@@ -2,14 +2,19 @@
 
 use alloc::vec::Vec;
 
+use burn_backend::TensorMetadata;
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::tensor::CubeTensor;
 
 use super::blocks::Copies;
 use super::{Movement, Span};
-use crate::contract::cube::{CubeValues, allocate, with_one_layout};
+use crate::contract::cube::{
+    CubeValues, allocate, has_one_layout, is_in_row_order, with_one_layout,
+};
 use crate::contract::{Form, Op};
 use crate::kernel::copy;
+use crate::plan::axes::merged_axes;
+use crate::plan::fused::Layout;
 use crate::plan::storage::Storage;
 
 /// # Safety
@@ -19,16 +24,34 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     inputs: &[CubeValues<R>],
 ) -> Option<Vec<CubeValues<R>>> {
     let first = inputs[0].first();
-    if matches!(op, Movement::Slice(spans) if is_view(first, spans)) {
+    let is_view = match op {
+        Movement::Slice(spans) => is_view(first, spans),
+        Movement::Reshape(_, shape) => {
+            let shape = inputs[0].format().storage_shape(shape.clone());
+            inputs[0].as_ref().into_vec().into_iter().all(|part| can_be_viewed(part, &shape))
+        }
+        _ => false,
+    };
+    if is_view {
         return None;
     }
+    let in_place = op.overwrites(&inputs[0].shape())
+        && has_one_layout(&inputs[0])
+        && inputs[0]
+            .as_ref()
+            .into_vec()
+            .into_iter()
+            .all(|part| part.can_mut() && is_in_row_order(part));
     let inputs: Vec<_> = inputs.iter().cloned().map(with_one_layout).collect();
     let forms: Vec<_> = inputs.iter().map(Form::of).collect();
     let strides: Vec<_> = inputs.iter().map(|input| &input.first().meta.strides()[..]).collect();
-    let Copies { outputs, transfers } = op.copies(&forms, &strides)?;
-    let outputs: Vec<_> = (outputs.iter())
-        .map(|form| {
-            Storage::from_fn(form.format, || allocate(op.name(), first, form.storage_shape()))
+    let Copies { outputs, transfers } = op.copies(&forms, &strides, in_place)?;
+    let outputs: Vec<_> = (outputs.iter().enumerate())
+        .map(|(at, form)| match in_place && at == 0 {
+            true => inputs[0].clone(),
+            false => {
+                Storage::from_fn(form.format, || allocate(op.name(), first, form.storage_shape()))
+            }
         })
         .collect();
     let [sources, targets]: [Vec<_>; 2] = [&inputs, &outputs].map(|tensors| {
@@ -49,4 +72,14 @@ fn is_view<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> bool {
     let block = tensor.client.properties().memory.alignment as usize;
     spans.iter().all(|span| span.step == 1 && !span.is_reversed)
         && [before, after].iter().all(|floats| (floats * tensor.dtype.size()).is_multiple_of(block))
+}
+
+/// Whether the tensor lies in row-major order, with no gaps inside an axis of `shape`.
+fn can_be_viewed<R: CubeRuntime>(tensor: &CubeTensor<R>, shape: &[usize]) -> bool {
+    let axes = merged_axes(tensor.meta.shape(), [&tensor.meta.strides()[..]]);
+    let (lens, strides): (Vec<_>, Vec<_>) =
+        axes.iter().rev().map(|axis| (axis.len, axis.strides[0])).unzip();
+    strides.last() == Some(&1)
+        && strides.is_sorted_by(|outer, inner| outer > inner)
+        && Layout::of(1, &lens, &strides, shape).is_some()
 }

@@ -14,7 +14,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::sum::fit_for_burn;
+use super::sum::{fit_for_burn, is_long_on_cpu};
 use crate::contract::floats::reshape_of;
 use crate::contract::{self, prelude::*, zero_storage};
 use crate::plan::fused::Layout;
@@ -30,8 +30,10 @@ pub enum Movement {
     Embed(Vec<Span>, Shape),
     /// The first input, with the second at these positions.
     Assign(Vec<Span>),
-    /// The input, with zeros at these positions.
-    Clear(Vec<Span>),
+    /// The first input, with the second added at these positions.
+    Add(Vec<Span>),
+    /// The input with zeros at these positions, and the values that were there.
+    Take(Vec<Span>),
     /// The inputs, joined along this axis.
     Cat(usize),
     /// The input, cut along this axis into pieces of these lengths.
@@ -56,6 +58,16 @@ impl Movement {
             .collect()
     }
 
+    /// Whether it had better change its first input, if nothing else holds that, than copy it. Most of a large
+    /// assignment's first input is never read, and may be memory that was never touched.
+    #[allow(dead_code, reason = "the features may list no backend")]
+    fn overwrites(&self, first: &Shape) -> bool {
+        match self {
+            Self::Assign(spans) => 4 * lens(spans).num_elements() < first.num_elements(),
+            _ => matches!(self, Self::Add(_) | Self::Take(_)),
+        }
+    }
+
     /// [`Self::apply`], for one input and one output.
     pub fn of<B: Backend>(&self, input: Values<B>) -> Values<B> {
         only(self.apply::<B>(vec![input]))
@@ -67,7 +79,10 @@ pub fn reshape<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
     /// Below this many values, Burn's copy takes no longer than a launch.
     const LARGE: usize = 1 << 14;
     let own = values.shape();
-    match own.num_elements() >= LARGE && (merges_axes(&own, &shape) || merges_axes(&shape, &own)) {
+    let may_copy = || merges_axes(&own, &shape) || merges_axes(&shape, &own);
+    let is_ours = own != shape && is_long_on_cpu::<B>(&own, values.dtype())
+        || own.num_elements() >= LARGE && may_copy();
+    match is_ours {
         true => Movement::Reshape(own, shape).of::<B>(values),
         false => reshape_of::<B>(values, shape),
     }
@@ -104,7 +119,7 @@ impl Op for Movement {
     fn name(&self) -> &'static str {
         match self {
             Self::Slice(_) | Self::Embed(..) => "slice",
-            Self::Assign(_) | Self::Clear(_) => "slice_assign",
+            Self::Assign(_) | Self::Add(_) | Self::Take(_) => "slice_assign",
             Self::Cat(_) | Self::Split(..) => "cat",
             Self::Roll(_) => "roll",
             Self::Reshape(..) => "reshape",
@@ -119,8 +134,9 @@ impl Op for Movement {
         let shapes: Vec<_> = inputs.iter().map(|input| &input.shape).collect();
         inputs.iter().all(|input| input.format == inputs[0].format)
             && match (self, &shapes[..]) {
-                (Self::Slice(spans) | Self::Clear(spans), [whole]) => lie_in(spans, whole),
-                (Self::Embed(spans, whole), &[part]) | (Self::Assign(spans), &[whole, part]) => {
+                (Self::Slice(spans) | Self::Take(spans), [whole]) => lie_in(spans, whole),
+                (Self::Embed(spans, whole), &[part])
+                | (Self::Assign(spans) | Self::Add(spans), &[whole, part]) => {
                     lie_in(spans, whole) && lens(spans) == *part
                 }
                 (&Self::Cat(dim), [first, ..]) => {
@@ -146,7 +162,8 @@ impl Op for Movement {
         let shapes = match self {
             Self::Slice(spans) => vec![lens(spans)],
             Self::Embed(_, shape) | Self::Reshape(_, shape) => vec![shape.clone()],
-            Self::Assign(_) | Self::Clear(_) | Self::Roll(_) => vec![shape.clone()],
+            Self::Assign(_) | Self::Add(_) | Self::Roll(_) => vec![shape.clone()],
+            Self::Take(spans) => vec![shape.clone(), lens(spans)],
             &Self::Cat(dim) => {
                 vec![resized(shape, dim, inputs.iter().map(|input| input.shape[dim]).sum())]
             }
@@ -159,30 +176,33 @@ impl Op for Movement {
         portable::run::<B>(self, inputs)
     }
 
-    fn has_kernels(&self) -> bool {
-        !matches!(self, Self::Reshape(old, new) if !merges_axes(old, new))
+    /// Flex copies a view for any reshape, and slowly.
+    fn has_kernels(&self, path: Path) -> bool {
+        path == Path::Cpu || !self.is_view()
+    }
+
+    fn is_view(&self) -> bool {
+        matches!(self, Self::Reshape(old, new) if !merges_axes(old, new))
     }
 
     fn halves(&self) -> Halves {
         Halves::Moved
     }
 
-    fn is_view(&self) -> bool {
-        !self.has_kernels()
-    }
-
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let shape = saved.forms[0].shape.clone();
         let adjoint = match self {
-            Self::Assign(spans) => {
-                let adjoints = [Self::Clear(spans.clone()), Self::Slice(spans.clone())];
-                return saved.each_wanted(|input| {
-                    fit_for_burn::<B>(only(contract::run::<B, _>(&adjoints[input], grads.clone())))
+            Self::Assign(spans) if saved.wanted[0] => Self::Take(spans.clone()),
+            Self::Assign(spans) | Self::Add(spans) => {
+                let slice = Self::Slice(spans.clone());
+                return saved.each_wanted(|input| match input {
+                    0 => grads[0].clone(),
+                    _ => fit_for_burn::<B>(slice.of::<B>(grads[0].clone())),
                 });
             }
             Self::Slice(spans) => Self::Embed(spans.clone(), shape),
             Self::Embed(spans, _) => Self::Slice(spans.clone()),
-            Self::Clear(_) => self.clone(),
+            Self::Take(spans) => Self::Assign(spans.clone()),
             &Self::Cat(dim) => {
                 Self::Split(dim, saved.forms.iter().map(|form| form.shape[dim]).collect())
             }
@@ -196,6 +216,15 @@ impl Op for Movement {
         grads.map(|(grad, is_wanted)| is_wanted.then(|| fit_for_burn::<B>(grad))).collect()
     }
 
+    fn accumulates(&self) -> bool {
+        matches!(self, Self::Slice(_))
+    }
+
+    fn backward_onto<B: Backend>(&self, total: Values<B>, grad: Values<B>) -> Values<B> {
+        let Self::Slice(spans) = self else { unreachable!("only a slice accumulates") };
+        only(contract::run::<B, _>(&Self::Add(spans.clone()), vec![total, grad]))
+    }
+
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         // SAFETY: the caller has checked that the inputs are accepted.
@@ -203,7 +232,10 @@ impl Op for Movement {
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
-    fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
+    fn cpu_in_place<B: CpuBackend, F: CpuFloat>(
+        &self,
+        inputs: &mut [Values<B>],
+    ) -> Option<Vec<Values<B>>> {
         cpu::run::<B, F>(self, inputs)
     }
 }

@@ -13,16 +13,17 @@ pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Valu
     let zeros =
         |shape| zero_storage::<B>(inputs[0].format(), shape, inputs[0].dtype(), inputs[0].first());
     vec![match op {
-        Movement::Slice(spans) => only(inputs).map(|part| {
-            let is_whole = part.shape().starts_with(&lens(spans));
-            let slices = ascending(spans, &part);
-            flipped::<B>(if is_whole { part } else { B::float_slice(part, &slices) }, spans)
-        }),
+        Movement::Slice(spans) => slice::<B>(only(inputs), spans),
         Movement::Embed(spans, shape) => assign::<B>([zeros(shape.clone()), only(inputs)], spans),
         Movement::Assign(spans) => assign::<B>(exactly(inputs), spans),
-        Movement::Clear(spans) => {
-            let zeros = zeros(lens(spans));
-            assign::<B>([only(inputs), zeros], spans)
+        Movement::Add(spans) => {
+            let [whole, terms] = exactly(inputs);
+            let sums = slice::<B>(whole.clone(), spans).zip(terms);
+            assign::<B>([whole, sums.map(|(own, terms)| B::float_add(own, terms))], spans)
+        }
+        Movement::Take(spans) => {
+            let (zeros, taken) = (zeros(lens(spans)), slice::<B>(inputs[0].clone(), spans));
+            return vec![assign::<B>([only(inputs), zeros], spans), taken];
         }
         Movement::Cat(dim) => cat_of::<B>(inputs, *dim),
         Movement::Split(dim, lens) => {
@@ -58,6 +59,14 @@ fn ascending(spans: &[Span], tensor: &impl TensorMetadata) -> Vec<Slice> {
 fn flipped<B: Backend>(tensor: FloatTensor<B>, spans: &[Span]) -> FloatTensor<B> {
     let axes: Vec<_> = (0..spans.len()).filter(|&axis| spans[axis].is_reversed).collect();
     if axes.is_empty() { tensor } else { B::float_flip(tensor, &axes) }
+}
+
+fn slice<B: Backend>(values: Values<B>, spans: &[Span]) -> Values<B> {
+    values.map(|part| {
+        let is_whole = part.shape().starts_with(&lens(spans));
+        let slices = ascending(spans, &part);
+        flipped::<B>(if is_whole { part } else { B::float_slice(part, &slices) }, spans)
+    })
 }
 
 fn assign<B: Backend>([whole, values]: [Values<B>; 2], spans: &[Span]) -> Values<B> {

@@ -3,7 +3,6 @@
 use alloc::vec::Vec;
 
 use burn_cubecl::CubeRuntime;
-use burn_cubecl::kernel::into_contiguous;
 
 use super::Recurrent;
 use crate::contract::Op;
@@ -23,7 +22,8 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let (first, forms) = (inputs[0].first(), op.outputs(&[]));
     let (client, dtype) = (&first.client, first.dtype.into());
     let (hardware, limits) = (&client.properties().hardware, kernel::limits(client, dtype));
-    let packed = |values: &CubeValues<R>| into_contiguous(values.first().clone()).handle;
+    let packed =
+        |values: &CubeValues<R>| crate::contract::cube::packed(values.first().clone()).handle;
     let sources: Vec<_> = inputs.iter().map(packed).collect();
     let mut offsets = sources.iter().filter_map(|buffer| buffer.offset_start);
     if !has_shared_memory(hardware)

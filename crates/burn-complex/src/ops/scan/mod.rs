@@ -9,9 +9,9 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::elementwise::broadcast_shape;
-use super::fused::map;
+use super::fused::{Arithmetic, map};
 use super::sum::{broadcasts_to, sum};
-use crate::contract::dtype::promote;
+use crate::contract::dtype::{cast, promote};
 use crate::contract::floats::window_of;
 use crate::contract::{self, expect_one_device, prelude::*, zero_storage};
 use crate::plan::scan::{Kind, Operands};
@@ -70,6 +70,30 @@ pub fn recurrence<B: Backend>(
     }
     expect_one_device::<B>(name, &inputs);
     Scan { kind: Kind::Recurrence, dim, reverse, format }.apply::<B>(promote::<B>(inputs))
+}
+
+/// Multiplies non-finite factors by NaN, so that their own gradients are NaN too, as in PyTorch.
+pub(crate) fn spoiled<B: Backend>(factors: Values<B>) -> Values<B> {
+    if !B::ad_enabled(&B::float_device(factors.first())) || factors.shape().contains(&0) {
+        return factors;
+    }
+    let (dtype, format) = (factors.dtype(), factors.format());
+    // A compiler would fold a product by a constant zero.
+    let spoiled = map::<B, 1>("prod", [factors], format, |[z]| {
+        z.scale((z.re * z.re.scalar(0.0) + z.im * z.im.scalar(0.0)).plus(1.0).frozen())
+    });
+    spoiled.map(|part| cast::<B>(part, dtype))
+}
+
+/// The lines and the steps of `shape` along `dim`, and their plan for a device.
+#[cfg(feature = "cubecl")]
+fn tiling(
+    shape: &Shape,
+    dim: usize,
+) -> ([usize; 2], impl FnOnce(&contract::Limits) -> Option<crate::plan::scan::Tiling> + use<>) {
+    let extent @ [lines, steps] = [shape.num_elements() / shape[dim], shape[dim]];
+    let along_steps = shape[dim + 1..].iter().product::<usize>() < 4;
+    (extent, move |limits| crate::plan::scan::Tiling::new(lines, steps, along_steps, limits))
 }
 
 fn shape_of(inputs: &[Form]) -> Shape {
@@ -176,9 +200,7 @@ impl Op for Scan {
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         let shape = broadcast_shape(inputs.iter().map(TensorMetadata::shape));
-        let extent @ [lines, steps] = [shape.num_elements() / shape[self.dim], shape[self.dim]];
-        let along_steps = shape[self.dim + 1..].iter().product::<usize>() < 4;
-        let plan = |limits: &_| crate::plan::scan::Tiling::new(lines, steps, along_steps, limits);
+        let (extent, plan) = tiling(&shape, self.dim);
         super::bodies::cube::run(
             self,
             inputs,

@@ -14,7 +14,7 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 use crate::contract::dtype::in_at_least_f32;
 use crate::contract::floats::{divide, reshape};
 use crate::contract::{self, prelude::*, zero_storage};
-use crate::ops::fused::{Formula, Fused, Output, Port};
+use crate::ops::fused::{Formula, Fused, Output, Port, run_formula};
 use crate::plan::storage::Storage;
 
 pub use spread::{Spread, is_long_on_cpu, packed, spread};
@@ -106,14 +106,6 @@ impl Sum {
         });
         Fused::record(self.name(), vec![Port::of(form)], reduced, input.dtype(), false, formula).0
     }
-
-    fn divide<B: Backend>(&self, values: Values<B>, input: &Shape) -> Values<B> {
-        let terms = input.num_elements() / self.shape.num_elements();
-        match self.is_mean {
-            true => values.map(|part| divide::<B>(part, terms as f64)),
-            false => values,
-        }
-    }
 }
 
 impl Op for Sum {
@@ -130,11 +122,11 @@ impl Op for Sum {
     }
 
     fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
-        let (input, shape) =
-            (inputs[0].shape(), inputs[0].format().storage_shape(self.shape.clone()));
+        let terms = inputs[0].shape().num_elements() / self.shape.num_elements();
+        let shape = inputs[0].format().storage_shape(self.shape.clone());
         in_at_least_f32::<B>(inputs, |inputs| {
             let sums = only(inputs).map(|part| portable::sum_to::<B>(part, &shape));
-            vec![self.divide::<B>(sums, &input)]
+            vec![if self.is_mean { sums.map(|part| divide::<B>(part, terms as f64)) } else { sums }]
         })
     }
 
@@ -142,18 +134,22 @@ impl Op for Sum {
         Halves::Loaded
     }
 
+    /// Not a view: the next step may be one of Burn's reshapes or sums, which get some views wrong.
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
-        let input = &saved.forms[0];
-        let grad =
-            in_at_least_f32::<B>(grads, |grads| vec![self.divide::<B>(only(grads), &input.shape)]);
-        if spread::is_on_cpu::<B>() {
-            return vec![Some(spread::<B>(only(grad), input.shape.clone()))];
-        }
-        // Not a view: the next step may be one of Burn's reshapes, which get some views wrong.
-        vec![Some(only(grad).map(|part| {
-            let (device, dtype) = (B::float_device(&part), part.dtype().into());
-            B::float_mul(B::float_ones(input.storage_shape(), &device, dtype), part)
-        }))]
+        let (port, grad) = (Port::of(saved.forms[0].clone()), only(grads));
+        let (terms, dtype) = (port.dims.num_elements() / self.shape.num_elements(), grad.dtype());
+        let given = (vec![port.clone(), Port::of(Form::of(&grad))], vec![None, Some(grad)]);
+        let formula: Formula = Box::new(|tape, floats| {
+            let share = |&grad| if self.is_mean { grad / tape.scalar(terms as f64) } else { grad };
+            vec![Output { port, floats: floats[1].iter().map(share).collect() }]
+        });
+        vec![Some(only(run_formula::<B>(
+            self.name(),
+            given,
+            Some(self.shape.clone()),
+            dtype,
+            formula,
+        )))]
     }
 
     #[cfg(feature = "cubecl")]

@@ -5,7 +5,7 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
 use super::{broadcasts_to, portable, sum};
-use crate::contract::{self, Path, prelude::*, route, zero_storage};
+use crate::contract::{self, prelude::*, route, zero_storage};
 
 /// Repeats its input along each axis of length 1.
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ pub(crate) fn fit_for_burn<B: Backend>(grad: Values<B>) -> Values<B> {
     if is_long_on_cpu::<B>(&grad.shape(), grad.dtype()) { packed::<B>(grad) } else { grad }
 }
 
-pub(super) fn is_on_cpu<B: Backend>() -> bool {
+fn is_on_cpu<B: Backend>() -> bool {
     route::find::<B, Spread>().is_some_and(|route| route.path == Path::Cpu)
 }
 
@@ -91,7 +91,7 @@ impl Op for Spread {
         })]
     }
 
-    fn has_kernels(&self) -> bool {
+    fn has_kernels(&self, _: Path) -> bool {
         !self.is_view
     }
 
@@ -109,8 +109,9 @@ impl Op for Spread {
 
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
-        let is_whole = inputs[0].shape() == self.shape;
-        is_whole.then(|| vec![inputs[0].clone().map(contract::cube::in_row_order)])
+        use contract::cube::{is_in_row_order, packed};
+        let in_order = |part| if is_in_row_order(&part) { part } else { packed(part) };
+        (inputs[0].shape() == self.shape).then(|| vec![inputs[0].clone().map(in_order)])
     }
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]

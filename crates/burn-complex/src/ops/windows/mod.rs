@@ -117,7 +117,7 @@ impl Op for Windows {
         self.in_float_ops::<B>(inputs)
     }
 
-    fn has_kernels(&self) -> bool {
+    fn has_kernels(&self, _: Path) -> bool {
         !self.is_unfold()
     }
 

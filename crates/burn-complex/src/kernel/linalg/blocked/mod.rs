@@ -10,7 +10,6 @@ mod tridiagonal;
 mod update;
 
 use cubecl::prelude::*;
-use cubecl::server::CubeCountSelection;
 
 use self::moves::Part;
 use self::update::{Factor, Landing};
@@ -96,8 +95,7 @@ impl<R: Runtime> Batch<'_, R> {
     }
 
     fn cubes(&self, count: usize) -> CubeCount {
-        let count = u32::try_from(count).expect("a cube writes to a bound buffer");
-        CubeCountSelection::new(self.client, count).cube_count()
+        crate::kernel::cube_count(self.client, count)
     }
 
     /// Uninitialised matrices, which are real or interleaved.
@@ -221,8 +219,8 @@ impl<R: Runtime> Batch<'_, R> {
         [vectors, triangle]: [&Bound; 2],
         size @ [rows, n]: [usize; 2],
     ) {
-        let [work, shares] =
-            [size, [WIDEST[1].min(n), n]].map(|size| self.scratch(Format::Interleaved, size));
+        let [work, shares] = [size, [self.splits([rows, n]) * WIDEST[1].min(n), n]]
+            .map(|size| self.scratch(Format::Interleaved, size));
         // SAFETY: the blocks lie inside matrices of `size`, and no panel is wider than `shares` is tall.
         unsafe {
             self.copy(Some(a), &work, size, Part::All);
@@ -231,19 +229,41 @@ impl<R: Runtime> Batch<'_, R> {
                 let results = [vectors.at(first, first), work.at(first, first)];
                 self.by_teams(Task::Reflections, [rows - first, len], [&results[1..], &results]);
                 let extent = [rows - first, n - first - len, len];
-                self.reflect(&results[0], &work.at(first, first + len), &shares, extent, true);
+                let splits = self.splits([rows - first, n]);
+                self.reflect(
+                    &results[0],
+                    &work.at(first, first + len),
+                    (&shares, splits),
+                    extent,
+                    true,
+                );
             }
             self.copy(Some(&work), triangle, [n; 2], Part::Upper);
         }
     }
 
+    /// The cubes that share each sum over the rows of a panel. One would wait for each of its loads in turn.
+    fn splits(&self, [rows, columns]: [usize; 2]) -> usize {
+        /// The fewest rows of a split, and the cubes that keep a multiprocessor busy.
+        const ROWS: usize = 128;
+        const CUBES: usize = 8;
+        let (least_rows, most) = match self.limits.emulated {
+            true => (ROWS / 4, 2),
+            false => (
+                ROWS,
+                CUBES * self.limits.multiprocessors / (self.count * columns.div_ceil(WIDEST[2])),
+            ),
+        };
+        (rows / least_rows).min(most).max(1)
+    }
+
     /// Multiplies `x` by the product of `len` reflections, or by its adjoint, as the portable body's `reflected`
-    /// does. `scratch` needs `len` rows of `len + columns`.
+    /// does. `scratch` needs `splits·len` rows of `len + columns`.
     unsafe fn reflect(
         &self,
         vectors: &Bound,
         x: &Bound,
-        scratch: &Bound,
+        (scratch, splits): (&Bound, usize),
         [rows, columns, len]: [usize; 3],
         adjoint: bool,
     ) {
@@ -255,13 +275,21 @@ impl<R: Runtime> Batch<'_, R> {
         let conjugates = Factor { matrix: &across, conjugate: true, is_unit: true };
         // SAFETY: the caller vouches for the sizes.
         unsafe {
-            self.update([conjugates, own], scratch, [len, len, rows], Landing::AssignOffDiagonal);
-            self.update(
+            self.update_in_splits(
+                [conjugates, own],
+                (scratch, splits),
+                [len, len, rows],
+                Landing::AssignOffDiagonal,
+            );
+            self.update_in_splits(
                 [conjugates, Factor::of(x)],
-                &shares,
+                (&shares, splits),
                 [len, columns, rows],
                 Landing::Assign,
             );
+            if splits > 1 {
+                self.copy(Some(scratch), scratch, [len, len + columns], Part::Sum(splits));
+            }
             self.substitute(
                 System { triangle: Some(Triangle::Upper), adjoint },
                 scratch,

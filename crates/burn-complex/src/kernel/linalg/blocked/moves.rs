@@ -22,6 +22,19 @@ pub(super) enum Part {
     Upper,
     /// Nothing: each value is the number of its row.
     RowNumbers,
+    /// The sum of this many blocks, which lie one below another.
+    Sum(usize),
+}
+
+impl Part {
+    const fn code(self) -> u32 {
+        match self {
+            Self::All | Self::Sum(_) => 0,
+            Self::Lower => 1,
+            Self::Upper => 2,
+            Self::RowNumbers => 3,
+        }
+    }
 }
 
 #[cube(launch_unchecked, address_type = "dynamic")]
@@ -32,6 +45,7 @@ fn copy_part<F: Float>(
     rows: usize,
     columns: usize,
     count: usize,
+    blocks: usize,
     part: u32,
     #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
@@ -39,14 +53,18 @@ fn copy_part<F: Float>(
     let (column, row, index) =
         (ABSOLUTE_POS % columns, ABSOLUTE_POS / columns % rows, ABSOLUTE_POS / (rows * columns));
     if index < count {
-        let value =
-            source.read(source.outer.offset(index) + row * source.down + column * source.across);
-        let is_dropped = part == comptime![Part::Lower as u32] && row < column
-            || part == comptime![Part::Upper as u32] && row > column;
+        let first = source.outer.offset(index) + row * source.down + column * source.across;
+        let mut sum = source.read(first).pair();
+        for block in 1..blocks {
+            sum += source.read(first + block * rows * source.down).pair();
+        }
+        let value = Value::<F>::from_pair(sum);
+        let is_dropped = part == comptime![Part::Lower.code()] && row < column
+            || part == comptime![Part::Upper.code()] && row > column;
         let number = Value::<F>::real(F::cast_from(row as u32));
         let value = value
             .kept_if(!is_dropped)
-            .replaced_if(part == comptime![Part::RowNumbers as u32], number);
+            .replaced_if(part == comptime![Part::RowNumbers.code()], number);
         let place = target.outer.offset(index) + row * target.down + column * target.across;
         target.write(place, value);
     }
@@ -127,7 +145,8 @@ impl<R: Runtime> Batch<'_, R> {
                 rows,
                 columns,
                 self.count,
-                part as u32,
+                if let Part::Sum(blocks) = part { blocks } else { 1 },
+                part.code(),
                 REVISION,
                 self.dtype,
             );

@@ -33,14 +33,14 @@ impl<R: Runtime> Batch<'_, R> {
             self.copy(Some(&own_vectors), eigenvectors, [n; 2], Part::All);
 
             let width = PANEL.min(n - 1);
-            let (columns, shares) =
-                (reflections.transposed(), self.scratch(Format::Interleaved, [width, width + n]));
+            let (columns, splits) = (reflections.transposed(), self.splits([n, 4 * n]));
+            let shares = self.scratch(Format::Interleaved, [splits * width, width + n]);
             for first in (0..n - 1).step_by(width).rev() {
                 let extent = [n - 1 - first, n, width.min(n - 1 - first)];
                 self.reflect(
                     &columns.at(first + 1, first),
                     &eigenvectors.at(first + 1, 0),
-                    &shares,
+                    (&shares, splits),
                     extent,
                     false,
                 );

@@ -88,6 +88,7 @@ fn multiply_blocks<F: Float>(
     across: Side,
     depth: usize,
     count: usize,
+    splits: usize,
     landing: u32,
     #[comptime] each: usize,
     #[comptime] _revision: Revision,
@@ -96,7 +97,8 @@ fn multiply_blocks<F: Float>(
     let (lines, steps) = comptime![(SIDE * each, SLAB / (SIDE * each))];
     let (left, top) =
         (CUBE_POS % across.tiles * lines, CUBE_POS / across.tiles % down.tiles * lines);
-    let index = CUBE_POS / (across.tiles * down.tiles);
+    let matrix = CUBE_POS / (across.tiles * down.tiles);
+    let (index, split) = (matrix / splits, matrix % splits);
     let is_lower = landing == comptime![Landing::SubtractLower as u32];
     if index >= count || is_lower && left > top {
         terminate!();
@@ -111,7 +113,7 @@ fn multiply_blocks<F: Float>(
         sums[at] = F::new(0.0);
     }
 
-    for first in range_stepped(0usize, depth, steps) {
+    for first in range_stepped(split * steps, depth, splits * steps) {
         load::<F>(&mut rows, lhs, down, of_lhs, top, first, depth, lines);
         load::<F>(&mut columns, rhs, across, of_rhs, left, first, depth, lines);
         sync_cube();
@@ -137,7 +139,7 @@ fn multiply_blocks<F: Float>(
         sync_cube();
     }
 
-    let start = target.outer.offset(index);
+    let start = target.outer.offset(index) + split * down.lines * target.down;
     #[unroll]
     for at in 0..comptime![each * each] {
         let (row, column) =
@@ -149,7 +151,8 @@ fn multiply_blocks<F: Float>(
             if landing < comptime![Landing::Assign as u32] {
                 result = target.read(place).minus(sum).pair();
             } else if landing == comptime![Landing::AssignOffDiagonal as u32] && row == column {
-                result = rhs.read(of_rhs + row * (rhs.down + rhs.across)).pair();
+                result =
+                    rhs.read(of_rhs + row * (rhs.down + rhs.across)).kept_if(split == 0).pair();
             }
             target.write(place, Value::<F>::from_pair(result));
         }
@@ -167,8 +170,23 @@ impl<R: Runtime> Batch<'_, R> {
     /// overlap neither of the others.
     pub(super) unsafe fn update(
         &self,
-        [lhs, rhs]: [Factor<'_>; 2],
+        factors: [Factor<'_>; 2],
         target: &Bound,
+        extent: [usize; 3],
+        landing: Landing,
+    ) {
+        // SAFETY: the caller's promise is the same.
+        unsafe { self.update_in_splits(factors, (target, 1), extent, landing) }
+    }
+
+    /// Gives each of `splits` cubes a share of the depth, and lands their products one below another.
+    ///
+    /// # Safety
+    /// As for [`Self::update`], with `splits` times as many rows in the target.
+    pub(super) unsafe fn update_in_splits(
+        &self,
+        [lhs, rhs]: [Factor<'_>; 2],
+        (target, splits): (&Bound, usize),
         [rows, columns, depth]: [usize; 3],
         landing: Landing,
     ) {
@@ -193,7 +211,7 @@ impl<R: Runtime> Batch<'_, R> {
         unsafe {
             multiply_blocks::launch_unchecked::<R>(
                 self.client,
-                self.cubes(cubes(each)),
+                self.cubes(splits * cubes(each)),
                 CubeDim::new_1d((SIDE * SIDE) as u32),
                 addresses([lhs.matrix, rhs.matrix, target], self.dtype),
                 view(Some(lhs.matrix), self.dtype),
@@ -203,6 +221,7 @@ impl<R: Runtime> Batch<'_, R> {
                 side(rhs, columns),
                 depth,
                 self.count,
+                splits,
                 landing as u32,
                 each,
                 REVISION,
