@@ -1,13 +1,15 @@
 use burn::prelude::*;
-use burn::tensor::{DType, Distribution};
+use burn::tensor::{DType, Distribution, TensorMetadata};
 use burn_complex::backend::{Path, Storage, path};
-use burn_complex::contract::dtype::working_dtype;
+use burn_complex::contract::Values;
+use burn_complex::contract::dtype::cast;
+use burn_complex::contract::floats::zeros;
+use burn_complex::ops::fused::map;
 use burn_complex::ops::random::random;
 use burn_complex::prelude::*;
 
 use crate::display::show_settings;
-use crate::precision::in_working_dtype;
-use crate::storage::loaded_real;
+use crate::storage::{loaded, stored};
 
 /// The configuration of a [`ComplexDropout`].
 #[derive(Config, Debug)]
@@ -47,11 +49,7 @@ impl ComplexDropout {
         &self,
         input: Tensor<B, D, Complex<L>>,
     ) -> Tensor<B, D, Complex<L>> {
-        let options = (&input.device(), working_dtype(input.dtype()));
-        match random_gains(input.shape(), self.prob, options) {
-            Some(gains) => in_working_dtype(input, |z| z.mul_real(gains)),
-            None => input,
-        }
+        loaded(dropped::<B, D>(stored(input), self.prob))
     }
 }
 
@@ -59,25 +57,28 @@ pub(crate) fn expect_probability(layer: &str, name: &str, prob: f64) {
     assert!((0.0..=1.0).contains(&prob), "{layer}: {name} must be from 0 to 1, got {prob}");
 }
 
-/// Zero with probability `prob`, and `1 / (1 − prob)` otherwise. `None` if nothing is to be dropped.
-pub(crate) fn random_gains<B: Backend, const D: usize>(
-    shape: Shape,
-    prob: f64,
-    (device, dtype): (&B::Device, DType),
-) -> Option<Tensor<B, D>> {
+/// Zeroes each value with probability `prob` and scales up the others, in training only.
+pub(crate) fn dropped<B: Backend, const D: usize>(values: Values<B>, prob: f64) -> Values<B> {
+    let (shape, format, dtype) = (values.shape(), values.format(), values.dtype());
+    let device = &B::float_device(values.first());
     if !B::ad_enabled(device) || prob == 0.0 || shape.contains(&0) {
-        return None;
-    }
-    if prob == 1.0 {
-        return Some(Tensor::zeros(shape, (device, dtype)));
+        return values;
     }
     let coin = Distribution::Bernoulli(1.0 - prob);
-    let mask: Tensor<B, D> = match path::<B>() == Path::Cpu {
+    let mask = match path::<B>() == Path::Cpu {
+        _ if prob == 1.0 => zeros::<B>(shape, device, DType::F32),
         #[cfg(feature = "std")]
-        false => burn_complex::replay::random(shape, coin, device, DType::F32),
-        _ => loaded_real(Storage::Real(random::<B>(shape, coin, device, DType::F32))),
+        false => {
+            let mask: Tensor<B, D> = burn_complex::replay::random(shape, coin, device, DType::F32);
+            mask.into_primitive().tensor()
+        }
+        _ => random::<B>(shape, coin, device, DType::F32),
     };
-    Some(mask.cast(dtype) / (1.0 - prob))
+    let gain = if prob == 1.0 { 0.0 } else { 1.0 / (1.0 - prob) };
+    let dropped = map::<B, 2>("dropout", [values, Storage::Real(mask)], format, |[z, mask]| {
+        z.scale(mask.re * mask.re.scalar(gain))
+    });
+    dropped.map(|part| cast::<B>(part, dtype))
 }
 
 show_settings!([] ComplexDropout, |layer| { prob: layer.prob });

@@ -4,9 +4,9 @@ use core::f64::consts::TAU;
 
 use burn::tensor::Tensor;
 use burn_complex::backend::{ComplexTensorBackend, Storage};
-use burn_complex::contract::dtype::working_dtype;
+use burn_complex::contract::dtype::{cast, working_dtype};
 use burn_complex::num_complex::Complex64;
-use burn_complex::storage::loaded;
+use burn_complex::storage::{loaded, real_table};
 use burn_complex::{Complex, ComplexTensorExt, Layout};
 
 use super::runner::check_len;
@@ -64,8 +64,7 @@ fn on_arc<B: FftBackend, const D: usize, K: Signal<B>>(
     w_angle: f64,
     a: Complex64,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    let (len, dtype, device, log_a) =
-        (signal.dims()[D - 1], signal.dtype(), signal.device(), a.ln());
+    let (len, dtype, log_a) = (signal.dims()[D - 1], signal.dtype(), a.ln());
     check_len(name, "the number of samples", len);
     check_len(name, "count", count);
     check_len(name, "twice the samples, and the outputs", 2 * len + count);
@@ -73,22 +72,20 @@ fn on_arc<B: FftBackend, const D: usize, K: Signal<B>>(
         w_angle.is_finite() && log_a.is_finite(),
         "{name}: the arc starts at {a} and turns by {w_angle}; both must be finite, and the start not zero"
     );
-    let table = |len: usize, exponent: &dyn Fn(f64) -> Complex64| {
-        let values: Vec<_> = (0..len).map(|at| exponent(at as f64).exp()).collect();
-        Tensor::<B, 1, Complex<K::Layout>>::from_complex(
-            &values,
-            [len],
-            (&device, working_dtype(dtype)),
-        )
-        .unsqueeze::<D>()
-    };
-    // n·k = (n² + k² − (k − n)²) / 2.
-    let chirp = |at: f64| Complex64::I * (w_angle * at * at / 2.0);
-    let signal = match K::store(signal) {
+    let signal = match K::store(signal).map(|part| cast::<B>(part, working_dtype(dtype))) {
         real @ Storage::Real(_) => real.into_format::<B>(<K::Layout as Layout<B>>::Backend::FORMAT),
         complex => complex,
     };
-    let turned = loaded::<B, D, K::Layout>(signal) * table(len, &|n| chirp(n) - log_a * n);
+    let table = |len: usize, exponent: &dyn Fn(f64) -> Complex64| {
+        let (re, im): (Vec<_>, Vec<_>) =
+            (0..len).map(|at| exponent(at as f64).exp()).map(|z| (z.re, z.im)).unzip();
+        let dims = core::array::from_fn(|axis| if axis + 1 == D { len } else { 1 });
+        let [re, im] = [re, im].map(|part| real_table(part, dims, signal.first()));
+        Tensor::<B, D, Complex<K::Layout>>::from_parts(re, im)
+    };
+    // n·k = (n² + k² − (k − n)²) / 2.
+    let chirp = |at: f64| Complex64::I * (w_angle * at * at / 2.0);
+    let turned = loaded::<B, D, K::Layout>(signal.clone()) * table(len, &|n| chirp(n) - log_a * n);
     let filter = table(len + count - 1, &|at| -chirp(at + 1.0 - len as f64));
     (fft_convolve(filter, turned, -1, ConvolveMode::Valid) * table(count, &chirp)).cast(dtype)
 }

@@ -6,7 +6,7 @@ use burn_complex::backend::Format;
 use burn_complex::contract::dtype::{cast, promote, wider, working_dtype};
 use burn_complex::contract::{Form, Values, exactly, expect_one_device, only, zero_storage};
 use burn_complex::ops::filter::{Cascade, Filter, MOST_STATES, joined, len, piece};
-use burn_complex::ops::fused::map;
+use burn_complex::ops::fused::{Operand, Output, Port, Z, evaluate, map};
 use burn_complex::ops::movement::{Movement, reshape};
 use burn_complex::ops::sum::spread;
 
@@ -295,25 +295,45 @@ pub fn sosfiltfilt<B: Backend, const D: usize, const E: usize, K: Signal<B>, C: 
         ]),
     };
     // In a steady state, the first sample passes with the gain at frequency zero, and the rest starts from rest.
+    let gains = gains_at_zero::<B>(NAME, taps);
     let pass = |x: Values<B>| {
         let first = piece::<B>(&x, 0, 1);
         let rest = map::<B, 2>(NAME, [x, first.clone()], K::FORMAT, |[x, first]| x - first);
-        let steady = (0..design.cascade.sections).fold(first, |level, section| {
-            let [b0, b1, b2, a1, a2] =
-                core::array::from_fn(|at| piece::<B>(&taps, 5 * section + at, 1));
-            map::<B, 6>(
-                NAME,
-                [level, b0, b1, b2, a1, a2],
-                K::FORMAT,
-                |[level, b0, b1, b2, a1, a2]| level * (b0 + b1 + b2).divide(a1.plus(1.0) + a2),
-            )
+        let steady = gains.iter().fold(first, |level, gain| {
+            map::<B, 2>(NAME, [level, gain.clone()], K::FORMAT, |[level, gain]| level * gain)
         });
-        flipped(map::<B, 2>(
-            NAME,
-            [only(design.run(rest, None)), steady],
-            K::FORMAT,
-            |[y, steady]| y + steady,
-        ))
+        let operands = [only(design.run(rest, None)), steady];
+        flipped(map::<B, 2>(NAME, operands, K::FORMAT, |[y, steady]| y + steady))
     };
     K::load(piece::<B>(&pass(pass(extended)), padding, steps).map(|part| cast::<B>(part, dtype)))
+}
+
+/// The gain at frequency zero of each few second-order sections.
+fn gains_at_zero<B: Backend>(name: &'static str, taps: Values<B>) -> Vec<Values<B>> {
+    /// The taps of one formula, which grows with them.
+    const MOST: usize = 5 * 4;
+    let format = if taps.format() == Format::Real { Format::Real } else { Format::Split };
+    let (taps, count) = (taps.clone().into_format::<B>(format), len(&taps));
+    let gain = |first: usize| {
+        let (own, mut dims) = (MOST.min(count - first), taps.shape());
+        let last = dims.rank() - 1;
+        dims[last] = 1;
+        let port = Port::of(Form { format, shape: dims.clone() });
+        let operand = Operand::<B> { values: piece::<B>(&taps, first, own), dims };
+        only(evaluate(name, vec![operand], None, |_, floats| {
+            let tap = |at: usize| {
+                Z::of(&floats[0][at..].iter().copied().step_by(own).collect::<Vec<_>>())
+            };
+            let sections = (0..own).step_by(5).map(|start| {
+                let [b0, b1, b2, a1, a2] = core::array::from_fn(|at| tap(start + at));
+                (b0 + b1 + b2).divide(a1.plus(1.0) + a2)
+            });
+            let Z { re, im } = sections.reduce(|all, one| all * one).expect("there is a section");
+            vec![Output {
+                port,
+                floats: if format == Format::Real { vec![re] } else { vec![re, im] },
+            }]
+        }))
+    };
+    (0..count).step_by(MOST).map(gain).collect()
 }

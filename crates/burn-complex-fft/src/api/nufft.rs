@@ -3,13 +3,13 @@
 use core::array::from_fn;
 use core::f64::consts::{PI, TAU};
 
-use burn::tensor::{DType, Shape, Tensor, TensorData};
+use burn::tensor::{DType, Shape, Tensor};
 use burn_complex::backend::{Format, path};
 use burn_complex::contract::dtype::working_dtype;
 use burn_complex::contract::{expect_room, expect_same_device};
 use burn_complex::ops::fused::{Arithmetic, Z, map};
 use burn_complex::ops::gridding::{Lattice, MOST_POINTS, Points, WIDEST, beta};
-use burn_complex::storage::{loaded, stored, stored_real};
+use burn_complex::storage::{loaded, real_table, stored, stored_real};
 use burn_complex::{Complex, ComplexTensorExt, Layout};
 
 use super::modes::{Band, from_modes, to_modes};
@@ -53,13 +53,14 @@ pub struct Nufft<B: FftBackend, const N: usize> {
 
 /// The window's Fourier transform at `frequency`, in turns for each cell. With `z = sin θ`, the integrand is smooth
 /// and vanishes at both ends, so the midpoint rule converges fast.
-fn window_spectrum(width: usize, frequency: f64) -> f64 {
-    const NODES: u32 = 48;
-    let term = |node: u32| {
-        let (z, root) = (PI / 2.0 * (f64::from(node) + 0.5) / f64::from(NODES)).sin_cos();
-        (beta(width) * (root - 1.0)).exp() * (PI * width as f64 * frequency * z).cos() * root
-    };
-    (0..NODES).map(term).sum::<f64>() * PI / 2.0 * width as f64 / f64::from(NODES)
+fn window_spectrum(width: usize) -> impl Fn(f64) -> f64 {
+    const NODES: usize = 48;
+    let step = PI / 2.0 / NODES as f64;
+    let nodes: [_; NODES] = from_fn(|node| {
+        let (z, root) = (step * (node as f64 + 0.5)).sin_cos();
+        [PI * width as f64 * z, (beta(width) * (root - 1.0)).exp() * root * step * width as f64]
+    });
+    move |frequency| nodes.iter().map(|[angle, weight]| weight * (angle * frequency).cos()).sum()
 }
 
 fn bands<const N: usize>(modes: [usize; N], points: &[usize]) -> [Band; N] {
@@ -108,9 +109,9 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
             width,
         };
 
-        let (device, points) = (points.device(), points.cast(dtype));
-        let lens = Tensor::<B, 1>::from_data(cells.map(|len| len as f64), (&device, dtype))
-            .unsqueeze::<3>();
+        let points = points.cast(dtype);
+        let (like, spectrum) = (stored_real(points.clone()).into_first(), window_spectrum(width));
+        let lens = real_table(cells.map(|len| len as f64), [1, 1, N], &like);
         let positions =
             map::<B, 2>(NAME, [points.clone(), lens].map(stored_real), Format::Real, |[x, len]| {
                 // Negated, since the transform from modes is an inverse one.
@@ -118,10 +119,13 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
                 Z::from_real((turns - turns.frozen().floor()) * len.re)
             });
         let factors = (0..N).map(|axis| {
-            let frequency = |at: usize| (at as f64 - (modes[axis] / 2) as f64) / cells[axis] as f64;
-            let values = (0..modes[axis]).map(|at| window_spectrum(width, frequency(at)).recip());
+            // The spectrum is even.
+            let middle = modes[axis] / 2;
+            let half: Vec<_> =
+                (0..=middle).map(|at| spectrum(at as f64 / cells[axis] as f64)).collect();
+            let values = (0..modes[axis]).map(|at| half[at.abs_diff(middle)].recip());
             let shape: [_; N] = from_fn(|own| if own == axis { modes[axis] } else { 1 });
-            Tensor::from_data(TensorData::new(values.collect(), shape), (&device, dtype))
+            real_table::<B, N>(values, shape, &like)
         });
         let correction = factors.reduce(|all, one| all * one).expect("there is an axis");
         Self {
@@ -224,7 +228,7 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
             },
         );
         weights
-            * (window_spectrum(self.lattice.width, 0.0).powi(2 * N as i32)
+            * (window_spectrum(self.lattice.width)(0.0).powi(2 * N as i32)
                 / self.lattice.size() as f64)
     }
 

@@ -7,6 +7,7 @@ use burn_backend::Backend;
 
 use super::Window;
 use super::runner::check_len;
+use burn_complex::storage::{real_table, stored_real};
 
 /// The Hann window. As with the others, a `periodic` one is for spectral analysis and a symmetric
 /// one for filter design.
@@ -80,16 +81,12 @@ impl<B: Backend> Window<B> {
         Self::sample("hann_window", size, periodic, options.into(), hann)
     }
 
-    /// A periodic Hann window, zero-padded to `frame` on the host, which saves several launches.
+    /// A periodic Hann window for `signal`, zero-padded to `frame` on the host, which saves several launches.
     #[doc(hidden)]
-    pub fn hann_in_frame(
-        size: usize,
-        frame: usize,
-        options: impl Into<TensorCreationOptions<B>>,
-    ) -> Self {
+    pub fn hann_in_frame<const D: usize>(size: usize, frame: usize, signal: &Tensor<B, D>) -> Self {
         let mut values = vec![0.0; frame];
         values[(frame - size) / 2..][..size].copy_from_slice(&samples(size, true, hann));
-        Self::from_values(&values, options)
+        Self::new(real_table(values, [frame], stored_real(signal.clone()).first()))
     }
 
     /// [`hamming_window`], with its weights on the host too.

@@ -78,7 +78,7 @@ impl MultiResolutionStftLoss {
         estimate: Tensor<B, 2>,
         target: Tensor<B, 2>,
     ) -> Tensor<B, 1> {
-        let ([batch, samples], device) = (estimate.dims(), estimate.device());
+        let [batch, samples] = estimate.dims();
         expect_comparable(LOSS, &estimate, &target);
         let longest = self.resolutions.iter().map(|[n_fft, ..]| *n_fft).max().unwrap_or(0);
         assert!(
@@ -91,7 +91,7 @@ impl MultiResolutionStftLoss {
 
         // Each resolution's formula adds to the total so far, since a small batch goes at the pace of launches.
         let add = |total: Option<Tensor<B, 1>>, &[n_fft, hop, win_length]: &[usize; 3]| {
-            let window = Window::hann_in_frame(win_length, n_fft, (&device, estimate.dtype()));
+            let window = Window::hann_in_frame(win_length, n_fft, &estimate);
             let options = StftOptions::new(n_fft).hop_length(hop);
             // The gradient needs the estimate's phases, and seldom the target's.
             let spectrum: Tensor<B, 3, Complex<Interleaved>> =

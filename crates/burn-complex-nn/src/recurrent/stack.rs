@@ -10,7 +10,7 @@ use burn_complex::ops::recurrent::Cell;
 use num_traits::Float;
 
 use super::groups::{Groups, joined, pieces};
-use crate::dropout::random_gains;
+use crate::dropout::dropped;
 use crate::storage::{loaded_real, stored_real};
 
 /// The parameters of one direction of one layer, with PyTorch's names, shapes and order of gates.
@@ -126,11 +126,8 @@ impl<B: Backend> Stack<'_, B> {
             .collect();
         let (mut output, mut last) = (input, vec![]);
         for (at, layer) in self.layers.iter().enumerate() {
-            if at > 0
-                && let Some(gains) =
-                    random_gains(output.shape(), self.dropout, (&device, output.dtype()))
-            {
-                output = output * gains;
+            if at > 0 {
+                output = loaded_real(dropped::<B, 3>(stored_real(output), self.dropout));
             }
             let own = first.iter().map(|layers| layers[at].clone()).collect();
             let (hidden, state) =

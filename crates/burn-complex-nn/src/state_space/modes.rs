@@ -15,6 +15,7 @@ use burn_complex::ops::product::multiply;
 use burn_complex::ops::scan::recurrence;
 use burn_complex::ops::windows::unfold;
 use burn_complex::prelude::*;
+use burn_complex::storage::real_table;
 
 use crate::shape::reshaped;
 use crate::storage::{loaded, loaded_real, stored, stored_real};
@@ -82,10 +83,8 @@ impl<B: Backend> Modes<B> {
     ) -> (Tensor<B, 3>, State<B>) {
         let (dims @ [batch, steps, features], modes) = (input.dims(), self.weight.dims()[1]);
         let (chunks, like) = (steps / len, (&input.device(), self.weight.dtype()));
-        let lags = Tensor::from_data(
-            TensorData::new((0..=len).map(|lag| lag as f64).collect(), [1, 1, len + 1]),
-            like,
-        );
+        let lags = (0..=len).map(|lag| lag as f64);
+        let lags = real_table(lags, [1, 1, len + 1], stored(self.weight.clone()).first());
         let powers = self.exponents.clone().unsqueeze_dim::<3>(2).mul_real(lags).exp();
         let weighted = powers.clone() * self.weight.clone().unsqueeze_dim(2);
 

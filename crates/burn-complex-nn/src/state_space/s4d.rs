@@ -1,9 +1,11 @@
-use alloc::vec::Vec;
+use alloc::{vec, vec::Vec};
 use core::f64::consts::PI;
 
 use burn::module::{Initializer, Param};
 use burn::prelude::*;
 use burn_complex::contract::dtype::working_dtype;
+use burn_complex::contract::exactly;
+use burn_complex::ops::fused::{Arithmetic, Operand, Output, Z, evaluate};
 use burn_complex::prelude::*;
 use num_traits::Float;
 
@@ -11,8 +13,10 @@ use super::modes::Modes;
 use super::{expect_fits, one_step, parameter, uniform, widened, with_skip};
 use crate::ComplexInitializer;
 use crate::display::show_settings;
+use crate::formula::{complex, real_operand};
 use crate::initializer::drawn;
 use crate::shape::expect_positive;
+use crate::storage::{loaded, parts};
 
 const LAYER: &str = "S4d";
 
@@ -100,13 +104,28 @@ impl<B: Backend> S4d<B> {
             return (input, state.unwrap_or_else(zeros));
         }
 
-        let poles = Tensor::<B, 2, Complex>::from_parts(
-            -widened(&self.log_decay).exp(),
-            widened(&self.frequency),
-        );
-        let exponents = poles.clone().mul_real(widened(&self.log_dt).exp().unsqueeze_dim(1));
-        // The zero-order-hold factor `(exp(A·dt) − 1) / A` is folded into `C`, so that the input stays real.
-        let weight = self.output.value() * exponents.clone().expm1() / poles * 2.0;
+        let dims = [d_model, modes];
+        let operands = vec![
+            real_operand(widened(&self.log_decay), &dims),
+            real_operand(self.frequency.val(), &dims),
+            real_operand(self.log_dt.val(), &[d_model, 1]),
+            Operand::of(parts(&self.output)),
+        ];
+        let port = operands[3].port();
+        let results = evaluate(LAYER, operands, None, |_, floats| {
+            let pole = Z::new(-floats[0][0].exp(), floats[1][0]);
+            let exponent = pole.scale(floats[2][0].exp());
+            // Far from zero, the series in `expm1` would overflow, and spoil the gradient though it is not chosen.
+            let is_far = exponent.size().above(1.0);
+            let near = exponent.map(|part| part.fill(&is_far, 0.0)).expm1();
+            let growth = near.replace(&is_far, exponent.exp().plus(-1.0));
+            // The zero-order-hold factor `(exp(A·dt) − 1) / A` is folded into `C`, so that the input stays real.
+            let weight = (complex(&floats[3]) * growth).divide(pole).map(|part| part.times(2.0));
+            [exponent, weight]
+                .map(|Z { re, im }| Output { port: port.clone(), floats: vec![re, im] })
+                .into()
+        });
+        let [exponents, weight] = exactly(results).map(loaded);
         let (response, state) = Modes { exponents, weight }.respond(input.clone(), state);
         (with_skip(LAYER, response, input, skip), state)
     }

@@ -2,9 +2,11 @@
 
 use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::Backend;
+use burn_backend::tensor::FloatTensor;
 
 use crate::backend::{ComplexTensorBackend, Storage};
 use crate::contract::Values;
+use crate::ops::table::table;
 use crate::{Complex, Layout};
 
 /// The floats of a complex tensor.
@@ -27,4 +29,13 @@ pub fn stored_real<B: Backend, const D: usize>(x: Tensor<B, D>) -> Values<B> {
 /// The inverse of [`stored_real`].
 pub fn loaded_real<B: Backend, const D: usize>(values: Values<B>) -> Tensor<B, D> {
     Tensor::from_primitive(TensorPrimitive::Float(values.into_first()))
+}
+
+/// A tensor of `values` with the device and the dtype of `like`, which a GPU keeps for later calls.
+pub fn real_table<B: Backend, const D: usize>(
+    values: impl IntoIterator<Item = f64>,
+    dims: [usize; D],
+    like: &FloatTensor<B>,
+) -> Tensor<B, D> {
+    loaded_real(Values::<B>::Real(table::<B>(values, dims, like)))
 }

@@ -155,7 +155,7 @@ impl<B: Backend, O: Op> Hub<B, O> {
     }
 }
 
-impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
+impl<B: InterleavedOps, O: Op> Backward<B, PARENTS> for Hub<B, O> {
     type State = ();
 
     fn backward(mut self, ops: Ops<(), PARENTS>, graph: &mut Gradients, _: &mut Checkpointer) {
@@ -171,15 +171,16 @@ impl<B: Backend, O: Op> Backward<B, PARENTS> for Hub<B, O> {
             given.map(|part| part.unwrap_or_else(unused))
         });
         let grads: Vec<_> = grads.collect();
-        let grads =
-            match self.op.accumulates().then(|| self.take_total(&ops, graph, grads[0].first())) {
-                Some(Some(total)) => vec![Some(self.op.backward_onto::<B>(total, only(grads)))],
-                _ => self.op.backward::<B>(&self.saved, grads),
-            };
+        let total = self.op.accumulates().then(|| self.take_total(&ops, graph, grads[0].first()));
+        let formats: Vec<_> = self.saved.forms.iter().map(|form| form.format).collect();
+        let grads = match total.flatten() {
+            Some(total) => vec![Some(self.op.backward_onto::<B>(total, only(grads)))],
+            None => B::run_backward(&self.op, self.saved, grads),
+        };
 
         let mut targets = self.targets.into_iter();
-        for (form, grad) in self.saved.forms.iter().zip(grads) {
-            let own = Storage::from_fn(form.format, || targets.next().flatten());
+        for (format, grad) in formats.into_iter().zip(grads) {
+            let own = Storage::from_fn(format, || targets.next().flatten());
             for (target, part) in grad.into_iter().flat_map(|grad| own.clone().zip(grad).into_vec())
             {
                 if let Some(target) = target {

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use burn_backend::tensor::Device;
 use burn_backend::{Backend, DType};
 
-use super::{Limits, Op, Values, route};
+use super::{Gradients, Limits, Op, Saved, Values, route};
 
 /// The bodies that a backend runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -40,6 +40,16 @@ pub trait InterleavedOps: Backend {
     #[doc(hidden)]
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
         op.portable::<Self>(inputs)
+    }
+
+    /// Runs an op's backward pass.
+    #[doc(hidden)]
+    fn run_backward<O: Op>(
+        op: &O,
+        saved: Saved<Self>,
+        grads: Vec<Values<Self>>,
+    ) -> Gradients<Self> {
+        op.backward::<Self>(&saved, grads)
     }
 
     /// Adds the route for `O` to this backend, and to those that it wraps.

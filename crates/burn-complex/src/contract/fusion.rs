@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 use core::cell::Cell;
-use core::marker::PhantomData;
+use core::fmt;
 
 use burn_backend::tensor::Device;
 use burn_backend::{DType, TensorMetadata};
@@ -12,7 +12,7 @@ use burn_ir::{CustomOpIr, HandleContainer, OperationIr, TensorId, TensorIr};
 
 use super::checks::admit;
 use super::cube::expect_outputs_fit;
-use super::{Form, InterleavedOps, Limits, Op, Path, Values, is_large, route};
+use super::{Form, Gradients, InterleavedOps, Limits, Op, Path, Saved, Values, is_large, route};
 use crate::plan::storage::Storage;
 
 impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {
@@ -20,6 +20,14 @@ impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {
 
     fn run<O: Op>(op: &O, inputs: Vec<Values<Self>>) -> Vec<Values<Self>> {
         queue::<B, O>(op, inputs)
+    }
+
+    fn run_backward<O: Op>(
+        op: &O,
+        saved: Saved<Self>,
+        grads: Vec<Values<Self>>,
+    ) -> Gradients<Self> {
+        queue_backward::<B, O>(op, saved, grads)
     }
 
     fn register<O: Op>() {
@@ -32,15 +40,23 @@ impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {
     }
 }
 
-#[derive(Debug)]
-struct Queued<B: FusionBackend, O: Op> {
-    op: O,
-    backend: PhantomData<B>,
+/// Maps the inputs to the outputs on the inner backend.
+type Body<B> = Box<dyn Fn(Vec<Values<B>>) -> Vec<Values<B>> + Send + Sync>;
+
+struct Queued<B: FusionBackend> {
+    name: &'static str,
+    body: Body<B>,
     inputs: Vec<Storage<TensorIr>>,
     outputs: Vec<TensorIr>,
 }
 
-impl<B: FusionBackend + InterleavedOps, O: Op> Operation<B::FusionRuntime> for Queued<B, O> {
+impl<B: FusionBackend> fmt::Debug for Queued<B> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name)
+    }
+}
+
+impl<B: FusionBackend> Operation<B::FusionRuntime> for Queued<B> {
     fn execute(
         &self,
         handles: &mut HandleContainer<<B::FusionRuntime as FusionRuntime>::FusionHandle>,
@@ -48,7 +64,7 @@ impl<B: FusionBackend + InterleavedOps, O: Op> Operation<B::FusionRuntime> for Q
         let inputs = (self.inputs.iter())
             .map(|input| input.as_ref().map(|tensor| handles.get_float_tensor::<B>(tensor)))
             .collect();
-        let results = B::run(&self.op, inputs).into_iter().flat_map(Storage::into_vec);
+        let results = (self.body)(inputs).into_iter().flat_map(Storage::into_vec);
         for (output, result) in self.outputs.iter().zip(results) {
             handles.register_float_tensor::<B>(&output.id, result);
         }
@@ -85,6 +101,51 @@ fn queue<B: FusionBackend + InterleavedOps, O: Op>(
     if joins || !op.has_kernels(B::PATH) {
         return op.portable::<Fusion<B>>(inputs);
     }
+    let own = op.clone();
+    queue_body::<B>(op.name(), inputs, &forms, Box::new(move |inputs| B::run(&own, inputs)))
+}
+
+/// Queues all of a backward pass as one op, so that its steps and their temporaries cost Fusion nothing.
+fn queue_backward<B: FusionBackend + InterleavedOps, O: Op>(
+    op: &O,
+    Saved { forms, wanted, used, tensors }: Saved<Fusion<B>>,
+    mut grads: Vec<Values<Fusion<B>>>,
+) -> Gradients<Fusion<B>> {
+    let outputs: Vec<_> = forms
+        .iter()
+        .zip(&wanted)
+        .filter(|(_, wanted)| **wanted)
+        .map(|(form, _)| form.clone())
+        .collect();
+    let (kept, tensors): (Vec<_>, Vec<_>) = tensors.into_iter().unzip();
+    let (own, count, is_wanted) = (op.clone(), grads.len(), wanted.clone());
+    let body = move |mut grads: Vec<Values<B>>| {
+        let tensors = kept.iter().copied().zip(grads.split_off(count)).collect();
+        let saved =
+            Saved { forms: forms.clone(), wanted: wanted.clone(), used: used.clone(), tensors };
+        let dtype = grads[0].dtype();
+        let found = own.backward::<B>(&saved, grads).into_iter().zip(&forms).zip(&wanted);
+        let checked = found.filter(|(_, wanted)| **wanted).map(|((grad, form), _)| {
+            // Fusion has been promised these.
+            grad.filter(|grad| Form::of(grad) == *form && grad.dtype() == dtype).unwrap_or_else(
+                || panic!("{}: a gradient is not {form:?} in {dtype:?}", own.name()),
+            )
+        });
+        checked.collect()
+    };
+    grads.extend(tensors);
+    let mut found = queue_body::<B>(op.name(), grads, &outputs, Box::new(body)).into_iter();
+    is_wanted.into_iter().map(|is_wanted| is_wanted.then(|| found.next())?).collect()
+}
+
+/// `body` must give outputs of these forms, in the first input's dtype.
+fn queue_body<B: FusionBackend>(
+    name: &'static str,
+    inputs: Vec<Values<Fusion<B>>>,
+    forms: &[Form],
+    body: Body<B>,
+) -> Vec<Values<Fusion<B>>> {
+    let (client, dtype) = (inputs[0].first().client.clone(), inputs[0].dtype());
     let streams =
         OperationStreams::with_inputs(inputs.iter().flat_map(|input| input.as_ref().into_vec()));
     let inputs: Vec<_> = inputs.into_iter().map(|input| input.map(|t| t.into_ir())).collect();
@@ -96,8 +157,8 @@ fn queue<B: FusionBackend + InterleavedOps, O: Op>(
 
     let parts: Vec<_> = inputs.iter().cloned().flat_map(Storage::into_vec).collect();
     let starts_now = is_large(parts.iter().chain(&outputs).map(|part| part.shape.num_elements()));
-    let description = OperationIr::Custom(CustomOpIr::new(op.name(), &parts, &outputs));
-    let queued = Queued::<B, O> { op: op.clone(), backend: PhantomData, inputs, outputs };
+    let description = OperationIr::Custom(CustomOpIr::new(name, &parts, &outputs));
+    let queued = Queued::<B> { name, body, inputs, outputs };
     let mut results = client.register(streams, description, queued).into_iter();
     if starts_now {
         client.flush_queue();

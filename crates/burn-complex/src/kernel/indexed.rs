@@ -11,6 +11,9 @@ use crate::plan::indexed::{Extent, Tile};
 const THREADS: usize = 256;
 /// The values that each thread reads, so that it has several loads in flight.
 const ROUNDS: usize = 4;
+/// The terms that are fetched from shared memory before any is added, since a load would wait for a store before it.
+/// It divides a tile's steps.
+const GROUP: usize = 4;
 
 /// The row of a place, and whether it exists. If not, it is zero.
 #[cube]
@@ -95,21 +98,38 @@ fn add_at<F: Float>(
     }
 
     let (of_terms, of_places) = (terms.outer.offset(line), places.outer.offset(line));
+    let start = min(own_step, count - 1);
+    let mut place = places.read(of_places + start * places.down).pair();
+    let mut term = terms.read(of_terms + start * terms.down).pair();
     for first in range_stepped(0usize, count, tile.steps) {
-        let step = min(first + own_step, count - 1);
-        let (row, exists) = row_of::<F>(places.read(of_places + step * places.down), len);
-        let term = terms.read(of_terms + step * terms.down);
+        let (row, exists) = row_of::<F>(Value::<F>::from_pair(place), len);
         let is_own = first + own_step < count && row >= top && row < top + rows;
+        let spoiler = Value::<F>::new(nan.get::<F>(), nan.get::<F>());
         sync_cube();
         staged[own_line * pitch + own_step] =
-            term.replaced_if(!exists, Value::<F>::new(nan.get::<F>(), nan.get::<F>())).pair();
+            Value::<F>::from_pair(term).replaced_if(!exists, spoiler).pair();
         slots[own_line * pitch + own_step] = select(is_own, row - top, spare.runtime()) as u32;
+        // The next terms are on their way while these are added.
+        let next = min(first + tile.steps + own_step, count - 1);
+        place = places.read(of_places + next * places.down).pair();
+        term = terms.read(of_terms + next * terms.down).pair();
         sync_cube();
         if thread < tile.lines {
             #[unroll]
-            for step in 0..tile.steps {
-                let at = thread * tile.pitch + slots[thread * pitch + step] as usize;
-                sums[at] += staged[thread * pitch + step];
+            for group in 0..comptime![tile.steps / GROUP] {
+                let mut own_slots = Sequence::<usize>::new();
+                let mut own_terms = Sequence::<Pair<F>>::new();
+                #[unroll]
+                for step in 0..GROUP {
+                    let at = thread * pitch + comptime![group * GROUP + step];
+                    own_slots.push(thread * tile.pitch + slots[at] as usize);
+                    own_terms.push(staged[at]);
+                }
+                #[unroll]
+                for step in 0..GROUP {
+                    let at = own_slots[step];
+                    sums[at] += own_terms[step];
+                }
             }
         }
     }

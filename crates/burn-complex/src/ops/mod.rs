@@ -20,6 +20,7 @@ pub mod random;
 pub mod recurrent;
 pub mod scan;
 pub mod sum;
+pub mod table;
 pub(crate) mod tf32;
 pub mod windows;
 
@@ -56,6 +57,7 @@ list_ops! {
     scan::Scan,
     sum::Spread,
     sum::Sum,
+    table::Table,
     windows::Windows;
     #[cfg(feature = "linalg")]
     linalg

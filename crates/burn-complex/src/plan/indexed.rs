@@ -40,7 +40,11 @@ impl Tile {
         let fewest = if along_steps { 1 } else { 8 };
         let lines =
             (1 << (room / (len + 2)).clamp(fewest, 32).ilog2()).min(lines.next_power_of_two());
-        let steps = if limits.emulated { 4 } else { (THREADS.min(limits.threads) / lines).min(32) };
+        let steps = if limits.emulated {
+            4
+        } else {
+            (1 << (THREADS.min(limits.threads) / lines).ilog2()).clamp(4, 32)
+        };
         let tile = Self { lines, steps, pitch: (room / lines - 1) | 1, along_steps };
         (tile.segments(len) <= MOST_SEGMENTS).then_some(tile)
     }

@@ -184,6 +184,11 @@ impl<B: Backend> Term<B> {
     fn times(self, other: Self, needed: &[Label], format: Format) -> Self {
         let lhs = self.summed(|label| needed.contains(label) || other.has(label));
         let rhs = other.summed(|label| needed.contains(label) || lhs.has(label));
+        // A gradient is packed as its operand is seen, so the last axes had better stay last.
+        let ends_alone =
+            |own: &Self, other: &Self| own.axes.last().is_some_and(|axis| !other.has(&axis.0));
+        let swaps = ends_alone(&lhs, &rhs) && !ends_alone(&rhs, &lhs);
+        let (lhs, rhs) = if swaps { (rhs, lhs) } else { (lhs, rhs) };
         let (shared, rows): (Vec<_>, Vec<_>) = lhs.axes.iter().partition(|axis| rhs.has(&axis.0));
         let (batch, inner): (Vec<_>, Vec<_>) =
             shared.into_iter().partition(|axis: &(Label, usize)| needed.contains(&axis.0));

@@ -73,20 +73,24 @@ pub(crate) fn full<C: ComplexTensorBackend>(
         return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
     }
     structure::expect_creatable::<C>(&shape, device, dtype);
-    let is_spread = is_long_on_cpu::<Inner<C>>(&shape, dtype);
+    let is_spread = is_filled_by_us::<C>(&shape, dtype);
     let filled: Shape = shape.iter().map(|&len| if is_spread { 1 } else { len }).collect();
     let fill = |part: f64| floats::full::<Inner<C>>(filled.clone(), part, device, dtype);
     let z = from_parts::<C>(Parts::new(value.re, value.im).map(fill));
     C::from_storage(spread::<Inner<C>>(C::into_storage(z), shape))
 }
 
-/// Flex writes its own zeros to fresh memory, and then copies them.
+/// Flex fills fresh memory and then copies it, which for a large tensor means two faults for each page.
+fn is_filled_by_us<C: ComplexTensorBackend>(shape: &Shape, dtype: DType) -> bool {
+    shape.num_elements() >= 1 << 15 && is_long_on_cpu::<Inner<C>>(shape, dtype)
+}
+
 pub(crate) fn zero<C: ComplexTensorBackend>(
     shape: Shape,
     device: &Device<Inner<C>>,
     dtype: DType,
 ) -> Primitive<C> {
-    match is_long_on_cpu::<Inner<C>>(&shape, dtype) {
+    match is_filled_by_us::<C>(&shape, dtype) {
         true => full::<C>(shape, 0.0.into(), device, dtype),
         false => create::<C>(shape, device, dtype, Inner::<C>::float_zeros),
     }

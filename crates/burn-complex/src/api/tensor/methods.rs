@@ -7,7 +7,7 @@ use burn::tensor::{
 use burn_backend::cast::ToElement;
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{
-    Backend, Distribution, Element, ExecutionError, TensorData, get_device_settings,
+    Backend, Distribution, Element, ExecutionError, TensorData, TensorMetadata, get_device_settings,
 };
 use bytemuck::Pod;
 
@@ -15,9 +15,9 @@ use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
 use crate::backend::{ComplexTensorBackend, Format, Path, Storage, path};
 use crate::contract::dtype::{cast, wider, working_dtype};
-use crate::contract::floats::divide_tensor;
+use crate::contract::floats::{divide_tensor, untracked};
 use crate::contract::{Form, Values, resolve_dims};
-use crate::formula::{Analytic, Arithmetic, Function};
+use crate::formula::{Analytic, Arithmetic, Comparison, Function};
 use crate::ops::elementwise::{checked_broadcast, converted};
 use crate::ops::fused::{Value, Z, map, reduce};
 use crate::ops::product::multiply;
@@ -338,11 +338,28 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn is_close(self, other: Self, rtol: Option<f64>, atol: Option<f64>) -> Tensor<B, D, Bool> {
-        let distance = (widened(self.clone()) - other.clone()).magnitude();
-        let size = other.clone().cast(distance.dtype()).magnitude();
-        let allowed = size * rtol.unwrap_or(DEFAULT_RTOL) + atol.unwrap_or(DEFAULT_ATOL);
-        let near = distance.clone().lower_equal(allowed).bool_and(distance.is_finite());
-        near.bool_or(self.equal(other))
+        let (lhs, rhs) = structure::promote::<L::Backend>(
+            "is_close",
+            self.into_primitive(),
+            other.into_primitive(),
+        );
+        let operands = [lhs, rhs].map(|z| L::Backend::into_storage(z).map(untracked::<B>));
+        let shape = checked_broadcast("is_close", operands.iter().map(TensorMetadata::shape));
+        if shape.contains(&0) {
+            return Tensor::empty(shape, &B::float_device(operands[0].first()));
+        }
+        let flags = map::<B, 2>("is_close", operands, Format::Real, |[z, other]| {
+            let [rtol, atol] = [rtol.unwrap_or(DEFAULT_RTOL), atol.unwrap_or(DEFAULT_ATOL)]
+                .map(|value| z.re.scalar(value));
+            let (distance, allowed) = ((z - other).magnitude(), other.magnitude() * rtol + atol);
+            let holds = |mask| z.re.constant(0.0).fill(&mask, 1.0);
+            let equal = |lhs, rhs| holds(Value::compare(&lhs, Comparison::Equal, &rhs));
+            let is_near =
+                holds(distance.compare(Comparison::Less, &allowed)) + equal(distance, allowed);
+            let is_finite = holds(distance.times(0.5).below(distance.largest()));
+            Z::from_real(is_near * is_finite + equal(z.re, other.re) * equal(z.im, other.im))
+        });
+        loaded_real::<B, D>(flags).greater_elem(0.5)
     }
 
     fn all_close(self, other: Self, rtol: Option<f64>, atol: Option<f64>) -> bool {

@@ -1,57 +1,105 @@
 //! The gradients of a filter that starts from rest.
 //!
-//! The signal's is the conjugate filter, run the other way. With `u` that pass through one section's `1 / A` alone,
-//! its `b[k]` gets `Σ u[t]·conj(x[t − k])`, and its `a[k]` gets `−Σ u[t]·conj(y[t − k])`.
+//! The signal's is the conjugate filter, run the other way. Sections commute, so each may count as the last. With `u`
+//! the gradient's pass through its `1 / A` alone, and `w` the signal's through all other sections, its `b[k]` gets
+//! `Σ u[t]·conj(w[t − k])`, and its `a[k]` gets `−Σ u[t]·conj(y[t − k])`. All sections are found at once, as lines.
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::Backend;
+use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::{Cascade, Filter, joined, piece, with_len};
+use super::{Cascade, Filter, joined, len, taken, with_len};
 use crate::contract::prelude::*;
-use crate::ops::fused::{map, reduce};
-use crate::ops::sum::sum;
+use crate::ops::fused::{Arithmetic, Operand, Output, Port, Z, evaluate, map};
+use crate::ops::movement::{Movement, Span, reshape};
+use crate::ops::sum::{spread, sum};
+use crate::ops::table::table;
+use crate::ops::windows::unfold;
+use crate::plan::storage::Storage;
 
 pub(super) fn gradients<B: Backend>(
     filter: Filter,
     saved: &Saved<B>,
-    mut grad: Values<B>,
+    grad: Values<B>,
 ) -> Gradients<B> {
-    let (taps, Cascade { sections, order }) = (saved.get(Kept::Input(1)), filter.cascade);
-    let conjugated = map::<B, 1>(filter.name, [taps.clone()], taps.format(), |[z]| z.conj());
-    let adjoint = Filter { reverse: !filter.reverse, ..filter };
-    let of_signal = |grad| Some(sum::<B>(grad, saved.forms[0].shape.clone()));
-    if !saved.wanted[1] {
-        return vec![of_signal(adjoint.of::<B>(grad, conjugated)), None];
+    let taps = saved.get(Kept::Input(1));
+    saved.each_wanted(|input| {
+        let each_line = if input == 0 {
+            let conjugated =
+                map::<B, 1>(filter.name, [taps.clone()], taps.format(), |[z]| z.conj());
+            Filter { reverse: !filter.reverse, ..filter }.of::<B>(grad.clone(), conjugated)
+        } else {
+            let [signal, output] = [Kept::Input(0), Kept::Output(0)].map(|kept| saved.get(kept));
+            // Two more axes could pass a backend's limit, so the lines share one.
+            let operands = [signal, taps.clone(), output, grad.clone()].map(|values| {
+                let whole = with_len(grad.shape(), len(&values));
+                let lines = [whole.num_elements() / len(&values), 1, len(&values)];
+                reshape::<B>(spread::<B>(values, whole), lines.into())
+            });
+            reshape::<B>(of_taps::<B>(filter, operands), with_len(grad.shape(), len(&taps)))
+        };
+        sum::<B>(each_line, saved.forms[input].shape.clone())
+    })
+}
+
+/// From `[lines, 1, ..]` to `[lines, sections, coefficients]`.
+fn of_taps<B: Backend>(filter: Filter, [signal, taps, output, grad]: [Values<B>; 4]) -> Values<B> {
+    let (Cascade { sections, order }, stride) = (filter.cascade, filter.cascade.stride());
+    let (lines, steps, format) = (grad.shape()[0], len(&grad), taps.format());
+    // Sets each tap to its entry of `constants`, unless that is negative.
+    let edited = |taps: Values<B>, constants: Vec<f64>, conjugates: bool| {
+        let shape = [1, constants.len() / len(&taps), len(&taps)];
+        let constants = Storage::Real(table::<B>(constants, shape, taps.first()));
+        map::<B, 2>(filter.name, [taps, constants], format, |[tap, constant]| {
+            constant.replace(&constant.re.below(0.0), if conjugates { tap.conj() } else { tap })
+        })
+    };
+    let identity = |at: usize| f64::from(at.is_multiple_of(stride));
+
+    let poles = (0..stride).map(|at| if at <= order { identity(at) } else { -1.0 });
+    let poles =
+        edited(reshape::<B>(taps.clone(), [lines, sections, stride].into()), poles.collect(), true);
+    let single =
+        Filter { cascade: Cascade { sections: 1, order }, reverse: !filter.reverse, ..filter };
+    let u = single.of::<B>(grad, poles);
+
+    // Zeros before the first step give every lag a value.
+    let lags = |values: Values<B>, least: usize| {
+        let start = if filter.reverse { least as isize } else { -(order as isize) };
+        taken::<B>(values, start..start + (steps + order - least) as isize)
+    };
+    let mut w = lags(signal, 0);
+    if sections > 1 {
+        let others = (0..sections).flat_map(|own| {
+            (0..len(&taps)).map(move |at| if at / stride == own { identity(at) } else { -1.0 })
+        });
+        w = filter.of::<B>(w, edited(taps.clone(), others.collect(), false));
     }
 
-    let single = |filter| Filter { cascade: Cascade { sections: 1, order }, ..filter };
-    let own = |taps, section: usize| {
-        piece::<B>(taps, section * filter.cascade.stride(), filter.cascade.stride())
-    };
-    let mut signals = vec![saved.get(Kept::Input(0))];
-    for section in 0..sections {
-        signals.push(single(filter).of::<B>(signals[section].clone(), own(&taps, section)));
+    let mut halves = [(w, 1.0), (lags(output, 1), -1.0)].map(|(values, sign)| {
+        let count = len(&values) + 1 - steps;
+        let windows = unfold::<B>(values, 2, count, 1).map(|part| B::float_swap_dims(part, 2, 3));
+        let own = Operand::<B> { values: u.clone(), dims: [lines, sections, 1, steps].into() };
+        let dims = Shape::from([lines, sections, count, 1]);
+        let port = Port {
+            form: Form { format, shape: [lines, sections, count].into() },
+            dims: dims.clone(),
+        };
+        only(evaluate(filter.name, vec![own, Operand::of(windows)], Some(dims), |tape, floats| {
+            let Z { re, im } = Z::of(&floats[0]).mul_conj(Z::of(&floats[1]));
+            let parts = [re, im].into_iter().take(format.parts() * format.floats_per_value());
+            vec![Output {
+                port,
+                floats: parts.map(|part| part.sum() * tape.scalar(sign)).collect(),
+            }]
+        }))
+    });
+    if filter.reverse {
+        return joined::<B>(halves.into());
     }
-    let form = Form { format: taps.format(), shape: with_len(saved.forms[1].shape.clone(), 1) };
-    let mut of_taps = Vec::new();
-    for section in (0..sections).rev() {
-        let taps = own(&conjugated, section);
-        let u = single(adjoint).of::<B>(grad.clone(), filter.poles::<B>(&taps));
-        for (signal, lags, sign) in
-            [(&signals[section + 1], 1..=order, -1.0), (&signals[section], 0..=order, 1.0)]
-        {
-            of_taps.extend(lags.rev().map(|lag| {
-                let operands = [u.clone(), filter.delayed::<B>(signal, lag)];
-                reduce::<B, 2>(filter.name, operands, form.clone(), |[u, x]| {
-                    u.mul_conj(x).map(|part| part.sum() * part.scalar(sign))
-                })
-            }));
-        }
-        if section > 0 || saved.wanted[0] {
-            grad = single(adjoint).of::<B>(grad, taps);
-        }
-    }
-    of_taps.reverse();
-    vec![saved.wanted[0].then(|| of_signal(grad)).flatten(), Some(joined::<B>(of_taps))]
+    // A window starts at its longest lag.
+    halves.reverse();
+    let mut spans = Span::whole(&[lines, sections, stride]);
+    spans[2].is_reversed = true;
+    Movement::Slice(spans).of::<B>(joined::<B>(halves.into()))
 }

@@ -170,7 +170,7 @@ impl Op for Filter {
     }
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
-        tensor == Kept::Input(1) || (tensor == Kept::Input(0) && wanted[1])
+        tensor == Kept::Input(1) || wanted[1]
     }
 
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {

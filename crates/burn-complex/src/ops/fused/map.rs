@@ -12,6 +12,16 @@ use crate::plan::storage::Format;
 /// A complex value inside a formula.
 pub type Z<'t> = Parts<Value<'t>>;
 
+impl<'t> Z<'t> {
+    /// The value of a real or complex operand with these floats.
+    pub fn of(floats: &[Value<'t>]) -> Self {
+        match *floats {
+            [re, im] => Self::new(re, im),
+            _ => Self::from_real(floats[0]),
+        }
+    }
+}
+
 /// Applies `formula` at each position of operands that broadcast, none of which is empty. A real
 /// operand has an imaginary part of zero, and a real result keeps the real part.
 pub fn map<B: Backend, const N: usize>(
@@ -43,10 +53,7 @@ fn apply<B: Backend, const N: usize>(
     formula: impl for<'t> FnOnce([Z<'t>; N]) -> Z<'t>,
 ) -> Values<B> {
     only(evaluate(name, operands.map(Operand::<B>::of).into(), reduced, |_, floats| {
-        let Parts { re, im } = formula(core::array::from_fn(|at| match floats[at][..] {
-            [re, im] => Parts::new(re, im),
-            _ => Parts::from_real(floats[at][0]),
-        }));
+        let Parts { re, im } = formula(core::array::from_fn(|at| Z::of(&floats[at])));
         let floats = if output.format == Format::Real { vec![re] } else { vec![re, im] };
         vec![Output { port: Port::of(output), floats }]
     }))

@@ -3,7 +3,7 @@
 use alloc::{vec, vec::Vec};
 use core::ops::{Add, Mul, Range, Sub};
 
-use burn_backend::{Backend, DType, Shape, TensorData, TensorMetadata, get_device_settings};
+use burn_backend::{Backend, DType, Shape, TensorMetadata, get_device_settings};
 
 use super::{norm, resized, size};
 use crate::contract::floats::untracked;
@@ -13,6 +13,7 @@ use crate::ops::fused::{self, Arithmetic, Z};
 use crate::ops::movement::{Movement, Span, reshape};
 use crate::ops::product::Product;
 use crate::ops::sum::{spread, sum};
+use crate::ops::table::table;
 use crate::plan::linalg::Triangle;
 use crate::plan::storage::{Format, Storage};
 
@@ -242,12 +243,11 @@ impl<B: Backend> Matrix<B> {
     /// One real column that holds `0..len`, with the rank of `self`.
     pub fn numbers(&self, len: usize) -> Self {
         let shape: Vec<_> = core::iter::repeat_n(1, self.row_axis()).chain([len, 1]).collect();
-        let data = TensorData::new((0..len).map(|number| number as f64).collect(), shape);
-        let device = B::float_device(self.values.first());
-        Self::new(Storage::Real(B::float_from_data(data.convert_dtype(self.dtype()), &device)))
+        let numbers = (0..len).map(|number| number as f64);
+        Self::new(Storage::Real(table::<B>(numbers, shape, self.values.first())))
     }
 
-    /// The number of each row as a column, and of each column as a row. An upload takes as long as a few launches.
+    /// The number of each row as a column, and of each column as a row.
     fn coordinates(&self, [rows, columns]: [usize; 2]) -> [Self; 2] {
         let down = self.numbers(rows);
         let across = if rows == columns { down.h() } else { self.numbers(columns).h() };
