@@ -367,6 +367,7 @@ macro_rules! testgen_half {
                 scalars_are_not_rounded_first,
                 statistics_do_not_overflow_early,
                 gradients_do_not_overflow_early,
+                a_first_states_gradient_is_rounded_too,
                 layers_and_losses_do_not_overflow_early,
                 a_value_that_is_read_often_gets_its_whole_gradient,
             ],

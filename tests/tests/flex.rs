@@ -229,6 +229,11 @@ fn a_wide_convolution_matches_too() {
 }
 
 #[test]
+fn a_cascade_has_the_gradients_of_its_sections() {
+    burn_complex_tests::suite::iir::a_cascade_has_the_gradients_of_its_sections::<Flex>();
+}
+
+#[test]
 fn filters_with_poles_near_one() {
     burn_complex_tests::suite::iir::poles_near_one_lose_no_more_than_a_loop::<Flex>();
 }

@@ -66,6 +66,16 @@ fn points_spread_without_shared_memory_too() {
     cube::with_limits(Limits { shared_bytes: 1 << 10, ..limits }, test);
 }
 
+#[test]
+fn a_filters_gradient_takes_its_sections_in_turn_if_buffers_are_small() {
+    let limits = Unfused::limits(&Default::default(), DType::F32).expect("it has kernels");
+    let test = burn_complex_tests::suite::iir::chunks_give_the_whole_signals_result_and_gradients::<
+        Unfused,
+        Split,
+    >;
+    cube::with_limits(Limits { buffer_bytes: 1 << 10, ..limits }, test);
+}
+
 /// A device that a CPU emulates gets short kernels of its own, which would leave these untested.
 mod real_gpu_plans {
     use burn_complex_tests::suite::{eigen, iir, linalg_errors, lines, recurrent, scan};

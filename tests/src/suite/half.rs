@@ -120,6 +120,13 @@ pub fn gradients_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>() {
     assert_rounded("mean", many.grad(&grads).unwrap(), 2f64.powi(-7));
 }
 
+pub fn a_first_states_gradient_is_rounded_too<B: FftBackend, L: TestLayout<B>>() {
+    let first = half::<Autodiff<B>, L, 1>([3.0]).detach().require_grad();
+    let states =
+        burn_complex::linear_recurrence(half([0.5, 0.5]), half([1.0, 2.0]), Some(first.clone()), 0);
+    assert_rounded("gradient", first.grad(&states.real().sum().backward()).unwrap(), 0.75);
+}
+
 pub fn layers_and_losses_do_not_overflow_early<B: FftBackend, L: TestLayout<B>>() {
     let device = Default::default();
     let ones = Z::<B, 4, L>::ones([1, 1, 256, 256], (&device, DType::F16));

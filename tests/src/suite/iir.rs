@@ -94,6 +94,19 @@ pub fn chunks_give_the_whole_signals_result_and_gradients<B: FftBackend, L: Test
     assert_l2("stream", &Tensor::cat(vec![first, second], 0), &expected, 1e-5);
 }
 
+/// More sections than one group of the backward pass takes.
+pub fn a_cascade_has_the_gradients_of_its_sections<B: FftBackend>() {
+    let run = |at_once: usize| {
+        let x = random::<Autodiff<B>, 2, Interleaved>([2, 40], 1);
+        let sections =
+            Tensor::cat(vec![random([2, 6, 3], 2), stable::<_, Interleaved>([2, 6, 3], 3)], 2);
+        let sections = sections.detach().require_grad();
+        let y = sections.clone().split(at_once, 1).into_iter().fold(x, sosfilt);
+        sections.grad(&probe_loss(y).backward()).unwrap().values()
+    };
+    assert_l2("sections", &run(6), &run(1), 1e-5);
+}
+
 pub fn a_nan_spoils_only_what_follows_it<B: FftBackend>() {
     let x = random_real::<B, 1>([300], 1).slice_fill(200..201, f32::NAN);
     let y = lfilter(x, Tensor::<B, 1>::from([1.0]), Tensor::from([1.0, -0.5])).values();

@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 
+use burn::backend::Autodiff;
 use burn::prelude::*;
 use burn::tensor::{DType, Distribution};
 use burn_complex::prelude::*;
@@ -69,6 +70,21 @@ pub fn eigenvalues_filters_and_moving_points<B: FftBackend>() {
         (state, linalg::eigvals(modes.reshape([2, 2])).magnitude().flatten(0, 1))
     };
     assert_replayed::<B>(assert_same(random_real([1, 2], 99), vector, || step));
+}
+
+pub fn gradients_of_indexing_slices_and_products<B: FftBackend>() {
+    type Matrix<B> = Tensor<B, 2, Complex>;
+    let step = |state: Matrix<B>, z: Matrix<B>| {
+        let places = z.clone().real().argmax(1).flatten::<1>(0, 1);
+        let leaf = Matrix::<Autodiff<B>>::from_inner(z + state).require_grad();
+        let rows = leaf.clone().select(0, Tensor::from_inner(places)).prod_dim(0);
+        let mixed = leaf.clone().roll_dim(1, 1).slice_assign(s![2..3], rows);
+        let grads =
+            (linalg::det(mixed).real().sum() + leaf.clone().flip([0]).real().sum()).backward();
+        let grad = leaf.grad(&grads).unwrap();
+        (grad.clone().sign(), grad.real().flatten(0, 1))
+    };
+    assert_replayed::<B>(assert_same(random([5, 5], 99), |call| random([5, 5], call), || step));
 }
 
 pub fn a_stream_of_frames<B: FftBackend>() {

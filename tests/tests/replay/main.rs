@@ -54,6 +54,7 @@ macro_rules! all_tests {
             functions: [
                 transforms_linear_algebra_and_scans,
                 eigenvalues_filters_and_moving_points,
+                gradients_of_indexing_slices_and_products,
                 a_stream_of_frames,
                 held_tensors_never_change,
                 states_may_swap_rest_or_be_views,

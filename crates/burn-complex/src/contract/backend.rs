@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 
 use burn_backend::tensor::Device;
-use burn_backend::{Backend, DType};
+use burn_backend::{Backend, DType, TensorMetadata};
 
+use super::dtype::cast;
 use super::{Gradients, Limits, Op, Saved, Values, route};
 
 /// The bodies that a backend runs.
@@ -42,14 +43,16 @@ pub trait InterleavedOps: Backend {
         op.portable::<Self>(inputs)
     }
 
-    /// Runs an op's backward pass.
+    /// Runs an op's backward pass, and rounds what its formulas widened.
     #[doc(hidden)]
     fn run_backward<O: Op>(
         op: &O,
         saved: Saved<Self>,
         grads: Vec<Values<Self>>,
     ) -> Gradients<Self> {
-        op.backward::<Self>(&saved, grads)
+        let dtype = grads[0].dtype();
+        let rounded = |grad: Values<Self>| grad.map(|part| cast::<Self>(part, dtype));
+        op.backward::<Self>(&saved, grads).into_iter().map(|grad| grad.map(rounded)).collect()
     }
 
     /// Adds the route for `O` to this backend, and to those that it wraps.

@@ -123,13 +123,11 @@ fn queue_backward<B: FusionBackend + InterleavedOps, O: Op>(
         let tensors = kept.iter().copied().zip(grads.split_off(count)).collect();
         let saved =
             Saved { forms: forms.clone(), wanted: wanted.clone(), used: used.clone(), tensors };
-        let dtype = grads[0].dtype();
-        let found = own.backward::<B>(&saved, grads).into_iter().zip(&forms).zip(&wanted);
+        let found = B::run_backward(&own, saved, grads).into_iter().zip(&forms).zip(&wanted);
         let checked = found.filter(|(_, wanted)| **wanted).map(|((grad, form), _)| {
             // Fusion has been promised these.
-            grad.filter(|grad| Form::of(grad) == *form && grad.dtype() == dtype).unwrap_or_else(
-                || panic!("{}: a gradient is not {form:?} in {dtype:?}", own.name()),
-            )
+            grad.filter(|grad| Form::of(grad) == *form)
+                .unwrap_or_else(|| panic!("{}: a gradient is not {form:?}", own.name()))
         });
         checked.collect()
     };

@@ -29,10 +29,15 @@ pub(super) fn for_each<T: Send, S>(
 mod helped {
     use std::any::Any;
     use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+    use std::sync::atomic::{AtomicUsize, Ordering};
     use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
     /// About as long as a task takes. After that, the caller sleeps.
     const SPINS: usize = 1 << 12;
+
+    /// Offers that no thread has looked at. While all threads are busy elsewhere, more would only pile up.
+    static WAITING: AtomicUsize = AtomicUsize::new(0);
+    const MOST_WAITING: usize = 1 << 12;
 
     type Work<'a> = &'a (dyn Fn() + Sync);
 
@@ -71,8 +76,13 @@ mod helped {
         let lasting = unsafe { core::mem::transmute::<Work<'_>, Work<'static>>(work) };
         let offer = Arc::new(Offer { work: RwLock::new(Some(lasting)), panic: Mutex::new(None) });
         offer.attempt(&|| {
-            for offer in (0..helpers).map(|_| offer.clone()) {
-                rayon::spawn(move || offer.accept());
+            let room = MOST_WAITING.saturating_sub(WAITING.load(Ordering::Relaxed));
+            for offer in (0..helpers.min(room)).map(|_| offer.clone()) {
+                WAITING.fetch_add(1, Ordering::Relaxed);
+                rayon::spawn(move || {
+                    WAITING.fetch_sub(1, Ordering::Relaxed);
+                    offer.accept();
+                });
             }
             work();
         });

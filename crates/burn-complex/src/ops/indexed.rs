@@ -36,7 +36,9 @@ pub(crate) fn at_places<B: Backend>(
         dtype == DType::F64 || dtype == DType::F32 && shape[dim] <= 1 << f32::MANTISSA_DIGITS;
     let is_worth_it = is_long_on_cpu::<B>(&shape, dtype)
         || route::find::<B, Indexed>().is_some_and(|route| route.path == Path::CubeCl);
-    if !is_exact || !is_worth_it || shape.contains(&0) || dims.contains(&0) {
+    // Burn adds in place, if nothing else holds the table.
+    let are_few = terms.as_ref().is_some_and(|terms| 16 * terms.shape()[dim] < shape[dim]);
+    if !is_exact || !is_worth_it || are_few || shape.contains(&0) || dims.contains(&0) {
         return None;
     }
     if dims.rank() == 1 {

@@ -2,14 +2,16 @@
 //!
 //! The signal's is the conjugate filter, run the other way. Sections commute, so each may count as the last. With `u`
 //! the gradient's pass through its `1 / A` alone, and `w` the signal's through all other sections, its `b[k]` gets
-//! `Σ u[t]·conj(w[t − k])`, and its `a[k]` gets `−Σ u[t]·conj(y[t − k])`. All sections are found at once, as lines.
+//! `Σ u[t]·conj(w[t − k])`, and its `a[k]` gets `−Σ u[t]·conj(y[t − k])`. Sections are found side by side, as lines.
 
 use alloc::{vec, vec::Vec};
+use core::ops::Range;
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
-use super::{Cascade, Filter, joined, len, taken, with_len};
-use crate::contract::prelude::*;
+use super::{Cascade, Filter, joined, len, piece, taken, with_len};
+use crate::contract::dtype::working_dtype;
+use crate::contract::{limits, prelude::*};
 use crate::ops::fused::{Arithmetic, Operand, Output, Port, Z, evaluate, map};
 use crate::ops::movement::{Movement, Span, reshape};
 use crate::ops::sum::{spread, sum};
@@ -36,15 +38,36 @@ pub(super) fn gradients<B: Backend>(
                 let lines = [whole.num_elements() / len(&values), 1, len(&values)];
                 reshape::<B>(spread::<B>(values, whole), lines.into())
             });
-            reshape::<B>(of_taps::<B>(filter, operands), with_len(grad.shape(), len(&taps)))
+            let (sections, most) =
+                (filter.cascade.sections, sections_at_once::<B>(filter, &operands[3]));
+            let groups = (0..sections).step_by(most).map(|first| {
+                of_taps::<B>(filter, first..sections.min(first + most), operands.clone())
+            });
+            reshape::<B>(joined::<B>(groups.collect()), with_len(grad.shape(), len(&taps)))
         };
         sum::<B>(each_line, saved.forms[input].shape.clone())
     })
 }
 
-/// From `[lines, 1, ..]` to `[lines, sections, coefficients]`.
-fn of_taps<B: Backend>(filter: Filter, [signal, taps, output, grad]: [Values<B>; 4]) -> Values<B> {
-    let (Cascade { sections, order }, stride) = (filter.cascade, filter.cascade.stride());
+/// Each section of a group takes a padded copy of `grad`, and a pass through the whole group.
+fn sections_at_once<B: Backend>(filter: Filter, grad: &Values<B>) -> usize {
+    const MOST: usize = 4;
+    /// For a backend with no limit of its own, which may also write out each lag.
+    const MOST_BYTES: usize = 256 << 20;
+    let (dtype, order) = (working_dtype(grad.dtype()), filter.cascade.order);
+    let floats = grad.shape()[0] * (len(grad) + order) * grad.format().floats_per_value();
+    let limits = limits::<B, Filter>(&B::float_device(grad.first()), dtype);
+    let bytes = limits.map_or(MOST_BYTES / (order + 1), |limits| limits.buffer_bytes);
+    (bytes / dtype.size() / floats).clamp(1, MOST)
+}
+
+/// The gradient of the coefficients of the sections `own`. The operands and the result are `[lines, 1, ..]`.
+fn of_taps<B: Backend>(
+    filter: Filter,
+    own: Range<usize>,
+    [signal, taps, output, grad]: [Values<B>; 4],
+) -> Values<B> {
+    let (sections, order, stride) = (own.len(), filter.cascade.order, filter.cascade.stride());
     let (lines, steps, format) = (grad.shape()[0], len(&grad), taps.format());
     // Sets each tap to its entry of `constants`, unless that is negative.
     let edited = |taps: Values<B>, constants: Vec<f64>, conjugates: bool| {
@@ -57,8 +80,12 @@ fn of_taps<B: Backend>(filter: Filter, [signal, taps, output, grad]: [Values<B>;
     let identity = |at: usize| f64::from(at.is_multiple_of(stride));
 
     let poles = (0..stride).map(|at| if at <= order { identity(at) } else { -1.0 });
-    let poles =
-        edited(reshape::<B>(taps.clone(), [lines, sections, stride].into()), poles.collect(), true);
+    let own_taps = piece::<B>(&taps, own.start * stride, sections * stride);
+    let poles = edited(
+        reshape::<B>(own_taps.clone(), [lines, sections, stride].into()),
+        poles.collect(),
+        true,
+    );
     let single =
         Filter { cascade: Cascade { sections: 1, order }, reverse: !filter.reverse, ..filter };
     let u = single.of::<B>(grad, poles);
@@ -69,16 +96,24 @@ fn of_taps<B: Backend>(filter: Filter, [signal, taps, output, grad]: [Values<B>;
         taken::<B>(values, start..start + (steps + order - least) as isize)
     };
     let mut w = lags(signal, 0);
+    let without = |skipped: Range<usize>, count: usize| {
+        (0..count * stride)
+            .map(move |at| if skipped.contains(&(at / stride)) { identity(at) } else { -1.0 })
+    };
+    if sections < filter.cascade.sections {
+        w = filter.of::<B>(w, edited(taps, without(own, filter.cascade.sections).collect(), false));
+    }
     if sections > 1 {
-        let others = (0..sections).flat_map(|own| {
-            (0..len(&taps)).map(move |at| if at / stride == own { identity(at) } else { -1.0 })
-        });
-        w = filter.of::<B>(w, edited(taps.clone(), others.collect(), false));
+        let others = (0..sections).flat_map(|section| without(section..section + 1, sections));
+        let group = Filter { cascade: Cascade { sections, order }, ..filter };
+        w = group.of::<B>(w, edited(own_taps, others.collect(), false));
     }
 
-    let mut halves = [(w, 1.0), (lags(output, 1), -1.0)].map(|(values, sign)| {
+    let halves = [(w, 1.0), (lags(output, 1), -1.0)].map(|(values, sign)| {
         let count = len(&values) + 1 - steps;
-        let windows = unfold::<B>(values, 2, count, 1).map(|part| B::float_swap_dims(part, 2, 3));
+        // Windows of pairs would be copied.
+        let windows = unfold::<B>(values.into_unpaired::<B>(false), 2, count, 1)
+            .map(|part| B::float_swap_dims(part, 2, 3));
         let own = Operand::<B> { values: u.clone(), dims: [lines, sections, 1, steps].into() };
         let dims = Shape::from([lines, sections, count, 1]);
         let port = Port {
@@ -94,12 +129,10 @@ fn of_taps<B: Backend>(filter: Filter, [signal, taps, output, grad]: [Values<B>;
             }]
         }))
     });
-    if filter.reverse {
-        return joined::<B>(halves.into());
-    }
-    // A window starts at its longest lag.
-    halves.reverse();
+    // A window starts at its longest lag, unless the filter runs backwards.
+    let all = if filter.reverse { halves.into() } else { halves.into_iter().rev().collect() };
     let mut spans = Span::whole(&[lines, sections, stride]);
-    spans[2].is_reversed = true;
-    Movement::Slice(spans).of::<B>(joined::<B>(halves.into()))
+    spans[2].is_reversed = !filter.reverse;
+    let all = Movement::Slice(spans).of::<B>(joined::<B>(all));
+    reshape::<B>(all, [lines, 1, sections * stride].into())
 }
