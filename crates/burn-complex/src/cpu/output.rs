@@ -91,10 +91,18 @@ impl<'a, F: Copy> Output<'a, F> {
         // SAFETY: the values lie inside the result, as was just checked, and are this thread's.
         unsafe {
             let start = self.parts[part].add(offset * self.spacing);
-            let put = |at: usize, float| *start.add(at) = update(*start.add(at), float);
+            // Plain loops: a closure may not be inlined, and would then not become vector code.
             match stride * self.spacing {
-                1 => (0..last + 1).zip(floats).for_each(|(at, float)| put(at, float)),
-                step => (0..last + 1).zip(floats).for_each(|(at, float)| put(at * step, float)),
+                1 => {
+                    for (at, float) in (0..last + 1).zip(floats) {
+                        *start.add(at) = update(*start.add(at), float);
+                    }
+                }
+                step => {
+                    for (at, float) in (0..last + 1).zip(floats) {
+                        *start.add(at * step) = update(*start.add(at * step), float);
+                    }
+                }
             }
         }
     }
