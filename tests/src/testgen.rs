@@ -21,8 +21,10 @@ macro_rules! testgen_all {
             ],
             formulas: [
                 gelu_with_a_bias,
+                tanh_of_reals,
             ],
             iir: [
+                a_real_signal_zooms_as_a_complex_one,
                 a_nan_spoils_only_what_follows_it,
             ],
             movement: [
@@ -295,6 +297,10 @@ macro_rules! testgen_all {
             views: [
                 spectrograms_sum_rightly,
                 parts_of_views_sum_rightly,
+                gradients_of_sums_reach_users_whole,
+            ],
+            deferred: [
+                borders_and_joins_of_slices,
             ],
             windows: [
                 windows_match_burns,
@@ -308,6 +314,13 @@ macro_rules! testgen_all {
 macro_rules! testgen_cpu {
     ($backend:ty) => {
         $crate::testgen!(cpu [], $backend,
+            deferred: [
+                seeded_sequences_match_burns,
+                a_slice_keeps_its_values,
+            ],
+            native: [
+                thin_products_match_direct_sums,
+            ],
             eigen: [
                 a_pure_state_is_its_own_root,
                 larger_matrices_have_them_too,

@@ -6,6 +6,7 @@ use burn::tensor::backend::AutodiffBackend;
 use burn_complex::Derivatives;
 use burn_complex::backend::InterleavedOps;
 use burn_complex::prelude::*;
+use burn_complex_nn::activation::real_tanh;
 use burn_complex_nn::linear_along;
 
 use super::Given;
@@ -14,7 +15,7 @@ use super::Given;
 pub fn residual<B: AutodiffBackend + InterleavedOps>(given: &Given<B>) -> Tensor<B, 2, Complex> {
     let model = Param::initialized(ParamId::new(), given.x::<2>(1));
     let field = Derivatives::new(&model, given.x(0), &[0], |weights, points| {
-        let hidden = linear_along(points, weights.val().narrow(0, 0, 2), None, 1).tanh();
+        let hidden = real_tanh(linear_along(points, weights.val().narrow(0, 0, 2), None, 1));
         let last = weights.val().narrow(0, 2, 1).transpose();
         Tensor::<_, 2, Complex>::from_angle(linear_along(hidden, last, None, 1))
     });

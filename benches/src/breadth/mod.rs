@@ -17,7 +17,7 @@ use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::Values;
 use burn_complex::contract::floats::reshape_of;
 use burn_complex::prelude::*;
-use burn_complex::storage::{loaded, loaded_real, stored, stored_real};
+use burn_complex::storage::{loaded, loaded_real, loaded_taking_views, stored, stored_real};
 use burn_complex_fft::FftBackend;
 use serde::Deserialize;
 
@@ -81,7 +81,8 @@ struct Given<B: Backend>(Vec<Values<B>>);
 
 impl<B: Backend> Given<B> {
     fn z<const D: usize>(&self, at: usize) -> Tensor<B, D, Complex> {
-        loaded(self.0[at].clone())
+        // As `require_grad` marks a leaf.
+        loaded_taking_views(self.0[at].clone())
     }
 
     fn x<const D: usize>(&self, at: usize) -> Tensor<B, D> {

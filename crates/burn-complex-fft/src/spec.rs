@@ -2,6 +2,9 @@
 
 use burn_backend::Shape;
 use burn_complex::backend::Format;
+use num_complex::Complex64;
+
+use crate::formula::smooth::next_smooth;
 
 /// The longest transform along one axis, on any backend: 2²⁶ points.
 pub const MAX_FFT_LEN: usize = 1 << 26;
@@ -217,6 +220,29 @@ impl ShortTime {
     /// The transform of the frames, when they lie along axis `dim`.
     pub fn transform_along(&self, dim: usize, format: Format) -> Transform {
         Transform { axes: vec![AxisTransform { dim, ..self.frame }], format }
+    }
+}
+
+/// `Σ x[n]·exp(i·angle·n·k − rates[0]·n − rates[1]·k)` along the last axis, for `count` values of `k` from 0 on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Chirp {
+    pub count: usize,
+    pub angle: f64,
+    pub rates: [Complex64; 2],
+    /// Of the output. A real one keeps the real parts.
+    pub format: Format,
+}
+
+impl Chirp {
+    /// The convolution that does the sum for `len` samples.
+    pub fn convolution(&self, dim: usize, len: usize) -> Convolution {
+        let n = 2 * next_smooth((len + self.count - 1).div_ceil(2));
+        Convolution { dim, n, output_len: self.count, is_circular: true, correlates: false }
+    }
+
+    pub fn adjoint(&self, len: usize, format: Format) -> Self {
+        let rates = [self.rates[1].conj(), self.rates[0].conj()];
+        Self { count: len, angle: -self.angle, rates, format }
     }
 }
 

@@ -3,17 +3,12 @@
 use alloc::{vec, vec::Vec};
 
 use burn::prelude::*;
-use burn_complex::contract::{Values, exactly};
+use burn_complex::contract::Values;
 pub(crate) use burn_complex::ops::fused::Z;
 use burn_complex::ops::fused::{Operand, Output, Parts, Tape, Value, evaluate};
 use burn_complex::prelude::*;
 
-use crate::storage::{loaded, parts, stored, stored_real};
-
-pub(crate) fn complex<'t>(floats: &[Value<'t>]) -> Z<'t> {
-    let [re, im] = exactly(floats.to_vec());
-    Parts::new(re, im)
-}
+use crate::storage::{loaded_taking_views, parts, stored, stored_real};
 
 pub(crate) fn real_operand<B: Backend, const D: usize>(
     tensor: Tensor<B, D>,
@@ -88,7 +83,7 @@ impl<B: Backend> Layer<B> {
         let mut ports: Vec<_> = operands.iter().map(Operand::port).collect();
         let mut results =
             evaluate(self.name, operands, self.reduced.map(Into::into), |tape, floats| {
-                let (Parts { re, im }, updates) = formula(tape, complex(&floats[0]), &floats[1..]);
+                let (Parts { re, im }, updates) = formula(tape, Z::of(&floats[0]), &floats[1..]);
                 ports.drain(1..ports.len() - updates.len());
                 let updates =
                     updates.into_iter().map(|new| new.into_iter().map(Value::frozen).collect());
@@ -99,6 +94,6 @@ impl<B: Backend> Layer<B> {
                     .map(|(port, floats)| Output { port, floats })
                     .collect()
             });
-        (loaded::<B, D, L>(results.remove(0)).cast(dtype), results)
+        (loaded_taking_views::<B, D, L>(results.remove(0)).cast(dtype), results)
     }
 }

@@ -1,7 +1,7 @@
 //! Formulas against their portable body, and the norms and element-wise ops that are made of them.
 
 use burn_complex::backend::{ComplexTensorBackend, Format};
-use burn_complex_nn::activation::bias_gelu;
+use burn_complex_nn::activation::{bias_gelu, real_tanh};
 use burn_complex_nn::{
     ComplexGroupNormConfig, ComplexInstanceNormConfig, ComplexPReLUConfig, ComplexRmsNormConfig,
 };
@@ -107,6 +107,15 @@ pub fn gelu_with_a_bias<B: Backend>() {
     );
     assert_each("of the bias", &bias.grad(&grads).unwrap(), &[-3.1681408, -0.6969219], 1e-5);
     assert_refused(&["bias_gelu:", "[2, 3]", "dim 1", "2 values"], || bias_gelu(x, bias, 1));
+}
+
+pub fn tanh_of_reals<B: Backend>() {
+    let values = [-90.0, -2.5, -1e-4, 0.0, 0.3, 1.0, 60.0];
+    let x = Tensor::<Autodiff<B>, 1>::from(values).require_grad();
+    let (output, expected) = (real_tanh(x.clone()), values.map(f64::tanh));
+    assert_each("real_tanh", &output, &expected, 1e-6);
+    let grad = x.grad(&output.sum().backward()).unwrap();
+    assert_l2("its gradient", &grad, &expected.map(|y| 1.0 - y * y), 1e-6);
 }
 
 /// On tensors this large, short ops become float ops that Fusion joins, one expression at a time.

@@ -131,3 +131,15 @@ pub fn bad_arguments_are_refused<B: FftBackend, L: TestLayout<B>>() {
     let empty = Tensor::<B, 2>::empty([2, 0], &x.device());
     assert_eq!(sosfilt(empty, taps([1, 6])).dims(), [2, 0]);
 }
+
+pub fn a_real_signal_zooms_as_a_complex_one<B: FftBackend>() {
+    let zoomed = |is_real: bool| {
+        let x = random_real::<Autodiff<B>, 2>([2, 9], 1).detach().require_grad();
+        let bins = match is_real {
+            true => zoom_fft(x.clone(), [0.1, 0.3], 5, 1.0),
+            false => zoom_fft(Z::<_, 2, Split>::from_real(x.clone()), [0.1, 0.3], 5, 1.0),
+        };
+        [bins.values(), x.grad(&probe_loss(bins).backward()).unwrap().values()].concat()
+    };
+    assert_l2("zoom_fft", &zoomed(true), &zoomed(false), 1e-6);
+}

@@ -6,6 +6,7 @@ pub mod clipping;
 pub mod copies;
 pub mod cosine;
 pub mod data;
+pub mod deferred;
 pub mod eigen;
 pub mod einsum;
 pub mod elementwise;

@@ -4,7 +4,7 @@ use burn::backend::Flex;
 use burn::tensor::TensorMetadata;
 use burn_complex::backend::Format;
 use burn_complex::contract;
-use burn_complex::ops::movement::{Movement, Span};
+use burn_complex::ops::movement::{Movement, Region, Span};
 use burn_complex_nn::linear_along;
 
 use super::native::format;
@@ -44,13 +44,27 @@ fn cases(
         Span { start: 1, step: 2, len: columns / 2, is_reversed: true },
     ];
     let lens = |spans: &[Span]| [0, 1, 2].map(|axis| spans[axis].len);
+    // The first input is read twice in places, and the output keeps some zeros.
+    let (row, at) = (
+        |start| vec![inner[0], Span::new(start, 1), strided[2]],
+        |tensor, spans| Region { tensor, spans },
+    );
+    let margin = |start| vec![inner[0], inner[1], Span::new(start, 3)];
+    let boxes = vec![
+        [at(0, row(1)), at(0, row(0))],
+        [at(1, Span::whole(&lens(&inner))), at(0, inner.clone())],
+        [at(0, margin(2)), at(0, margin(0))],
+    ];
     let ops = [
         (Movement::Slice(inner.clone()), vec![shape]),
         (Movement::Slice(strided.clone()), vec![shape]),
         (Movement::Assign(inner.clone()), vec![shape, lens(&inner)]),
         (Movement::Assign(strided.clone()), vec![shape, lens(&strided)]),
-        (Movement::Cat(1), vec![shape, [batch, 1, columns], shape]),
-        (Movement::Roll(vec![0, rows / 2, columns / 2]), vec![shape]),
+        (
+            Movement::Cat { dim: 1, gives_views: turn % 2 == 1 },
+            vec![shape, [batch, 1, columns], shape],
+        ),
+        (Movement::Place(boxes, vec![shape.into()]), vec![shape, lens(&inner)]),
         (Movement::Reshape(shape.into(), [batch, rows * columns].into()), vec![shape]),
         (Movement::Add(strided.clone()), vec![shape, lens(&strided)]),
         (Movement::Take(inner.clone()), vec![shape]),
@@ -73,7 +87,7 @@ pub fn small_movements_match_burns<B: FftBackend, L: TestLayout<B>>() {
     }
     // More pieces than one launch takes.
     let piece = Operand { format, shape: vec![2, 3], view: View::Packed };
-    let case = MovementCase(Movement::Cat(1), vec![piece; 18]);
+    let case = MovementCase(Movement::Cat { dim: 1, gives_views: false }, vec![piece; 18]);
     assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 0.0);
 }
 
@@ -84,6 +98,12 @@ pub fn large_movements_match_burns<B: FftBackend>() {
     for case in all {
         assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 1e-6);
     }
+
+    // On a GPU, a large transposed operand leaves its order to the result.
+    let (tile, gain) =
+        (random::<B, 3, Split>([1, 64, 36], 1), random::<B, 3, Split>([1, 36, 1], 2));
+    let large = tile.clone().repeat_dim(0, 1 << 10).transpose() * gain.clone();
+    assert_l2("transposed", &large.narrow(0, 1000, 1), &(tile.transpose() * gain), 1e-6);
 }
 
 pub fn halves_move_as_they_are<B: FftBackend, L: TestLayout<B>>() {

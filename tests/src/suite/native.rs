@@ -52,6 +52,31 @@ pub fn a_wide_convolution_matches_too<B: FftBackend>() {
     assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, TOLERANCE);
 }
 
+/// With its gradients, each shape takes a CPU's loops along the depth and along the outputs, with conjugates.
+pub fn thin_products_match_direct_sums<B: FftBackend, L: TestLayout<B>>() {
+    for [rows, depth, columns] in [[6, 75, 5], [600, 37, 1], [1, 3, 1100], [40, 2, 33]] {
+        for is_real in [false, true] {
+            let results = |is_direct: bool| {
+                let a = random::<Autodiff<B>, 3, L>([2, rows, depth], 1).require_grad();
+                let b = random::<Autodiff<B>, 3, L>([2, columns, depth], 2).require_grad();
+                let other = if is_real { b.clone().abs() } else { b.clone() }.transpose();
+                let product = match (is_direct, is_real) {
+                    (true, _) => (a.clone().unsqueeze_dim::<4>(3) * other.unsqueeze_dim(1))
+                        .sum_dim(2)
+                        .squeeze_dim(2),
+                    (_, true) => a.clone().matmul_real(other.real()),
+                    _ => a.clone().matmul(other),
+                };
+                let grads = probe_loss(product.clone()).backward();
+                [product.inner(), a.grad(&grads).unwrap(), b.grad(&grads).unwrap()]
+            };
+            for (actual, expected) in results(false).iter().zip(results(true)) {
+                assert_l2(&format!("{rows} × {depth} × {columns}"), actual, &expected, TOLERANCE);
+            }
+        }
+    }
+}
+
 /// The weight's gradient is a sum of 20,000 terms, which every device splits.
 pub fn a_long_sum_gives_the_same_bits_each_time<B: FftBackend, L: TestLayout<B>>() {
     let slide =

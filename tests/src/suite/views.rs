@@ -50,3 +50,26 @@ pub fn parts_of_views_sum_rightly<B: FftBackend, L: TestLayout<B>>() {
         Z::<B, 1, L>::from_pairs(random_real::<B, 2>([2, 3], 4).transpose()).into_pairs(),
     );
 }
+
+/// A sum gives a complex leaf or product a broadcast view for its gradient, and a real tensor never.
+pub fn gradients_of_sums_reach_users_whole<B: FftBackend, L: TestLayout<B>>() {
+    let z = random::<Autodiff<B>, 2, L>([4, 4], 1).require_grad();
+    let grad = z.grad(&z.clone().mean_dim(0).imag().sum().backward()).unwrap();
+    assert_each("of a mean", &grad, &[c64(0.0, 0.25); 16], 0.0);
+    check("of a complex leaf", grad.imag());
+
+    let x = random_real::<Autodiff<B>, 2>([4, 4], 2).detach().require_grad();
+    let sums = Z::<_, 2, L>::from_parts(x.clone(), x.zeros_like()).sum_dim(0);
+    check("of a real leaf", x.grad(&probe_loss(sums).backward()).unwrap());
+
+    // Long enough for a CPU to add the gradients itself. Taking the parts leaves the oracle no views.
+    let gradient = |is_packed: bool| {
+        let z = random::<Autodiff<B>, 2, L>([70, 60], 3).require_grad();
+        let square = z.clone() * z.clone();
+        let (re, im) = square.clone().into_parts();
+        let square = if is_packed { Tensor::from_parts(re, im) } else { square };
+        let centred = square.clone() - square.clone().mean_dim(0) + square.sum_dim(1);
+        z.grad(&probe_loss(centred + z.clone().sum_dim(0)).backward()).unwrap()
+    };
+    assert_l2("of a tensor used thrice", &gradient(false), &gradient(true), 1e-6);
+}

@@ -1,17 +1,18 @@
-//! The z-transform on an arc, by Bluestein's convolution with a chirp.
+//! The z-transform on an arc.
 
 use core::f64::consts::TAU;
 
 use burn::tensor::Tensor;
-use burn_complex::backend::{ComplexTensorBackend, Storage};
-use burn_complex::contract::dtype::{cast, working_dtype};
+use burn_complex::backend::ComplexTensorBackend;
 use burn_complex::num_complex::Complex64;
-use burn_complex::storage::{loaded, real_table};
-use burn_complex::{Complex, ComplexTensorExt, Layout};
+use burn_complex::storage::loaded;
+use burn_complex::{Complex, Layout};
 
-use super::runner::check_len;
-use super::{ConvolveMode, Signal, fft_convolve};
+use super::Signal;
+use super::runner::{check_len, through_backend};
 use crate::FftBackend;
+use crate::ops::Fourier;
+use crate::spec::Chirp;
 
 /// The chirp z-transform of the last axis: `Σ x[n]·a⁻ⁿ·wⁿᵏ` for `k` from 0 to `count − 1`, with `w = exp(i·w_angle)`.
 ///
@@ -64,7 +65,7 @@ fn on_arc<B: FftBackend, const D: usize, K: Signal<B>>(
     w_angle: f64,
     a: Complex64,
 ) -> Tensor<B, D, Complex<K::Layout>> {
-    let (len, dtype, log_a) = (signal.dims()[D - 1], signal.dtype(), a.ln());
+    let (len, log_a) = (signal.dims()[D - 1], a.ln());
     check_len(name, "the number of samples", len);
     check_len(name, "count", count);
     check_len(name, "twice the samples, and the outputs", 2 * len + count);
@@ -72,20 +73,7 @@ fn on_arc<B: FftBackend, const D: usize, K: Signal<B>>(
         w_angle.is_finite() && log_a.is_finite(),
         "{name}: the arc starts at {a} and turns by {w_angle}; both must be finite, and the start not zero"
     );
-    let signal = match K::store(signal).map(|part| cast::<B>(part, working_dtype(dtype))) {
-        real @ Storage::Real(_) => real.into_format::<B>(<K::Layout as Layout<B>>::Backend::FORMAT),
-        complex => complex,
-    };
-    let table = |len: usize, exponent: &dyn Fn(f64) -> Complex64| {
-        let (re, im): (Vec<_>, Vec<_>) =
-            (0..len).map(|at| exponent(at as f64).exp()).map(|z| (z.re, z.im)).unzip();
-        let dims = core::array::from_fn(|axis| if axis + 1 == D { len } else { 1 });
-        let [re, im] = [re, im].map(|part| real_table(part, dims, signal.first()));
-        Tensor::<B, D, Complex<K::Layout>>::from_parts(re, im)
-    };
-    // n·k = (n² + k² − (k − n)²) / 2.
-    let chirp = |at: f64| Complex64::I * (w_angle * at * at / 2.0);
-    let turned = loaded::<B, D, K::Layout>(signal.clone()) * table(len, &|n| chirp(n) - log_a * n);
-    let filter = table(len + count - 1, &|at| -chirp(at + 1.0 - len as f64));
-    (fft_convolve(filter, turned, -1, ConvolveMode::Valid) * table(count, &chirp)).cast(dtype)
+    let (rates, format) = ([log_a, Complex64::ZERO], <K::Layout as Layout<B>>::Backend::FORMAT);
+    let op = Fourier::Chirp(Chirp { count, angle: w_angle, rates, format });
+    loaded(through_backend::<B>(name, &op, vec![K::store(signal)]))
 }

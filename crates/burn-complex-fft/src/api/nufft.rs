@@ -4,12 +4,12 @@ use core::array::from_fn;
 use core::f64::consts::{PI, TAU};
 
 use burn::tensor::{DType, Shape, Tensor};
-use burn_complex::backend::{Format, path};
+use burn_complex::backend::{ComplexTensorBackend, Format, path};
 use burn_complex::contract::dtype::working_dtype;
-use burn_complex::contract::{expect_room, expect_same_device};
-use burn_complex::ops::fused::{Arithmetic, Z, map};
+use burn_complex::contract::{Form, Values, expect_room, expect_same_device, only};
+use burn_complex::ops::fused::{Arithmetic, Operand, Output, Port, Z, evaluate, map};
 use burn_complex::ops::gridding::{Lattice, MOST_POINTS, Points, WIDEST, beta};
-use burn_complex::storage::{loaded, real_table, stored, stored_real};
+use burn_complex::storage::{loaded, loaded_real, real_table, stored, stored_real};
 use burn_complex::{Complex, ComplexTensorExt, Layout};
 
 use super::modes::{Band, from_modes, to_modes};
@@ -47,8 +47,8 @@ pub struct Nufft<B: FftBackend, const N: usize> {
     tolerance: f64,
     lattice: Lattice,
     sorted: Points<B>,
-    /// For each mode, one over the window's spectrum.
-    correction: Tensor<B, N>,
+    /// For each mode along each axis, one over the window's spectrum.
+    corrections: [Values<B>; N],
 }
 
 /// The window's Fourier transform at `frequency`, in turns for each cell. With `z = sin θ`, the integrand is smooth
@@ -118,28 +118,45 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
                 let turns = x.re.times(-1.0 / TAU) + x.re.scalar(1.0 - width as f64 / 2.0) / len.re;
                 Z::from_real((turns - turns.frozen().floor()) * len.re)
             });
-        let factors = (0..N).map(|axis| {
+        let corrections = from_fn(|axis| {
             // The spectrum is even.
             let middle = modes[axis] / 2;
             let half: Vec<_> =
                 (0..=middle).map(|at| spectrum(at as f64 / cells[axis] as f64)).collect();
             let values = (0..modes[axis]).map(|at| half[at.abs_diff(middle)].recip());
-            let shape: [_; N] = from_fn(|own| if own == axis { modes[axis] } else { 1 });
-            real_table::<B, N>(values, shape, &like)
+            stored_real(real_table::<B, 1>(values, [modes[axis]], &like))
         });
-        let correction = factors.reduce(|all, one| all * one).expect("there is an axis");
         Self {
             points,
             modes,
             tolerance,
             lattice,
             sorted: Points::new(lattice, positions),
-            correction,
+            corrections,
         }
     }
 
     fn cells(&self) -> &[usize] {
         &self.lattice.cells[3 - N..]
+    }
+
+    /// Divides each mode of `image` by the window's spectrum, and multiplies it by `gain`.
+    fn corrected<const D: usize, L: Layout<B>, L2: Layout<B>>(
+        &self,
+        image: Tensor<B, D, Complex<L>>,
+        gain: f64,
+    ) -> Tensor<B, D, Complex<L2>> {
+        let port = Port::of(Form { format: L2::Backend::FORMAT, shape: image.shape() });
+        let corrections = self.corrections.iter().enumerate().map(|(axis, values)| {
+            let dims = (0..D).map(|own| if own == axis + 2 { self.modes[axis] } else { 1 });
+            Operand { values: values.clone(), dims: dims.collect() }
+        });
+        let operands = [Operand::of(stored(image))].into_iter().chain(corrections).collect();
+        loaded(only(evaluate::<B>(NAME, operands, None, |tape, floats| {
+            let factor = floats[1..].iter().fold(tape.scalar(gain), |all, one| all * one[0]);
+            let Z { re, im } = Z::of(&floats[0]).scale(factor);
+            vec![Output { port, floats: vec![re, im] }]
+        })))
     }
 
     /// Checks an operand, and returns it in the plan's dtype.
@@ -180,8 +197,7 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
                 (&image.device(), dtype),
             );
         }
-        let corrected =
-            image.mul_real((self.correction.clone() * size as f64).unsqueeze()).into_layout();
+        let corrected = self.corrected(image, size as f64);
         let grid: Tensor<B, D, Complex<L>> =
             from_modes(NAME, corrected, &bands(self.modes, self.cells()));
         loaded::<B, 3, L>(self.sorted.interpolate(stored(grid.reshape([dims[0], dims[1], size]))))
@@ -203,7 +219,7 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
         let grid: Tensor<B, D, _> = loaded::<B, 3, L>(self.sorted.spread(stored(values.clone())))
             .reshape(shape(self.cells()));
         let image = to_modes(NAME, grid, &bands(self.modes, self.cells()));
-        image.mul_real(self.correction.clone().unsqueeze()).into_layout().cast(dtype)
+        self.corrected(image, 1.0).cast(dtype)
     }
 
     /// A weight for each point, as `[batch, 1, count]`, that makes up for how closely the points lie: the adjoint of
@@ -219,17 +235,16 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
     pub fn density_weights(&self, iterations: usize) -> Tensor<B, 3> {
         let ([batch, count, _], like) =
             (self.points.dims(), (&self.points.device(), self.points.dtype()));
-        let weights = (0..iterations).fold(
-            Tensor::ones([batch, 1, count], like),
-            |weights: Tensor<B, 3>, _| {
-                let grid =
-                    self.sorted.spread(stored(Tensor::<B, 3, Complex>::from_real(weights.clone())));
-                weights / loaded::<B, 3, burn_complex::Split>(self.sorted.interpolate(grid)).real()
-            },
-        );
-        weights
-            * (window_spectrum(self.lattice.width)(0.0).powi(2 * N as i32)
-                / self.lattice.size() as f64)
+        let ones = stored(Tensor::<B, 3, Complex>::ones([batch, 1, count], like));
+        let weights = (0..iterations).fold(ones, |weights, _| {
+            let density = self.sorted.interpolate(self.sorted.spread(weights.clone()));
+            map::<B, 2>(NAME, [weights, density], Format::Split, |[weight, density]| {
+                Z::from_real(weight.re / density.re)
+            })
+        });
+        let gain = window_spectrum(self.lattice.width)(0.0).powi(2 * N as i32)
+            / self.lattice.size() as f64;
+        loaded_real(map::<B, 1>(NAME, [weights], Format::Real, |[z]| z.scale(z.re.scalar(gain))))
     }
 
     /// `adjoint(weights · forward(image))` as one operator, for iterative solvers. `weights` is `[batch, 1, count]`.

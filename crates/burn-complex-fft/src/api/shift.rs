@@ -3,7 +3,7 @@
 use burn::tensor::{AsIndex, BasicOps, Bool, Float, Int, Tensor};
 use burn_backend::Backend;
 use burn_complex::contract::resolve_dims;
-use burn_complex::ops::movement::Movement;
+use burn_complex::ops::movement::roll;
 use burn_complex::{Complex, Layout};
 
 use super::signal::Stored;
@@ -49,7 +49,7 @@ fn in_one_copy<B: Backend, const D: usize, K: Stored<B>>(
     tensor: Tensor<B, D, K>,
     firsts: [usize; D],
 ) -> Tensor<B, D, K> {
-    K::load(Movement::Roll(firsts.into()).of::<B>(K::store(tensor)))
+    K::load(roll::<B>(K::store(tensor), &firsts))
 }
 
 /// Moves the zero frequency to the middle of each of `dims`.

@@ -12,7 +12,7 @@ use burn_backend::Backend;
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::{self, prelude::*};
 
-use crate::spec::{AxisTransform, Convolution, Demand, ShortTime, Transform};
+use crate::spec::{AxisTransform, Chirp, Convolution, Demand, ShortTime, Transform};
 
 /// Every Fourier op. A short-time transform's second input is its window, and a convolution's is its filter.
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub(crate) enum Fourier {
     Analysis(ShortTime),
     Synthesis(ShortTime),
     Convolution(Convolution),
+    /// It has no kernel of its own, and is an op so that Fusion queues its steps as one.
+    Chirp(Chirp),
     /// The magnitudes of an analysis, to a positive power. The spec's format is real.
     Power(ShortTime, f64),
     /// The adjoint of analysis: a synthesis that adds its margins to the samples that padding copies.
@@ -55,6 +57,12 @@ impl Fourier {
                 let lines = signals.lines.saturating_mul(spec.frames);
                 vec![Demand { lines, synthesis: Some(spec), ..signals }]
             }
+            Self::Chirp(spec) => {
+                let (shape, dim) = (&inputs[0].shape, output.rank() - 1);
+                let turned = Form { format: Format::Split, shape: shape.clone() };
+                Self::Convolution(spec.convolution(dim, shape[dim]))
+                    .demands(&[turned.clone(), turned])
+            }
             Self::Convolution(spec) => {
                 let forward = spec.forward(inputs[0].format);
                 vec![Demand {
@@ -80,6 +88,7 @@ impl Op for Fourier {
             Self::Analysis(_) => "fft_analyze",
             Self::Synthesis(_) => "fft_synthesize",
             Self::Convolution(_) => "fft_convolve",
+            Self::Chirp(_) => "czt",
             Self::Power(..) => "spectrogram",
             Self::StftBackward(_) => "stft_backward",
             Self::IstftBackward(_) => "istft_backward",
@@ -88,7 +97,7 @@ impl Op for Fourier {
 
     /// Checks only the count: no other crate can name this op, and `api` builds each spec from the shapes.
     fn accepts(&self, inputs: &[Form]) -> bool {
-        inputs.len() == if let Self::Transform(_) = self { 1 } else { 2 }
+        inputs.len() == if let Self::Transform(_) | Self::Chirp(_) = self { 1 } else { 2 }
     }
 
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
@@ -103,6 +112,10 @@ impl Op for Fourier {
             }
             Self::Convolution(spec) => {
                 (first.format, spec.output_shape(&first.shape, &inputs[1].shape))
+            }
+            Self::Chirp(spec) => {
+                let batch = &first.shape[..first.shape.rank() - 1];
+                (spec.format, batch.iter().copied().chain([spec.count]).collect())
             }
         };
         vec![Form { format, shape }]
@@ -125,6 +138,7 @@ impl Op for Fourier {
             Self::Convolution(spec) => {
                 portable::convolve::by_transforms::<B>(exactly(inputs), spec)
             }
+            Self::Chirp(spec) => portable::chirp::transform::<B>(only(inputs), spec),
             Self::Power(spec, power) => power::by_analysis::<B>(exactly(inputs), spec, *power),
             Self::StftBackward(spec) => adjoint::fold::<B>(exactly(inputs), spec),
             Self::IstftBackward(spec) => {
@@ -150,7 +164,7 @@ impl Op for Fourier {
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match (self, tensor) {
-            (Self::Transform(_), _) => false,
+            (Self::Transform(_) | Self::Chirp(_), _) => false,
             (Self::Synthesis(_), Kept::Input(1)) | (Self::Power(..), Kept::Input(_)) => true,
             (Self::Synthesis(_), Kept::Output(_)) => wanted[1],
             (_, Kept::Input(input)) => wanted[1 - input],
@@ -186,6 +200,10 @@ impl Op for Fourier {
                 }
                 (Self::Convolution(spec), _) => {
                     adjoint::of_convolution::<B>(grad, input(1 - position), spec, &form.shape)
+                }
+                (Self::Chirp(spec), _) => {
+                    let len = form.shape[form.shape.rank() - 1];
+                    Self::Chirp(spec.adjoint(len, form.format)).apply::<B>([grad])
                 }
                 (Self::StftBackward(_) | Self::IstftBackward(_), _) => {
                     unreachable!("they have no backward pass")

@@ -6,7 +6,7 @@ use burn_complex::prelude::*;
 
 use super::geometry::{Geometry, Margins};
 use crate::shape::expect_channels;
-use crate::storage::{loaded, parts, stored};
+use crate::storage::{loaded_taking_views, parts, stored};
 
 /// The parameters of a layer over tensors of rank `D`.
 pub(super) struct Weights<'a, B: Backend, const D: usize> {
@@ -72,6 +72,6 @@ impl<B: Backend, const D: usize> Weights<'_, B, D> {
             slides: (0..N).map(slide).collect(),
         };
         let (operands, bias) = ([stored(input), parts(self.weight)], self.bias.map(parts));
-        loaded(convolve::<B>(layer, sizes, result, operands, bias))
+        loaded_taking_views(convolve::<B>(layer, sizes, result, operands, bias))
     }
 }

@@ -1,14 +1,15 @@
+use alloc::vec;
+
 use burn::nn::loss::Reduction;
 use burn::prelude::*;
 use burn::tensor::DType;
 use burn_complex::backend::Format;
-use burn_complex::contract::Form;
 use burn_complex::contract::dtype::{wider, working_dtype};
-use burn_complex::ops::fused::{self, Z};
+use burn_complex::contract::{Form, only};
+use burn_complex::ops::fused::{Operand, Output, Port, Value, Z, evaluate};
 use burn_complex::prelude::*;
 
-use super::{divisor, expect_comparable, reduce};
-use crate::shape::reshaped;
+use super::{divisor, expect_comparable};
 use crate::storage::{loaded_real, stored};
 
 /// `|prediction − target|²`.
@@ -37,15 +38,7 @@ impl ComplexMseLoss {
         target: Tensor<B, D, Complex<L>>,
         reduction: Reduction,
     ) -> Tensor<B, 1> {
-        expect_comparable("ComplexMseLoss", &prediction, &target);
-        let (count, dtype) =
-            (divisor(&prediction.shape(), reduction), wider(prediction.dtype(), target.dtype()));
-        let operands = [prediction.cast(dtype), target].map(stored);
-        let output = Form { format: Format::Real, shape: [1; D].into() };
-        let loss = fused::reduce::<B, 2>("ComplexMseLoss", operands, output, |[z, target]| {
-            Z::from_real((z - target).dot(z - target).sum() / z.re.scalar(count))
-        });
-        reshaped(loaded_real::<B, D>(loss), [1]).cast(dtype)
+        reduced("ComplexMseLoss", [prediction, target], reduction, |error| error.dot(error))
     }
 
     /// The loss of each element.
@@ -85,8 +78,7 @@ impl ComplexL1Loss {
         target: Tensor<B, D, Complex<L>>,
         reduction: Reduction,
     ) -> Tensor<B, 1> {
-        let (error, dtype) = difference("ComplexL1Loss", prediction, target);
-        reduce(error.magnitude(), reduction).cast(dtype)
+        reduced("ComplexL1Loss", [prediction, target], reduction, |error| error.modulus())
     }
 
     /// The loss of each element.
@@ -98,6 +90,26 @@ impl ComplexL1Loss {
         let (error, dtype) = difference("ComplexL1Loss", prediction, target);
         error.magnitude().cast(dtype)
     }
+}
+
+/// The loss of all elements as one fused op, given that of each from its error.
+fn reduced<B: Backend, const D: usize, L: Layout<B>>(
+    name: &'static str,
+    [prediction, target]: [Tensor<B, D, Complex<L>>; 2],
+    reduction: Reduction,
+    loss: impl for<'t> FnOnce(Z<'t>) -> Value<'t>,
+) -> Tensor<B, 1> {
+    expect_comparable(name, &prediction, &target);
+    let (count, dtype) =
+        (divisor(&prediction.shape(), reduction), wider(prediction.dtype(), target.dtype()));
+    let operands = [prediction.cast(dtype), target].map(|z| Operand::of(stored(z)));
+    let form = Form { format: Format::Real, shape: [1].into() };
+    let port = Port { form, dims: [1; D].into() };
+    let total = evaluate::<B>(name, operands.into(), None, |tape, floats| {
+        let total = loss(Z::of(&floats[0]) - Z::of(&floats[1])).sum() / tape.scalar(count);
+        vec![Output { port, floats: vec![total] }]
+    });
+    loaded_real::<B, 1>(only(total)).cast(dtype)
 }
 
 /// The difference in at least f32, and the dtype of the loss.

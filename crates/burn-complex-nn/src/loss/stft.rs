@@ -8,7 +8,7 @@ use burn_complex_fft::prelude::*;
 use super::relative_l2::relative_error;
 use super::{expect_comparable, of_operands, reduce};
 use crate::display::show_settings;
-use crate::formula::{complex, real_operand};
+use crate::formula::{Z, real_operand};
 use crate::precision::widened;
 use crate::shape::expect_positive;
 use crate::storage::{stored, stored_real};
@@ -100,7 +100,7 @@ impl MultiResolutionStftLoss {
             let spectra = [stored(spectrum.transpose()), stored_real(powers)].map(Operand::of);
             let total = total.map(|total| real_operand(total, &[batch, 1, 1]));
             Some(of_operands(LOSS, spectra.into_iter().chain(total).collect(), |floats| {
-                let (z, floor) = (complex(&floats[0]), floats[0][0].scalar(self.floor));
+                let (z, floor) = (Z::of(&floats[0]), floats[0][0].scalar(self.floor));
                 let levels = [z.dot(z), floats[1][0]].map(|power| power.at_least(floor).sqrt());
                 let loss =
                     relative_error(levels) + (levels[0].log() - levels[1].log()).abs().mean();

@@ -10,7 +10,7 @@ use super::statistics::{
 };
 use super::whitening::{affine, diagonal, unit_gamma, whiten};
 use crate::display::show_settings;
-use crate::formula::{Layer, complex};
+use crate::formula::{Layer, Z};
 use crate::initializer::zeros;
 
 /// The configuration of a [`ComplexBatchNorm`].
@@ -88,7 +88,7 @@ impl<B: Backend> ComplexBatchNorm<B> {
         let layer = Layer { name: LAYER, dims, reduced: Some(channels), operands };
         if !B::ad_enabled(&device) {
             return layer.apply(input, |_, z, given| {
-                whiten(z - complex(&given[2]), exactly(given[3].clone()), self.epsilon, given)
+                whiten(z - Z::of(&given[2]), exactly(given[3].clone()), self.epsilon, given)
             });
         }
 

@@ -11,7 +11,7 @@ use burn_complex::ops::fused::{Arithmetic, Operand, Parts, Value};
 use burn_complex::prelude::*;
 
 use super::statistics::Moments;
-use crate::formula::{Layer, Z, complex, complex_operand, real_operand};
+use crate::formula::{Layer, Z, complex_operand, real_operand};
 
 /// `[features, 3]`: `value` times the identity for each feature.
 pub(super) fn diagonal<B: Backend>(
@@ -61,7 +61,7 @@ pub(super) fn whiten<'t>(
     let part = |first: Value<'t>, second: Value<'t>| {
         z.re * (first * w_rr + second * w_ri) + z.im * (first * w_ri + second * w_ii)
     };
-    Parts::new(part(g_rr, g_ri), part(g_ri, g_ii)) + complex(&affine[1])
+    Parts::new(part(g_rr, g_ri), part(g_ri, g_ii)) + Z::of(&affine[1])
 }
 
 /// `(V + εI)^(−1/2)` of a symmetric 2×2 matrix. With `s = √det`, it is the adjugate of `V + sI`

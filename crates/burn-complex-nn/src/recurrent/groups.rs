@@ -7,8 +7,8 @@ use burn::tensor::{DType, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::dtype::{cast, wider, working_dtype};
 use burn_complex::contract::floats::zeros;
-use burn_complex::contract::{Values, exactly, expect_one_device, only};
-use burn_complex::ops::movement::{Movement, Span, reshape};
+use burn_complex::contract::{Values, exactly, expect_one_device};
+use burn_complex::ops::movement::{Movement, Span, cat, reshape};
 use burn_complex::ops::product::multiply;
 use burn_complex::ops::recurrent::{Cell, recur};
 use burn_complex::ops::sum::spread;
@@ -34,7 +34,7 @@ pub(super) fn joined<B: Backend>(
 ) -> Values<B> {
     let pieces: Vec<_> =
         pieces.into_iter().map(|piece| piece.map(|part| cast::<B>(part, dtype))).collect();
-    only(if pieces.len() == 1 { pieces } else { Movement::Cat(dim).apply::<B>(pieces) })
+    cat::<B>(pieces, dim)
 }
 
 /// Cuts `values` into `count` equal pieces along `dim`.

@@ -7,10 +7,10 @@ use alloc::{vec, vec::Vec};
 
 use burn::prelude::*;
 use burn_complex::backend::Format;
-use burn_complex::contract::{Form, Values, only};
+use burn_complex::contract::{Form, Values};
 use burn_complex::linear_recurrence;
 use burn_complex::ops::fused::{Z, reduce};
-use burn_complex::ops::movement::{Movement, Span, reshape};
+use burn_complex::ops::movement::{Movement, Span, cat, reshape};
 use burn_complex::ops::product::multiply;
 use burn_complex::ops::scan::recurrence;
 use burn_complex::ops::windows::unfold;
@@ -53,7 +53,7 @@ impl<B: Backend> Modes<B> {
                 let (head, state) = self.by_chunks(head, state, len);
                 let (tail, state) = self.respond(tail, Some(state));
                 let pieces: Vec<_> = [head, tail].map(stored_real).into();
-                (loaded_real(only(Movement::Cat(1).apply::<B>(pieces))), state)
+                (loaded_real(cat::<B>(pieces, 1)), state)
             }
         }
     }

@@ -13,7 +13,7 @@ use super::modes::Modes;
 use super::{expect_fits, one_step, parameter, uniform, widened, with_skip};
 use crate::ComplexInitializer;
 use crate::display::show_settings;
-use crate::formula::{complex, real_operand};
+use crate::formula::real_operand;
 use crate::initializer::drawn;
 use crate::shape::expect_positive;
 use crate::storage::{loaded, parts};
@@ -115,12 +115,9 @@ impl<B: Backend> S4d<B> {
         let results = evaluate(LAYER, operands, None, |_, floats| {
             let pole = Z::new(-floats[0][0].exp(), floats[1][0]);
             let exponent = pole.scale(floats[2][0].exp());
-            // Far from zero, the series in `expm1` would overflow, and spoil the gradient though it is not chosen.
-            let is_far = exponent.size().above(1.0);
-            let near = exponent.map(|part| part.fill(&is_far, 0.0)).expm1();
-            let growth = near.replace(&is_far, exponent.exp().plus(-1.0));
             // The zero-order-hold factor `(exp(A·dt) − 1) / A` is folded into `C`, so that the input stays real.
-            let weight = (complex(&floats[3]) * growth).divide(pole).map(|part| part.times(2.0));
+            let weight =
+                (Z::of(&floats[3]) * exponent.expm1()).divide(pole).map(|part| part.times(2.0));
             [exponent, weight]
                 .map(|Z { re, im }| Output { port: port.clone(), floats: vec![re, im] })
                 .into()

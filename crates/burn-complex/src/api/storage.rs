@@ -4,7 +4,7 @@ use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 
-use crate::backend::{ComplexTensorBackend, Storage};
+use crate::backend::{ComplexTensorBackend, Held, Storage};
 use crate::contract::Values;
 use crate::ops::table::table;
 use crate::{Complex, Layout};
@@ -19,6 +19,15 @@ pub fn loaded<B: Backend, const D: usize, L: Layout<B>>(
     values: Values<B>,
 ) -> Tensor<B, D, Complex<L>> {
     Tensor::from_primitive(L::Backend::from_storage(values))
+}
+
+/// As [`loaded`], for a new leaf, or the result of an op whose backward pass reads its gradient in a kernel. That
+/// gradient may then be a view.
+pub fn loaded_taking_views<B: Backend, const D: usize, L: Layout<B>>(
+    values: Values<B>,
+) -> Tensor<B, D, Complex<L>> {
+    assert_eq!(values.format(), L::Backend::FORMAT, "the values are not in this layout");
+    Tensor::from_primitive(L::Backend::from_held(Held::new(values, true)))
 }
 
 /// The floats of a real tensor.

@@ -134,6 +134,33 @@ struct Hub<B: Backend, O: Op> {
     dtype: DType,
 }
 
+/// Burn looks a gradient up by a tensor, of which it reads only the node.
+fn key<B: Backend>(
+    ops: &Ops<(), PARENTS>,
+    parent: NodeId,
+    placeholder: &FloatTensor<B>,
+) -> Option<FloatTensor<Autodiff<B>>> {
+    let node = ops.parents.iter().flatten().find(|node| node.id == parent)?.clone();
+    let mut key = Autodiff::<B>::from_inner(placeholder.clone());
+    key.node = node;
+    Some(key)
+}
+
+/// Adds `grad` to a parent's gradient. On a CPU, Burn's own sum takes one core, and is slow on views.
+fn register<B: InterleavedOps>(
+    ops: &Ops<(), PARENTS>,
+    graph: &mut Gradients,
+    parent: NodeId,
+    grad: FloatTensor<B>,
+) {
+    let own = || graph.remove::<B>(&key::<B>(ops, parent, &grad)?);
+    let total = match (B::PATH == Path::Cpu).then(own).flatten() {
+        Some(total) => B::accumulate(total, grad),
+        None => grad,
+    };
+    graph.register::<B>(parent, total);
+}
+
 impl<B: Backend, O: Op> Hub<B, O> {
     /// Takes the only input's gradient so far out of `graph`, if each of its parts has one of its own.
     fn take_total(
@@ -142,11 +169,8 @@ impl<B: Backend, O: Op> Hub<B, O> {
         graph: &mut Gradients,
         placeholder: &FloatTensor<B>,
     ) -> Option<Values<B>> {
-        // Burn looks a gradient up by a tensor, of which it reads only the node.
-        let keys = self.targets.iter().map(|&target| {
-            let mut key = Autodiff::<B>::from_inner(placeholder.clone());
-            key.node = ops.parents.iter().flatten().find(|node| Some(node.id) == target)?.clone();
-            graph.get::<B>(&key).map(|_| key)
+        let keys = (self.targets.iter()).map(|&target| {
+            key::<B>(ops, target?, placeholder).filter(|key| graph.get::<B>(key).is_some())
         });
         let keys: Vec<_> = keys.collect::<Option<_>>()?;
         let parts = keys.iter().filter_map(|key| graph.remove::<B>(key));
@@ -171,10 +195,11 @@ impl<B: InterleavedOps, O: Op> Backward<B, PARENTS> for Hub<B, O> {
             given.map(|part| part.unwrap_or_else(unused))
         });
         let grads: Vec<_> = grads.collect();
-        let total = self.op.accumulates().then(|| self.take_total(&ops, graph, grads[0].first()));
+        let onto = (self.op.backward_onto::<B>())
+            .and_then(|add| Some((add, self.take_total(&ops, graph, grads[0].first())?)));
         let formats: Vec<_> = self.saved.forms.iter().map(|form| form.format).collect();
-        let grads = match total.flatten() {
-            Some(total) => vec![Some(self.op.backward_onto::<B>(total, only(grads)))],
+        let grads = match onto {
+            Some((add, total)) => vec![Some(add(total, only(grads)))],
             None => B::run_backward(&self.op, self.saved, grads),
         };
 
@@ -184,7 +209,7 @@ impl<B: InterleavedOps, O: Op> Backward<B, PARENTS> for Hub<B, O> {
             for (target, part) in grad.into_iter().flat_map(|grad| own.clone().zip(grad).into_vec())
             {
                 if let Some(target) = target {
-                    graph.register::<B>(target, part);
+                    register::<B>(&ops, graph, target, part);
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use burn_backend::tensor::Device;
+use burn_backend::tensor::{Device, FloatTensor};
 use burn_backend::{Backend, DType, TensorMetadata};
 
 use super::dtype::cast;
@@ -53,6 +53,12 @@ pub trait InterleavedOps: Backend {
         let dtype = grads[0].dtype();
         let rounded = |grad: Values<Self>| grad.map(|part| cast::<Self>(part, dtype));
         op.backward::<Self>(&saved, grads).into_iter().map(|grad| grad.map(rounded)).collect()
+    }
+
+    /// The sum of two gradients of one tensor.
+    #[doc(hidden)]
+    fn accumulate(total: FloatTensor<Self>, term: FloatTensor<Self>) -> FloatTensor<Self> {
+        Self::float_add(term, total)
     }
 
     /// Adds the route for `O` to this backend, and to those that it wraps.

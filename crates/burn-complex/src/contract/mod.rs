@@ -29,7 +29,9 @@ pub use backend::{InterleavedOps, Path};
 #[cfg(feature = "linalg")]
 pub(crate) use checks::expect_fits;
 pub use checks::{expect_one_device, expect_room, expect_same_device, resolve_dims};
-pub use op::{Form, Gradients, Halves, Kept, Op, Registered, Saved, Values, exactly, only};
+pub use op::{
+    Accumulate, Form, Gradients, Halves, Kept, Op, Registered, Saved, Values, exactly, only,
+};
 #[cfg(feature = "std")]
 pub use route::with_portable_bodies;
 pub use route::{limits, run};

@@ -86,6 +86,11 @@ impl<B: Backend> Saved<B> {
     }
 }
 
+/// Maps an input's gradient so far, and the output's, to the input's new gradient.
+pub trait Accumulate<B: Backend>: FnOnce(Values<B>, Values<B>) -> Values<B> {}
+
+impl<B: Backend, F: FnOnce(Values<B>, Values<B>) -> Values<B>> Accumulate<B> for F {}
+
 /// Marks an op that can be registered for unlisted backends. This crate's ops implement it through the list
 /// that [`register`](crate::backend::register) reads, so none can be left out. Another crate must call
 /// [`InterleavedOps::register`](super::InterleavedOps::register) for its own ops.
@@ -147,15 +152,10 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
-    /// Whether it implements [`Self::backward_onto`].
-    fn accumulates(&self) -> bool {
-        false
-    }
-
-    /// For an op of one input and one output: the input's gradient so far, plus that from `grad`. An op that reads
-    /// little of its input thus needs no pass over all of it.
-    fn backward_onto<B: Backend>(&self, _total: Values<B>, _grad: Values<B>) -> Values<B> {
-        unreachable!("{} says that it accumulates", self.name())
+    /// For an op of one input and one output that reads little of its input: a backward pass that adds to the input's
+    /// gradient so far, and so needs no pass over all of it.
+    fn backward_onto<B: Backend>(&self) -> Option<impl Accumulate<B>> {
+        None::<fn(_, _) -> _>
     }
 
     /// The CubeCL body. `None` falls back to the portable body.

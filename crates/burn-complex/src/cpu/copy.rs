@@ -130,12 +130,10 @@ unsafe fn copy_tile<T: Pod>(
             0 => write!(left, row, (0..len).map(|_| source[first])),
             1 => write!(left, row, source[first..][..len].iter().copied()),
             -1 => write!(left, row, source[first + 1 - len..=first].iter().rev().copied()),
-            2 if first + 2 * len <= source.len() => {
-                write!(
-                    left,
-                    row,
-                    source[first..][..2 * len].as_chunks::<2>().0.iter().map(|pair| pair[0])
-                );
+            2 => {
+                let (pairs, last) = source[first..][..2 * len - 1].as_chunks::<2>();
+                write!(left, row, pairs.iter().map(|pair| pair[0]));
+                write!(left + pairs.len(), row, last.iter().copied());
             }
             _ => write!(left, row, columns.clone().map(|column| source[read(column, row)])),
         }

@@ -67,9 +67,10 @@ pub(crate) fn at_places<F: CpuFloat>(
             }
             let source = source.as_ref().map(|part| &part[block * read..][..read]);
             match (target.zip(source), run) {
-                (Storage::Split { re, im }, 1) => transfer([re, im], offsets, 1, adds),
-                (parts, 2) => _ = parts.map(|part| transfer([part], offsets, 2, adds)),
-                (parts, _) => _ = parts.map(|part| transfer([part], offsets, run, adds)),
+                (Storage::Split { re, im }, 1) => transfer_each::<F, 1, 2>([re, im], offsets, adds),
+                (parts, 1) => _ = parts.map(|part| transfer_each::<F, 1, 1>([part], offsets, adds)),
+                (parts, 2) => _ = parts.map(|part| transfer_each::<F, 2, 1>([part], offsets, adds)),
+                (parts, _) => _ = parts.map(|part| transfer_runs(part, offsets, run, adds)),
             }
         }
     });
@@ -107,22 +108,43 @@ fn locate<F: CpuFloat>(
     true
 }
 
-/// Moves `run` floats for each offset, between each target and its source.
-#[inline(always)]
-fn transfer<F: CpuFloat, const N: usize>(
-    mut parts: [(&mut [F], &[F]); N],
+/// Moves `RUN` floats for each offset, which is a multiple of that, between each target and its source.
+fn transfer_each<F: CpuFloat, const RUN: usize, const N: usize>(
+    parts: [(&mut [F], &[F]); N],
+    offsets: &[usize],
+    adds: bool,
+) {
+    // With the lengths known to be equal, the loops check one index for all parts.
+    let [written, read] = [parts[0].0.len() / RUN, parts[0].1.len() / RUN];
+    let [written, read] = if adds { [written, offsets.len()] } else { [offsets.len(), read] };
+    let mut parts = parts
+        .map(|(target, source)| (target.as_chunks_mut::<RUN>().0, source.as_chunks::<RUN>().0));
+    assert!(parts.iter().all(|(target, source)| target.len() == written && source.len() == read));
+    for (entry, &offset) in offsets.iter().enumerate() {
+        for (target, source) in &mut parts {
+            if adds {
+                let (sums, terms) = (&mut target[offset / RUN], source[entry]);
+                (0..RUN).for_each(|at| sums[at] += terms[at]);
+            } else {
+                target[entry] = source[offset / RUN];
+            }
+        }
+    }
+}
+
+/// As [`transfer_each`], for long runs.
+fn transfer_runs<F: CpuFloat>(
+    (target, source): (&mut [F], &[F]),
     offsets: &[usize],
     run: usize,
     adds: bool,
 ) {
     for (entry, &offset) in offsets.iter().enumerate() {
-        for (target, source) in &mut parts {
-            if adds {
-                let terms = target[offset..][..run].iter_mut().zip(&source[entry * run..][..run]);
-                terms.for_each(|(sum, &term)| *sum += term);
-            } else {
-                target[entry * run..][..run].copy_from_slice(&source[offset..][..run]);
-            }
+        if adds {
+            let terms = target[offset..][..run].iter_mut().zip(&source[entry * run..][..run]);
+            terms.for_each(|(sum, &term)| *sum += term);
+        } else {
+            target[entry * run..][..run].copy_from_slice(&source[offset..][..run]);
         }
     }
 }

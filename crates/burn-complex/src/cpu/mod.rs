@@ -79,6 +79,40 @@ pub fn vectorised(work: impl FnOnce()) {
     pulp::Arch::new().dispatch(work);
 }
 
+/// The sum of `terms`, in vector code.
+#[inline(always)]
+fn total<F: CpuFloat>(terms: &[F]) -> F {
+    const LANES: usize = 16;
+    let (whole, rest) = terms.as_chunks::<LANES>();
+    let rest = rest.iter().fold(F::zero(), |sum, &term| sum + term);
+    if whole.is_empty() {
+        return rest;
+    }
+    let mut lanes = [F::zero(); LANES];
+    for chunk in whole {
+        lanes = plus(lanes, chunk);
+    }
+    // By value, or the compiler keeps the lanes in memory.
+    let eight: [F; 8] = halved(&lanes);
+    let four: [F; 4] = halved(&eight);
+    let two: [F; 2] = halved(&four);
+    two[0] + two[1] + rest
+}
+
+#[inline(always)]
+fn plus<F: CpuFloat, const N: usize>(mut sums: [F; N], terms: &[F]) -> [F; N] {
+    for lane in 0..N {
+        sums[lane] += terms[lane];
+    }
+    sums
+}
+
+/// The sum of the two halves of `lanes`.
+#[inline(always)]
+fn halved<F: CpuFloat, const N: usize>(lanes: &[F]) -> [F; N] {
+    plus(*lanes.first_chunk().expect("there are two halves"), &lanes[N..])
+}
+
 /// The offset of element `index`. `axes` holds lengths and strides, innermost first.
 #[inline]
 fn offset(axes: &[Step], mut index: usize) -> usize {

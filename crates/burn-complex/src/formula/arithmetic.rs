@@ -116,6 +116,10 @@ pub trait Arithmetic:
         self.apply(RealFunction::Cos)
     }
 
+    fn tanh(self) -> Self {
+        self.apply(RealFunction::Tanh)
+    }
+
     fn erf(self) -> Self {
         self.apply(RealFunction::Erf)
     }

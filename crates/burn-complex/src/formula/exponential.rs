@@ -36,8 +36,13 @@ impl<R: Arithmetic> Parts<R> {
     /// Uses a series near zero, since shading languages do not guarantee an accurate `sin` of small angles.
     pub fn expm1(self) -> Self {
         let near_zero = (self.re.clone().abs() + self.im.clone().abs()).below(0.5);
+        // Far from zero the series would overflow, and spoil a gradient though it is not chosen.
+        let small = self.clone().map(|part| match part.is_tracked() {
+            true => part.constant(0.0).replace(&near_zero, part),
+            false => part,
+        });
         let term = |rest: Self, degree: u8| {
-            (self.clone() * rest.plus(1.0)).map(|part| part.times(1.0 / f64::from(degree)))
+            (small.clone() * rest.plus(1.0)).map(|part| part.times(1.0 / f64::from(degree)))
         };
         let degree = if self.re.is_double() { 15 } else { 9 };
         let series = (1..=degree).rev().fold(Self::from_real(self.re.constant(0.0)), term);

@@ -3,7 +3,7 @@
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::tensor::IntTensor;
+use burn_backend::tensor::{FloatTensor, IntTensor};
 use burn_backend::{Backend, DType, Shape, TensorMetadata, get_device_settings};
 
 use super::sum::is_long_on_cpu;
@@ -49,11 +49,22 @@ pub(crate) fn at_places<B: Backend>(
     let mut forms: Vec<_> = inputs.iter().map(Form::of).collect();
     forms.insert(1, Form { format: Format::Real, shape: dims.clone() });
     op.accepts(&forms).then(|| {
-        let floats = B::int_into_float(places, dtype.into());
+        let floats = into_floats::<B>(places, dtype);
         let floats = if floats.shape() == dims { floats } else { reshape::<B>(floats, dims) };
         inputs.insert(1, Storage::Real(floats));
         only(contract::run::<B, _>(&op, inputs))
     })
+}
+
+/// Flex converts on one core, into fresh memory, which takes a fifth of a `gather`'s time.
+fn into_floats<B: Backend>(places: IntTensor<B>, dtype: DType) -> FloatTensor<B> {
+    #[cfg(all(feature = "flex", feature = "std"))]
+    if dtype == DType::F32
+        && let Some(data) = contract::cpu::singles_of(&places)
+    {
+        return B::float_from_data(data, &B::int_device(&places));
+    }
+    B::int_into_float(places, dtype.into())
 }
 
 impl Indexed {

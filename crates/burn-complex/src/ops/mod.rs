@@ -8,6 +8,7 @@ mod bodies;
 mod contraction;
 pub mod convolution;
 pub mod elementwise;
+pub(crate) mod fill;
 pub mod filter;
 pub mod fused;
 pub mod gridding;

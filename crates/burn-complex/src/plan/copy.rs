@@ -1,6 +1,7 @@
 //! Copies between boxes of strided tensors, which is what slices, joins, pads and rolls come down to.
 
 use alloc::{vec, vec::Vec};
+use core::cmp::Reverse;
 
 use super::axes::{merged, row_major};
 
@@ -32,12 +33,27 @@ impl Span {
     pub fn end(&self) -> usize {
         self.start + (self.len - 1) * self.step + 1
     }
+
+    /// The positions that `inner` picks from these.
+    pub(crate) fn narrowed(&self, inner: &Self) -> Self {
+        let lowest = if self.is_reversed { self.len - inner.end() } else { inner.start };
+        let start = self.start + lowest * self.step;
+        match inner.len {
+            1 => Self::new(start, 1),
+            len => {
+                let is_reversed = self.is_reversed != inner.is_reversed;
+                Self { start, step: self.step * inner.step, len, is_reversed }
+            }
+        }
+    }
 }
 
 /// A box of one of several tensors.
 #[derive(Clone, Debug)]
 pub struct Region {
+    /// The position of the tensor among the inputs, or among the outputs.
     pub tensor: usize,
+    /// One for each axis.
     pub spans: Vec<Span>,
 }
 
@@ -50,17 +66,61 @@ pub struct Block {
     pub adds: bool,
 }
 
-/// Disjoint boxes that cover all of `shape` outside `spans`, whose steps must be 1.
-pub fn complement(spans: &[Span], shape: &[usize]) -> Vec<Vec<Span>> {
-    let (mut boxes, mut inside) = (Vec::new(), Span::whole(shape));
-    for (axis, span) in spans.iter().enumerate() {
-        for margin in [Span::new(0, span.start), Span::new(span.end(), shape[axis] - span.end())] {
+/// Whether the bounds of two boxes meet.
+pub fn overlap(one: &[Span], other: &[Span]) -> bool {
+    one.iter().zip(other).all(|(one, other)| one.start < other.end() && other.start < one.end())
+}
+
+/// Disjoint boxes that cover all of `inside` but `hole`. The steps of both must be 1.
+fn without(mut inside: Vec<Span>, hole: &[Span]) -> Vec<Vec<Span>> {
+    if !overlap(&inside, hole) {
+        return vec![inside];
+    }
+    let mut boxes = Vec::new();
+    for (axis, span) in hole.iter().enumerate() {
+        let (first, last) = (inside[axis].start, inside[axis].end());
+        let (start, end) = (span.start.max(first), span.end().min(last));
+        for margin in [Span::new(first, start - first), Span::new(end, last - end)] {
             inside[axis] = margin;
             boxes.extend((margin.len > 0).then(|| inside.clone()));
         }
-        inside[axis] = Span::new(span.start, span.len);
+        inside[axis] = Span::new(start, end - start);
     }
     boxes
+}
+
+/// Orders the `blocks` of one output of `shape` into lists that run in turn, and within which no float is written
+/// twice. Blocks that overlap are added. Where there is none, the output gets input number `background`, or zeros.
+pub fn in_layers(
+    mut blocks: Vec<Block>,
+    shape: &[usize],
+    background: Option<usize>,
+) -> Vec<Vec<Block>> {
+    let (tensor, mut layers) = (blocks[0].target.tensor, Vec::<Vec<Block>>::new());
+    let size = |block: &Block| block.target.spans.iter().map(|span| span.len).product::<usize>();
+    blocks.sort_by_key(|block| Reverse(size(block)));
+    for block in blocks {
+        let meets = |other: &Block| overlap(&other.target.spans, &block.target.spans);
+        let at = layers.iter().position(|layer| !layer.iter().any(meets)).unwrap_or(layers.len());
+        layers.resize_with(layers.len().max(at + 1), Vec::new);
+        layers[at].push(Block { adds: at > 0, ..block });
+    }
+
+    let filler = |spans: Vec<Span>| Block {
+        source: background.map(|tensor| Region { tensor, spans: spans.clone() }),
+        target: Region { tensor, spans },
+        adds: false,
+    };
+    let holes = layers[0].iter().map(|block| &block.target.spans);
+    if holes.clone().flatten().any(|span| span.step > 1 && span.len > 1) {
+        layers.insert(0, vec![filler(Span::whole(shape))]);
+    } else {
+        let gaps = holes.fold(vec![Span::whole(shape)], |gaps, hole| {
+            gaps.into_iter().flat_map(|gap| without(gap, hole)).collect()
+        });
+        layers[0].extend(gaps.into_iter().map(filler));
+    }
+    layers
 }
 
 /// One loop of a [`Transfer`].
@@ -183,15 +243,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_complement_covers_each_other_position_once() {
-        let (shape, spans) = ([4, 5], [Span::new(1, 2), Span::new(0, 3)]);
-        let mut counts = [[0; 5]; 4];
-        for spans in complement(&spans, &shape).into_iter().chain([spans.into()]) {
-            for row in &mut counts[spans[0].start..spans[0].end()] {
+    fn layers_write_each_position_once_and_then_add() {
+        let boxes = [[(1, 2), (0, 3)], [(2, 2), (2, 1)], [(0, 1), (1, 4)]];
+        let blocks = boxes.map(|spans| {
+            let spans = spans.map(|(start, len)| Span::new(start, len)).into();
+            let region = Region { tensor: 0, spans };
+            Block { source: Some(region.clone()), target: region, adds: false }
+        });
+        let layers = in_layers(blocks.into(), &[4, 5], None);
+        let mut writes = [[0; 5]; 4];
+        for Block { target: Region { spans, .. }, adds, .. } in &layers[0] {
+            for row in &mut writes[spans[0].start..spans[0].end()] {
                 row[spans[1].start..spans[1].end()].iter_mut().for_each(|count| *count += 1);
             }
+            assert!(!adds);
         }
-        assert_eq!(counts, [[1; 5]; 4]);
+        assert_eq!(writes, [[1; 5]; 4]);
+        assert!(matches!(&layers[1..], [last] if matches!(&last[..], [Block { adds: true, .. }])));
     }
 
     #[test]

@@ -11,10 +11,9 @@ mod tests;
 use burn_backend::{DeviceOps, Shape, TensorMetadata};
 use burn_complex::backend::{Format, Storage};
 use burn_complex::contract::Limits;
-use burn_complex::contract::cube::{allocate, has_shared_memory};
+use burn_complex::contract::cube::{allocate, has_shared_memory, packed};
 use burn_complex::contract::dtype::working_dtype;
 use burn_cubecl::CubeRuntime;
-use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::server::{MemoryLayoutDescriptor, MemoryLayoutStrategy};
 
@@ -97,6 +96,7 @@ pub(super) fn run<R: CubeRuntime>(op: &Fourier, inputs: &[Values<R>]) -> Option<
             let n = convolve::complex_len(spec, first.format())?;
             convolve::convolve(first, second(), spec, n)
         }
+        Fourier::Chirp(_) => return None,
     })
 }
 
@@ -119,7 +119,7 @@ fn analyze<R: CubeRuntime>(
     };
     request.frames = Some(frames);
     request.axes = (0..dim).map(|dim| source.line_axis(&target, dim)).collect();
-    request.window = Some(into_contiguous(window).handle);
+    request.window = Some(packed(window).handle);
     request.source.pad = spec.pad;
     request.boundary = match spec.pad_mode {
         _ if spec.pad == 0 && spec.span() <= spec.samples => Boundary::Unreached,
@@ -143,7 +143,7 @@ fn synthesize<R: CubeRuntime>(
 ) {
     let (n, dim, mut shape) = (spec.frame.n, spectrum.rank() - 2, spectrum.shape());
     let (gpu, target, window) =
-        (gpu(output.first()), View::new(output.clone()), into_contiguous(window).handle);
+        (gpu(output.first()), View::new(output.clone()), packed(window).handle);
     let signal = End { pad: spec.pad, ..target.end(dim) };
 
     let limits = gpu.limits;

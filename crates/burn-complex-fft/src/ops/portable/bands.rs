@@ -2,9 +2,9 @@
 
 use burn_backend::{Backend, TensorMetadata};
 use burn_complex::backend::Format;
+use burn_complex::contract::Values;
 use burn_complex::contract::floats::window_of;
-use burn_complex::contract::{Values, only};
-use burn_complex::ops::movement::{Movement, Span};
+use burn_complex::ops::movement::{Movement, Span, cat, roll};
 
 use crate::ops::Fourier;
 use crate::spec::{AxisTransform, Transform};
@@ -24,12 +24,12 @@ fn around<B: Backend>(values: Values<B>, dim: usize, [n, start, len]: [usize; 3]
     };
     if len == n {
         let firsts = (0..shape.rank()).map(|axis| if axis == dim { start % n } else { 0 });
-        return Movement::Roll(firsts.collect()).of::<B>(values);
+        return roll::<B>(values, &firsts.collect::<Vec<_>>());
     }
     let pieces = [(start, len.min(n - start)), (0, (start + len).saturating_sub(n))].into_iter();
     let pieces = (pieces.filter(|(_, len)| *len > 0))
         .map(|(start, len)| Movement::Slice(piece(start, len)).of::<B>(values.clone()));
-    only(Movement::Cat(dim).apply::<B>(pieces.collect()))
+    cat::<B>(pieces.collect(), dim)
 }
 
 pub(crate) fn transform<B: Backend>(input: Values<B>, spec: &Transform) -> Values<B> {

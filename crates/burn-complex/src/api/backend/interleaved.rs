@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
-use super::{ComplexTensorBackend, Format, InterleavedOps, Storage};
+use super::held::Held;
+use super::{ComplexTensorBackend, Format, InterleavedOps};
 use crate::api::markers::{Interleaved, Sealed};
 
 /// Complex tensors on backend `B`, as one float tensor of pairs.
@@ -16,19 +16,15 @@ impl<B> Sealed for InterleavedBackend<B> {}
 
 /// The primitive of [`InterleavedBackend`].
 #[derive(Clone, Debug)]
-pub struct InterleavedTensor<B: Backend> {
-    pairs: FloatTensor<B>,
-}
+pub struct InterleavedTensor<B: Backend>(Held<B>);
 
 impl<B: Backend> TensorMetadata for InterleavedTensor<B> {
     fn dtype(&self) -> DType {
-        self.pairs.dtype()
+        self.0.dtype()
     }
 
     fn shape(&self) -> Shape {
-        let mut shape = self.pairs.shape();
-        shape.remove(shape.rank() - 1);
-        shape
+        self.0.form().shape
     }
 }
 
@@ -39,14 +35,15 @@ impl<B: InterleavedOps> ComplexTensorBackend for InterleavedBackend<B> {
 
     const FORMAT: Format = Format::Interleaved;
 
-    fn into_storage(tensor: InterleavedTensor<B>) -> Storage<FloatTensor<B>> {
-        Storage::Interleaved(tensor.pairs)
+    fn held(tensor: &InterleavedTensor<B>) -> &Held<B> {
+        &tensor.0
     }
 
-    fn from_storage(storage: Storage<FloatTensor<B>>) -> InterleavedTensor<B> {
-        match storage {
-            Storage::Interleaved(pairs) => InterleavedTensor { pairs },
-            other => panic!("from_storage: expected Interleaved storage, got {:?}", other.format()),
-        }
+    fn into_held(tensor: InterleavedTensor<B>) -> Held<B> {
+        tensor.0
+    }
+
+    fn from_held(held: Held<B>) -> InterleavedTensor<B> {
+        InterleavedTensor(held)
     }
 }

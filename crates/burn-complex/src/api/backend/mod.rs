@@ -1,5 +1,6 @@
 //! For backend authors: how complex tensors map onto a Burn backend's float tensors.
 
+mod held;
 mod interleaved;
 #[cfg(all(feature = "std", feature = "flex"))]
 mod memory;
@@ -20,6 +21,7 @@ pub use paths::register;
 pub use split::{SplitBackend, SplitTensor};
 
 use crate::api::markers::Sealed;
+pub(crate) use held::Held;
 
 /// A decorator that gives a Burn backend complex tensors in one layout.
 ///
@@ -44,10 +46,13 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     /// The storage format of this layout.
     const FORMAT: Format;
 
-    /// The float tensors that hold `tensor`, in [`Self::FORMAT`]. Costs nothing.
+    /// The float tensors that hold `tensor`, in [`Self::FORMAT`]. This runs any slice or padding that was waiting
+    /// for its first use, and otherwise costs nothing.
     fn into_storage(
         tensor: Self::ComplexTensorPrimitive,
-    ) -> Storage<FloatTensor<Self::InnerBackend>>;
+    ) -> Storage<FloatTensor<Self::InnerBackend>> {
+        Self::into_held(tensor).into_values()
+    }
 
     /// The inverse of [`Self::into_storage`].
     ///
@@ -55,7 +60,20 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     /// If `storage` is not in [`Self::FORMAT`].
     fn from_storage(
         storage: Storage<FloatTensor<Self::InnerBackend>>,
-    ) -> Self::ComplexTensorPrimitive;
+    ) -> Self::ComplexTensorPrimitive {
+        let (expected, format) = (Self::FORMAT, storage.format());
+        assert!(format == expected, "from_storage: expected {expected:?} storage, got {format:?}");
+        Self::from_held(Held::new(storage, false))
+    }
+
+    #[doc(hidden)]
+    fn held(tensor: &Self::ComplexTensorPrimitive) -> &Held<Self::InnerBackend>;
+
+    #[doc(hidden)]
+    fn into_held(tensor: Self::ComplexTensorPrimitive) -> Held<Self::InnerBackend>;
+
+    #[doc(hidden)]
+    fn from_held(held: Held<Self::InnerBackend>) -> Self::ComplexTensorPrimitive;
 }
 
 pub(crate) type Inner<C> = <C as ComplexTensorBackend>::InnerBackend;

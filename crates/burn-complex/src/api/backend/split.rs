@@ -2,10 +2,10 @@
 
 use core::marker::PhantomData;
 
-use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 
-use super::{ComplexTensorBackend, Format, Storage};
+use super::held::Held;
+use super::{ComplexTensorBackend, Format};
 use crate::api::markers::{Sealed, Split};
 
 /// Complex tensors on any backend `B`, as two float tensors.
@@ -16,18 +16,15 @@ impl<B> Sealed for SplitBackend<B> {}
 
 /// The primitive of [`SplitBackend`].
 #[derive(Clone, Debug)]
-pub struct SplitTensor<B: Backend> {
-    re: FloatTensor<B>,
-    im: FloatTensor<B>,
-}
+pub struct SplitTensor<B: Backend>(Held<B>);
 
 impl<B: Backend> TensorMetadata for SplitTensor<B> {
     fn dtype(&self) -> DType {
-        self.re.dtype()
+        self.0.dtype()
     }
 
     fn shape(&self) -> Shape {
-        self.re.shape()
+        self.0.form().shape
     }
 }
 
@@ -38,14 +35,15 @@ impl<B: Backend> ComplexTensorBackend for SplitBackend<B> {
 
     const FORMAT: Format = Format::Split;
 
-    fn into_storage(SplitTensor { re, im }: SplitTensor<B>) -> Storage<FloatTensor<B>> {
-        Storage::Split { re, im }
+    fn held(tensor: &SplitTensor<B>) -> &Held<B> {
+        &tensor.0
     }
 
-    fn from_storage(storage: Storage<FloatTensor<B>>) -> SplitTensor<B> {
-        match storage {
-            Storage::Split { re, im } => SplitTensor { re, im },
-            other => panic!("from_storage: expected Split storage, got {:?}", other.format()),
-        }
+    fn into_held(tensor: SplitTensor<B>) -> Held<B> {
+        tensor.0
+    }
+
+    fn from_held(held: Held<B>) -> SplitTensor<B> {
+        SplitTensor(held)
     }
 }

@@ -17,7 +17,7 @@ impl<B: Backend, L: Layout<B>> BasicOps<B> for Complex<L> {
     }
 
     fn zeros(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {
-        elementwise::zero::<L::Backend>(shape, device, dtype)
+        elementwise::full::<L::Backend>(shape, 0.0.into(), device, dtype)
     }
 
     fn ones(shape: Shape, device: &B::Device, dtype: DType) -> Self::Primitive {

@@ -1,11 +1,11 @@
 use burn_backend::tensor::Numeric;
 use burn_backend::{Backend, DType, Distribution, Scalar, Shape};
 
-use crate::api::primitives::{elementwise, products, structure, sums};
+use crate::api::primitives::sums::{self, Reduction};
+use crate::api::primitives::{elementwise, products, structure};
 use crate::backend::ComplexTensorBackend;
 use crate::formula::Function;
 use crate::ops::random::random;
-use crate::ops::sum::{mean, sum};
 use crate::{Complex, Layout};
 
 const NO_REMAINDER: &str = "complex numbers have no remainder; apply it to `real()` or `imag()`";
@@ -75,19 +75,19 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn sum(z: Self::Primitive) -> Self::Primitive {
-        sums::of_all::<L::Backend>(sum::<B>, z)
+        Reduction::Sum.of_all::<L::Backend>(z)
     }
 
     fn sum_dim(z: Self::Primitive, dim: usize) -> Self::Primitive {
-        sums::along::<L::Backend>(sum::<B>, z, dim)
+        Reduction::Sum.along::<L::Backend>(z, dim)
     }
 
     fn mean(z: Self::Primitive) -> Self::Primitive {
-        sums::of_all::<L::Backend>(mean::<B>, z)
+        Reduction::Mean.of_all::<L::Backend>(z)
     }
 
     fn mean_dim(z: Self::Primitive, dim: usize) -> Self::Primitive {
-        sums::along::<L::Backend>(mean::<B>, z, dim)
+        Reduction::Mean.along::<L::Backend>(z, dim)
     }
 
     fn cumsum(z: Self::Primitive, dim: usize) -> Self::Primitive {

@@ -9,6 +9,7 @@ use super::operands::Call;
 use crate::contract::dtype::{in_at_least_f32, promote};
 use crate::contract::{Form, expect_one_device, only, zero_storage};
 use crate::ops::fused::{Operand, Output, Parts, Port, evaluate};
+use crate::ops::linalg::{Trace, call};
 use crate::storage::{loaded, stored};
 use crate::{Complex, Layout};
 
@@ -23,7 +24,7 @@ use crate::{Complex, Layout};
 pub fn trace<B: Backend, const D: usize, L: Layout<B>>(
     a: Tensor<B, D, Complex<L>>,
 ) -> Tensor<B, D, Complex<L>> {
-    let [trace] = Call::new("trace", [a]).run([[1, 1]], |a| [a[0].diagonal().summed([1, 1])]);
+    let [trace] = Call::new("trace", [a]).run([[1, 1]], |a| call(&Trace, a));
     trace.complex()
 }
 

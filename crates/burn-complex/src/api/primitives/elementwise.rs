@@ -6,15 +6,16 @@ use burn_backend::ops::{BoolTensorOps, FloatTensorOps};
 use burn_backend::tensor::{BoolTensor, Device};
 use burn_backend::{DType, Scalar, Shape, TensorMetadata};
 
-use super::structure::{self, create, device, in_working_dtype};
+use super::structure::{self, create, in_working_dtype};
 use crate::ComplexScalar;
-use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage};
+use crate::backend::{ComplexTensorBackend, Floats, Format, Held, Inner, Primitive, Storage};
 use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
-use crate::contract::{expect_one_device, zero_storage};
+use crate::contract::{Form, expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
 use crate::ops::elementwise::{self, checked_broadcast, each_float, outruns_burn};
-use crate::ops::sum::{is_long_on_cpu, spread};
+use crate::ops::fill;
+use crate::ops::sum::is_long_on_cpu;
 
 /// Applies `function` in the widest dtype of its operands.
 pub(crate) fn apply<C: ComplexTensorBackend>(
@@ -32,8 +33,16 @@ pub(crate) fn apply<C: ComplexTensorBackend>(
     elementwise::apply::<Inner<C>>(function, operands.into_iter().map(promote).collect(), C::FORMAT)
 }
 
+/// A complex result of `function`. A linear one may pass its gradient on as it is, and the others read it in a kernel.
+pub(crate) fn result_of<C: ComplexTensorBackend>(
+    function: Function,
+    values: Storage<Floats<C>>,
+) -> Primitive<C> {
+    C::from_held(Held::new(values, !function.is_linear()))
+}
+
 pub(crate) fn unary<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Primitive<C> {
-    C::from_storage(apply::<C>(function, vec![C::into_storage(z)]))
+    result_of::<C>(function, apply::<C>(function, vec![C::into_storage(z)]))
 }
 
 pub(crate) fn analytic<C: ComplexTensorBackend>(
@@ -48,7 +57,7 @@ pub(crate) fn binary<C: ComplexTensorBackend>(
     lhs: Primitive<C>,
     rhs: Primitive<C>,
 ) -> Primitive<C> {
-    C::from_storage(apply::<C>(function, vec![C::into_storage(lhs), C::into_storage(rhs)]))
+    result_of::<C>(function, apply::<C>(function, [lhs, rhs].map(C::into_storage).into()))
 }
 
 pub(crate) fn to_real<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Floats<C> {
@@ -73,26 +82,10 @@ pub(crate) fn full<C: ComplexTensorBackend>(
         return create::<C>(shape, device, dtype, Inner::<C>::float_empty);
     }
     structure::expect_creatable::<C>(&shape, device, dtype);
-    let is_spread = is_filled_by_us::<C>(&shape, dtype);
-    let filled: Shape = shape.iter().map(|&len| if is_spread { 1 } else { len }).collect();
-    let fill = |part: f64| floats::full::<Inner<C>>(filled.clone(), part, device, dtype);
-    let z = from_parts::<C>(Parts::new(value.re, value.im).map(fill));
-    C::from_storage(spread::<Inner<C>>(C::into_storage(z), shape))
-}
-
-/// Flex fills fresh memory and then copies it, which for a large tensor means two faults for each page.
-fn is_filled_by_us<C: ComplexTensorBackend>(shape: &Shape, dtype: DType) -> bool {
-    shape.num_elements() >= 1 << 15 && is_long_on_cpu::<Inner<C>>(shape, dtype)
-}
-
-pub(crate) fn zero<C: ComplexTensorBackend>(
-    shape: Shape,
-    device: &Device<Inner<C>>,
-    dtype: DType,
-) -> Primitive<C> {
-    match is_filled_by_us::<C>(&shape, dtype) {
-        true => full::<C>(shape, 0.0.into(), device, dtype),
-        false => create::<C>(shape, device, dtype, Inner::<C>::float_zeros),
+    let (form, ComplexScalar { re, im }) = (Form { format: C::FORMAT, shape }, value);
+    match re.to_bits() | im.to_bits() {
+        0 => C::from_held(Held::zeros(form, device.clone(), dtype)),
+        _ => C::from_storage(fill::full::<Inner<C>>(form, [re, im], device, dtype)),
     }
 }
 
@@ -102,13 +95,19 @@ pub(crate) fn from_real<C: ComplexTensorBackend>(re: Floats<C>) -> Primitive<C> 
     from_parts::<C>(Parts::new(re, im))
 }
 
-/// A one-element tensor of a real `value` that broadcasts against `like`.
-pub(crate) fn constant<C: ComplexTensorBackend>(
-    value: Scalar,
-    like: &Primitive<C>,
+/// Applies a `function` of two complex arguments, of which the second is one number.
+pub(crate) fn with_scalar<C: ComplexTensorBackend>(
+    function: Function,
+    z: Primitive<C>,
+    ComplexScalar { re, im }: ComplexScalar,
 ) -> Primitive<C> {
-    let shape = vec![1; like.rank()].into();
-    full::<C>(shape, value.elem::<f64>().into(), &device::<C>(like), like.dtype())
+    if z.shape().contains(&0) {
+        return z;
+    }
+    in_working_dtype::<C>(z, |z| {
+        let values = elementwise::with_scalar::<Inner<C>>(function, C::into_storage(z), [re, im]);
+        result_of::<C>(function, values)
+    })
 }
 
 /// Multiplies or divides both parts by a real.
@@ -134,20 +133,19 @@ pub(crate) fn scale<C: ComplexTensorBackend>(
 pub(crate) fn add_scalar<C: ComplexTensorBackend>(z: Primitive<C>, value: Scalar) -> Primitive<C> {
     in_working_dtype::<C>(z, |z| match C::into_storage(z) {
         Storage::Split { re, im } if is_long_on_cpu::<Inner<C>>(&re.shape(), re.dtype()) => {
-            let re = each_float::<Inner<C>>("add_scalar", Storage::Real(re), |x| {
-                x + x.scalar(value.elem())
-            });
+            let (re, value) = (Storage::Real(re), [value.elem(), 0.0]);
+            let re = elementwise::with_scalar::<Inner<C>>(Function::Add, re, value);
             C::from_storage(Storage::Split { re: re.into_first(), im })
         }
         Storage::Split { re, im } => {
             C::from_storage(Storage::Split { re: Inner::<C>::float_add_scalar(re, value), im })
         }
-        pairs => {
-            let z = C::from_storage(pairs);
-            // Adding −0 leaves every imaginary part as it is, a zero of either sign included.
-            let value = unary::<C>(Function::Conj, constant::<C>(value, &z));
-            binary::<C>(Function::Add, z, value)
-        }
+        // Adding −0 leaves every imaginary part as it is, a zero of either sign included.
+        pairs => with_scalar::<C>(
+            Function::Add,
+            C::from_storage(pairs),
+            ComplexScalar::new(value.elem(), -0.0),
+        ),
     })
 }
 

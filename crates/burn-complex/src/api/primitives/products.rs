@@ -2,11 +2,9 @@
 //!
 //! Integer powers only multiply, so a zero needs no special gradient.
 
-use alloc::vec;
-
 use burn_backend::TensorMetadata;
 
-use super::elementwise::{analytic, binary, full};
+use super::elementwise::{analytic, binary, full, with_scalar};
 use super::structure::{device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Floats, Inner, Primitive, Storage};
@@ -48,11 +46,7 @@ pub(crate) fn pow_scalar<C: ComplexTensorBackend>(
         (0.5, 0.0) => analytic::<C>(Analytic::Sqrt, z),
         (0.0.., 0.0) if whole => whole_power::<C>(z, re as u32),
         (_, 0.0) if whole => whole_power::<C>(analytic::<C>(Analytic::Recip, z), -re as u32),
-        _ => {
-            let exponent =
-                full::<C>(vec![1; z.rank()].into(), exponent, &device::<C>(&z), z.dtype());
-            binary::<C>(Function::Pow, z, exponent)
-        }
+        _ => with_scalar::<C>(Function::Pow, z, exponent),
     })
 }
 

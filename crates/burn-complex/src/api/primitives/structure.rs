@@ -6,10 +6,11 @@ use burn_backend::ops::FloatTensorOps;
 use burn_backend::tensor::Device;
 use burn_backend::{DType, FloatDType, Shape, Slice, TensorMetadata};
 
-use crate::backend::{ComplexTensorBackend, Floats, Format, Inner, Primitive, Storage, path};
+use crate::backend::{ComplexTensorBackend, Floats, Held, Inner, Primitive, path};
 use crate::contract::dtype::{self, expect_dtype, wider, working_dtype};
-use crate::contract::{expect_room, expect_same_device, floats, only};
-use crate::ops::movement::{self, Movement, Span};
+use crate::contract::{Form, expect_room, expect_same_device};
+use crate::ops::fill;
+use crate::ops::movement::{self, Span};
 use crate::ops::sum::view;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
@@ -29,7 +30,11 @@ pub(crate) fn zip<C: ComplexTensorBackend>(
 }
 
 pub(crate) fn cast<C: ComplexTensorBackend>(z: Primitive<C>, dtype: DType) -> Primitive<C> {
-    map::<C>(z, |floats| dtype::cast::<Inner<C>>(floats, dtype))
+    if z.dtype() == dtype {
+        z
+    } else {
+        map::<C>(z, |floats| dtype::cast::<Inner<C>>(floats, dtype))
+    }
 }
 
 /// Gives `op` half-precision values as f32, and rounds its result once.
@@ -53,7 +58,7 @@ pub(crate) fn promote<C: ComplexTensorBackend>(
 }
 
 pub(crate) fn device<C: ComplexTensorBackend>(z: &Primitive<C>) -> Device<Inner<C>> {
-    Inner::<C>::float_device(C::into_storage(z.clone()).first())
+    C::held(z).device()
 }
 
 /// Panics unless the device can hold a new tensor.
@@ -74,16 +79,7 @@ pub(crate) fn create<C: ComplexTensorBackend>(
     make: impl Fn(Shape, &Device<Inner<C>>, FloatDType) -> Floats<C>,
 ) -> Primitive<C> {
     expect_creatable::<C>(&shape, device, dtype);
-    let make = |shape| make(shape, device, dtype.into());
-    let shape = C::FORMAT.storage_shape(shape);
-    C::from_storage(Storage::from_fn(C::FORMAT, || match C::FORMAT {
-        _ if shape.num_elements() == 0 => floats::zeros::<Inner<C>>(shape.clone(), device, dtype),
-        // CUDA pads each row, which would double the size of a tensor whose rows are pairs.
-        Format::Interleaved => {
-            Inner::<C>::float_reshape(make(shape.clone().flatten()), shape.clone())
-        }
-        _ => make(shape.clone()),
-    }))
+    C::from_storage(fill::made::<Inner<C>>(Form { format: C::FORMAT, shape }, device, dtype, make))
 }
 
 pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
@@ -120,9 +116,10 @@ fn spans(slices: &[Slice], shape: &Shape) -> Vec<Span> {
 }
 
 fn at_spans<C: ComplexTensorBackend>(z: Primitive<C>, spans: Vec<Span>) -> Primitive<C> {
-    match spans == Span::whole(&z.shape()) {
+    let shape = z.shape();
+    match spans == Span::whole(&shape) || shape.contains(&0) {
         true => z,
-        false => C::from_storage(Movement::Slice(spans).of::<Inner<C>>(C::into_storage(z))),
+        false => C::from_held(C::into_held(z).slice(&spans)),
     }
 }
 
@@ -143,16 +140,16 @@ pub(crate) fn slice_assign<C: ComplexTensorBackend>(
     slices: &[Slice],
     values: Primitive<C>,
 ) -> Primitive<C> {
-    let op = Movement::Assign(spans(slices, &z.shape()));
+    let spans = spans(slices, &z.shape());
     let (z, values) = promote::<C>("slice_assign", z, values);
-    C::from_storage(only(op.apply::<Inner<C>>([z, values].map(C::into_storage).into())))
+    C::from_held(C::into_held(z).assign(spans, C::into_held(values)))
 }
 
 pub(crate) fn cat<C: ComplexTensorBackend>(tensors: Vec<Primitive<C>>, dim: usize) -> Primitive<C> {
     expect_same_device("cat", tensors.iter().map(device::<C>));
     let dtype = tensors.iter().map(|z| z.dtype()).fold(tensors[0].dtype(), wider);
-    let stored = tensors.into_iter().map(|z| C::into_storage(cast::<C>(z, dtype)));
-    C::from_storage(only(Movement::Cat(dim).apply::<Inner<C>>(stored.collect())))
+    let tensors = tensors.into_iter().map(|z| C::into_held(cast::<C>(z, dtype)));
+    C::from_held(Held::cat(tensors.collect(), dim))
 }
 
 /// Built on `expand`, because the gradient of Burn's own `repeat_dim` is wrong.

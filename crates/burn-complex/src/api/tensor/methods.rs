@@ -14,7 +14,7 @@ use bytemuck::Pod;
 use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
 use crate::backend::{ComplexTensorBackend, Format, Path, Storage, path};
-use crate::contract::dtype::{cast, wider, working_dtype};
+use crate::contract::dtype::{wider, working_dtype};
 use crate::contract::floats::{divide_tensor, untracked};
 use crate::contract::{Form, Values, resolve_dims};
 use crate::formula::{Analytic, Arithmetic, Comparison, Function};
@@ -22,7 +22,7 @@ use crate::ops::elementwise::{checked_broadcast, converted};
 use crate::ops::fused::{Value, Z, map, reduce};
 use crate::ops::product::multiply;
 use crate::ops::sum::{of_reals, packed, sum, view};
-use crate::storage::{loaded, loaded_real, stored, stored_real};
+use crate::storage::{loaded, loaded_real, loaded_taking_views, stored, stored_real};
 use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
@@ -33,7 +33,8 @@ fn to_complex<B: Backend, const D: usize, L: Layout<B>>(
     function: Function,
     operands: impl Into<Vec<Values<B>>>,
 ) -> Tensor<B, D, Complex<L>> {
-    loaded(elementwise::apply::<L::Backend>(function, operands.into()))
+    let values = elementwise::apply::<L::Backend>(function, operands.into());
+    Tensor::from_primitive(elementwise::result_of::<L::Backend>(function, values))
 }
 
 fn to_real<B: Backend, const D: usize, L: Layout<B>>(
@@ -169,8 +170,10 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn cast(self, dtype: impl Into<FloatDType>) -> Self {
-        let dtype = dtype.into().into();
-        loaded(stored(self).map(|part| cast::<B>(part, dtype)))
+        Self::from_primitive(structure::cast::<L::Backend>(
+            self.into_primitive(),
+            dtype.into().into(),
+        ))
     }
 
     fn real(self) -> Tensor<B, D> {
@@ -381,7 +384,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
         );
         // `z` and `z.conj()` share their real part, so each new leaf needs a node of its own.
         let mark = |floats| B::float_detach(B::float_set_require_grad(floats, require_grad));
-        Self::from_primitive(structure::map::<L::Backend>(self.into_primitive(), mark))
+        loaded_taking_views(stored(self).map(mark))
     }
 
     fn is_require_grad(&self) -> bool {

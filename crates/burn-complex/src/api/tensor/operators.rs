@@ -6,7 +6,9 @@ use burn::tensor::Tensor;
 use burn_backend::Backend;
 
 use super::ComplexTensorExt;
+use crate::api::primitives::elementwise::with_scalar;
 use crate::contract::dtype::working_dtype;
+use crate::formula::Function;
 use crate::{Complex, ComplexScalar, Layout};
 
 /// A one-element tensor that broadcasts against `like`, in at least f32 since the value may not fit in f16.
@@ -25,8 +27,8 @@ macro_rules! operators {
             type Output = Self;
 
             fn $method(self, rhs: ComplexScalar) -> Self {
-                let (rhs, dtype) = (broadcast(rhs, &self), self.dtype());
-                Tensor::$method(self, rhs).cast(dtype)
+                let z = self.into_primitive();
+                Self::from_primitive(with_scalar::<L::Backend>(Function::$operator, z, rhs))
             }
         }
 
@@ -36,6 +38,9 @@ macro_rules! operators {
             type Output = Tensor<B, D, Complex<L>>;
 
             fn $method(self, rhs: Self::Output) -> Self::Output {
+                if matches!(Function::$operator, Function::Add | Function::Mul) {
+                    return $operator::$method(rhs, self);
+                }
                 let dtype = rhs.dtype();
                 Tensor::$method(broadcast(self, &rhs), rhs).cast(dtype)
             }

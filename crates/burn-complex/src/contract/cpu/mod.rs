@@ -14,6 +14,8 @@ use super::checks::admit;
 use super::dtype::{in_at_least_f32, working_dtype};
 use super::{Halves, Op, Path, Values, expect_room};
 
+#[cfg(all(feature = "flex", feature = "std"))]
+pub(crate) use self::flex::singles_of;
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
 pub use crate::cpu::{CpuFloat, CpuView, vectorised};
 

@@ -3,6 +3,7 @@
 mod blocked;
 mod panel;
 mod small;
+mod thin;
 mod walk;
 
 use super::CpuFloat;
@@ -45,7 +46,9 @@ pub(crate) fn contract<F: CpuFloat>(
     allows_gauss: bool,
 ) {
     let output = Output::new(output);
-    if bias.is_none() && small::suits(contraction) {
+    if let Some(thin) = thin::Thin::new(contraction).filter(|_| bias.is_none()) {
+        thin.contract(operands, &output);
+    } else if bias.is_none() && small::suits(contraction) {
         small::contract(contraction, operands, &output);
     } else {
         blocked::contract(contraction, operands, bias, &output, allows_gauss);

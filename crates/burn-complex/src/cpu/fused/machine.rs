@@ -22,8 +22,10 @@ pub(in crate::cpu) struct Machine<'a, F> {
     floats: Vec<F>,
     start: usize,
     pitch: usize,
-    /// For a source that is contiguous in memory, the slice to read in place of its register.
+    /// For a value that is contiguous in memory, the slice to read in place of its register.
     pub borrowed: Vec<Option<&'a [F]>>,
+    /// For a step whose result is an output, the slice to write in the next run, in place of its register.
+    pub targets: Vec<Option<&'a mut [F]>>,
 }
 
 impl<'a, F: CpuFloat> Machine<'a, F> {
@@ -33,7 +35,8 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
         let pitch = len.min(BLOCK).next_multiple_of(line);
         let floats = vec![F::zero(); routine.registers * pitch + line];
         let start = floats.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<F>();
-        Self { routine, floats, start, pitch, borrowed: vec![None; routine.registers] }
+        let targets = routine.steps.iter().map(|_| None).collect();
+        Self { routine, floats, start, pitch, borrowed: vec![None; routine.registers], targets }
     }
 
     /// The register of a source, by its position among the routine's.
@@ -53,13 +56,14 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
     #[inline(always)]
     pub fn run(&mut self, len: usize, mut meanwhile: impl FnMut()) {
         let (registers, pitch) = (&mut self.floats[self.start..], self.pitch);
-        for &(step, home) in &self.routine.steps {
+        for (&(step, home), target) in self.routine.steps.iter().zip(&mut self.targets) {
             meanwhile();
             let (before, rest) = registers.split_at_mut(home * pitch);
-            let (result, after) = rest.split_at_mut(pitch);
+            let ((register, after), mut target) = (rest.split_at_mut(pitch), target.take());
             let others =
                 Arguments { around: [before, after], home, pitch, borrowed: &self.borrowed };
-            others.compute(step, &mut result[..len]);
+            others.compute(step, target.as_deref_mut().unwrap_or(&mut register[..len]));
+            self.borrowed[home] = target.map(|written| &*written);
         }
     }
 }

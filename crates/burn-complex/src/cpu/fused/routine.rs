@@ -82,6 +82,11 @@ impl Routine {
         let homes = facts.iter().map(|own| facts[own.original].home).collect();
         Self { sources, steps, homes, registers }
     }
+
+    /// The position of the step that computes a root, unless that is a source.
+    pub(super) fn step_of(&self, root: Node) -> Option<usize> {
+        self.steps.iter().rposition(|&(_, home)| home == self.homes[root])
+    }
 }
 
 fn latest(step: &Step) -> Node {

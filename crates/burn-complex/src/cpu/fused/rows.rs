@@ -1,6 +1,6 @@
 //! Moves a block's values between registers and strided memory. Short rows move several at a time.
 
-use crate::cpu::CpuFloat;
+use crate::cpu::{CpuFloat, total};
 
 /// Fills `piece` with rows of `len` floats, given the strides within a row and between rows.
 #[inline(always)]
@@ -73,28 +73,6 @@ pub(super) fn add<F: CpuFloat>(
             _ => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term.elem::<f64>()),
         }
     }
-}
-
-#[inline(always)]
-fn total<F: CpuFloat>(terms: &[F]) -> F {
-    const LANES: usize = 16;
-    let (whole, rest) = terms.as_chunks::<LANES>();
-    let rest = rest.iter().fold(F::zero(), |sum, &term| sum + term);
-    if whole.is_empty() {
-        return rest;
-    }
-    let mut lanes = [F::zero(); LANES];
-    for chunk in whole {
-        for lane in 0..LANES {
-            lanes[lane] += chunk[lane];
-        }
-    }
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] += lanes[lane + half];
-        }
-    }
-    lanes[0] + rest
 }
 
 /// Starts to load the cache lines of `len` floats. A block touches its buffers one after another, so a

@@ -8,12 +8,21 @@ const ROUNDER: f32 = (3 << 22) as f32;
 /// ln 2 as high + low. The high term has so few bits that its product with an exponent is exact.
 const LN_2: [f32; 2] = [355.0 / 512.0, -2.121_944_4e-4];
 
+/// Fused where processors have the instruction, which halves a polynomial's time.
+#[inline(always)]
+fn multiply_add(x: f32, y: f32, z: f32) -> f32 {
+    #[cfg(all(feature = "std", any(target_arch = "x86_64", target_arch = "aarch64")))]
+    return x.mul_add(y, z);
+    #[cfg(not(all(feature = "std", any(target_arch = "x86_64", target_arch = "aarch64"))))]
+    return x * y + z;
+}
+
 /// `c₀ + c₁x + c₂x² + …`.
 #[inline(always)]
 fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
     let mut sum = coefficients[N - 1];
     for at in (0..N - 1).rev() {
-        sum = sum * x + coefficients[at];
+        sum = multiply_add(sum, x, coefficients[at]);
     }
     sum
 }
@@ -93,8 +102,8 @@ pub(super) fn tanh(x: f32) -> f32 {
     (pick(0) - pick(1) / pick(2)).copysign(x)
 }
 
-/// The coefficients are least-squares fits: of `erf(x) / x` in `x²` up to 1, and of `ln erfc(x)` in
-/// `x − 1` from there to 4, weighted by `erfc(x)`.
+/// The coefficients are least-squares fits: of `erf(x) / x` in `x²` up to 1, of `log₂ erfc(x)` in
+/// `x − 1` from there to 4, weighted by `erfc(x)`, and of `2ʳ` up to ±½.
 #[inline(always)]
 pub(super) fn erf(x: f32) -> f32 {
     const NEAR: [f32; 7] = [
@@ -107,12 +116,17 @@ pub(super) fn erf(x: f32) -> f32 {
         7.882_497_4e-5,
     ];
     const FAR: [f32; 6] =
-        [-1.849_605_6, -2.638_958_7, -0.843_224_8, -0.041_033_648, 0.009_036_382, -1.154_876_3e-3];
+        [-2.668_416_7, -3.807_212_6, -1.216_516_3, -0.059_199_04, 0.013_036_744, -1.666_134_3e-3];
+    const POWER: [f32; 6] =
+        [1.0, 0.693_146_9, 0.240_222_38, 0.055_508_93, 0.009_671_708, 1.321_867_7e-3];
 
     // Past 4.5 the result is 1, and clamping there avoids slow subnormal numbers.
     let size = x.abs().clamp(0.0, 4.5);
     let near = size * polynomial(size * size, NEAR);
-    let far = 1.0 - exp(polynomial(size - 1.0, FAR));
+    let exponent = polynomial(size - 1.0, FAR);
+    let rounded = exponent + ROUNDER;
+    let whole = f32::from_bits(rounded.to_bits().wrapping_add(127) << 23);
+    let far = multiply_add(-whole, polynomial(exponent - (rounded - ROUNDER), POWER), 1.0);
     (if size < 1.0 { near } else { far }).copysign(x)
 }
 

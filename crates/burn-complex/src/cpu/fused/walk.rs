@@ -19,6 +19,8 @@ use crate::plan::storage::Storage;
 
 /// How many positions ahead a block prefetches.
 const AHEAD: usize = BLOCK;
+/// With fewer steps, the processor's own prefetcher keeps up.
+const LEAST_PREFETCHING: usize = 3;
 
 /// A node whose values are already in memory.
 pub(super) enum Source<'a, F: Clone> {
@@ -44,6 +46,8 @@ struct Walk<'a, F> {
     axes: Vec<Axis>,
     wanted: &'a Wanted<'a>,
     buffers: Vec<Output<'a, F>>,
+    /// For each buffer, the step that writes straight to it, if any. The others are copied from registers.
+    writers: Vec<Option<usize>>,
 }
 
 /// Returns the output buffers, then the sum of each of `wanted.terms`.
@@ -73,7 +77,12 @@ pub(super) fn walk<F: CpuFloat>(
     let [buffers, finished]: [Vec<_>; 2] = [&mut written, &mut totals].map(|all| {
         all.iter_mut().map(|floats| Output::new(Storage::Real(&mut floats[..]))).collect()
     });
-    let walk = Walk { routine, sources, axes, wanted, buffers };
+    let mut writers = Vec::new();
+    for floats in wanted.buffers {
+        let step = routine.step_of(floats[0]).filter(|_| floats.len() == 1);
+        writers.push(step.filter(|_| !writers.contains(&step)));
+    }
+    let walk = Walk { routine, sources, axes, wanted, buffers, writers };
 
     let row = if walk.has_short_rows() { walk.axes[0].len } else { BLOCK };
     let shares = shares(&walk.axes, if terms.is_empty() { 0 } else { outputs }, row);
@@ -97,16 +106,16 @@ pub(super) fn walk<F: CpuFloat>(
                 for run in share.runs() {
                     walk.run(machine, run, (sums, share));
                 }
+                let each = finished.iter().zip(sums.chunks(share.sums.len().max(1)));
+                for (output, sums) in each.filter(|_| !have_copies) {
+                    let rounded = sums.iter().map(|&sum| F::from_elem(sum));
+                    // SAFETY: no other share has these sums.
+                    unsafe { output.write_each(0, share.sums.start, 1, rounded) };
+                }
             },
         );
         if have_copies {
             *copy = core::mem::take(sums);
-        }
-        for (output, sums) in finished.iter().zip(sums.chunks(share.sums.len().max(1))) {
-            // SAFETY: no other share has these sums.
-            unsafe {
-                output.write_each(0, share.sums.start, 1, sums.iter().map(|&sum| F::from_elem(sum)))
-            };
         }
     });
 
@@ -177,17 +186,25 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
                 prefetch(data.wrapping_add(offset + AHEAD * stride), len * stride);
                 Some(())
             };
-            let mut has_more = start + AHEAD < run.end;
+            let block_of = |at: usize| {
+                let width = self.wanted.buffers[at].len();
+                // SAFETY: each position belongs to one task, which takes each buffer's block once.
+                unsafe { self.buffers[at].slice(start * width, len * width) }
+            };
+            for (at, step) in self.writers.iter().enumerate() {
+                if let &Some(step) = step {
+                    machine.targets[step] = Some(block_of(at));
+                }
+            }
+            let mut has_more =
+                start + AHEAD < run.end && self.routine.steps.len() >= LEAST_PREFETCHING;
             machine.run(len, || has_more = has_more && fetch().is_some());
             while has_more && fetch().is_some() {}
 
-            for (buffer, floats) in self.buffers.iter().zip(self.wanted.buffers) {
-                // SAFETY: each position belongs to one task.
-                scatter(
-                    unsafe { buffer.slice(start * floats.len(), len * floats.len()) },
-                    floats,
-                    machine,
-                );
+            for (at, floats) in self.wanted.buffers.iter().enumerate() {
+                if self.writers[at].is_none() {
+                    scatter(block_of(at), floats, machine);
+                }
             }
             for (sums, &term) in sums.chunks_mut(share.sums.len().max(1)).zip(self.wanted.terms) {
                 for (piece, offsets) in each() {
@@ -207,15 +224,18 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
         offsets.clear();
         while at < block.len() {
             let (mut rest, first) = (block.start + at, offsets.len());
-            let end = block.len().min(at + plane - rest % plane);
+            let within = if rest < plane { rest } else { rest % plane };
+            let end = block.len().min(at + plane - within);
             offsets.resize(first + self.sources.len() + 1, 0);
             for Axis { len, strides } in &self.axes {
-                let position = rest % len;
+                // A division takes as long as a step of the block, and outer axes seldom need one.
+                let (outer, position) =
+                    if rest < *len { (0, rest) } else { (rest / len, rest % len) };
                 offsets[first..]
                     .iter_mut()
                     .zip(strides)
                     .for_each(|(offset, stride)| *offset += position * stride);
-                rest /= len;
+                rest = outer;
             }
             pieces.push(at..end);
             at = end;

@@ -194,4 +194,11 @@ impl<'t> Parts<Value<'t>> {
         let length = scaled.dot(scaled).fill(&at_origin, 1.0).sqrt();
         (scaled.scale(length.recip()), length * scale)
     }
+
+    /// `|z|`, whose gradient at zero is zero.
+    pub fn modulus(self) -> Value<'t> {
+        let halves = self.re.abs().times(0.5) + self.im.abs().times(0.5);
+        let finite = self.direction_and_magnitude().1.fill(&self.is_zero(), 0.0);
+        finite.replace(&halves.above(self.re.largest()), self.size())
+    }
 }

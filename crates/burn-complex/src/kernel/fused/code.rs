@@ -14,7 +14,7 @@ use cubecl::ir::{
 use cubecl::prelude::{CubePrimitive, NativeExpand};
 
 use crate::formula::program::{Binary, Program, Step, Value};
-use crate::formula::{self, RealFunction};
+use crate::formula::{self, RealFunction, real_tanh};
 use crate::kernel::{scaling, shader};
 
 pub(super) struct Code<'a> {
@@ -211,6 +211,9 @@ impl Code<'_> {
             RealFunction::Exp if self.is_shader => {
                 return *shader::exponential::expand(self.scope, typed(input)).expand;
             }
+            RealFunction::Tanh if self.is_shader && self.float.size() < 8 => {
+                return *inline(self.scope, &[input], true, |x| [real_tanh(x[0])].into())[0];
+            }
             RealFunction::PowerOfTwo => {
                 let whole = self.emit(
                     Type::scalar(ElemType::Int(IntKind::I32)),
@@ -289,7 +292,7 @@ mod tests {
     use cubecl::ir::{AddressType, FloatKind};
 
     use super::*;
-    use crate::formula::{Arithmetic as _, real_tanh};
+    use crate::formula::Arithmetic as _;
 
     fn instructions(is_shader: bool, formula: fn(Value<'_>) -> Value<'_>) -> String {
         let mut scope = Scope::root(false);
@@ -302,9 +305,9 @@ mod tests {
     #[test]
     fn a_shader_calls_none_of_its_coarse_functions() {
         let calls = |is_shader| {
-            let text = instructions(is_shader, |x| x.sin() + x.cos() + real_tanh(x));
+            let text = instructions(is_shader, |x| x.sin() + x.cos() + x.tanh());
             ["sin(", "cos(", "tanh("].map(|call| text.contains(call))
         };
-        assert_eq!([false, true].map(calls), [[true, true, false], [false; 3]]);
+        assert_eq!([false, true].map(calls), [[true; 3], [false; 3]]);
     }
 }

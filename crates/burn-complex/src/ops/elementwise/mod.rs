@@ -7,6 +7,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, Shape, TensorMetadata};
 
+use super::fill::full;
 use super::fused::{Value, map};
 use super::sum::{broadcasts_to, is_long_on_cpu, sum};
 use crate::contract::{self, prelude::*, route};
@@ -45,6 +46,8 @@ pub(crate) struct Elementwise {
     format: Format,
     /// Whether Fusion would run its float ops at the speed of a copy, and need store no step of a chain.
     suits_fusion: bool,
+    /// The parts of the last argument, if that is one number and no input.
+    scalar: Option<[f64; 2]>,
 }
 
 /// Applies `function` to operands of one dtype, each real or in `format`.
@@ -70,9 +73,22 @@ pub(crate) fn apply<B: Backend>(
         }
         _ => {
             let suits_fusion = !broadcasts && suits_fusion::<B>(&operands[0]);
-            only(contract::run::<B, _>(&Elementwise { function, format, suits_fusion }, operands))
+            let op = Elementwise { function, format, suits_fusion, scalar: None };
+            only(contract::run::<B, _>(&op, operands))
         }
     }
+}
+
+/// Applies `function` to non-empty `values` in f32 or f64, and the number with these `parts`. The result has the
+/// format of `values`.
+pub(crate) fn with_scalar<B: Backend>(
+    function: Function,
+    values: Values<B>,
+    parts: [f64; 2],
+) -> Values<B> {
+    let format = values.format();
+    let op = Elementwise { function, format, suits_fusion: false, scalar: Some(parts) };
+    only(contract::run::<B, _>(&op, vec![values]))
 }
 
 /// Fusion's kernels are several times slower on rows that Burn pads, and a gradient keeps each step of a chain.
@@ -137,7 +153,7 @@ impl Op for Elementwise {
     fn accepts(&self, inputs: &[Form]) -> bool {
         let formats = self.function.takes_reals().iter().map(|&is_real| self.format_of(is_real));
         let shape = broadcast_shape(inputs.iter().map(|input| input.shape.clone()));
-        inputs.iter().map(|input| input.format).eq(formats)
+        inputs.iter().map(|input| input.format).chain(self.scalar.map(|_| self.format)).eq(formats)
             && inputs.iter().all(|input| broadcasts_to(&input.shape, &shape))
     }
 
@@ -146,7 +162,16 @@ impl Op for Elementwise {
         vec![Form { format: self.format_of(self.function.result_is_real()), shape }]
     }
 
-    fn portable<B: Backend>(&self, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+    fn portable<B: Backend>(&self, mut inputs: Vec<Values<B>>) -> Vec<Values<B>> {
+        if let Some(parts) = self.scalar {
+            let form = Form { format: Format::Split, shape: vec![1; inputs[0].rank()].into() };
+            inputs.push(full::<B>(
+                form,
+                parts,
+                &B::float_device(inputs[0].first()),
+                inputs[0].dtype(),
+            ));
+        }
         vec![portable::<B>(self.function, inputs, self.format)]
     }
 
@@ -169,7 +194,9 @@ impl Op for Elementwise {
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match (tensor, self.function) {
-            (Kept::Input(at), Function::Mul | Function::MulReal) => wanted[1 - at],
+            (Kept::Input(at), Function::Mul | Function::MulReal) => {
+                wanted.get(1 - at) == Some(&true)
+            }
             (Kept::Input(_), function) => !function.is_linear(),
             (Kept::Output(_), _) => false,
         }
@@ -177,6 +204,9 @@ impl Op for Elementwise {
 
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let grad = only(grads);
+        if let (Function::Mul, Some([re, im])) = (self.function, self.scalar) {
+            return vec![Some(with_scalar::<B>(Function::Mul, grad, [re, -im]))];
+        }
         if !matches!(self.function, Function::Add | Function::Sub) {
             return native::gradients::<B>(*self, saved, grad);
         }
@@ -199,20 +229,27 @@ impl Op for Elementwise {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        if let (Function::Mul | Function::Add | Function::Sub, [lhs, rhs]) = (self.function, inputs)
-            && lhs.shape() == rhs.shape()
-        {
-            use crate::cpu::binary::combine;
+        let (lhs, rhs) = (&inputs[0], &inputs[inputs.len() - 1]);
+        let has_loop = match self.scalar {
+            Some(_) => self.function == Function::Mul,
+            None => matches!(self.function, Function::Mul | Function::Add | Function::Sub),
+        };
+        if has_loop && lhs.shape() == rhs.shape() {
+            use {crate::cpu::binary::combine, num_complex::Complex};
             let (shape, views) =
                 (lhs.first().shape(), [lhs, rhs].map(|z| z.as_ref().map(B::view::<F>)));
             if views.iter().flat_map(|z| z.as_ref().into_vec()).all(|view| view.is_packed(&shape)) {
                 let operands = views.each_ref().map(|z| z.as_ref().map(|view| &*view.data));
                 let (count, device) = (lhs.shape().num_elements(), B::float_device(lhs.first()));
-                let buffers = match self.function {
-                    Function::Mul => combine(operands, count, |lhs, rhs| lhs * rhs),
-                    Function::Add => combine(operands, count, |lhs, rhs| lhs + rhs),
-                    _ => combine(operands, count, |lhs, rhs| lhs - rhs),
-                };
+                let buffers =
+                    match (self.function, self.scalar.map(|parts| parts.map(F::from_elem))) {
+                        (_, Some([re, im])) => {
+                            combine(operands, count, |z, _| z * Complex::new(re, im))
+                        }
+                        (Function::Mul, _) => combine(operands, count, |lhs, rhs| lhs * rhs),
+                        (Function::Add, _) => combine(operands, count, |lhs, rhs| lhs + rhs),
+                        _ => combine(operands, count, |lhs, rhs| lhs - rhs),
+                    };
                 return Some(vec![buffers.map(|part| B::from_vec(part, shape.clone(), &device))]);
             }
         }

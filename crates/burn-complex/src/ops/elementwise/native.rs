@@ -11,13 +11,19 @@ use crate::contract::dtype::{cast, working_dtype};
 use crate::contract::prelude::*;
 use crate::formula::{Operand, Parts};
 use crate::ops::fused::{Fused, Output, Port, Value, by_reduced_shape, run_formula};
-use crate::plan::storage::Storage;
+use crate::plan::storage::{Format, Storage};
 
 fn operand<'t>(floats: &[Value<'t>]) -> Operand<Value<'t>> {
     match *floats {
         [re, im] => Operand::Complex(Parts::new(re, im)),
         _ => Operand::Real(floats[0]),
     }
+}
+
+/// The function's arguments, from the floats of the inputs.
+fn arguments<'t>(op: Elementwise, inputs: &[Vec<Value<'t>>]) -> Vec<Operand<Value<'t>>> {
+    let scalar = op.scalar.map(|parts| operand(&parts.map(|part| inputs[0][0].scalar(part))));
+    inputs.iter().map(|floats| operand(floats)).chain(scalar).collect()
 }
 
 fn floats(operand: Operand<Value<'_>>) -> Vec<Value<'_>> {
@@ -42,8 +48,9 @@ pub(super) fn fused<T: TensorMetadata>(
         dtype,
         false,
         Box::new(|_, operands| {
-            let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
-            vec![Output { port, floats: floats(op.function.value(operands)) }]
+            let value = op.function.value(arguments(op, operands));
+            let is_real = port.form.format == Format::Real;
+            vec![Output { port, floats: if is_real { vec![value.real()] } else { floats(value) } }]
         }),
     );
     (fused, read.into_iter().map(|at| inputs[at].clone()).collect())
@@ -69,9 +76,10 @@ pub(super) fn gradients<B: Backend>(
             reduced,
             own,
             Box::new(|_, operands| {
-                let operands: Vec<_> = operands.iter().map(|floats| operand(floats)).collect();
+                let (inputs, grad) = operands.split_at(dims.len());
+                let (operands, grad) = (arguments(op, inputs), operand(&grad[0]));
                 let output = |&at: &usize| {
-                    let each = op.function.gradient(at, &operands, operands[dims.len()]);
+                    let each = op.function.gradient(at, &operands, grad);
                     let total = if *dims[at] == shape { each } else { each.map(Value::sum) };
                     Output { port: Port::of(saved.forms[at].clone()), floats: floats(total) }
                 };

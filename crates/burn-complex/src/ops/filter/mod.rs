@@ -9,7 +9,7 @@ use core::ops::Range;
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::elementwise::broadcast_shape;
-use super::movement::{Movement, Span};
+use super::movement::{Movement, Span, cat};
 use crate::contract::floats::full;
 use crate::contract::{self, prelude::*, zero_storage};
 use crate::plan::storage::Format;
@@ -61,7 +61,7 @@ pub fn piece<B: Backend>(values: &Values<B>, start: usize, count: usize) -> Valu
 /// Joins pieces of one format along the last axis.
 pub fn joined<B: Backend>(pieces: Vec<Values<B>>) -> Values<B> {
     let last = pieces[0].shape().rank() - 1;
-    only(if pieces.len() == 1 { pieces } else { Movement::Cat(last).apply::<B>(pieces) })
+    cat::<B>(pieces, last)
 }
 
 fn with_len(mut shape: Shape, len: usize) -> Shape {

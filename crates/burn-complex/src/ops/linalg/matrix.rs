@@ -10,7 +10,7 @@ use crate::contract::floats::untracked;
 use crate::contract::{self, Form, Values, only, zero_storage};
 use crate::ops::elementwise::broadcast_shape;
 use crate::ops::fused::{self, Arithmetic, Z};
-use crate::ops::movement::{Movement, Span, reshape};
+use crate::ops::movement::{Movement, Span, cat, reshape};
 use crate::ops::product::Product;
 use crate::ops::sum::{spread, sum};
 use crate::ops::table::table;
@@ -193,13 +193,9 @@ impl<B: Backend> Matrix<B> {
     }
 
     fn joined(pieces: impl IntoIterator<Item = Self>, axis: usize) -> Self {
-        let mut pieces: Vec<_> = pieces.into_iter().map(Self::into_values).collect();
+        let pieces: Vec<_> = pieces.into_iter().map(Self::into_values).collect();
         let dim = pieces[0].shape().rank() - 2 + axis;
-        Self::new(if pieces.len() == 1 {
-            pieces.remove(0)
-        } else {
-            only(Movement::Cat(dim).apply::<B>(pieces))
-        })
+        Self::new(cat::<B>(pieces, dim))
     }
 
     /// Concatenates vertically.

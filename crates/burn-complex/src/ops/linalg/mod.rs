@@ -22,6 +22,7 @@ mod reflections;
 mod schur;
 mod solve;
 mod spectrum;
+mod trace;
 mod triangle;
 
 use alloc::vec::Vec;
@@ -41,6 +42,7 @@ pub(crate) use least_squares::{default_cutoff, least_squares};
 pub(crate) use matrix::{Matrix, zip};
 pub(crate) use norm::norm;
 pub(crate) use qr::{completed, qr};
+pub(crate) use trace::Trace;
 
 /// Runs an op with the best bodies that `B` has.
 pub(crate) fn call<B: Backend, O: Op, const N: usize>(
@@ -82,5 +84,6 @@ fn split_point(n: usize) -> usize {
 
 super::list_ops! {
     balance::Balance, Cholesky, determinant::Adjugate, Determinant, direct::Tridiagonal, eigen::Eigen, Exponential,
-    least_squares::LeastSquares, lu::Lu, OfTriangle, Principal, qr::Qr, reflections::Reflections, schur::Schur, Spectrum, System
+    least_squares::LeastSquares, lu::Lu, OfTriangle, Principal, qr::Qr, reflections::Reflections, schur::Schur, Spectrum, System,
+    Trace
 }

@@ -26,11 +26,7 @@ pub(crate) fn norm<B: Backend>(values: Values<B>, order: f64, dims: &[usize]) ->
     if order == 2.0 {
         return reduce::<B, 1>(NAME, [values], output, |[z]| Z::from_real(z.norm(1.0)));
     }
-    let sizes = map::<B, 1>(NAME, [values], Format::Real, |[z]| {
-        let is_infinite = (z.re.abs().times(0.5) + z.im.abs().times(0.5)).above(z.re.largest());
-        let size = z.direction_and_magnitude().1.fill(&z.is_zero(), 0.0);
-        Z::from_real(size.replace(&is_infinite, z.re.abs() + z.im.abs()))
-    });
+    let sizes = map::<B, 1>(NAME, [values], Format::Real, |[z]| Z::from_real(z.modulus()));
     if order == 0.0 || order == 1.0 {
         return reduce::<B, 1>(NAME, [sizes], output, |[Z { re: size, .. }]| {
             Z::from_real(if order == 0.0 { size.fill(&size.above(0.0), 1.0) } else { size }.sum())

@@ -6,13 +6,13 @@ use alloc::{vec, vec::Vec};
 use super::{Movement, Span, lens};
 use crate::contract::{Form, Op};
 use crate::plan::axes::row_major;
-use crate::plan::copy::{Block, Region, Transfer, complement};
+use crate::plan::copy::{Block, Region, Transfer, in_layers};
 
 /// The outputs that a native body allocates, and the copies that fill them.
 pub(super) struct Copies {
     pub outputs: Vec<Form>,
-    /// Two lists, run in order. Within one list, no float is written twice.
-    pub transfers: [Vec<Transfer>; 2],
+    /// Lists that run in order. Within one list, no float is written twice.
+    pub transfers: Vec<Vec<Transfer>>,
 }
 
 impl Movement {
@@ -44,12 +44,12 @@ impl Movement {
             let strides = block.source.as_ref().map_or(&[][..], |source| strides[source.tensor]);
             Transfer::new(&block, strides, &written[block.target.tensor])
         };
-        let transfers =
-            self.blocks(inputs, in_place).map(|list| list.into_iter().map(transfer).collect());
+        let lists = self.blocks(inputs, in_place).into_iter();
+        let transfers = lists.map(|list| list.into_iter().map(transfer).collect()).collect();
         Some(Copies { outputs, transfers })
     }
 
-    fn blocks(&self, inputs: &[Form], in_place: bool) -> [Vec<Block>; 2] {
+    fn blocks(&self, inputs: &[Form], in_place: bool) -> Vec<Vec<Block>> {
         let (shape, at) = (&inputs[0].shape, |tensor, spans| Region { tensor, spans });
         let copy = |source, target| Block { source: Some(source), target, adds: false };
         let whole = |tensor, shape: &[usize]| at(tensor, Span::whole(shape));
@@ -72,47 +72,39 @@ impl Movement {
                 let kept = (!in_place).then(|| copy(whole(0, shape), whole(0, shape)));
                 let added =
                     Block { adds: true, ..copy(whole(1, &lens(spans)), at(0, spans.clone())) };
-                return [kept.into_iter().collect(), vec![added]];
+                return vec![kept.into_iter().collect(), vec![added]];
             }
             Self::Take(spans) => {
                 let zeros = Block { source: None, target: at(0, spans.clone()), adds: false };
                 let mut lists = if in_place {
-                    [Vec::new(), vec![zeros]]
+                    vec![Vec::new(), vec![zeros]]
                 } else {
                     overlay(shape, Some(0), spans, None)
                 };
                 lists[0].push(copy(at(0, spans.clone()), whole(1, &lens(spans))));
                 return lists;
             }
-            &Self::Cat(dim) => {
+            &Self::Cat { dim, .. } => {
                 let lens = inputs.iter().map(|input| input.shape[dim]).collect();
                 pieces(dim, lens).map(|(own, placed)| copy(own, placed)).collect()
             }
             Self::Split(dim, lens) => {
                 pieces(*dim, lens.clone()).map(|(own, placed)| copy(placed, own)).collect()
             }
-            Self::Roll(firsts) => {
-                let mut boxes = vec![[Vec::new(), Vec::new()]];
-                for (&first, &len) in firsts.iter().zip(shape.iter()) {
-                    let halves = [(first, 0, len - first), (0, len - first, first)];
-                    let halves =
-                        halves.into_iter().filter(|half| half.2 > 0).flat_map(|(from, to, len)| {
-                            boxes.iter().map(move |[source, target]| {
-                                [(source, from), (target, to)].map(|(spans, start)| {
-                                    [&spans[..], &[Span::new(start, len)]].concat()
-                                })
-                            })
-                        });
-                    boxes = halves.collect();
+            Self::Place(boxes, shapes) => {
+                let mut lists: Vec<Vec<Block>> = Vec::new();
+                for (output, shape) in shapes.iter().enumerate() {
+                    let own = boxes.iter().filter(|[_, to]| to.tensor == output).cloned();
+                    let layers =
+                        in_layers(own.map(|[from, to]| copy(from, to)).collect(), shape, None);
+                    lists.resize_with(lists.len().max(layers.len()), Vec::new);
+                    lists.iter_mut().zip(layers).for_each(|(list, layer)| list.extend(layer));
                 }
-                boxes
-                    .into_iter()
-                    .map(|[source, target]| copy(at(0, source), at(0, target)))
-                    .collect()
+                return lists;
             }
             Self::Reshape(..) => vec![copy(whole(0, shape), whole(0, shape))],
         };
-        [blocks, Vec::new()]
+        vec![blocks]
     }
 }
 
@@ -123,17 +115,8 @@ fn overlay(
     outside: Option<usize>,
     spans: &[Span],
     inside: Option<usize>,
-) -> [Vec<Block>; 2] {
-    let block = |tensor: Option<usize>, from, to| Block {
-        source: tensor.map(|tensor| Region { tensor, spans: from }),
-        target: Region { tensor: 0, spans: to },
-        adds: false,
-    };
-    let background = |spans: Vec<Span>| block(outside, spans.clone(), spans);
-    let foreground = block(inside, Span::whole(&lens(spans)), spans.into());
-    if spans.iter().any(|span| span.step > 1 && span.len > 1) {
-        return [vec![background(Span::whole(shape))], vec![foreground]];
-    }
-    let margins = complement(spans, shape).into_iter().map(background);
-    [[foreground].into_iter().chain(margins).collect(), Vec::new()]
+) -> Vec<Vec<Block>> {
+    let source = inside.map(|tensor| Region { tensor, spans: Span::whole(&lens(spans)) });
+    let target = Region { tensor: 0, spans: spans.into() };
+    in_layers(vec![Block { source, target, adds: false }], shape, outside)
 }

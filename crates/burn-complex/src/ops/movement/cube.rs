@@ -2,20 +2,22 @@
 
 use alloc::vec::Vec;
 
-use burn_backend::TensorMetadata;
+use burn_backend::{Shape, TensorMetadata};
 use burn_cubecl::CubeRuntime;
 use burn_cubecl::tensor::CubeTensor;
+use cubecl::zspace::metadata::Metadata;
 
 use super::blocks::Copies;
-use super::{Movement, Span};
+use super::{Movement, Span, lens};
 use crate::contract::cube::{
-    CubeValues, allocate, has_one_layout, is_in_row_order, with_one_layout,
+    CubeValues, allocate, has_one_layout, is_in_row_order, limits, with_one_layout,
 };
 use crate::contract::{Form, Op};
 use crate::kernel::copy;
 use crate::plan::axes::merged_axes;
 use crate::plan::fused::Layout;
-use crate::plan::storage::Storage;
+use crate::plan::storage::{Format, Storage};
+use crate::plan::tile::VECTOR_BYTES;
 
 /// # Safety
 /// `op` must accept the inputs.
@@ -24,8 +26,20 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     inputs: &[CubeValues<R>],
 ) -> Option<Vec<CubeValues<R>>> {
     let first = inputs[0].first();
+    if let Movement::Slice(spans) = op
+        && inputs[0].format() != Format::Real
+    {
+        let views = inputs[0].as_ref().into_vec().into_iter().map(|part| viewed(part, spans));
+        if let Some(views) = views.collect::<Option<Vec<_>>>() {
+            return Some(vec![Storage::from_tensors(inputs[0].format(), views)]);
+        }
+    }
+    // Whether Burn's own op makes no copy.
     let is_view = match op {
-        Movement::Slice(spans) => is_view(first, spans),
+        Movement::Slice(spans) => trims(first, spans).is_some_and(|trims| {
+            let block = first.client.properties().memory.alignment;
+            trims.iter().all(|bytes| bytes.is_multiple_of(block))
+        }),
         Movement::Reshape(_, shape) => {
             let shape = inputs[0].format().storage_shape(shape.clone());
             inputs[0].as_ref().into_vec().into_iter().all(|part| can_be_viewed(part, &shape))
@@ -64,14 +78,30 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     Some(outputs)
 }
 
-/// Whether Burn's slice is a view: it is if it only trims a multiple of the alignment from each end.
-fn is_view<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> bool {
+/// The bytes that a slice takes off each end of the buffer, if it keeps the strides.
+fn trims<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> Option<[u64; 2]> {
     let axes = || spans.iter().zip(tensor.meta.shape().iter().zip(tensor.meta.strides().iter()));
     let before: usize = axes().map(|(span, (_, stride))| span.start * stride).sum();
     let after: usize = axes().map(|(span, (len, stride))| (len - span.end()) * stride).sum();
-    let block = tensor.client.properties().memory.alignment as usize;
-    spans.iter().all(|span| span.step == 1 && !span.is_reversed)
-        && [before, after].iter().all(|floats| (floats * tensor.dtype.size()).is_multiple_of(block))
+    (spans.iter().all(|span| span.step == 1 && !span.is_reversed))
+        .then(|| [before, after].map(|floats| (floats * tensor.dtype.size()) as u64))
+}
+
+/// A slice as a view, which outside a shader need only start at a whole vector. A small slice is better copied,
+/// since a view would keep its source from being freed or changed in place.
+fn viewed<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> Option<CubeTensor<R>> {
+    const LEAST_SHARE: usize = 8;
+    let ([before, after], own) = (trims(tensor, spans)?, tensor.meta.shape());
+    let shape: Shape = lens(spans).iter().chain(&own[spans.len()..]).copied().collect();
+    let is_fit = before.is_multiple_of(VECTOR_BYTES as u64)
+        && LEAST_SHARE * shape.num_elements() >= own.num_elements()
+        && !limits(&tensor.client, tensor.dtype.into()).is_shader;
+    is_fit.then(|| {
+        let mut view = tensor.clone();
+        *view.meta = Metadata::new(shape, tensor.meta.strides().clone());
+        view.handle = view.handle.offset_start(before).offset_end(after);
+        view
+    })
 }
 
 /// Whether the tensor lies in row-major order, with no gaps inside an axis of `shape`.

@@ -16,10 +16,10 @@ use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::sum::{fit_for_burn, is_long_on_cpu};
 use crate::contract::floats::reshape_of;
-use crate::contract::{self, prelude::*, zero_storage};
+use crate::contract::{self, Accumulate, prelude::*, zero_storage};
 use crate::plan::fused::Layout;
 
-pub use crate::plan::copy::Span;
+pub use crate::plan::copy::{Region, Span};
 
 /// An op that moves values. Its inputs share one format, and spans and shifts are given for every axis.
 #[derive(Clone, Debug)]
@@ -34,12 +34,18 @@ pub enum Movement {
     Add(Vec<Span>),
     /// The input with zeros at these positions, and the values that were there.
     Take(Vec<Span>),
-    /// The inputs, joined along this axis.
-    Cat(usize),
+    /// The inputs, joined along an axis.
+    Cat {
+        /// The axis.
+        dim: usize,
+        /// Whether the inputs' gradients may be views of the output's.
+        gives_views: bool,
+    },
     /// The input, cut along this axis into pieces of these lengths.
     Split(usize, Vec<usize>),
-    /// The input, rotated along each axis so that these positions come first.
-    Roll(Vec<usize>),
+    /// Outputs of these shapes, each the sum of the boxes that go to it, and zero elsewhere. Each pair is a box of an
+    /// input and one of an output, and every tensor has some.
+    Place(Vec<[Region; 2]>, Vec<Shape>),
     /// A reshape from the first shape to the second.
     Reshape(Shape, Shape),
 }
@@ -93,10 +99,31 @@ fn merges_axes(old: &[usize], new: &[usize]) -> bool {
     Layout::of(1, old, &vec![0; old.len()], new).is_none()
 }
 
+/// Joins tensors of one format along `dim`.
+pub fn cat<B: Backend>(pieces: Vec<Values<B>>, dim: usize) -> Values<B> {
+    let op = Movement::Cat { dim, gives_views: false };
+    only(if pieces.len() == 1 { pieces } else { op.apply::<B>(pieces) })
+}
+
+/// Rotates `values` along each axis so that these positions come first.
+pub fn roll<B: Backend>(values: Values<B>, firsts: &[usize]) -> Values<B> {
+    let (shape, mut boxes) = (values.shape(), vec![[Vec::new(), Vec::new()]]);
+    for (&first, &len) in firsts.iter().zip(shape.iter()) {
+        let halves = [([first, 0], len - first), ([0, len - first], first)];
+        let longer = halves.into_iter().filter(|half| half.1 > 0).flat_map(|(starts, len)| {
+            let extended = move |spans: &[Span], start| [spans, &[Span::new(start, len)]].concat();
+            boxes.iter().map(move |[from, to]| [extended(from, starts[0]), extended(to, starts[1])])
+        });
+        boxes = longer.collect();
+    }
+    let boxes = boxes.into_iter().map(|both| both.map(|spans| Region { tensor: 0, spans }));
+    Movement::Place(boxes.collect(), vec![shape]).of::<B>(values)
+}
+
 /// Stacks `pieces` of one shape in row-major order, along new leading axes of lengths `leading`.
 pub fn stack<B: Backend>(pieces: Vec<Values<B>>, leading: &[usize]) -> Values<B> {
     let shape: Shape = leading.iter().chain(pieces[0].shape().iter()).copied().collect();
-    reshape_of::<B>(only(Movement::Cat(0).apply::<B>(pieces)), shape)
+    reshape_of::<B>(cat::<B>(pieces, 0), shape)
 }
 
 /// The inverse of [`stack`], for the first `axes` axes.
@@ -119,9 +146,8 @@ impl Op for Movement {
     fn name(&self) -> &'static str {
         match self {
             Self::Slice(_) | Self::Embed(..) => "slice",
-            Self::Assign(_) | Self::Add(_) | Self::Take(_) => "slice_assign",
-            Self::Cat(_) | Self::Split(..) => "cat",
-            Self::Roll(_) => "roll",
+            Self::Assign(_) | Self::Add(_) | Self::Take(_) | Self::Place(..) => "slice_assign",
+            Self::Cat { .. } | Self::Split(..) => "cat",
             Self::Reshape(..) => "reshape",
         }
     }
@@ -139,16 +165,21 @@ impl Op for Movement {
                 | (Self::Assign(spans) | Self::Add(spans), &[whole, part]) => {
                     lie_in(spans, whole) && lens(spans) == *part
                 }
-                (&Self::Cat(dim), [first, ..]) => {
+                (&Self::Cat { dim, .. }, [first, ..]) => {
                     dim < first.rank()
                         && shapes.iter().all(|shape| resized(shape, dim, first[dim]) == **first)
                 }
                 (Self::Split(dim, lens), [whole]) => {
                     !lens.contains(&0) && whole.get(*dim) == Some(&lens.iter().sum())
                 }
-                (Self::Roll(firsts), [shape]) => {
-                    firsts.len() == shape.rank()
-                        && firsts.iter().zip(shape.iter()).all(|(first, len)| first < len)
+                (Self::Place(boxes, outputs), inputs) => {
+                    let is_filled = |output| boxes.iter().any(|[_, to]| to.tensor == output);
+                    let fits = |[from, to]: &[Region; 2]| {
+                        inputs.get(from.tensor).is_some_and(|shape| lie_in(&from.spans, shape))
+                            && outputs.get(to.tensor).is_some_and(|shape| lie_in(&to.spans, shape))
+                            && lens(&from.spans) == lens(&to.spans)
+                    };
+                    (0..outputs.len()).all(is_filled) && boxes.iter().all(fits)
                 }
                 (Self::Reshape(old, new), [shape]) => {
                     old == *shape && old.num_elements() == new.num_elements()
@@ -162,9 +193,10 @@ impl Op for Movement {
         let shapes = match self {
             Self::Slice(spans) => vec![lens(spans)],
             Self::Embed(_, shape) | Self::Reshape(_, shape) => vec![shape.clone()],
-            Self::Assign(_) | Self::Add(_) | Self::Roll(_) => vec![shape.clone()],
+            Self::Assign(_) | Self::Add(_) => vec![shape.clone()],
+            Self::Place(_, shapes) => shapes.clone(),
             Self::Take(spans) => vec![shape.clone(), lens(spans)],
-            &Self::Cat(dim) => {
+            &Self::Cat { dim, .. } => {
                 vec![resized(shape, dim, inputs.iter().map(|input| input.shape[dim]).sum())]
             }
             Self::Split(dim, lens) => lens.iter().map(|&len| resized(shape, *dim, len)).collect(),
@@ -203,12 +235,21 @@ impl Op for Movement {
             Self::Slice(spans) => Self::Embed(spans.clone(), shape),
             Self::Embed(spans, _) => Self::Slice(spans.clone()),
             Self::Take(spans) => Self::Assign(spans.clone()),
-            &Self::Cat(dim) => {
+            &Self::Cat { dim, gives_views: true } => {
+                return saved.each_wanted(|input| {
+                    let mut spans = Span::whole(&saved.forms[input].shape);
+                    spans[dim].start =
+                        saved.forms[..input].iter().map(|form| form.shape[dim]).sum();
+                    Self::Slice(spans).of::<B>(grads[0].clone())
+                });
+            }
+            &Self::Cat { dim, .. } => {
                 Self::Split(dim, saved.forms.iter().map(|form| form.shape[dim]).collect())
             }
-            Self::Split(dim, _) => Self::Cat(*dim),
-            Self::Roll(firsts) => Self::Roll(
-                firsts.iter().zip(shape.iter()).map(|(first, len)| (len - first) % len).collect(),
+            &Self::Split(dim, _) => Self::Cat { dim, gives_views: false },
+            Self::Place(boxes, _) => Self::Place(
+                boxes.iter().cloned().map(|[from, to]| [to, from]).collect(),
+                saved.forms.iter().map(|form| form.shape.clone()).collect(),
             ),
             Self::Reshape(old, new) => Self::Reshape(new.clone(), old.clone()),
         };
@@ -216,13 +257,11 @@ impl Op for Movement {
         grads.map(|(grad, is_wanted)| is_wanted.then(|| fit_for_burn::<B>(grad))).collect()
     }
 
-    fn accumulates(&self) -> bool {
-        matches!(self, Self::Slice(_))
-    }
-
-    fn backward_onto<B: Backend>(&self, total: Values<B>, grad: Values<B>) -> Values<B> {
-        let Self::Slice(spans) = self else { unreachable!("only a slice accumulates") };
-        only(contract::run::<B, _>(&Self::Add(spans.clone()), vec![total, grad]))
+    fn backward_onto<B: Backend>(&self) -> Option<impl Accumulate<B>> {
+        let Self::Slice(spans) = self else { return None };
+        Some(|total, grad| {
+            only(contract::run::<B, _>(&Self::Add(spans.clone()), vec![total, grad]))
+        })
     }
 
     #[cfg(feature = "cubecl")]

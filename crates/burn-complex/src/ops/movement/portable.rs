@@ -5,9 +5,10 @@ use alloc::{vec, vec::Vec};
 use burn_backend::tensor::FloatTensor;
 use burn_backend::{Backend, Slice, TensorMetadata};
 
-use super::{Movement, Span, lens};
+use super::{Movement, Region, Span, lens};
 use crate::contract::floats::{cat_of, reshape_of, window_of};
 use crate::contract::{Values, exactly, only, zero_storage};
+use crate::plan::copy::overlap;
 
 pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Values<B>> {
     let zeros =
@@ -16,16 +17,12 @@ pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Valu
         Movement::Slice(spans) => slice::<B>(only(inputs), spans),
         Movement::Embed(spans, shape) => assign::<B>([zeros(shape.clone()), only(inputs)], spans),
         Movement::Assign(spans) => assign::<B>(exactly(inputs), spans),
-        Movement::Add(spans) => {
-            let [whole, terms] = exactly(inputs);
-            let sums = slice::<B>(whole.clone(), spans).zip(terms);
-            assign::<B>([whole, sums.map(|(own, terms)| B::float_add(own, terms))], spans)
-        }
+        Movement::Add(spans) => add::<B>(exactly(inputs), spans),
         Movement::Take(spans) => {
             let (zeros, taken) = (zeros(lens(spans)), slice::<B>(inputs[0].clone(), spans));
             return vec![assign::<B>([only(inputs), zeros], spans), taken];
         }
-        Movement::Cat(dim) => cat_of::<B>(inputs, *dim),
+        Movement::Cat { dim, .. } => cat_of::<B>(inputs, *dim),
         Movement::Split(dim, lens) => {
             let pieces = lens.iter().scan(0, |end, len| {
                 *end += len;
@@ -33,15 +30,18 @@ pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Valu
             });
             return pieces.collect();
         }
-        Movement::Roll(firsts) => {
-            let turned = firsts.iter().enumerate().filter(|(_, first)| **first > 0);
-            turned.fold(only(inputs), |values, (dim, &first)| {
-                let halves = [first..values.shape()[dim], 0..first];
-                cat_of::<B>(
-                    halves.map(|half| window_of::<B>(values.clone(), dim, half)).into(),
-                    dim,
-                )
-            })
+        Movement::Place(boxes, shapes) => {
+            let mut outputs: Vec<_> = shapes.iter().cloned().map(zeros).collect();
+            for (at, [from, to]) in boxes.iter().enumerate() {
+                let meets = |[_, other]: &[Region; 2]| {
+                    other.tensor == to.tensor && overlap(&other.spans, &to.spans)
+                };
+                let update = if boxes[..at].iter().any(meets) { add::<B> } else { assign::<B> };
+                let values = slice::<B>(inputs[from.tensor].clone(), &from.spans);
+                let whole = outputs.remove(to.tensor);
+                outputs.insert(to.tensor, update([whole, values], &to.spans));
+            }
+            return outputs;
         }
         Movement::Reshape(_, shape) => reshape_of::<B>(only(inputs), shape.clone()),
     }]
@@ -74,4 +74,9 @@ fn assign<B: Backend>([whole, values]: [Values<B>; 2], spans: &[Span]) -> Values
         let slices = ascending(spans, &whole);
         B::float_slice_assign(whole, &slices, flipped::<B>(values, spans))
     })
+}
+
+fn add<B: Backend>([whole, terms]: [Values<B>; 2], spans: &[Span]) -> Values<B> {
+    let sums = slice::<B>(whole.clone(), spans).zip(terms);
+    assign::<B>([whole, sums.map(|(own, terms)| B::float_add(own, terms))], spans)
 }

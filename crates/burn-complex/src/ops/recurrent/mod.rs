@@ -16,7 +16,7 @@ use alloc::{vec, vec::Vec};
 
 use burn_backend::{Backend, TensorMetadata};
 
-use super::movement::{Movement, Span, reshape};
+use super::movement::{Movement, Span, cat, reshape};
 use super::product::Product;
 use super::tf32::is_tf32_allowed;
 use crate::contract::dtype::in_at_least_f32;
@@ -91,7 +91,7 @@ impl Recurrent {
         let [of_products, hidden, other] = exactly(pieces);
         let through = self.product::<B>([of_products, swapped::<B>(matrix, [0, 1])]);
         let hidden = Storage::Real(B::float_add(hidden.into_first(), through.into_first()));
-        only(Movement::Cat(2).apply::<B>(vec![hidden, other]))
+        cat::<B>(vec![hidden, other], 2)
     }
 }
 

@@ -23,19 +23,21 @@ pub(crate) use spread::{fit_for_burn, view};
 /// Sums its input over each axis along which `shape` has length 1.
 #[derive(Clone, Debug)]
 pub struct Sum {
-    shape: Shape,
+    pub(crate) shape: Shape,
     /// Whether it divides by the number of terms, before rounding.
-    is_mean: bool,
+    pub(crate) is_mean: bool,
+    /// Whether the gradient may be a broadcast view.
+    pub(crate) gives_view: bool,
 }
 
 /// Sums over each axis along which `shape` has length 1.
 pub fn sum<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
-    Sum { shape, is_mean: false }.apply::<B>(values)
+    Sum { shape, is_mean: false, gives_view: false }.apply::<B>(values)
 }
 
 /// As [`sum`], for the mean. The mean of no values is NaN.
 pub fn mean<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
-    Sum { shape, is_mean: true }.apply::<B>(values)
+    Sum { shape, is_mean: true, gives_view: false }.apply::<B>(values)
 }
 
 /// [`sum`], [`mean`] or [`spread()`] of a real tensor.
@@ -78,7 +80,7 @@ pub(crate) fn broadcasts_to(short: &[usize], long: &[usize]) -> bool {
 }
 
 impl Sum {
-    fn apply<B: Backend>(self, values: Values<B>) -> Values<B> {
+    pub(crate) fn apply<B: Backend>(self, values: Values<B>) -> Values<B> {
         if values.shape().contains(&0) {
             let spoils = self.is_mean && !self.shape.contains(&0);
             let zeros =
@@ -134,22 +136,24 @@ impl Op for Sum {
         Halves::Loaded
     }
 
-    /// Not a view: the next step may be one of Burn's reshapes or sums, which get some views wrong.
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
         let (port, grad) = (Port::of(saved.forms[0].clone()), only(grads));
         let (terms, dtype) = (port.dims.num_elements() / self.shape.num_elements(), grad.dtype());
+        // Under a second derivative, some ops leave their backward pass to Burn.
+        let is_view = self.gives_view && !B::ad_enabled(&B::float_device(grad.first()));
+        let whole = port.dims.clone();
+        if is_view && !self.is_mean {
+            return vec![Some(view::<B>(grad, whole))];
+        }
+        let port = if is_view { Port::of(Form::of(&grad)) } else { port };
         let given = (vec![port.clone(), Port::of(Form::of(&grad))], vec![None, Some(grad)]);
         let formula: Formula = Box::new(|tape, floats| {
             let share = |&grad| if self.is_mean { grad / tape.scalar(terms as f64) } else { grad };
             vec![Output { port, floats: floats[1].iter().map(share).collect() }]
         });
-        vec![Some(only(run_formula::<B>(
-            self.name(),
-            given,
-            Some(self.shape.clone()),
-            dtype,
-            formula,
-        )))]
+        let reduced = (!is_view).then(|| self.shape.clone());
+        let shares = only(run_formula::<B>(self.name(), given, reduced, dtype, formula));
+        vec![Some(view::<B>(shares, whole))]
     }
 
     #[cfg(feature = "cubecl")]

@@ -123,7 +123,7 @@ impl Method {
 fn is_thin(contraction: &Contraction) -> bool {
     let Contraction { batch, rows, columns, depth, .. } = *contraction;
     let long = if rows >= columns { &contraction.lhs } else { &contraction.rhs };
-    let streams = !long.runs_across() && depth <= 1024 && batch * rows * columns >= 1 << 15;
+    let streams = !long.runs_across() && depth <= 1024 && batch * rows * columns >= 1 << 18;
     depth == 0
         || (rows * columns).saturating_mul(depth) <= 256
         || rows.min(columns) <= 2 && (depth <= 64 || streams)

@@ -1,13 +1,16 @@
+//! Activations of real tensors, for which Burn's own ops are slow.
+
 use alloc::vec;
 use core::f64::consts::FRAC_1_SQRT_2;
 
 use burn::prelude::*;
+use burn_complex::backend::Format;
 use burn_complex::contract::only;
-use burn_complex::ops::fused::{Arithmetic, Output, evaluate};
+use burn_complex::ops::fused::{Arithmetic, Output, Z, evaluate, map};
 
 use crate::formula::{along, real_operand};
 use crate::shape::axis_of;
-use crate::storage::loaded_real;
+use crate::storage::{loaded_real, stored_real};
 
 /// `gelu(input + bias)` of a real tensor, with the bias along `dim`, as between the layers of a neural
 /// operator. The forward pass is one fused op, and the backward pass is one for both gradients.
@@ -40,4 +43,22 @@ pub fn bias_gelu<B: Backend, const D: usize>(
         vec![Output { port, floats: vec![x.times(0.5) * x.times(FRAC_1_SQRT_2).erf().plus(1.0)] }]
     });
     loaded_real::<B, D>(only(outputs)).cast(dtype)
+}
+
+/// `tanh` of a real tensor, as in a physics-informed network. Each of its derivatives is one fused op, which on a CPU
+/// takes all cores and vector code, whereas Burn's takes a chain of ops and one value at a time.
+///
+/// ```
+/// # use burn::{backend::Flex, prelude::*};
+/// # use burn_complex_nn::activation::real_tanh;
+/// let x = Tensor::<Flex, 1>::from([-50.0, 0.0, 0.5]);
+/// assert!(real_tanh(x.clone()).all_close(x.tanh(), None, None));
+/// ```
+pub fn real_tanh<B: Backend, const D: usize>(input: Tensor<B, D>) -> Tensor<B, D> {
+    if input.dims().contains(&0) {
+        return input;
+    }
+    let (dtype, operands) = (input.dtype(), [stored_real(input)]);
+    let output = map::<B, 1>("real_tanh", operands, Format::Real, |[x]| Z::from_real(x.re.tanh()));
+    loaded_real::<B, D>(output).cast(dtype)
 }

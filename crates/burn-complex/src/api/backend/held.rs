@@ -1,0 +1,226 @@
+//! What a complex tensor of either layout holds.
+//!
+//! Burn builds `roll` and `pad` from slices, flips, zeros and assignments. Those only note which boxes go
+//! where, and the first use of the values copies all the boxes with one op.
+
+use alloc::{sync::Arc, vec, vec::Vec};
+use core::panic::RefUnwindSafe;
+
+use burn_backend::tensor::Device;
+use burn_backend::{Backend, DType, Shape, TensorMetadata};
+use spin::Mutex;
+
+use crate::contract::{Form, Values, only};
+use crate::ops::fill::zeros;
+use crate::ops::movement::{Movement, Region, Span};
+use crate::plan::copy::overlap;
+
+/// The most boxes in a deferred tensor. Each is compared with all the others, and keeps its source alive.
+const MOST_PIECES: usize = 8;
+
+/// The values of a complex tensor, or the plan that will make them.
+#[derive(Clone, Debug)]
+pub struct Held<B: Backend>(Content<B>);
+
+#[derive(Clone, Debug)]
+enum Content<B: Backend> {
+    Stored(Stored<B>),
+    /// Clones share it, so that it runs once.
+    Deferred(Arc<Deferred<B>>),
+}
+
+#[derive(Clone, Debug)]
+struct Stored<B: Backend> {
+    values: Values<B>,
+    /// Shared by clones alone, which shows that two boxes have one source.
+    identity: Arc<()>,
+    takes_views: bool,
+}
+
+#[derive(Debug)]
+struct Deferred<B: Backend> {
+    form: Form,
+    dtype: DType,
+    device: Device<B>,
+    state: Mutex<State<B>>,
+}
+
+// Nothing that can panic runs under the lock.
+impl<B: Backend> RefUnwindSafe for Deferred<B> {}
+
+#[derive(Clone, Debug)]
+enum State<B: Backend> {
+    /// Zeros, with these pieces, which do not overlap.
+    Planned(Vec<Piece<B>>),
+    Done(Stored<B>),
+}
+
+/// A box of another tensor, and where it goes.
+#[derive(Clone, Debug)]
+struct Piece<B: Backend> {
+    source: Stored<B>,
+    from: Vec<Span>,
+    to: Vec<Span>,
+}
+
+impl<B: Backend> Stored<B> {
+    fn new(values: Values<B>, takes_views: bool) -> Self {
+        Self { values, identity: Arc::new(()), takes_views }
+    }
+}
+
+impl<B: Backend> Held<B> {
+    /// With `takes_views`, the gradient of `values` may be any view: see [`Self::takes_views`].
+    pub(crate) fn new(values: Values<B>, takes_views: bool) -> Self {
+        Self(Content::Stored(Stored::new(values, takes_views)))
+    }
+
+    /// Zeros of a non-empty form.
+    pub(crate) fn zeros(form: Form, device: Device<B>, dtype: DType) -> Self {
+        Self::planned(form, (device, dtype), Vec::new())
+    }
+
+    fn planned(form: Form, (device, dtype): (Device<B>, DType), pieces: Vec<Piece<B>>) -> Self {
+        let state = Mutex::new(State::Planned(pieces));
+        Self(Content::Deferred(Arc::new(Deferred { form, dtype, device, state })))
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        match &self.0 {
+            Content::Stored(stored) => Form::of(&stored.values),
+            Content::Deferred(deferred) => deferred.form.clone(),
+        }
+    }
+
+    pub(crate) fn dtype(&self) -> DType {
+        match &self.0 {
+            Content::Stored(stored) => stored.values.dtype(),
+            Content::Deferred(deferred) => deferred.dtype,
+        }
+    }
+
+    pub(crate) fn device(&self) -> Device<B> {
+        match &self.0 {
+            Content::Stored(stored) => B::float_device(stored.values.first()),
+            Content::Deferred(deferred) => deferred.device.clone(),
+        }
+    }
+
+    /// Whether its gradient goes only to one of our kernels, or to a complex leaf. A sum or a join can then give it
+    /// a view. Burn's own ops are slow on views, and misread some.
+    pub(crate) fn takes_views(&self) -> bool {
+        matches!(self.0, Content::Stored(Stored { takes_views: true, .. }))
+    }
+
+    pub(crate) fn into_values(self) -> Values<B> {
+        self.into_stored().values
+    }
+
+    fn into_stored(self) -> Stored<B> {
+        match self.0 {
+            Content::Stored(stored) => stored,
+            Content::Deferred(deferred) => deferred.force(),
+        }
+    }
+
+    fn pieces(&self) -> Option<Vec<Piece<B>>> {
+        let Content::Deferred(deferred) = &self.0 else { return None };
+        let State::Planned(pieces) = deferred.state.lock().clone() else { return None };
+        Some(pieces)
+    }
+
+    /// All of this tensor as one box, of the tensor that it is a slice of if that is still to be taken.
+    fn into_piece(self) -> Piece<B> {
+        let whole = Span::whole(&self.form().shape);
+        match self.pieces().as_deref() {
+            Some([piece]) if piece.to == whole => piece.clone(),
+            _ => Piece { source: self.into_stored(), from: whole.clone(), to: whole },
+        }
+    }
+
+    /// The values at `spans`, none of which is empty.
+    pub(crate) fn slice(self, spans: &[Span]) -> Self {
+        let (format, like) = (self.form().format, (self.device(), self.dtype()));
+        let Piece { source, from, .. } = self.into_piece();
+        let from = from.iter().zip(spans).map(|(outer, inner)| outer.narrowed(inner)).collect();
+        let shape: Shape = spans.iter().map(|span| span.len).collect();
+        let piece = Piece { source, from, to: Span::whole(&shape) };
+        Self::planned(Form { format, shape }, like, vec![piece])
+    }
+
+    /// This tensor with `values`, of the same device and dtype, at `spans`.
+    pub(crate) fn assign(self, spans: Vec<Span>, values: Self) -> Self {
+        let has_room = |pieces: &Vec<Piece<B>>| {
+            pieces.len() < MOST_PIECES && !pieces.iter().any(|piece| overlap(&piece.to, &spans))
+        };
+        if let Some(mut pieces) = self.pieces().filter(has_room) {
+            pieces.push(Piece { to: spans, ..values.into_piece() });
+            return Self::planned(self.form(), (self.device(), self.dtype()), pieces);
+        }
+        let inputs = vec![self.into_values(), values.into_values()];
+        Self::new(only(Movement::Assign(spans).apply::<B>(inputs)), false)
+    }
+
+    /// Joins non-empty tensors of one device and dtype.
+    pub(crate) fn cat(tensors: Vec<Self>, dim: usize) -> Self {
+        if tensors.len() > MOST_PIECES || tensors.iter().all(|z| z.pieces().is_none()) {
+            // Splitting smaller gradients takes one launch, whereas each view may take one.
+            const LEAST_VIEWED: usize = 1 << 15;
+            let gives_views = (tensors.iter())
+                .all(|z| z.takes_views() && z.form().shape.num_elements() >= LEAST_VIEWED);
+            let inputs = tensors.into_iter().map(Self::into_values).collect();
+            return Self::new(only(Movement::Cat { dim, gives_views }.apply::<B>(inputs)), false);
+        }
+        let (mut shape, mut end) = (tensors[0].form().shape, 0);
+        let placed = |z: Self| {
+            let mut piece = z.into_piece();
+            piece.to[dim].start = end;
+            end += piece.to[dim].len;
+            piece
+        };
+        let pieces = tensors.into_iter().map(placed).collect();
+        shape[dim] = end;
+        Self::new(place(pieces, shape), false)
+    }
+}
+
+impl<B: Backend> Deferred<B> {
+    fn force(self: Arc<Self>) -> Stored<B> {
+        // The copy runs unlocked. If two threads make it, both keep the first.
+        let state = self.state.lock().clone();
+        let Form { shape, .. } = &self.form;
+        let made = match state {
+            State::Done(stored) => return stored,
+            State::Planned(pieces) if pieces.is_empty() => {
+                zeros::<B>(self.form.clone(), &self.device, self.dtype)
+            }
+            State::Planned(pieces) => place(pieces, shape.clone()),
+        };
+        let (made, mut state) = (Stored::new(made, false), self.state.lock());
+        if let State::Done(first) = &*state {
+            return first.clone();
+        }
+        *state = State::Done(made.clone());
+        made
+    }
+}
+
+/// Zeros of `shape`, with some pieces.
+fn place<B: Backend>(mut pieces: Vec<Piece<B>>, shape: Shape) -> Values<B> {
+    if matches!(&pieces[..], [only] if only.to == Span::whole(&shape)) {
+        let Piece { source, from, .. } = pieces.remove(0);
+        return Movement::Slice(from).of::<B>(source.values);
+    }
+    // A source that is named once gets its gradient from one op, and not as a sum of several.
+    let mut sources: Vec<Stored<B>> = Vec::new();
+    let boxes = pieces.into_iter().map(|Piece { source, from, to }| {
+        let known = sources.iter().position(|other| Arc::ptr_eq(&other.identity, &source.identity));
+        let tensor = known.unwrap_or_else(|| {
+            sources.push(source);
+            sources.len() - 1
+        });
+        [Region { tensor, spans: from }, Region { tensor: 0, spans: to }]
+    });
+    let op = Movement::Place(boxes.collect(), vec![shape]);
+    only(op.apply::<B>(sources.into_iter().map(|source| source.values).collect()))
+}

@@ -1,0 +1,78 @@
+//! Slices, flips and padding wait for their first use. Any sequence of them must still give what Burn's ops give.
+
+use burn::tensor::ops::PadMode;
+use burn::tensor::{Element, Numeric, Slice, s};
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
+use super::prelude::*;
+use super::structure::same_on_parts;
+
+pub fn borders_and_joins_of_slices<B: FftBackend, L: TestLayout<B>>() {
+    same_on_parts!(
+        |t| t.pad([(0, 0), (2, 3)], PadMode::Reflect),
+        |t| t.flip([2]).slice(s![.., 1.., ..;2]).narrow(2, 1, 2),
+        |t| Tensor::cat(vec![t.clone().narrow(1, 0, 3), t.flip([1]).narrow(1, 0, 2)], 1),
+    );
+}
+
+/// A slice of `len` positions of an axis of `size`, with any step that fits.
+fn some_slice(size: usize, len: usize, random: &mut StdRng) -> Slice {
+    let step = random.random_range(1..=((size - 1) / (len - 1).max(1)).clamp(1, 3));
+    let reach = (len - 1) * step + 1;
+    let (start, sign) = (random.random_range(0..=size - reach), [1, -1][random.random_range(0..2)]);
+    Slice::new(start as isize, Some((start + reach) as isize), sign * step as isize)
+}
+
+/// Joins the results of some seeded steps, each of which takes earlier results.
+fn shuffled<B: Backend, K: Numeric<B, Elem: Element>>(
+    input: Tensor<B, 3, K>,
+    seed: u64,
+) -> Tensor<B, 1, K> {
+    let (random, mut made) = (&mut StdRng::seed_from_u64(seed), vec![input]);
+    for _ in 0..12 {
+        let [mut t, other] = [(); 2].map(|()| made[random.random_range(0..made.len())].clone());
+        let (dims, dim) = (t.dims(), random.random_range(0..3));
+        let lens: [_; 3] =
+            std::array::from_fn(|at| random.random_range(1..=dims[at].min(other.dims()[at])));
+        let piece = |dims: [usize; 3], random: &mut StdRng| -> [Slice; 3] {
+            std::array::from_fn(|at| some_slice(dims[at], lens[at], random))
+        };
+        let step = random.random_range(0..6);
+        made.push(match step {
+            0 => t.slice(piece(dims, random)),
+            1 => t.flip([dim as isize]),
+            2 => Tensor::cat(
+                [t, other].map(|t| t.clone().slice(piece(t.dims(), random))).into(),
+                dim,
+            ),
+            3 => t.pad([(dims[1] / 2, 0), (0, dims[2] - 1)], PadMode::Reflect),
+            _ => {
+                t = if step == 4 { t.zeros_like() } else { t };
+                (0..random.random_range(1..12)).fold(t, |t, _| {
+                    let values = other.clone().slice(piece(other.dims(), random));
+                    t.slice_assign(piece(dims, random), values)
+                })
+            }
+        });
+    }
+    Tensor::cat(made.into_iter().map(|t| t.flatten(0, 2)).collect(), 0)
+}
+
+pub fn seeded_sequences_match_burns<B: FftBackend, L: TestLayout<B>>() {
+    for seed in 0..60 {
+        same_on_parts!(|t| shuffled(t, seed));
+    }
+}
+
+pub fn a_slice_keeps_its_values<B: FftBackend, L: TestLayout<B>>() {
+    let z = random::<B, 2, L>([9, 4], 1) * 2.0;
+    let (expected, row) = (z.values(), z.clone().narrow(0, 1, 1));
+    let changed = z.slice_assign(s![1..2], random([1, 4], 2));
+    assert_l2("the new row", &changed.narrow(0, 1, 1), &random::<B, 2, L>([1, 4], 2), 0.0);
+    std::thread::scope(|threads| {
+        for _ in 0..2 {
+            threads.spawn(|| assert_l2("the old row", &row, &expected[4..8].to_vec(), 0.0));
+        }
+    });
+}
