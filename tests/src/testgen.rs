@@ -301,6 +301,7 @@ macro_rules! testgen_all {
             ],
             deferred: [
                 borders_and_joins_of_slices,
+                products_read_conjugates_from_their_sources,
             ],
             windows: [
                 windows_match_burns,

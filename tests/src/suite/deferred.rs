@@ -76,3 +76,23 @@ pub fn a_slice_keeps_its_values<B: FftBackend, L: TestLayout<B>>() {
         }
     });
 }
+
+pub fn products_read_conjugates_from_their_sources<B: FftBackend, L: TestLayout<B>>() {
+    let results = |is_taken: bool| {
+        let [a, b] = [1, 2].map(|seed| random::<Autodiff<B>, 2, L>([3, 4], seed).require_grad());
+        let taken = |z: Z<_, 2, L>| if is_taken { z.reshape([12]).reshape([3, 4]) } else { z };
+        let flipped = |z: &Z<_, 2, L>| match is_taken {
+            true => z.clone().conj().transpose(),
+            false => z.clone().adjoint(),
+        };
+        let products =
+            a.clone() * taken(b.clone().conj()) + taken(a.clone().conj()) * taken(b.clone().conj());
+        let products = taken(b.clone().conj()) * products;
+        let total = flipped(&a).matmul(products).matmul(flipped(&b));
+        let grads = probe_loss(total.clone()).backward();
+        [total.inner(), a.grad(&grads).unwrap(), b.grad(&grads).unwrap()]
+    };
+    for (actual, expected) in results(false).iter().zip(results(true)) {
+        assert_l2("a product of conjugates", actual, &expected, 1e-6);
+    }
+}

@@ -9,6 +9,7 @@ use burn_complex::contract::dtype::working_dtype;
 use burn_complex::contract::{Form, Values, expect_room, expect_same_device, only};
 use burn_complex::ops::fused::{Arithmetic, Operand, Output, Port, Z, evaluate, map};
 use burn_complex::ops::gridding::{Lattice, MOST_POINTS, Points, WIDEST, beta};
+use burn_complex::ops::table::computed;
 use burn_complex::storage::{loaded, loaded_real, real_table, stored, stored_real};
 use burn_complex::{Complex, ComplexTensorExt, Layout};
 
@@ -63,6 +64,15 @@ fn window_spectrum(width: usize) -> impl Fn(f64) -> f64 {
     move |frequency| nodes.iter().map(|[angle, weight]| weight * (angle * frequency).cos()).sum()
 }
 
+/// One over the window's spectrum at each mode of an axis, given the numbers of modes and cells, and the width.
+fn correction(sizes: &[f64]) -> Vec<f64> {
+    let [modes, cells, width] = [0, 1, 2].map(|at| sizes[at] as usize);
+    // The spectrum is even.
+    let (spectrum, middle) = (window_spectrum(width), modes / 2);
+    let half: Vec<_> = (0..=middle).map(|at| spectrum(at as f64 / cells as f64)).collect();
+    (0..modes).map(|at| half[at.abs_diff(middle)].recip()).collect()
+}
+
 fn bands<const N: usize>(modes: [usize; N], points: &[usize]) -> [Band; N] {
     from_fn(|axis| Band { points: points[axis], negative: modes[axis] / 2, len: modes[axis] })
 }
@@ -110,7 +120,7 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
         };
 
         let points = points.cast(dtype);
-        let (like, spectrum) = (stored_real(points.clone()).into_first(), window_spectrum(width));
+        let like = stored_real(points.clone()).into_first();
         let lens = real_table(cells.map(|len| len as f64), [1, 1, N], &like);
         let positions =
             map::<B, 2>(NAME, [points.clone(), lens].map(stored_real), Format::Real, |[x, len]| {
@@ -119,12 +129,9 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
                 Z::from_real((turns - turns.frozen().floor()) * len.re)
             });
         let corrections = from_fn(|axis| {
-            // The spectrum is even.
-            let middle = modes[axis] / 2;
-            let half: Vec<_> =
-                (0..=middle).map(|at| spectrum(at as f64 / cells[axis] as f64)).collect();
-            let values = (0..modes[axis]).map(|at| half[at.abs_diff(middle)].recip());
-            stored_real(real_table::<B, 1>(values, [modes[axis]], &like))
+            let form = Form { format: Format::Real, shape: [modes[axis]].into() };
+            let sizes = [modes[axis], cells[axis], width].map(|size| size as f64);
+            computed::<B>(correction, sizes, form, &like)
         });
         Self {
             points,

@@ -27,7 +27,10 @@ impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {
         saved: Saved<Self>,
         grads: Vec<Values<Self>>,
     ) -> Gradients<Self> {
-        queue_backward::<B, O>(op, saved, grads)
+        match op.hands_gradient_on(&saved.forms, &Form::of(&grads[0])) {
+            true => op.backward::<Self>(&saved, grads),
+            false => queue_backward::<B, O>(op, saved, grads),
+        }
     }
 
     fn register<O: Op>() {

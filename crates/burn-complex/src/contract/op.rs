@@ -152,6 +152,12 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
+    /// Whether the backward pass only hands the gradient on, for inputs and a first output of these forms. Fusion then
+    /// queues nothing for it.
+    fn hands_gradient_on(&self, _inputs: &[Form], _output: &Form) -> bool {
+        false
+    }
+
     /// For an op of one input and one output that reads little of its input: a backward pass that adds to the input's
     /// gradient so far, and so needs no pass over all of it.
     fn backward_onto<B: Backend>(&self) -> Option<impl Accumulate<B>> {

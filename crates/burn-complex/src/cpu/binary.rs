@@ -23,7 +23,8 @@ pub(crate) fn combine<F: CpuFloat>(
             operands.clone().map(|(lhs, rhs)| [lhs, rhs].map(|all| &all[floats.clone()][..len]));
         vectorised(
             #[inline(always)]
-            || match run.zip(operands) {
+            // By value, or the loop would load a captured factor again after each store.
+            move || match run.zip(operands) {
                 Storage::Split { re: (re, [a, c]), im: (im, [b, d]) } => {
                     let (im, b, c, d) = (&mut im[..len], &b[..len], &c[..len], &d[..len]);
                     for (at, (re, &a)) in re.iter_mut().zip(a).enumerate() {

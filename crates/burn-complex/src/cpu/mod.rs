@@ -92,8 +92,8 @@ fn total<F: CpuFloat>(terms: &[F]) -> F {
     for chunk in whole {
         lanes = plus(lanes, chunk);
     }
-    // By value, or the compiler keeps the lanes in memory.
-    let eight: [F; 8] = halved(&lanes);
+    // If the compiler saw the steps below, it would narrow the loop's vectors to match their last.
+    let eight: [F; 8] = halved(&core::hint::black_box(lanes));
     let four: [F; 4] = halved(&eight);
     let two: [F; 2] = halved(&four);
     two[0] + two[1] + rest

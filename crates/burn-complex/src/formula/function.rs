@@ -93,6 +93,8 @@ pub(crate) enum Function {
     Add,
     Sub,
     Mul,
+    /// A complex number times the conjugate of another.
+    MulConj,
     /// A complex number times a real one.
     MulReal,
     MagnitudeSquared,
@@ -116,7 +118,7 @@ impl Function {
             Self::Polar => "from_polar",
             Self::Add => "add",
             Self::Sub => "sub",
-            Self::Mul => "mul",
+            Self::Mul | Self::MulConj => "mul",
             Self::MulReal => "mul_real",
             Self::Div => "div",
             Self::DivReal => "div_real",
@@ -131,7 +133,7 @@ impl Function {
         match self {
             Join | Polar => &[true, true],
             MulReal | DivReal => &[false, true],
-            Add | Sub | Mul | Div | Pow => &[false, false],
+            Add | Sub | Mul | MulConj | Div | Pow => &[false, false],
             _ => &[false],
         }
     }
@@ -159,7 +161,12 @@ impl Function {
         use Function::*;
         matches!(
             self,
-            Mul | MulReal | DivReal | MagnitudeSquared | Polar | Analytic(self::Analytic::Exp)
+            Mul | MulConj
+                | MulReal
+                | DivReal
+                | MagnitudeSquared
+                | Polar
+                | Analytic(self::Analytic::Exp)
         )
     }
 
@@ -179,6 +186,7 @@ impl Function {
             Self::Add => Complex(next().complex() + next().complex()),
             Self::Sub => Complex(next().complex() - next().complex()),
             Self::Mul => Complex(next().complex() * next().complex()),
+            Self::MulConj => Complex(next().complex().mul_conj(next().complex())),
             Self::MulReal => Complex(next().complex().scale(next().real())),
             Self::MagnitudeSquared => {
                 let Parts { re, im } = next().complex();

@@ -132,6 +132,8 @@ impl Function {
             (Self::Add, _) | (Self::Sub, 0) => grad,
             (Self::Neg | Self::Sub, _) => Complex(-grad.complex()),
             (Self::Mul, _) => Complex(grad.complex().mul_conj(argument(1 - index).complex())),
+            (Self::MulConj, 0) => Complex(grad.complex() * argument(1).complex()),
+            (Self::MulConj, _) => Complex(argument(0).complex().mul_conj(grad.complex())),
             (Self::MulReal, 0) => Complex(grad.complex().scale(argument(1).real())),
             (Self::MulReal, _) => Real(grad.complex().dot(argument(0).complex())),
             (Self::MagnitudeSquared, _) => {

@@ -1,7 +1,8 @@
 //! What a complex tensor of either layout holds.
 //!
 //! Burn builds `roll` and `pad` from slices, flips, zeros and assignments. Those only note which boxes go
-//! where, and the first use of the values copies all the boxes with one op.
+//! where, and the first use of the values copies all the boxes with one op. A conjugate waits too, since a
+//! product takes one for free.
 
 use alloc::{sync::Arc, vec, vec::Vec};
 use core::panic::RefUnwindSafe;
@@ -11,8 +12,11 @@ use burn_backend::{Backend, DType, Shape, TensorMetadata};
 use spin::Mutex;
 
 use crate::contract::{Form, Values, only};
+use crate::formula::Function;
+use crate::ops::elementwise;
 use crate::ops::fill::zeros;
 use crate::ops::movement::{Movement, Region, Span};
+use crate::ops::product::transposed_shape;
 use crate::plan::copy::overlap;
 
 /// The most boxes in a deferred tensor. Each is compared with all the others, and keeps its source alive.
@@ -52,7 +56,15 @@ impl<B: Backend> RefUnwindSafe for Deferred<B> {}
 enum State<B: Backend> {
     /// Zeros, with these pieces, which do not overlap.
     Planned(Vec<Piece<B>>),
+    Conjugate(Values<B>, Conjugation),
     Done(Stored<B>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Conjugation {
+    Plain,
+    /// The last two axes are swapped too.
+    Adjoint,
 }
 
 /// A box of another tensor, and where it goes.
@@ -77,11 +89,11 @@ impl<B: Backend> Held<B> {
 
     /// Zeros of a non-empty form.
     pub(crate) fn zeros(form: Form, device: Device<B>, dtype: DType) -> Self {
-        Self::planned(form, (device, dtype), Vec::new())
+        Self::deferred(form, (device, dtype), State::Planned(Vec::new()))
     }
 
-    fn planned(form: Form, (device, dtype): (Device<B>, DType), pieces: Vec<Piece<B>>) -> Self {
-        let state = Mutex::new(State::Planned(pieces));
+    fn deferred(form: Form, (device, dtype): (Device<B>, DType), state: State<B>) -> Self {
+        let state = Mutex::new(state);
         Self(Content::Deferred(Arc::new(Deferred { form, dtype, device, state })))
     }
 
@@ -123,10 +135,28 @@ impl<B: Backend> Held<B> {
         }
     }
 
-    fn pieces(&self) -> Option<Vec<Piece<B>>> {
+    fn state(&self) -> Option<State<B>> {
         let Content::Deferred(deferred) = &self.0 else { return None };
-        let State::Planned(pieces) = deferred.state.lock().clone() else { return None };
+        Some(deferred.state.lock().clone())
+    }
+
+    fn pieces(&self) -> Option<Vec<Piece<B>>> {
+        let State::Planned(pieces) = self.state()? else { return None };
         Some(pieces)
+    }
+
+    pub(crate) fn conjugated(self, how: Conjugation) -> Self {
+        let (Form { format, shape }, like) = (self.form(), (self.device(), self.dtype()));
+        let shape = if how == Conjugation::Adjoint { transposed_shape(shape) } else { shape };
+        Self::deferred(Form { format, shape }, like, State::Conjugate(self.into_values(), how))
+    }
+
+    /// The source and `true` if that is still to be conjugated in this way, or else the values and `false`.
+    pub(crate) fn into_unconjugated(self, how: Conjugation) -> (Values<B>, bool) {
+        match self.state() {
+            Some(State::Conjugate(source, own)) if own == how => (source, true),
+            _ => (self.into_values(), false),
+        }
     }
 
     /// All of this tensor as one box, of the tensor that it is a slice of if that is still to be taken.
@@ -145,7 +175,7 @@ impl<B: Backend> Held<B> {
         let from = from.iter().zip(spans).map(|(outer, inner)| outer.narrowed(inner)).collect();
         let shape: Shape = spans.iter().map(|span| span.len).collect();
         let piece = Piece { source, from, to: Span::whole(&shape) };
-        Self::planned(Form { format, shape }, like, vec![piece])
+        Self::deferred(Form { format, shape }, like, State::Planned(vec![piece]))
     }
 
     /// This tensor with `values`, of the same device and dtype, at `spans`.
@@ -155,7 +185,11 @@ impl<B: Backend> Held<B> {
         };
         if let Some(mut pieces) = self.pieces().filter(has_room) {
             pieces.push(Piece { to: spans, ..values.into_piece() });
-            return Self::planned(self.form(), (self.device(), self.dtype()), pieces);
+            return Self::deferred(
+                self.form(),
+                (self.device(), self.dtype()),
+                State::Planned(pieces),
+            );
         }
         let inputs = vec![self.into_values(), values.into_values()];
         Self::new(only(Movement::Assign(spans).apply::<B>(inputs)), false)
@@ -188,13 +222,20 @@ impl<B: Backend> Deferred<B> {
     fn force(self: Arc<Self>) -> Stored<B> {
         // The copy runs unlocked. If two threads make it, both keep the first.
         let state = self.state.lock().clone();
-        let Form { shape, .. } = &self.form;
+        let Form { format, ref shape } = self.form;
         let made = match state {
             State::Done(stored) => return stored,
-            State::Planned(pieces) if pieces.is_empty() => {
-                zeros::<B>(self.form.clone(), &self.device, self.dtype)
+            State::Planned(pieces) if !pieces.is_empty() => place(pieces, shape.clone()),
+            State::Conjugate(source, how) if !shape.contains(&0) => {
+                let conjugate = elementwise::apply::<B>(Function::Conj, vec![source], format);
+                conjugate.map(|part| match how {
+                    Conjugation::Plain => part,
+                    Conjugation::Adjoint => {
+                        B::float_swap_dims(part, shape.rank() - 2, shape.rank() - 1)
+                    }
+                })
             }
-            State::Planned(pieces) => place(pieces, shape.clone()),
+            _ => zeros::<B>(self.form.clone(), &self.device, self.dtype),
         };
         let (made, mut state) = (Stored::new(made, false), self.state.lock());
         if let State::Done(first) = &*state {

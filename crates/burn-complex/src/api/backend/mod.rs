@@ -21,7 +21,7 @@ pub use paths::register;
 pub use split::{SplitBackend, SplitTensor};
 
 use crate::api::markers::Sealed;
-pub(crate) use held::Held;
+pub(crate) use held::{Conjugation, Held};
 
 /// A decorator that gives a Burn backend complex tensors in one layout.
 ///

@@ -3,7 +3,6 @@ use burn_backend::{Backend, DType, Distribution, Scalar, Shape};
 
 use crate::api::primitives::sums::{self, Reduction};
 use crate::api::primitives::{elementwise, products, structure};
-use crate::backend::ComplexTensorBackend;
 use crate::formula::Function;
 use crate::ops::random::random;
 use crate::{Complex, Layout};
@@ -20,7 +19,7 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn mul(lhs: Self::Primitive, rhs: Self::Primitive) -> Self::Primitive {
-        elementwise::binary::<L::Backend>(Function::Mul, lhs, rhs)
+        elementwise::mul::<L::Backend>(lhs, rhs)
     }
 
     fn div(lhs: Self::Primitive, rhs: Self::Primitive) -> Self::Primitive {
@@ -107,7 +106,7 @@ impl<B: Backend, L: Layout<B>> Numeric<B> for Complex<L> {
     }
 
     fn matmul(lhs: Self::Primitive, rhs: Self::Primitive) -> Self::Primitive {
-        products::matmul::<L::Backend>([lhs, rhs].map(L::Backend::into_storage))
+        products::matmul::<L::Backend>([lhs, rhs])
     }
 
     fn random(

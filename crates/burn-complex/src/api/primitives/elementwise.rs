@@ -8,7 +8,9 @@ use burn_backend::{DType, Scalar, Shape, TensorMetadata};
 
 use super::structure::{self, create, in_working_dtype};
 use crate::ComplexScalar;
-use crate::backend::{ComplexTensorBackend, Floats, Format, Held, Inner, Primitive, Storage};
+use crate::backend::{
+    ComplexTensorBackend, Conjugation, Floats, Format, Held, Inner, Primitive, Storage,
+};
 use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{Form, expect_one_device, zero_storage};
@@ -58,6 +60,19 @@ pub(crate) fn binary<C: ComplexTensorBackend>(
     rhs: Primitive<C>,
 ) -> Primitive<C> {
     result_of::<C>(function, apply::<C>(function, [lhs, rhs].map(C::into_storage).into()))
+}
+
+/// Reads an operand that is still to be conjugated from its source.
+pub(crate) fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
+    let [lhs, rhs] = [lhs, rhs].map(C::into_held);
+    let (function, operands) = match rhs.into_unconjugated(Conjugation::Plain) {
+        (rhs, true) => (Function::MulConj, [lhs.into_values(), rhs]),
+        (rhs, false) => match lhs.into_unconjugated(Conjugation::Plain) {
+            (lhs, true) => (Function::MulConj, [rhs, lhs]),
+            (lhs, false) => (Function::Mul, [lhs, rhs]),
+        },
+    };
+    result_of::<C>(function, apply::<C>(function, operands.into()))
 }
 
 pub(crate) fn to_real<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Floats<C> {

@@ -13,7 +13,7 @@ use bytemuck::Pod;
 
 use crate::api::markers::Sealed;
 use crate::api::primitives::{data, elementwise, indexing, products, structure};
-use crate::backend::{ComplexTensorBackend, Format, Path, Storage, path};
+use crate::backend::{ComplexTensorBackend, Conjugation, Format, Path, Storage, path};
 use crate::contract::dtype::{wider, working_dtype};
 use crate::contract::floats::{divide_tensor, untracked};
 use crate::contract::{Form, Values, resolve_dims};
@@ -45,6 +45,14 @@ fn to_real<B: Backend, const D: usize, L: Layout<B>>(
     // Kernels write contiguous results, while Burn's own ops may keep the strides of a view.
     let is_written = !function.is_linear() && path::<B>() != Path::Portable;
     loaded_real(if is_written { result } else { packed::<B>(result) })
+}
+
+fn conjugated<B: Backend, const D: usize, L: Layout<B>>(
+    z: Tensor<B, D, Complex<L>>,
+    how: Conjugation,
+) -> Tensor<B, D, Complex<L>> {
+    let held = L::Backend::into_held(z.into_primitive());
+    Tensor::from_primitive(L::Backend::from_held(held.conjugated(how)))
 }
 
 fn widened<B: Backend, const D: usize, L: Layout<B>>(
@@ -197,11 +205,12 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
     }
 
     fn conj(self) -> Self {
-        to_complex(Function::Conj, [stored(self)])
+        conjugated(self, Conjugation::Plain)
     }
 
     fn adjoint(self) -> Self {
-        self.conj().transpose()
+        assert!(D >= 2, "adjoint: needs at least 2 axes, got {D}");
+        conjugated(self, Conjugation::Adjoint)
     }
 
     fn recip(self) -> Self {

@@ -4,7 +4,7 @@
 use cubecl::prelude::*;
 
 use super::team::{Grid, Team};
-use crate::kernel::complex::Value;
+use crate::kernel::complex::{Pair, Value};
 use crate::kernel::scaling::{shifted, times_normalised};
 use crate::kernel::view::View;
 use crate::kernel::{Revision, logarithm};
@@ -17,27 +17,52 @@ fn pivot_inverse<F: Float>(team: &Team<F>, step: usize) -> Value<F> {
     pivot.recip().replaced_if(pivot.size() == F::new(0.0), Value::<F>::zero())
 }
 
+/// The candidate with the larger size, which is its real part, or else `best`.
 #[cube]
-fn pivot_row<F: Float>(team: &mut Team<F>, step: usize, rows: usize) -> usize {
+fn larger<F: Float>(best: Pair<F>, candidate: Value<F>) -> Pair<F> {
+    Value::<F>::from_pair(best).replaced_if(candidate.re > best[0], candidate).pair()
+}
+
+/// The threads of a row of the team repeat one search, unless the matrix `is_tall` enough to repay another barrier.
+#[cube]
+fn pivot_row<F: Float>(
+    team: &mut Team<F>,
+    step: usize,
+    rows: usize,
+    #[comptime] is_tall: bool,
+) -> usize {
     let lane = team.lane;
+    let searcher = if is_tall { lane.regrouped(1usize) } else { lane };
     let (mut largest, mut chosen) = (F::new(0.0), step);
-    for row in range_stepped(step + lane.y, rows, lane.down) {
+    for row in range_stepped(step + searcher.y, rows, searcher.down) {
         let size = team.get(row, step).size();
         chosen = select(size > largest, row, chosen);
         largest = select(size > largest, size, largest);
     }
-    if lane.x == 0 {
-        team.note(0usize, Value::<F>::new(largest, F::cast_from(chosen as u32)));
+    if is_tall || lane.x == 0 {
+        team.note(lane.x, Value::<F>::new(largest, F::cast_from(chosen as u32)));
     }
     sync_cube();
     // Every thread reads the candidates in the same order, so that all break a tie the same way.
-    largest = F::new(-1.0);
-    for y in 0..lane.down {
-        let note = team.noted(y, 0usize);
-        chosen = select(note.re > largest, u32::cast_from(note.im) as usize, chosen);
-        largest = select(note.re > largest, note.re, largest);
+    let mut best = Value::<F>::real(F::new(-1.0)).pair();
+    if is_tall {
+        if lane.y == 0 {
+            let mut own = best;
+            for y in 0..lane.down {
+                own = larger::<F>(own, team.noted(y, lane.x));
+            }
+            team.note(lane.x, Value::<F>::from_pair(own));
+        }
+        sync_cube();
+        for x in 0..lane.across {
+            best = larger::<F>(best, team.noted(0usize, x));
+        }
+    } else {
+        for y in 0..lane.down {
+            best = larger::<F>(best, team.noted(y, 0usize));
+        }
     }
-    chosen
+    u32::cast_from(best[1]) as usize
 }
 
 /// Makes the first `n` columns upper triangular, and returns the permutation's sign. Each column of `L` stays
@@ -49,11 +74,12 @@ fn eliminate<F: Float>(
     n: usize,
     updated: usize,
     swapped: usize,
+    #[comptime] is_tall: bool,
 ) -> F {
     let lane = team.lane;
     let mut sign = F::new(1.0);
     for step in 0..n {
-        let chosen = pivot_row::<F>(team, step, rows);
+        let chosen = pivot_row::<F>(team, step, rows, is_tall);
         sign = select(chosen == step, sign, -sign);
         if lane.y == 0 && chosen != step {
             for column in range_stepped(lane.x, swapped, lane.across) {
@@ -139,7 +165,7 @@ pub(super) fn solve<F: Float>(
     sync_cube();
 
     if comptime![system.triangle.is_none()] {
-        eliminate::<F>(&mut team, n, n, n + width, n + width);
+        eliminate::<F>(&mut team, n, n, n + width, n + width, false);
     }
     for done in 0..n {
         let step = n - 1 - done;
@@ -174,7 +200,7 @@ pub(super) fn determinant<F: Float>(
     let (mut team, n) = (Team::<F>::of_thread(grid, shared_len), grid.rows);
     team.load(a, n, n);
     sync_cube();
-    let mut product = Value::<F>::real(eliminate::<F>(&mut team, n, n, n, n)).pair();
+    let mut product = Value::<F>::real(eliminate::<F>(&mut team, n, n, n, n, false)).pair();
     if team.lane.is_first() {
         let (mut sum, mut exponent) = (F::new(0.0), 0i32);
         for step in 0..n {
@@ -218,7 +244,7 @@ pub(super) fn adjugate<F: Float>(
         }
     }
     sync_cube();
-    let sign = eliminate::<F>(&mut team, n, n, 2 * n, 2 * n);
+    let sign = eliminate::<F>(&mut team, n, n, 2 * n, 2 * n, false);
     for column in range_stepped(n + single.y, 2 * n, single.down) {
         let (mut product, mut exponent) = (Value::<F>::real(sign).pair(), 0i32);
         for done in 0..n {
@@ -257,6 +283,7 @@ pub(super) fn factor<F: Float>(
     order: &mut View<F>,
     grid: Grid,
     n: usize,
+    #[comptime] is_tall: bool,
     #[comptime] shared_len: usize,
     #[comptime] _revision: Revision,
     #[define(F)] _dtype: StorageType,
@@ -271,7 +298,7 @@ pub(super) fn factor<F: Float>(
         team.set(row, n, Value::<F>::real(F::cast_from(row as u32)));
     }
     sync_cube();
-    eliminate::<F>(&mut team, rows, n, n, n + 1);
+    eliminate::<F>(&mut team, rows, n, n, n + 1, is_tall);
     for column in range_stepped(lane.x, n, lane.across) {
         let inverse = pivot_inverse::<F>(&team, column);
         for row in range_stepped(lane.y, rows, lane.down) {

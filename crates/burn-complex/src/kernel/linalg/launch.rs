@@ -112,7 +112,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
         Task::Determinant { is_logarithmic } => launch!(determinant([0], [0, 1], is_logarithmic)),
         Task::Adjugate => launch!(adjugate([0], [0])),
         Task::Balance => launch!(balance([0], [0], n, BALANCING_ROUNDS)),
-        Task::Lu => launch!(factor([0], [0, 1], n)),
+        Task::Lu => launch!(factor([0], [0, 1], n, rows > down * across)),
         Task::Cholesky => launch!(cholesky([0], [0])),
         Task::Reflections => launch!(reflect([0], [0, 1], n)),
         Task::Spectrum(spectrum) => launch!(diagonalise([0], [0, 1, 2], n, nan, spectrum)),

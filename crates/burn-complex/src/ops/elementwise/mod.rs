@@ -135,8 +135,7 @@ pub(crate) fn converted<B: Backend>(values: Values<B>, format: Format) -> Values
 /// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for complex operands of one format and dtype.
 pub fn multiply<B: Backend>([lhs, rhs]: [Values<B>; 2], conjugate: bool) -> Values<B> {
     let format = lhs.format();
-    let rhs = if conjugate { apply::<B>(Function::Conj, vec![rhs], format) } else { rhs };
-    apply::<B>(Function::Mul, vec![lhs, rhs], format)
+    apply::<B>(if conjugate { Function::MulConj } else { Function::Mul }, vec![lhs, rhs], format)
 }
 
 impl Elementwise {
@@ -194,12 +193,16 @@ impl Op for Elementwise {
 
     fn keeps(&self, tensor: Kept, wanted: &[bool]) -> bool {
         match (tensor, self.function) {
-            (Kept::Input(at), Function::Mul | Function::MulReal) => {
+            (Kept::Input(at), Function::Mul | Function::MulConj | Function::MulReal) => {
                 wanted.get(1 - at) == Some(&true)
             }
             (Kept::Input(_), function) => !function.is_linear(),
             (Kept::Output(_), _) => false,
         }
+    }
+
+    fn hands_gradient_on(&self, inputs: &[Form], output: &Form) -> bool {
+        self.function == Function::Add && inputs.iter().all(|input| input == output)
     }
 
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
@@ -232,7 +235,10 @@ impl Op for Elementwise {
         let (lhs, rhs) = (&inputs[0], &inputs[inputs.len() - 1]);
         let has_loop = match self.scalar {
             Some(_) => self.function == Function::Mul,
-            None => matches!(self.function, Function::Mul | Function::Add | Function::Sub),
+            None => matches!(
+                self.function,
+                Function::Mul | Function::MulConj | Function::Add | Function::Sub
+            ),
         };
         if has_loop && lhs.shape() == rhs.shape() {
             use {crate::cpu::binary::combine, num_complex::Complex};
@@ -244,9 +250,12 @@ impl Op for Elementwise {
                 let buffers =
                     match (self.function, self.scalar.map(|parts| parts.map(F::from_elem))) {
                         (_, Some([re, im])) => {
-                            combine(operands, count, |z, _| z * Complex::new(re, im))
+                            combine(operands, count, move |z, _| z * Complex::new(re, im))
                         }
                         (Function::Mul, _) => combine(operands, count, |lhs, rhs| lhs * rhs),
+                        (Function::MulConj, _) => {
+                            combine(operands, count, |lhs, rhs| lhs * rhs.conj())
+                        }
                         (Function::Add, _) => combine(operands, count, |lhs, rhs| lhs + rhs),
                         _ => combine(operands, count, |lhs, rhs| lhs - rhs),
                     };

@@ -30,19 +30,12 @@ fn normalised<B: Backend>(vectors: &Matrix<B>) -> Matrix<B> {
         zip([vectors, &vectors.norm(2.0, [1, n])], |[z, length]| z.map(|part| part / length.re));
     let sizes = zip_as(Format::Real, [&unit.frozen()], |[z]| Z::from_real(z.dot(z)));
     // Of equally large entries, the last.
-    let ranks = zip(
-        [&sizes, &sizes.norm(f64::INFINITY, [1, n]), &unit.numbers(n)],
-        |[size, largest, row]| {
-            only_where(
-                row.plus(1.0),
-                size.re.compare(Comparison::Greater, &largest.re.times(0.999)),
-            )
-        },
-    );
-    let last = ranks.norm(f64::INFINITY, [1, n]);
+    let ranks = zip([&sizes, &sizes.column_maxima(), &unit.numbers(n)], |[size, largest, row]| {
+        only_where(row.plus(1.0), size.re.compare(Comparison::Greater, &largest.re.times(0.999)))
+    });
+    let last = ranks.column_maxima();
     let largest = zip_summed(unit.format(), [1, n], [&unit, &ranks, &last], |[z, rank, last]| {
-        // The norm has rounded `last`.
-        only_where(z, (rank.re - last.re).abs().below(0.5)).map(|part| part.sum())
+        only_where(z, rank.re.compare(Comparison::Equal, &last.re)).map(|part| part.sum())
     });
     zip([&unit, &largest], |[z, largest]| z.mul_conj(largest.sign()))
 }

@@ -229,6 +229,11 @@ impl<B: Backend> Matrix<B> {
         Self::new(sum::<B>(self.into_values(), shape))
     }
 
+    /// The largest entry in each column of real matrices.
+    pub fn column_maxima(&self) -> Self {
+        Self::new(self.clone().into_values().map(|part| B::float_max_dim(part, self.row_axis())))
+    }
+
     /// The norm of this order over the rows, the columns or both, down to `size`.
     pub fn norm(&self, order: f64, size: [usize; 2]) -> Self {
         let axes = (self.row_axis()..).zip(size).filter(|&(_, len)| len == 1);

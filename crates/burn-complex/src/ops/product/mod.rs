@@ -4,7 +4,7 @@ mod portable;
 
 use alloc::{vec, vec::Vec};
 
-use burn_backend::{Backend, TensorMetadata};
+use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::contraction::Contracted;
 use super::sum::{bias_gradient, broadcasts_to};
@@ -32,11 +32,25 @@ pub struct Product {
 /// the inner size must not be zero.
 pub fn multiply<B: Backend>(
     name: &str,
-    [lhs, rhs]: [Values<B>; 2],
+    operands: [Values<B>; 2],
     bias: Option<Values<B>>,
     format: Format,
 ) -> Values<B> {
-    let (left, right) = (lhs.shape(), rhs.shape());
+    multiply_adjoints::<B>(name, operands.map(|operand| (operand, false)), bias, format)
+}
+
+/// As [`multiply`], where each operand may stand for its conjugate transpose.
+pub(crate) fn multiply_adjoints<B: Backend>(
+    name: &str,
+    operands: [(Values<B>, bool); 2],
+    bias: Option<Values<B>>,
+    format: Format,
+) -> Values<B> {
+    let [left, right] = operands.each_ref().map(|(operand, is_adjoint)| match is_adjoint {
+        true => transposed_shape(operand.shape()),
+        false => operand.shape(),
+    });
+    let (adjoint, [lhs, rhs]) = ([operands[0].1, operands[1].1], operands.map(|each| each.0));
     let axes = left.rank().saturating_sub(2);
     let fits = |axis: usize| left[axis] == right[axis] || left[axis] == 1 || right[axis] == 1;
     assert!(
@@ -61,7 +75,17 @@ pub fn multiply<B: Backend>(
     if left.num_elements() == 0 || right.num_elements() == 0 {
         return zero_storage::<B>(format, shape, inputs[0].dtype(), inputs[0].first());
     }
-    only(contract::run::<B, _>(&Product::new(Form { format, shape }), inputs))
+    only(contract::run::<B, _>(
+        &Product { adjoint, ..Product::new(Form { format, shape }) },
+        inputs,
+    ))
+}
+
+/// The shape with its last two axes swapped.
+pub(crate) fn transposed_shape(mut shape: Shape) -> Shape {
+    let last = shape.rank() - 1;
+    shape.swap(last - 1, last);
+    shape
 }
 
 /// Applies a real `[1, inputs, outputs]` weight and its bias along the middle axis of a real rank-3 tensor.

@@ -99,8 +99,8 @@ impl Op for Spread {
         self.is_view
     }
 
-    fn keeps(&self, _: Kept, _: &[bool]) -> bool {
-        false
+    fn hands_gradient_on(&self, inputs: &[Form], output: &Form) -> bool {
+        inputs[0] == *output
     }
 
     fn backward<B: Backend>(&self, saved: &Saved<B>, grads: Vec<Values<B>>) -> Gradients<B> {
