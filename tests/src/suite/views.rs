@@ -73,3 +73,15 @@ pub fn gradients_of_sums_reach_users_whole<B: FftBackend, L: TestLayout<B>>() {
     };
     assert_l2("of a tensor used thrice", &gradient(false), &gradient(true), 1e-6);
 }
+
+/// Burn would load these rows as vectors, though only the first starts at one.
+pub fn slices_of_odd_rows_split_rightly<B: FftBackend, L: TestLayout<B>>() {
+    let values = random_values(4 * 17, 1);
+    let expected: Vec<_> = values.chunks(17).flat_map(|row| &row[..16]).map(|z| z * 2.0).collect();
+    // A product's rows are not padded.
+    let z = tensor::<B, 2, L>(&values, [4, 17]) * tensor(&[Complex64::ONE], [1, 1]);
+    let rows = z.narrow(1, 0, 16);
+    assert_l2("split rows", &(rows.clone().reshape([4, 4, 4]) * 2.0), &expected, 1e-7);
+    let reals: Vec<_> = expected.iter().map(|z| c64(z.re, 0.0)).collect();
+    assert_l2("their real parts", &(rows.real().unsqueeze::<3>() * 2.0), &reals, 1e-7);
+}

@@ -1,4 +1,4 @@
-//! Small tensors of known values, which a GPU keeps, since an upload takes as long as a few launches.
+//! Tensors of known values, which a GPU keeps, since an upload takes as long as a few launches.
 
 use alloc::{sync::Arc, vec, vec::Vec};
 

@@ -21,6 +21,10 @@ use crate::plan::copy::overlap;
 
 /// The most boxes in a deferred tensor. Each is compared with all the others, and keeps its source alive.
 const MOST_PIECES: usize = 8;
+/// A slice waits only if its source has at most this many values, or this many times its own. Waiting keeps the
+/// source from being freed or changed in place, and costs a gradient of the source's size.
+const SMALL_SOURCE: usize = 1 << 14;
+const LARGEST_RATIO: usize = 8;
 
 /// The values of a complex tensor, or the plan that will make them.
 #[derive(Clone, Debug)]
@@ -174,8 +178,13 @@ impl<B: Backend> Held<B> {
         let Piece { source, from, .. } = self.into_piece();
         let from = from.iter().zip(spans).map(|(outer, inner)| outer.narrowed(inner)).collect();
         let shape: Shape = spans.iter().map(|span| span.len).collect();
-        let piece = Piece { source, from, to: Span::whole(&shape) };
-        Self::deferred(Form { format, shape }, like, State::Planned(vec![piece]))
+        let waits = source.values.shape().num_elements()
+            <= SMALL_SOURCE.max(LARGEST_RATIO * shape.num_elements());
+        let pieces = vec![Piece { source, from, to: Span::whole(&shape) }];
+        match waits {
+            true => Self::deferred(Form { format, shape }, like, State::Planned(pieces)),
+            false => Self::new(place(pieces, shape), false),
+        }
     }
 
     /// This tensor with `values`, of the same device and dtype, at `spans`.
@@ -241,7 +250,9 @@ impl<B: Backend> Deferred<B> {
         if let State::Done(first) = &*state {
             return first.clone();
         }
-        *state = State::Done(made.clone());
+        let plan = core::mem::replace(&mut *state, State::Done(made.clone()));
+        // Freeing the sources may take long, so unlock first.
+        drop((state, plan));
         made
     }
 }

@@ -46,8 +46,8 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     /// The storage format of this layout.
     const FORMAT: Format;
 
-    /// The float tensors that hold `tensor`, in [`Self::FORMAT`]. This runs any slice or padding that was waiting
-    /// for its first use, and otherwise costs nothing.
+    /// The float tensors that hold `tensor`, in [`Self::FORMAT`]. This costs nothing, unless the tensor is a
+    /// slice, a conjugate, zeros or padding that was waiting for its first use.
     fn into_storage(
         tensor: Self::ComplexTensorPrimitive,
     ) -> Storage<FloatTensor<Self::InnerBackend>> {

@@ -68,7 +68,7 @@ impl<'a> Thin<'a> {
                 }
                 false => {
                     long[0] == 1
-                        && many >= LEAST_ON_LONG_SIDE
+                        && many >= LEAST_ON_LONG_SIDE.max(few)
                         && few.min(depth) <= MOST_ON_SHORT_SIDE
                         && (1..=MOST_TERMS).contains(&depth)
                 }
@@ -91,18 +91,21 @@ impl<'a> Thin<'a> {
             }
         }
 
-        let work = few * contraction.depth;
-        let len = if self.is_by_dots { TASK.div_ceil(work) } else { RUN }.min(RUN).min(many);
-        let (runs, share) = (many.div_ceil(len), TASK.div_ceil(len * work));
-        let count = contraction.batch * runs;
+        let depth = contraction.depth;
+        let len = if self.is_by_dots { TASK.div_ceil(few * depth) } else { RUN }.min(RUN).min(many);
+        let height = TASK.div_ceil(len * depth).min(few);
+        let (runs, bands) = (many.div_ceil(len), few.div_ceil(height));
+        let (count, share) =
+            (contraction.batch * bands * runs, TASK.div_ceil(len * height * depth));
         let memory = || [F::zero(); RUN];
         for_each((0..count).step_by(share).collect(), memory, |sums, first| {
-            for run in first..count.min(first + share) {
-                let (matrix, start) = (run / runs, run % runs * len);
+            for tile in first..count.min(first + share) {
+                let (start, top) = (tile % runs * len, tile / runs % bands * height);
+                let matrix = tile / (runs * bands);
                 let origin = |view: &View| view.origin + locate(&view.batch, matrix).offset;
                 let sums = &mut sums[..len.min(many - start)];
                 let [from, other, to] = [views[0], views[1], &contraction.output].map(origin);
-                for line in 0..few as isize {
+                for line in top as isize..few.min(top + height) as isize {
                     let starts = [
                         from + start as isize * self.strides[0][0],
                         other + line * self.strides[1][0],
@@ -114,7 +117,7 @@ impl<'a> Thin<'a> {
                             #[inline(always)]
                             || self.sum(products, starts, sums),
                         );
-                        // SAFETY: each run of each matrix belongs to one task.
+                        // SAFETY: each tile of each matrix belongs to one task.
                         unsafe { output.write(part, to, along as usize, sums) };
                     }
                 }

@@ -14,7 +14,7 @@ use crate::contract::cube::{
 };
 use crate::contract::{Form, Op};
 use crate::kernel::copy;
-use crate::plan::axes::merged_axes;
+use crate::plan::axes::{has_even_gaps, merged_axes};
 use crate::plan::fused::Layout;
 use crate::plan::storage::{Format, Storage};
 use crate::plan::tile::VECTOR_BYTES;
@@ -78,12 +78,17 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     Some(outputs)
 }
 
-/// The bytes that a slice takes off each end of the buffer, if it keeps the strides.
+fn sliced_shape<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> Shape {
+    lens(spans).iter().chain(&tensor.meta.shape()[spans.len()..]).copied().collect()
+}
+
+/// The bytes that a slice takes off each end of the buffer, if it can keep the strides.
 fn trims<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> Option<[u64; 2]> {
     let axes = || spans.iter().zip(tensor.meta.shape().iter().zip(tensor.meta.strides().iter()));
     let before: usize = axes().map(|(span, (_, stride))| span.start * stride).sum();
     let after: usize = axes().map(|(span, (len, stride))| (len - span.end()) * stride).sum();
-    (spans.iter().all(|span| span.step == 1 && !span.is_reversed))
+    let is_plain = spans.iter().all(|span| span.step == 1 && !span.is_reversed);
+    (is_plain && has_even_gaps(&sliced_shape(tensor, spans), tensor.meta.strides()))
         .then(|| [before, after].map(|floats| (floats * tensor.dtype.size()) as u64))
 }
 
@@ -91,10 +96,9 @@ fn trims<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> Option<[u64;
 /// since a view would keep its source from being freed or changed in place.
 fn viewed<R: CubeRuntime>(tensor: &CubeTensor<R>, spans: &[Span]) -> Option<CubeTensor<R>> {
     const LEAST_SHARE: usize = 8;
-    let ([before, after], own) = (trims(tensor, spans)?, tensor.meta.shape());
-    let shape: Shape = lens(spans).iter().chain(&own[spans.len()..]).copied().collect();
+    let ([before, after], shape) = (trims(tensor, spans)?, sliced_shape(tensor, spans));
     let is_fit = before.is_multiple_of(VECTOR_BYTES as u64)
-        && LEAST_SHARE * shape.num_elements() >= own.num_elements()
+        && LEAST_SHARE * shape.num_elements() >= tensor.meta.num_elements()
         && !limits(&tensor.client, tensor.dtype.into()).is_shader;
     is_fit.then(|| {
         let mut view = tensor.clone();

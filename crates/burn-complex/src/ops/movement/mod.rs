@@ -44,7 +44,7 @@ pub enum Movement {
     /// The input, cut along this axis into pieces of these lengths.
     Split(usize, Vec<usize>),
     /// Outputs of these shapes, each the sum of the boxes that go to it, and zero elsewhere. Each pair is a box of an
-    /// input and one of an output, and every tensor has some.
+    /// input and one of an output. Every tensor has some.
     Place(Vec<[Region; 2]>, Vec<Shape>),
     /// A reshape from the first shape to the second.
     Reshape(Shape, Shape),
@@ -146,7 +146,8 @@ impl Op for Movement {
     fn name(&self) -> &'static str {
         match self {
             Self::Slice(_) | Self::Embed(..) => "slice",
-            Self::Assign(_) | Self::Add(_) | Self::Take(_) | Self::Place(..) => "slice_assign",
+            Self::Assign(_) | Self::Add(_) | Self::Take(_) => "slice_assign",
+            Self::Place(..) => "pad, roll or cat",
             Self::Cat { .. } | Self::Split(..) => "cat",
             Self::Reshape(..) => "reshape",
         }
@@ -235,7 +236,10 @@ impl Op for Movement {
             Self::Slice(spans) => Self::Embed(spans.clone(), shape),
             Self::Embed(spans, _) => Self::Slice(spans.clone()),
             Self::Take(spans) => Self::Assign(spans.clone()),
-            &Self::Cat { dim, gives_views: true } => {
+            // Under a second derivative, some ops leave their backward pass to Burn.
+            &Self::Cat { dim, gives_views: true }
+                if !B::ad_enabled(&B::float_device(grads[0].first())) =>
+            {
                 return saved.each_wanted(|input| {
                     let mut spans = Span::whole(&saved.forms[input].shape);
                     spans[dim].start =
@@ -247,10 +251,17 @@ impl Op for Movement {
                 Self::Split(dim, saved.forms.iter().map(|form| form.shape[dim]).collect())
             }
             &Self::Split(dim, _) => Self::Cat { dim, gives_views: false },
-            Self::Place(boxes, _) => Self::Place(
-                boxes.iter().cloned().map(|[from, to]| [to, from]).collect(),
-                saved.forms.iter().map(|form| form.shape.clone()).collect(),
-            ),
+            Self::Place(boxes, _) => {
+                let wanted: Vec<_> =
+                    (0..saved.forms.len()).filter(|&at| saved.wanted[at]).collect();
+                let back = boxes.iter().cloned().filter_map(|[from, to]| {
+                    Some([to, Region { tensor: wanted.binary_search(&from.tensor).ok()?, ..from }])
+                });
+                let shapes = wanted.iter().map(|&at| saved.forms[at].shape.clone()).collect();
+                let found = contract::run::<B, _>(&Self::Place(back.collect(), shapes), grads);
+                return saved
+                    .each_wanted(|input| found[wanted.partition_point(|&at| at < input)].clone());
+            }
             Self::Reshape(old, new) => Self::Reshape(new.clone(), old.clone()),
         };
         let grads = contract::run::<B, _>(&adjoint, grads).into_iter().zip(&saved.wanted);
