@@ -298,7 +298,7 @@ macro_rules! testgen_all {
                 spectrograms_sum_rightly,
                 parts_of_views_sum_rightly,
                 gradients_of_sums_reach_users_whole,
-                slices_of_odd_rows_split_rightly,
+                gradients_of_joins_are_read_rightly,
             ],
             deferred: [
                 borders_and_joins_of_slices,

@@ -95,6 +95,12 @@ pub fn small_movements_match_burns<B: FftBackend, L: TestLayout<B>>() {
 pub fn large_movements_match_burns<B: FftBackend>() {
     let mut all = cases(Format::Split, [34, 50, 48], 3);
     all.extend(cases(Format::Interleaved, [3, 130, 101], 0));
+    let columns = [1, 3, 2].map(|len| Operand {
+        format: Format::Split,
+        shape: vec![7000, len],
+        view: View::Packed,
+    });
+    all.push(MovementCase(Movement::Cat { dim: 1, gives_views: false }, columns.into()));
     for case in all {
         assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 1e-6);
     }

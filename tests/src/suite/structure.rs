@@ -37,6 +37,7 @@ pub fn shape_ops<B: FftBackend, L: TestLayout<B>>() {
         |t| t.clone().slice_assign(s![0..1, .., 1..3], t.slice(s![2..3, .., 3..5])),
         |t| Tensor::cat(vec![t.clone().narrow(2, 1, 2), t], 2),
         |t| Tensor::stack::<4>(vec![t.clone().flip([1]), t], 1),
+        |t| Tensor::stack::<4>(vec![t.clone() * 2.0, t], 3),
         |t| t.pad([(1, 0), (2, 1)], PadMode::Constant(0.0)),
         |t| t.roll_dim(2, 2),
         |t| t.unfold::<4, _>(2, 3, 2),

@@ -74,14 +74,20 @@ pub fn gradients_of_sums_reach_users_whole<B: FftBackend, L: TestLayout<B>>() {
     assert_l2("of a tensor used thrice", &gradient(false), &gradient(true), 1e-6);
 }
 
-/// Burn would load these rows as vectors, though only the first starts at one.
-pub fn slices_of_odd_rows_split_rightly<B: FftBackend, L: TestLayout<B>>() {
-    let values = random_values(4 * 17, 1);
-    let expected: Vec<_> = values.chunks(17).flat_map(|row| &row[..16]).map(|z| z * 2.0).collect();
-    // A product's rows are not padded.
-    let z = tensor::<B, 2, L>(&values, [4, 17]) * tensor(&[Complex64::ONE], [1, 1]);
-    let rows = z.narrow(1, 0, 16);
-    assert_l2("split rows", &(rows.clone().reshape([4, 4, 4]) * 2.0), &expected, 1e-7);
-    let reals: Vec<_> = expected.iter().map(|z| c64(z.re, 0.0)).collect();
-    assert_l2("their real parts", &(rows.real().unsqueeze::<3>() * 2.0), &reals, 1e-7);
+/// The gradient of a large `cat` is a view where it can be. Burn would load the first rows as vectors, though only one
+/// starts at a vector, and would misread a reshape of the second.
+pub fn gradients_of_joins_are_read_rightly<B: FftBackend, L: TestLayout<B>>() {
+    for [rows, left, right] in [[2048, 16, 17], [1 << 15, 1, 3]] {
+        let [a, b] =
+            [left, right].map(|len| random::<Autodiff<B>, 2, L>([rows, len], 1).require_grad());
+        let weights = random::<Autodiff<B>, 2, L>([rows, left + right], 2);
+        let loss = (Tensor::cat(vec![a.clone(), b], 1) * weights.clone().conj()).real().sum();
+        let (grad, weights) = (a.grad(&loss.backward()).unwrap(), weights.values());
+        let expected: Vec<_> =
+            weights.chunks(left + right).flat_map(|row| &row[..left]).map(|z| z * 2.0).collect();
+        let split = [1, rows, left.isqrt(), left.isqrt()];
+        assert_l2("split rows", &(grad.clone().reshape(split) * 2.0), &expected, 1e-7);
+        let reals: Vec<_> = expected.iter().map(|z| c64(z.re, 0.0)).collect();
+        assert_l2("their real parts", &(grad.real().reshape(split) * 2.0), &reals, 1e-7);
+    }
 }

@@ -5,12 +5,12 @@ use core::ops::Range;
 
 use bytemuck::Pod;
 
-use super::fill::{TASK_LEN, buffer};
+use super::fill::{TASK_LEN, buffer, run_lens, write_runs};
 use super::output::Output;
 use super::threads::for_each;
 use super::{CpuFloat, vectorised};
 use crate::plan::copy::{Loop, Transfer};
-use crate::plan::storage::Storage;
+use crate::plan::storage::{Format, Storage};
 
 /// Adjacent values that a transposing copy reads at once, to use a whole cache line.
 const LINE: usize = 16;
@@ -22,6 +22,33 @@ pub(crate) fn packed<F: CpuFloat>(data: &[F], shape: &[usize], strides: &[usize]
     let mut floats = buffer(shape.iter().product());
     copy(data, &mut floats, Transfer::packing(shape, strides));
     floats
+}
+
+/// Joins packed tensors of `rows` short rows, side by side. A transfer for each would pass over all of the result.
+pub(crate) fn interleaved<F: CpuFloat>(pieces: &[(&[F], usize)], rows: usize) -> Vec<F> {
+    const CACHED: usize = 1 << 11;
+    let width: usize = pieces.iter().map(|(_, len)| len).sum();
+    let block = CACHED.next_multiple_of(width);
+    let write = |(): &mut (), start: usize, run: Storage<&mut [F]>| {
+        for (start, run) in (start..).step_by(block).zip(run.into_first().chunks_mut(block)) {
+            if let [(left, 1), (right, 1)] = pieces {
+                let values = left[start / 2..].iter().zip(&right[start / 2..]);
+                let pairs = run.as_chunks_mut().0.iter_mut().zip(values);
+                pairs.for_each(|(pair, (&left, &right))| *pair = [left, right]);
+                continue;
+            }
+            let columns = pieces.iter().flat_map(|&(floats, len)| {
+                (0..len).map(move |column| floats[start / width * len + column..].chunks(len))
+            });
+            for (column, values) in columns.enumerate() {
+                run.chunks_exact_mut(width)
+                    .zip(values)
+                    .for_each(|(row, value)| row[column] = value[0]);
+            }
+        }
+    };
+    let lens = run_lens(rows * width, (2 * TASK_LEN).next_multiple_of(block));
+    write_runs(Format::Real, lens, || (), write).into_first()
 }
 
 /// Runs `transfer`. If it has no source, it writes zeros and ignores `source`.
@@ -44,7 +71,7 @@ fn by_tiles<T: Pod + Send + Sync>(
 ) {
     let (target, [along, across]) =
         (Output::new(Storage::Real(target)), [0, 1].map(|at| transfer.loops[at]));
-    let width = along.len.min(if transfer.transposes() { 4 * GATHERED } else { 4 * TASK_LEN });
+    let width = along.len.min(if transfer.transposes() { 8 * GATHERED } else { 4 * TASK_LEN });
     let height = across.len.min((TASK_LEN / width).max(1).next_power_of_two());
     let (columns, rows) = (along.len.div_ceil(width), across.len.div_ceil(height));
     let tiles = transfer.len() / (along.len * across.len) * rows * columns;
@@ -115,9 +142,9 @@ unsafe fn copy_tile<T: Pod>(
                     let values = &source[read(left + column, top)..][..lines.len()];
                     lines.iter_mut().zip(values).for_each(|(line, value)| line[column] = *value);
                 }
-                (top..)
-                    .zip(&*lines)
-                    .for_each(|(row, line)| write!(left, row, line[..len].iter().copied()));
+                for (row, line) in (top..).zip(&*lines) {
+                    write!(left, row, line[..len].iter().copied());
+                }
             }
         }
         return;
@@ -151,7 +178,8 @@ fn transpose<'a, T: Pod>(
     if size_of::<T>() == size_of::<f32>() {
         use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
         for left in (0..len / 4).map(|square| 4 * square) {
-            let columns = [0, 1, 2, 3].map(|at| &column(left + at)[..LINE]);
+            let read = |at: usize| &column(left + at)[..LINE];
+            let columns = [read(0), read(1), read(2), read(3)];
             for top in (0..LINE / 4).map(|square| 4 * square) {
                 let [mut a, mut b, mut c, mut d] =
                     columns.map(|column| pod_read_unaligned(cast_slice(&column[top..top + 4])));

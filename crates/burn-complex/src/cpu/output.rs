@@ -98,11 +98,6 @@ impl<'a, F: Copy> Output<'a, F> {
                         *start.add(at) = update(*start.add(at), float);
                     }
                 }
-                2 => {
-                    for (at, float) in (0..last + 1).zip(floats) {
-                        *start.add(2 * at) = update(*start.add(2 * at), float);
-                    }
-                }
                 step => {
                     for (at, float) in (0..last + 1).zip(floats) {
                         *start.add(at * step) = update(*start.add(at * step), float);

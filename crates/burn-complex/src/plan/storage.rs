@@ -126,7 +126,17 @@ impl<T> Storage<T> {
     /// # Panics
     /// If the formats differ.
     pub fn zip<U>(self, other: Storage<U>) -> Storage<(T, U)> {
-        assert_eq!(self.format(), other.format(), "storage formats differ");
-        Storage::from_tensors(self.format(), self.into_vec().into_iter().zip(other.into_vec()))
+        match (self, other) {
+            (Self::Real(own), Storage::Real(other)) => Storage::Real((own, other)),
+            (Self::Split { re, im }, Storage::Split { re: other_re, im: other_im }) => {
+                Storage::Split { re: (re, other_re), im: (im, other_im) }
+            }
+            (Self::Interleaved(own), Storage::Interleaved(other)) => {
+                Storage::Interleaved((own, other))
+            }
+            (own, other) => {
+                panic!("storage formats differ: {:?} and {:?}", own.format(), other.format())
+            }
+        }
     }
 }

@@ -11,10 +11,15 @@ use crate::cpu::scaled::power_of_two;
 use crate::formula::program::{Binary, Node, Step};
 use crate::formula::{Comparison, RealFunction};
 
-/// Positions per block: enough to amortise the dispatch of a step, and few enough for the L1 cache.
+/// The fewest positions per block: enough to amortise the dispatch of a step, and few enough for the L1 cache.
 pub(in crate::cpu) const BLOCK: usize = 512;
 /// Registers start at cache lines, since a vector that straddles two takes twice as long to load or store.
 const LINE_BYTES: usize = 64;
+
+/// The positions per block of a routine. One with few registers has room for more.
+pub(super) fn block_len(routine: &Routine) -> usize {
+    BLOCK << (16 / routine.registers).clamp(1, 4).ilog2()
+}
 
 pub(in crate::cpu) struct Machine<'a, F> {
     routine: &'a Routine,
@@ -32,7 +37,7 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
     /// For blocks of up to `len` positions.
     pub fn new(routine: &'a Routine, len: usize) -> Self {
         let line = LINE_BYTES / size_of::<F>();
-        let pitch = len.min(BLOCK).next_multiple_of(line);
+        let pitch = len.next_multiple_of(line);
         let floats = vec![F::zero(); routine.registers * pitch + line];
         let start = floats.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<F>();
         let targets = routine.steps.iter().map(|_| None).collect();

@@ -4,7 +4,7 @@ use alloc::borrow::Cow;
 use alloc::{vec, vec::Vec};
 use core::ops::Range;
 
-use super::machine::{BLOCK, Machine};
+use super::machine::{Machine, block_len};
 use super::routine::Routine;
 use super::rows::{add, gather, prefetch};
 use super::tasks::{Share, shares};
@@ -17,8 +17,6 @@ use crate::plan::axes::{Axis, merged_axes};
 use crate::plan::fused::Layout;
 use crate::plan::storage::Storage;
 
-/// How many positions ahead a block prefetches.
-const AHEAD: usize = BLOCK;
 /// With fewer steps, the processor's own prefetcher keeps up.
 const LEAST_PREFETCHING: usize = 3;
 
@@ -40,6 +38,7 @@ pub(super) struct Wanted<'a> {
 
 struct Walk<'a, F> {
     routine: Routine,
+    block: usize,
     /// The sources that are not mere numbers, each with its register.
     sources: Vec<(usize, &'a [F])>,
     /// At least two merged axes, innermost first. Each has a stride per source, then one for the sums.
@@ -82,14 +81,15 @@ pub(super) fn walk<F: CpuFloat>(
         let step = routine.step_of(floats[0]).filter(|_| floats.len() == 1);
         writers.push(step.filter(|_| !writers.contains(&step)));
     }
-    let walk = Walk { routine, sources, axes, wanted, buffers, writers };
+    let walk =
+        Walk { block: block_len(&routine), routine, sources, axes, wanted, buffers, writers };
 
-    let row = if walk.has_short_rows() { walk.axes[0].len } else { BLOCK };
+    let row = if walk.has_short_rows() { walk.axes[0].len } else { walk.block };
     let shares = shares(&walk.axes, if terms.is_empty() { 0 } else { outputs }, row);
     let have_copies = shares.len() > 1 && shares[0].sums == shares[1].sums;
     let mut copies = vec![Vec::new(); shares.len()];
     let state = || {
-        let mut machine = Machine::new(&walk.routine, count);
+        let mut machine = Machine::new(&walk.routine, count.min(walk.block));
         for (register, &node) in walk.routine.sources.iter().enumerate() {
             if let Some(Source::Number(number)) = known[node] {
                 machine.source(register).fill(number);
@@ -130,7 +130,7 @@ pub(super) fn walk<F: CpuFloat>(
 impl<'a, F: CpuFloat> Walk<'a, F> {
     /// Whether a block holds whole rows of the innermost axis. Otherwise it is a piece of one.
     fn has_short_rows(&self) -> bool {
-        self.axes[0].len < BLOCK / 2
+        self.axes[0].len < self.block / 2
     }
 
     /// The strides within a row and between rows, of a source or of the sums.
@@ -150,9 +150,9 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
         let (mut filled, mut start) = (vec![None; count], run.start);
         while start < run.end {
             let most = if self.has_short_rows() {
-                BLOCK / row * row
+                self.block / row * row
             } else {
-                BLOCK.min(row - start % row)
+                self.block.min(row - start % row)
             };
             let len = most.min(run.end - start);
             self.cut(start..start + len, &mut pieces, &mut offsets);
@@ -183,7 +183,7 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
             let mut streams = read.chain(written).filter(|(.., stride)| (1..=2).contains(stride));
             let mut fetch = || {
                 let (data, offset, stride) = streams.next()?;
-                prefetch(data.wrapping_add(offset + AHEAD * stride), len * stride);
+                prefetch(data.wrapping_add(offset + self.block * stride), len * stride);
                 Some(())
             };
             let block_of = |at: usize| {
@@ -197,7 +197,7 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
                 }
             }
             let mut has_more =
-                start + AHEAD < run.end && self.routine.steps.len() >= LEAST_PREFETCHING;
+                start + self.block < run.end && self.routine.steps.len() >= LEAST_PREFETCHING;
             machine.run(len, || has_more = has_more && fetch().is_some());
             while has_more && fetch().is_some() {}
 

@@ -62,7 +62,9 @@ impl Movement {
             })
         };
         let blocks = match self {
-            Self::Slice(spans) => vec![copy(at(0, spans.clone()), whole(0, &lens(spans)))],
+            Self::Slice(spans) | Self::View(spans) => {
+                vec![copy(at(0, spans.clone()), whole(0, &lens(spans)))]
+            }
             Self::Embed(spans, all) => return overlay(all, None, spans, Some(0)),
             Self::Assign(spans) if in_place => {
                 vec![copy(whole(1, &lens(spans)), at(0, spans.clone()))]

@@ -8,8 +8,8 @@ use burn_backend::tensor::FloatTensor;
 use super::Movement;
 use super::blocks::Copies;
 use crate::contract::cpu::{CpuBackend, CpuFloat, CpuView};
-use crate::contract::{Form, Values};
-use crate::cpu::copy::copy;
+use crate::contract::{Form, Op, Values, only};
+use crate::cpu::copy::{copy, interleaved};
 use crate::cpu::fill::buffer;
 use crate::plan::storage::Storage;
 
@@ -19,7 +19,9 @@ pub(super) fn run<B: CpuBackend, F: CpuFloat>(
 ) -> Option<Vec<Values<B>>> {
     // Burn's own op returns a view here, with no copy.
     let is_view = match op {
-        Movement::Slice(spans) => spans.iter().all(|span| span.step == 1 && !span.is_reversed),
+        Movement::Slice(spans) | Movement::View(spans) => {
+            spans.iter().all(|span| span.step == 1 && !span.is_reversed)
+        }
         Movement::Reshape(..) => (inputs[0].as_ref().into_vec().into_iter())
             .all(|part| B::view::<F>(part).is_packed(&part.shape())),
         _ => false,
@@ -56,6 +58,10 @@ fn move_part<B: CpuBackend, F: CpuFloat>(
     let stand_in = in_place.then(|| CpuView::packed(Vec::new(), &forms[0].storage_shape()));
     let views: Vec<_> =
         stand_in.into_iter().chain(inputs.iter().map(|part| B::view::<F>(part))).collect();
+    if let Some(joined) = with_short_rows(op, &views, forms) {
+        let shape = only(op.outputs(forms)).storage_shape();
+        return Some(vec![B::from_vec(joined, shape, &device)]);
+    }
     let strides: Vec<_> = views.iter().map(|view| &view.strides[..]).collect();
     let Copies { outputs, transfers } = op.copies(forms, &strides, in_place)?;
 
@@ -74,4 +80,20 @@ fn move_part<B: CpuBackend, F: CpuFloat>(
     let fresh =
         fresh.into_iter().zip(shapes).map(|(floats, shape)| B::from_vec(floats, shape, &device));
     Some(changed.map(|part| part.clone()).into_iter().chain(fresh).collect())
+}
+
+/// The floats of a `cat` of packed tensors that each give only a few adjacent ones, as a `stack` on the last axis does.
+fn with_short_rows<F: CpuFloat>(
+    op: &Movement,
+    views: &[CpuView<'_, F>],
+    forms: &[Form],
+) -> Option<Vec<F>> {
+    const LONGEST: usize = 4;
+    let &Movement::Cat { dim, .. } = op else { return None };
+    let pieces = views.iter().zip(forms).map(|(view, form)| {
+        let shape = form.storage_shape();
+        let len = shape[dim..].iter().product();
+        (len <= LONGEST && view.is_packed(&shape)).then(|| (&view.data[..], len))
+    });
+    Some(interleaved(&pieces.collect::<Option<Vec<_>>>()?, forms[0].shape[..dim].iter().product()))
 }

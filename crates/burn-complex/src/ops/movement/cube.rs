@@ -16,7 +16,7 @@ use crate::contract::{Form, Op};
 use crate::kernel::copy;
 use crate::plan::axes::{has_even_gaps, merged_axes};
 use crate::plan::fused::Layout;
-use crate::plan::storage::{Format, Storage};
+use crate::plan::storage::Storage;
 use crate::plan::tile::VECTOR_BYTES;
 
 /// # Safety
@@ -26,9 +26,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     inputs: &[CubeValues<R>],
 ) -> Option<Vec<CubeValues<R>>> {
     let first = inputs[0].first();
-    if let Movement::Slice(spans) = op
-        && inputs[0].format() != Format::Real
-    {
+    if let Movement::View(spans) = op {
         let views = inputs[0].as_ref().into_vec().into_iter().map(|part| viewed(part, spans));
         if let Some(views) = views.collect::<Option<Vec<_>>>() {
             return Some(vec![Storage::from_tensors(inputs[0].format(), views)]);
@@ -36,10 +34,12 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     }
     // Whether Burn's own op makes no copy.
     let is_view = match op {
-        Movement::Slice(spans) => trims(first, spans).is_some_and(|trims| {
-            let block = first.client.properties().memory.alignment;
-            trims.iter().all(|bytes| bytes.is_multiple_of(block))
-        }),
+        Movement::Slice(spans) | Movement::View(spans) => {
+            trims(first, spans).is_some_and(|trims| {
+                let block = first.client.properties().memory.alignment;
+                trims.iter().all(|bytes| bytes.is_multiple_of(block))
+            })
+        }
         Movement::Reshape(_, shape) => {
             let shape = inputs[0].format().storage_shape(shape.clone());
             inputs[0].as_ref().into_vec().into_iter().all(|part| can_be_viewed(part, &shape))

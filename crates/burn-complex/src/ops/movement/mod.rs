@@ -26,6 +26,8 @@ pub use crate::plan::copy::{Region, Span};
 pub enum Movement {
     /// The values at these positions.
     Slice(Vec<Span>),
+    /// The same, for a reader that takes any view.
+    View(Vec<Span>),
     /// Zeros of this shape, with the input at these positions.
     Embed(Vec<Span>, Shape),
     /// The first input, with the second at these positions.
@@ -145,7 +147,7 @@ fn resized(shape: &Shape, dim: usize, len: usize) -> Shape {
 impl Op for Movement {
     fn name(&self) -> &'static str {
         match self {
-            Self::Slice(_) | Self::Embed(..) => "slice",
+            Self::Slice(_) | Self::View(_) | Self::Embed(..) => "slice",
             Self::Assign(_) | Self::Add(_) | Self::Take(_) => "slice_assign",
             Self::Place(..) => "pad, roll or cat",
             Self::Cat { .. } | Self::Split(..) => "cat",
@@ -161,7 +163,9 @@ impl Op for Movement {
         let shapes: Vec<_> = inputs.iter().map(|input| &input.shape).collect();
         inputs.iter().all(|input| input.format == inputs[0].format)
             && match (self, &shapes[..]) {
-                (Self::Slice(spans) | Self::Take(spans), [whole]) => lie_in(spans, whole),
+                (Self::Slice(spans) | Self::View(spans) | Self::Take(spans), [whole]) => {
+                    lie_in(spans, whole)
+                }
                 (Self::Embed(spans, whole), &[part])
                 | (Self::Assign(spans) | Self::Add(spans), &[whole, part]) => {
                     lie_in(spans, whole) && lens(spans) == *part
@@ -192,7 +196,7 @@ impl Op for Movement {
     fn outputs(&self, inputs: &[Form]) -> Vec<Form> {
         let Form { format, ref shape } = inputs[0];
         let shapes = match self {
-            Self::Slice(spans) => vec![lens(spans)],
+            Self::Slice(spans) | Self::View(spans) => vec![lens(spans)],
             Self::Embed(_, shape) | Self::Reshape(_, shape) => vec![shape.clone()],
             Self::Assign(_) | Self::Add(_) => vec![shape.clone()],
             Self::Place(_, shapes) => shapes.clone(),
@@ -233,7 +237,7 @@ impl Op for Movement {
                     _ => fit_for_burn::<B>(slice.of::<B>(grads[0].clone())),
                 });
             }
-            Self::Slice(spans) => Self::Embed(spans.clone(), shape),
+            Self::Slice(spans) | Self::View(spans) => Self::Embed(spans.clone(), shape),
             Self::Embed(spans, _) => Self::Slice(spans.clone()),
             Self::Take(spans) => Self::Assign(spans.clone()),
             // Under a second derivative, some ops leave their backward pass to Burn.
@@ -244,7 +248,7 @@ impl Op for Movement {
                     let mut spans = Span::whole(&saved.forms[input].shape);
                     spans[dim].start =
                         saved.forms[..input].iter().map(|form| form.shape[dim]).sum();
-                    Self::Slice(spans).of::<B>(grads[0].clone())
+                    Self::View(spans).of::<B>(grads[0].clone())
                 });
             }
             &Self::Cat { dim, .. } => {

@@ -14,7 +14,7 @@ pub(super) fn run<B: Backend>(op: &Movement, inputs: Vec<Values<B>>) -> Vec<Valu
     let zeros =
         |shape| zero_storage::<B>(inputs[0].format(), shape, inputs[0].dtype(), inputs[0].first());
     vec![match op {
-        Movement::Slice(spans) => slice::<B>(only(inputs), spans),
+        Movement::Slice(spans) | Movement::View(spans) => slice::<B>(only(inputs), spans),
         Movement::Embed(spans, shape) => assign::<B>([zeros(shape.clone()), only(inputs)], spans),
         Movement::Assign(spans) => assign::<B>(exactly(inputs), spans),
         Movement::Add(spans) => add::<B>(exactly(inputs), spans),

@@ -110,7 +110,10 @@ impl Op for Spread {
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         use contract::cube::{is_in_row_order, packed};
-        let in_order = |part| if is_in_row_order(&part) { part } else { packed(part) };
+        // Burn's reshape misreads padded rows if an axis has length 1.
+        let may_be_padded = !self.shape.contains(&1);
+        let in_order =
+            |part| if may_be_padded && is_in_row_order(&part) { part } else { packed(part) };
         (inputs[0].shape() == self.shape).then(|| vec![inputs[0].clone().map(in_order)])
     }
 
