@@ -73,6 +73,9 @@ def compare_breadth(rows: Sequence[tuple[str, Call]], bench: Bench, device: torc
     print(f"Microseconds and speed-up\n{'PyTorch':>68}{'Split':>9}{'error':>15}")
     results = []
     for group, call in rows:
+        # Each op costs Fusion more for every other kind that it has seen, so each group gets a process of its own.
+        if results and results[-1].group != group:
+            bench.close()
         with failures.caught(call.label):
             results.append(measure(group, call, bench, device, calls))
             print(results[-1].describe(), flush=True)
