@@ -93,6 +93,10 @@ impl<B: Backend> Held<B> {
 
     /// Zeros of a non-empty form.
     pub(crate) fn zeros(form: Form, device: Device<B>, dtype: DType) -> Self {
+        // NdArray refuses more axes, which it should do now and not at the first use.
+        if form.storage_shape().rank() > 6 {
+            return Self::new(zeros::<B>(form, &device, dtype), false);
+        }
         Self::deferred(form, (device, dtype), State::Planned(Vec::new()))
     }
 

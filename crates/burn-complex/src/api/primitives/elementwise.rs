@@ -99,10 +99,7 @@ pub(crate) fn full<C: ComplexTensorBackend>(
     structure::expect_creatable::<C>(&shape, device, dtype);
     let (form, ComplexScalar { re, im }) = (Form { format: C::FORMAT, shape }, value);
     match re.to_bits() | im.to_bits() {
-        // NdArray refuses more axes, which it should do now and not at the first use.
-        0 if form.storage_shape().rank() <= 6 => {
-            C::from_held(Held::zeros(form, device.clone(), dtype))
-        }
+        0 => C::from_held(Held::zeros(form, device.clone(), dtype)),
         _ => C::from_storage(fill::full::<Inner<C>>(form, [re, im], device, dtype)),
     }
 }

@@ -42,6 +42,7 @@ impl Layout {
         Some(Self { strides: seen, parts, width, spacing })
     }
 
+    #[cfg(any(feature = "flex", feature = "ndarray"))]
     pub fn packed(parts: usize, width: usize, dims: &[usize]) -> Self {
         let floats = dims.iter().product::<usize>() * width;
         Self::of(parts, &[floats], &[1], dims).expect("one axis splits into any")
