@@ -4,17 +4,13 @@
 
 use burn_backend::TensorMetadata;
 
-use super::elementwise::{analytic, binary, full, with_scalar};
+use super::elementwise::{analytic, full, mul, with_scalar};
 use super::structure::{device, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{ComplexTensorBackend, Conjugation, Inner, Primitive};
 use crate::formula::{Analytic, Function};
 use crate::ops::product::multiply_adjoints;
 use crate::ops::scan;
-
-fn mul<C: ComplexTensorBackend>(lhs: Primitive<C>, rhs: Primitive<C>) -> Primitive<C> {
-    binary::<C>(Function::Mul, lhs, rhs)
-}
 
 pub(crate) fn matmul<C: ComplexTensorBackend>(operands: [Primitive<C>; 2]) -> Primitive<C> {
     let operands = operands.map(|z| C::into_held(z).into_unconjugated(Conjugation::Adjoint));
