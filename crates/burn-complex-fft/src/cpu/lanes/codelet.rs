@@ -9,6 +9,8 @@ use super::point::Point;
 
 /// The lengths that have a codelet, in the order that a plan uses them.
 pub(super) const RADICES: [usize; 9] = [8, 4, 2, 3, 5, 7, 11, 13, 17];
+/// A larger prime factor is faster by the libraries' convolutions than by [`odd_prime`].
+pub(super) const LARGEST_PRIME: usize = 127;
 
 /// The DFT of `R` points, in place. `roots` holds the powers of `exp(−2πi/R)`.
 #[inline(always)]
@@ -29,7 +31,8 @@ pub(super) fn dft<S: Simd, const R: usize>(x: &mut [Point<S>; R], roots: &[Compl
         x[3] = even[3].plus_scaled(third, -FRAC_1_SQRT_2);
         x[7] = even[3].plus_scaled(third, FRAC_1_SQRT_2);
     } else {
-        odd_prime(x, roots);
+        let mut folded = *x;
+        odd_prime(x, &mut folded, roots);
     }
 }
 
@@ -41,20 +44,23 @@ fn four<S: Simd>([a, b, c, d]: [Point<S>; 4]) -> [Point<S>; 4] {
 }
 
 /// Folds points `j` and `R − j`, which have equal cosines and opposite sines, as do bins `k` and `R − k`.
+/// `folded` is room for as many points as `x` has.
 #[inline(always)]
-fn odd_prime<S: Simd, const R: usize>(x: &mut [Point<S>; R], roots: &[Complex32; R]) {
-    let mut folded = *x;
-    for j in 1..R / 2 + 1 {
-        (folded[j], folded[R - j]) = (x[j] + x[R - j], x[j] - x[R - j]);
+pub(super) fn odd_prime<S: Simd>(x: &mut [Point<S>], folded: &mut [Point<S>], roots: &[Complex32]) {
+    let (radix, first) = (x.len(), x[0]);
+    let (folded, roots) = (&mut folded[..radix], &roots[..radix]);
+    for j in 1..radix / 2 + 1 {
+        (folded[j], folded[radix - j]) = (x[j] + x[radix - j], x[j] - x[radix - j]);
         x[0] = x[0] + folded[j];
     }
-    for k in 1..R / 2 + 1 {
-        let mut even = folded[0].plus_scaled(folded[1], roots[k].re);
-        let mut odd = folded[R - 1].scaled([roots[k].im; 2]);
-        for j in 2..R / 2 + 1 {
-            even = even.plus_scaled(folded[j], roots[j * k % R].re);
-            odd = odd.plus_scaled(folded[R - j], roots[j * k % R].im);
+    for k in 1..radix / 2 + 1 {
+        let mut even = first.plus_scaled(folded[1], roots[k].re);
+        let (mut odd, mut power) = (folded[radix - 1].scaled([roots[k].im; 2]), k);
+        for j in 2..radix / 2 + 1 {
+            power = if power + k < radix { power + k } else { power + k - radix };
+            even = even.plus_scaled(folded[j], roots[power].re);
+            odd = odd.plus_scaled(folded[radix - j], roots[power].im);
         }
-        [x[k], x[R - k]] = even.with_turned(odd);
+        [x[k], x[radix - k]] = even.with_turned(odd);
     }
 }

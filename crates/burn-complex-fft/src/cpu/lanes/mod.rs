@@ -1,7 +1,7 @@
 //! SIMD transforms of f32 lines. A *bundle* is the lines transformed together, one in each vector lane.
 //!
 //! All lanes do the same arithmetic, so only loading and storing a bundle needs shuffles. Even with them,
-//! this beats `realfft` on real lines, but loses to `rustfft` on complex ones. So complex lines come here
+//! this beats `realfft` on real lines, but loses to `rustfft` on complex ones with small factors. So those come here
 //! only as the columns of a matrix, which load with almost no shuffles.
 
 mod codelet;
@@ -33,8 +33,8 @@ use vector::Isa;
 
 /// A larger bundle overflows the L2 cache, and is slower than `rustfft` and `realfft`.
 const MOST_BYTES: usize = 256 << 10;
-/// The fewest bundles that a complex matrix's columns must fill: a bundle across two matrices loads slowly.
-const FEWEST_BUNDLES: usize = 4;
+/// The largest prime factor for which `rustfft` has vector code of its own.
+const LARGEST_OF_RUSTFFT: usize = 11;
 
 /// The SIMD method, if the CPU has AVX-512 or AVX2 and the batch would gain from it.
 pub(super) fn method(axis: &AxisTransform, batch: Batch) -> Option<Method<f32>> {
@@ -46,20 +46,17 @@ pub(super) fn method(axis: &AxisTransform, batch: Batch) -> Option<Method<f32>> 
 
 /// Whether bundles would outrun the libraries.
 fn gains<S: Isa>(axis: &AxisTransform, batch: Batch) -> bool {
-    let lanes = S::F32_LANES;
-    match axis.symmetry {
-        Symmetry::None => batch.columns >= FEWEST_BUNDLES * lanes && axis.n * lanes >= BLOCK_LEN,
-        _ => 2 * batch.lines > lanes,
-    }
+    let suits_rustfft = axis.symmetry == Symmetry::None && is_smooth(axis.n, LARGEST_OF_RUSTFFT);
+    2 * if suits_rustfft { batch.columns } else { batch.lines } > S::F32_LANES
 }
 
-/// The method for one instruction set, if the length factors into codelets and a bundle fits `MOST_BYTES`.
+/// The method for one instruction set, if the length has no large prime factor and a bundle fits `MOST_BYTES`.
 fn method_on<S: Isa>(simd: S, &axis: &AxisTransform) -> Option<Method<f32>> {
     let is_real = axis.symmetry != Symmetry::None;
     let (len, lanes) = (if is_real { axis.n / 2 } else { axis.n }, S::F32_LANES);
     let suits = (!is_real || axis.n.is_multiple_of(2))
         && len * size_of::<Parts<S>>() <= MOST_BYTES
-        && is_smooth(len, codelet::RADICES[codelet::RADICES.len() - 1]);
+        && is_smooth(len, codelet::LARGEST_PRIME);
     suits.then(|| {
         let plan = Plan::cached(len, &axis);
         Method::new(BLOCK_LEN.div_ceil(len).next_multiple_of(lanes), move || {

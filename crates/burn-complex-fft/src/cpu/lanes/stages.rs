@@ -5,7 +5,7 @@
 
 use num_complex::Complex32;
 
-use super::codelet::{RADICES, dft};
+use super::codelet::{RADICES, dft, odd_prime};
 use super::point::{Parts, Point};
 use super::vector::Isa;
 use crate::formula::roots::root;
@@ -27,7 +27,7 @@ pub(super) fn rounded_root(k: usize, n: usize) -> Complex32 {
     Complex32::new(exact.re as f32, exact.im as f32)
 }
 
-/// The stages of a transform of `len` points, whose prime factors must all have codelets.
+/// The stages of a transform of `len` points.
 pub(super) fn plan(len: usize) -> Vec<Stage> {
     let (mut stages, mut block) = (Vec::new(), len);
     while block > 1 {
@@ -35,7 +35,7 @@ pub(super) fn plan(len: usize) -> Vec<Stage> {
         let suits = |&radix: &usize| {
             block.is_multiple_of(radix) && (radix, block.trailing_zeros()) != (8, 4)
         };
-        let radix = RADICES.into_iter().find(suits).expect("each factor has a codelet");
+        let radix = RADICES.into_iter().chain(2..).find(suits).expect("a length has a factor");
         stages.push(Stage {
             radix,
             span: block / radix,
@@ -59,45 +59,79 @@ pub(super) fn place_of(stages: &[Stage], mut bin: usize) -> usize {
 
 pub(super) fn run<S: Isa>(simd: S, stages: &[Stage], points: &mut [Parts<S>]) {
     let [first, rest @ ..] = stages else { return };
-    match first.radix {
-        2 => butterflies::<S, 2>(simd, first, points),
-        3 => butterflies::<S, 3>(simd, first, points),
-        4 => butterflies::<S, 4>(simd, first, points),
-        5 => butterflies::<S, 5>(simd, first, points),
-        7 => butterflies::<S, 7>(simd, first, points),
-        8 => butterflies::<S, 8>(simd, first, points),
-        11 => butterflies::<S, 11>(simd, first, points),
-        13 => butterflies::<S, 13>(simd, first, points),
-        17 => butterflies::<S, 17>(simd, first, points),
-        radix => unreachable!("no plan has a radix of {radix}"),
+    macro_rules! by_radix {
+        ($($radix:literal),*) => {
+            match first.radix {
+                $($radix => with_codelet::<S, $radix>(simd, first, points),)*
+                _ => with_any_prime(simd, first, points),
+            }
+        };
     }
+    by_radix!(2, 3, 4, 5, 7, 8, 11, 13, 17);
     let blocks_at_once = (NEAR_BYTES / size_of::<Parts<S>>() / first.span).max(1);
     points.chunks_mut(blocks_at_once * first.span).for_each(|blocks| run(simd, rest, blocks));
 }
 
-fn butterflies<S: Isa, const R: usize>(simd: S, stage: &Stage, points: &mut [Parts<S>]) {
-    let (roots, span) = (stage.roots.as_chunks::<R>().0[0], stage.span);
-    let twiddles = &stage.twiddles.as_chunks::<R>().0[..span];
+fn with_codelet<S: Isa, const R: usize>(simd: S, stage: &Stage, points: &mut [Parts<S>]) {
+    let roots = stage.roots.as_chunks::<R>().0[0];
     simd.run(
         #[inline(always)]
         move || {
-            for block in points.chunks_exact_mut(R * span) {
-                for (first, twiddles) in twiddles.iter().enumerate() {
-                    let mut x = [Point::new(simd, block[first]); R];
-                    for slot in 1..R {
-                        x[slot] = Point::new(simd, block[first + slot * span]);
-                    }
-                    dft(&mut x, &roots);
-                    if first > 0 {
-                        for slot in 1..R {
-                            x[slot] = x[slot].times(twiddles[slot]);
-                        }
-                    }
-                    for slot in 0..R {
-                        block[first + slot * span] = x[slot].parts();
-                    }
-                }
-            }
+            let mut x = [Point::new(simd, points[0]); R];
+            butterflies(
+                simd,
+                stage,
+                points,
+                &mut x,
+                #[inline(always)]
+                |x| dft(x, &roots),
+            );
         },
     );
+}
+
+fn with_any_prime<S: Isa>(simd: S, stage: &Stage, points: &mut [Parts<S>]) {
+    let [mut x, mut folded] = [(); 2].map(|()| vec![Point::new(simd, points[0]); stage.radix]);
+    simd.run(
+        #[inline(always)]
+        move || {
+            butterflies(
+                simd,
+                stage,
+                points,
+                &mut x[..],
+                #[inline(always)]
+                |x| odd_prime(x, &mut folded, &stage.roots),
+            );
+        },
+    );
+}
+
+/// `room` holds the points of one butterfly, which `transform` turns into their DFT.
+#[inline(always)]
+fn butterflies<S: Isa, Room: AsMut<[Point<S>]> + ?Sized>(
+    simd: S,
+    stage: &Stage,
+    points: &mut [Parts<S>],
+    room: &mut Room,
+    mut transform: impl FnMut(&mut Room),
+) {
+    let (radix, span) = (room.as_mut().len(), stage.span);
+    for block in points.chunks_exact_mut(radix * span) {
+        for (first, twiddles) in stage.twiddles.chunks_exact(radix).take(span).enumerate() {
+            for slot in 0..radix {
+                room.as_mut()[slot] = Point::new(simd, block[first + slot * span]);
+            }
+            transform(room);
+            let x = room.as_mut();
+            if first > 0 {
+                for slot in 1..radix {
+                    x[slot] = x[slot].times(twiddles[slot]);
+                }
+            }
+            for slot in 0..radix {
+                block[first + slot * span] = x[slot].parts();
+            }
+        }
+    }
 }

@@ -86,7 +86,7 @@ impl Case {
 
 #[test]
 fn every_radix_direction_and_symmetry() {
-    for len in (1..=18).chain([32, 60, 121, 13 * 17, 7 * 81, 1024]) {
+    for len in (1..=19).chain([32, 60, 121, 127, 4 * 47, 13 * 17, 19 * 23, 7 * 81, 1024]) {
         for (direction, symmetry) in SYMMETRIES.into_iter().flat_map(|symmetry| {
             [Direction::Forward, Direction::Inverse].map(|direction| (direction, symmetry))
         }) {
@@ -126,10 +126,9 @@ fn other_lines_are_left_to_the_library() {
         (Batch::of_rows, |columns| Batch { lines: 1000, is_strided: true, columns });
     for (n, symmetry, batch) in [
         (256, Symmetry::None, rows(100)),
-        (256, Symmetry::None, columns(20)),
-        (16, Symmetry::None, columns(100)),
-        (19 * 8, Symmetry::None, columns(100)),
-        (2 * 19, Symmetry::RealInput, rows(100)),
+        (256, Symmetry::None, columns(4)),
+        (131 * 8, Symmetry::None, columns(100)),
+        (2 * 131, Symmetry::RealInput, rows(100)),
         (15, Symmetry::RealInput, rows(100)),
         (1 << 16, Symmetry::RealOutput, rows(100)),
         (512, Symmetry::RealInput, rows(1)),
