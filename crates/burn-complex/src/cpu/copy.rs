@@ -14,8 +14,8 @@ use crate::plan::storage::{Format, Storage};
 
 /// Adjacent values that a transposing copy reads at once, to use a whole cache line.
 const LINE: usize = 16;
-/// The values of a row that are gathered before they are written.
-const GATHERED: usize = 64;
+/// The values of a row that are gathered before they are written: enough for the writes to stream.
+const GATHERED: usize = 256;
 
 /// The values of a tensor of `shape`, in row-major order.
 pub(crate) fn packed<F: CpuFloat>(data: &[F], shape: &[usize], strides: &[usize]) -> Vec<F> {
@@ -71,13 +71,13 @@ fn by_tiles<T: Pod + Send + Sync>(
 ) {
     let (target, [along, across]) =
         (Output::new(Storage::Real(target)), [0, 1].map(|at| transfer.loops[at]));
-    let width = along.len.min(if transfer.transposes() { 8 * GATHERED } else { 4 * TASK_LEN });
+    let width = along.len.min(if transfer.transposes() { 2 * GATHERED } else { 4 * TASK_LEN });
     let height = across.len.min((TASK_LEN / width).max(1).next_power_of_two());
     let (columns, rows) = (along.len.div_ceil(width), across.len.div_ceil(height));
     let tiles = transfer.len() / (along.len * across.len) * rows * columns;
     let share = (4 * TASK_LEN).div_ceil(width * height);
 
-    let scratch = || [[T::zeroed(); GATHERED]; LINE];
+    let scratch = Vec::new;
     for_each((0..tiles).step_by(share).collect(), scratch, |scratch, first| {
         for tile in first..tiles.min(first + share) {
             let (mut from, mut to) = (transfer.source_start as isize, transfer.target_start);
@@ -116,7 +116,7 @@ unsafe fn copy_tile<T: Pod>(
     (source, target, update): (&[T], &Output<'_, T>, impl Fn(T, T) -> T + Copy),
     transfer: &Transfer,
     [columns, rows]: [Range<usize>; 2],
-    scratch: &mut [[T; GATHERED]; LINE],
+    scratch: &mut Vec<[T; GATHERED]>,
     read: impl Fn(usize, usize) -> usize,
     place: impl Fn(usize, usize) -> usize,
 ) {
@@ -128,6 +128,7 @@ unsafe fn copy_tile<T: Pod>(
         };
     }
     if transfer.loops[1].source_stride == 1 && source_stride.unsigned_abs() > 1 {
+        scratch.resize(LINE, [T::zeroed(); GATHERED]);
         for top in rows.clone().step_by(LINE) {
             let lines = &mut scratch[..LINE.min(rows.end - top)];
             for left in columns.clone().step_by(GATHERED) {

@@ -1,6 +1,7 @@
 //! Scans, one step after another. The state is kept in f64, so that a long one does not drift.
 
 use alloc::{vec, vec::Vec};
+use core::ops::Range;
 
 use num_complex::{Complex, Complex64};
 
@@ -26,6 +27,9 @@ pub(crate) fn scan<F: CpuFloat>(
         || (),
         |(), blocks, targets| {
             let lines = blocks.start * width..blocks.end * width;
+            if (kind, width) == (Kind::Sum, 1) {
+                return add_up(&inputs[0], lines, (steps, reverse), &mut targets[0]);
+            }
             let rows = kind.operands(inputs.iter().map(|source| Rows {
                 source,
                 origins: lines.clone().map(|line| source.origin(line)).collect(),
@@ -91,6 +95,30 @@ pub(crate) fn scan<F: CpuFloat>(
             }
         },
     )
+}
+
+/// Running sums of lines whose steps are adjacent. An addition is quick, so each line goes alone, and streams.
+#[inline(never)]
+fn add_up<F: CpuFloat>(
+    source: &Source<F>,
+    lines: Range<usize>,
+    (steps, reverse): (usize, bool),
+    target: &mut Target<F>,
+) {
+    let read = source.reader();
+    for (start, line) in (0..).step_by(steps).zip(lines) {
+        let (origin, mut sum) = (source.origin(line), Complex64::ZERO);
+        for step in 0..steps {
+            let position = if reverse { steps - 1 - step } else { step };
+            let Complex { re, im } = read(origin, [position, 0]);
+            sum += Complex64::new(re.elem(), im.elem());
+            write(
+                target,
+                start + position,
+                Complex::new(F::from_elem(sum.re), F::from_elem(sum.im)),
+            );
+        }
+    }
 }
 
 /// The lines of an operand that one task scans.

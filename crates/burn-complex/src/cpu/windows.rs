@@ -91,9 +91,9 @@ pub(crate) fn slide<F: CpuFloat>(
                             at += 1;
                             continue;
                         }
-                        Pooled::All => each!(|place| {
-                            add(value(of_values, [place[0], row - place[0] * slides[0].stride]));
-                        }),
+                        Pooled::All => {
+                            ys.for_each(|y| add(value(of_values, [y, row - y * slides[0].stride])))
+                        }
                     }
                     let [re, im] = [sum.re, sum.im].map(|part| F::from_elem(part * gain));
                     write(&mut targets[0], at, Complex::new(re, im));

@@ -77,7 +77,7 @@ fn add<F: CpuFloat>(mut total: FlexTensor, mut term: FlexTensor) -> FlexTensor {
 /// The values of `ints` in f32, if it is a packed tensor of Flex's default integers.
 #[cfg(feature = "std")]
 pub(crate) fn singles_of(ints: &dyn core::any::Any) -> Option<burn_backend::TensorData> {
-    use super::{TASK_LEN, run_lens, write_runs};
+    use super::{TASK_LEN, run_lens, vectorised, write_runs};
     let tensor = ints.downcast_ref::<FlexTensor>().filter(|ints| ints.dtype() == DType::I32)?;
     let (start, end) = tensor.layout().contiguous_offsets()?;
     let (ints, lens) = (&tensor.storage::<i32>()[start..end], run_lens(end - start, 4 * TASK_LEN));
@@ -86,10 +86,15 @@ pub(crate) fn singles_of(ints: &dyn core::any::Any) -> Option<burn_backend::Tens
         lens,
         || (),
         |(), start, run| {
-            run.into_first()
-                .iter_mut()
-                .zip(&ints[start..])
-                .for_each(|(float, &int)| *float = int as f32);
+            let both = run.into_first().iter_mut().zip(&ints[start..]);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (float, &int) in both {
+                        *float = int as f32;
+                    }
+                },
+            );
         },
     );
     let bytes = crate::cpu::pool::lend::<f32>(floats.into_first());
