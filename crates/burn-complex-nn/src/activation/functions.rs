@@ -1,14 +1,14 @@
 use alloc::vec::Vec;
 
 use burn::prelude::*;
-use burn_complex::ops::fused::{Arithmetic, Value, Z};
+use burn_complex::ops::fused::{Arithmetic, Comparison, Value, Z};
 use burn_complex::prelude::*;
 
 use crate::formula::Layer;
 
 /// ReLU that propagates NaN, with a zero gradient at zero.
 pub(super) fn relu(x: Value<'_>) -> Value<'_> {
-    x.fill(&x.below(0.0), 0.0).fill(&x.is_zero(), 0.0)
+    x.fill(&x.compare_value(Comparison::AtMost, 0.0), 0.0)
 }
 
 /// Applies a real function, or a real module's `forward`, to each part.

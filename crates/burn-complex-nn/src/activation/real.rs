@@ -1,7 +1,6 @@
 //! Activations of real tensors, for which Burn's own ops are slow.
 
 use alloc::vec;
-use core::f64::consts::FRAC_1_SQRT_2;
 
 use burn::prelude::*;
 use burn_complex::backend::Format;
@@ -40,7 +39,7 @@ pub fn bias_gelu<B: Backend, const D: usize>(
     let port = operands[0].port();
     let outputs = evaluate("bias_gelu", operands, None, |_, floats| {
         let x = floats[0][0] + floats[1][0];
-        vec![Output { port, floats: vec![x.times(0.5) * x.times(FRAC_1_SQRT_2).erf().plus(1.0)] }]
+        vec![Output { port, floats: vec![x * x.normal_cdf()] }]
     });
     loaded_real::<B, D>(only(outputs)).cast(dtype)
 }

@@ -1,6 +1,7 @@
 //! Float tensor helpers for portable bodies, and the [`Arithmetic`] that runs formulas as tensor ops.
 
 use alloc::vec::Vec;
+use core::f64::consts::FRAC_1_SQRT_2;
 use core::ops::{Add, Div, Mul, Neg, Range, Sub};
 
 use burn::tensor::{BasicOps, Tensor, TensorPrimitive};
@@ -209,7 +210,9 @@ impl<B: Backend> Arithmetic for Real<B> {
             RealFunction::Cos => B::float_cos(self.0),
             RealFunction::Tanh => B::float_tanh(self.0),
             RealFunction::Atan => B::float_atan(self.0),
-            RealFunction::Erf => B::float_erf(self.0),
+            RealFunction::NormalCdf => {
+                Self(B::float_erf(self.times(FRAC_1_SQRT_2).0)).plus(1.0).times(0.5).0
+            }
         })
     }
 
@@ -217,6 +220,7 @@ impl<B: Backend> Arithmetic for Real<B> {
         let (lhs, rhs, dtype) = (self.0.clone(), rhs.0.clone(), bool_dtype::<B>(&self.0));
         match comparison {
             Comparison::Less => B::float_lower(lhs, rhs, dtype),
+            Comparison::AtMost => B::float_lower_equal(lhs, rhs, dtype),
             Comparison::Equal => B::float_equal(lhs, rhs, dtype),
             Comparison::Greater => B::float_greater(lhs, rhs, dtype),
         }
@@ -226,6 +230,7 @@ impl<B: Backend> Arithmetic for Real<B> {
         let (lhs, dtype) = (self.0.clone(), bool_dtype::<B>(&self.0));
         match comparison {
             Comparison::Less => B::float_lower_elem(lhs, value.into(), dtype),
+            Comparison::AtMost => B::float_lower_equal_elem(lhs, value.into(), dtype),
             Comparison::Equal => B::float_equal_elem(lhs, value.into(), dtype),
             Comparison::Greater => B::float_greater_elem(lhs, value.into(), dtype),
         }

@@ -79,6 +79,14 @@ pub fn vectorised(work: impl FnOnce()) {
     pulp::Arch::new().dispatch(work);
 }
 
+/// A vector that straddles two cache lines takes twice as long to load or store.
+const LINE_BYTES: usize = 64;
+
+/// How many of `floats` lie before the first start of a cache line.
+fn to_line_start<F>(floats: &[F]) -> usize {
+    floats.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<F>()
+}
+
 /// The sum of `terms`, in vector code.
 #[inline(always)]
 fn total<F: CpuFloat>(terms: &[F]) -> F {

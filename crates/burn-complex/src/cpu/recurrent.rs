@@ -128,7 +128,7 @@ impl<'a, F: CpuFloat> Job<'a, F> {
                         piece.copy_from_slice(&line[own.clone()]);
                     }
                 }
-                machine.run(own_rows.len() * own.len(), || ());
+                machine.run([own_rows.len() * own.len(); 2], || ());
                 for (float, &node) in self.program.outputs[0].floats.iter().enumerate() {
                     for (row, piece) in own_rows.clone().zip(machine.values(node).chunks(own.len()))
                     {

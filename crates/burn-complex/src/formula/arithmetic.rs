@@ -16,12 +16,14 @@ pub enum RealFunction {
     Cos,
     Tanh,
     Atan,
-    Erf,
+    /// The standard normal distribution function, `(1 + erf(x/√2)) / 2`.
+    NormalCdf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Comparison {
     Less,
+    AtMost,
     Equal,
     Greater,
 }
@@ -120,8 +122,8 @@ pub trait Arithmetic:
         self.apply(RealFunction::Tanh)
     }
 
-    fn erf(self) -> Self {
-        self.apply(RealFunction::Erf)
+    fn normal_cdf(self) -> Self {
+        self.apply(RealFunction::NormalCdf)
     }
 
     fn square(self) -> Self {

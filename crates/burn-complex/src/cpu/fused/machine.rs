@@ -1,20 +1,19 @@
 //! Interprets a program over blocks of positions, so that each step is one short vectorised loop.
 
 use alloc::{vec, vec::Vec};
+use core::f64::consts::FRAC_1_SQRT_2;
 
 use bytemuck::{cast, cast_slice};
 
 use super::routine::Routine;
 use super::single;
-use crate::cpu::CpuFloat;
 use crate::cpu::scaled::power_of_two;
+use crate::cpu::{CpuFloat, LINE_BYTES, to_line_start};
 use crate::formula::program::{Binary, Node, Step};
 use crate::formula::{Comparison, RealFunction};
 
 /// The fewest positions per block: enough to amortise the dispatch of a step, and few enough for the L1 cache.
 pub(in crate::cpu) const BLOCK: usize = 512;
-/// Registers start at cache lines, since a vector that straddles two takes twice as long to load or store.
-const LINE_BYTES: usize = 64;
 
 /// The positions per block of a routine. One with few registers has room for more.
 pub(super) fn block_len(routine: &Routine) -> usize {
@@ -39,7 +38,7 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
         let line = LINE_BYTES / size_of::<F>();
         let pitch = len.next_multiple_of(line);
         let floats = vec![F::zero(); routine.registers * pitch + line];
-        let start = floats.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<F>();
+        let start = to_line_start(&floats);
         let targets = routine.steps.iter().map(|_| None).collect();
         Self { routine, floats, start, pitch, borrowed: vec![None; routine.registers], targets }
     }
@@ -57,9 +56,9 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
         self.borrowed[home].unwrap_or(&self.floats[self.start + home * self.pitch..][..self.pitch])
     }
 
-    /// Calls `meanwhile` before each step.
+    /// Computes `padded` positions, of which only the first `len` count. Calls `meanwhile` before each step.
     #[inline(always)]
-    pub fn run(&mut self, len: usize, mut meanwhile: impl FnMut()) {
+    pub fn run(&mut self, [len, padded]: [usize; 2], mut meanwhile: impl FnMut()) {
         let (registers, pitch) = (&mut self.floats[self.start..], self.pitch);
         for (&(step, home), target) in self.routine.steps.iter().zip(&mut self.targets) {
             meanwhile();
@@ -67,7 +66,7 @@ impl<'a, F: CpuFloat> Machine<'a, F> {
             let ((register, after), mut target) = (rest.split_at_mut(pitch), target.take());
             let others =
                 Arguments { around: [before, after], home, pitch, borrowed: &self.borrowed };
-            others.compute(step, target.as_deref_mut().unwrap_or(&mut register[..len]));
+            others.compute(step, target.as_deref_mut().unwrap_or(&mut register[..padded]), len);
             self.borrowed[home] = target.map(|written| &*written);
         }
     }
@@ -91,9 +90,9 @@ impl<F: CpuFloat> Arguments<'_, F> {
         }
     }
 
-    /// Evaluates one step into `result`. A comparison gives one or zero.
+    /// Evaluates one step into `result`, of which the first `wanted` floats count. A comparison gives one or zero.
     #[inline(always)]
-    fn compute(&self, step: Step, result: &mut [F]) {
+    fn compute(&self, step: Step, result: &mut [F], wanted: usize) {
         let len = result.len();
         macro_rules! each {
             (|$($argument:ident),*| $value:expr) => {{
@@ -112,6 +111,9 @@ impl<F: CpuFloat> Arguments<'_, F> {
             Step::Binary(Binary::Mul, [x, y]) => each!(|x, y| x * y),
             Step::Binary(Binary::Div, [x, y]) => each!(|x, y| x / y),
             Step::Compare(Comparison::Less, [x, y]) => each!(|x, y| if x < y { yes } else { no }),
+            Step::Compare(Comparison::AtMost, [x, y]) => {
+                each!(|x, y| if x <= y { yes } else { no })
+            }
             Step::Compare(Comparison::Equal, [x, y]) => each!(|x, y| if x == y { yes } else { no }),
             Step::Compare(Comparison::Greater, [x, y]) => {
                 each!(|x, y| if x > y { yes } else { no })
@@ -132,7 +134,7 @@ impl<F: CpuFloat> Arguments<'_, F> {
             Step::Apply(RealFunction::Log, x) => each!(|x| x.ln()),
             Step::Apply(RealFunction::Log1p, x) => each!(|x| x.ln_1p()),
             Step::Apply(function @ (RealFunction::Sin | RealFunction::Cos), x)
-                if is_single && single::are_moderate(cast_slice(&self.register(x)[..len])) =>
+                if is_single && single::are_moderate(cast_slice(&self.register(x)[..wanted])) =>
             {
                 let quarters = u32::from(function == RealFunction::Cos);
                 each!(|x| cast(single::sine(cast(x), quarters)))
@@ -144,8 +146,12 @@ impl<F: CpuFloat> Arguments<'_, F> {
             }
             Step::Apply(RealFunction::Tanh, x) => each!(|x| x.tanh()),
             Step::Apply(RealFunction::Atan, x) => each!(|x| x.atan()),
-            Step::Apply(RealFunction::Erf, x) if is_single => each!(|x| cast(single::erf(cast(x)))),
-            Step::Apply(RealFunction::Erf, x) => each!(|x| cast(libm::erf(cast(x)))),
+            Step::Apply(RealFunction::NormalCdf, x) if is_single => {
+                each!(|x| cast(single::normal_cdf(cast(x))))
+            }
+            Step::Apply(RealFunction::NormalCdf, x) => {
+                each!(|x| cast(libm::erfc(-cast::<F, f64>(x) * FRAC_1_SQRT_2) / 2.0))
+            }
             Step::Input { .. }
             | Step::Scalar(_)
             | Step::Constant(_)

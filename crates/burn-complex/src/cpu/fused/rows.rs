@@ -1,6 +1,6 @@
 //! Moves a block's values between registers and strided memory. Short rows move several at a time.
 
-use crate::cpu::{CpuFloat, total};
+use crate::cpu::{CpuFloat, LINE_BYTES, total};
 
 /// Fills `piece` with rows of `len` floats, given the strides within a row and between rows.
 #[inline(always)]
@@ -66,6 +66,20 @@ pub(super) fn add<F: CpuFloat>(
     [along, across]: [usize; 2],
 ) {
     let len = if across == along * len { terms.len() } else { len };
+    macro_rules! short {
+        ($($len:literal),*) => {
+            match len {
+                $($len if along == 0 => {
+                    for (row, terms) in terms.as_chunks::<$len>().0.iter().enumerate() {
+                        sums[row * across] += total(terms).elem::<f64>();
+                    }
+                    return;
+                })*
+                _ => {}
+            }
+        };
+    }
+    short!(2, 3, 4, 5, 6, 7, 8);
     for (row, terms) in terms.chunks_exact(len).enumerate() {
         let sums = &mut sums[row * across..];
         match along {
@@ -79,7 +93,7 @@ pub(super) fn add<F: CpuFloat>(
 /// processor's own prefetcher would keep few loads in flight.
 #[inline(always)]
 pub(super) fn prefetch<F>(start: *const F, len: usize) {
-    for line in (0..len).step_by(64 / size_of::<F>()).map(|at| start.wrapping_add(at)) {
+    for line in (0..len).step_by(LINE_BYTES / size_of::<F>()).map(|at| start.wrapping_add(at)) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
         unsafe {

@@ -102,32 +102,29 @@ pub(super) fn tanh(x: f32) -> f32 {
     (pick(0) - pick(1) / pick(2)).copysign(x)
 }
 
-/// The coefficients are least-squares fits: of `erf(x) / x` in `x²` up to 1, of `log₂ erfc(x)` in
-/// `x − 1` from there to 4, weighted by `erfc(x)`, and of `2ʳ` up to ±½.
+/// The coefficients are fits: of `(log₂ Φ(−x) + 1) / x` up to 6, weighted by `Φ(−x)`, and of `2ʳ` up to ±½.
 #[inline(always)]
-pub(super) fn erf(x: f32) -> f32 {
-    const NEAR: [f32; 7] = [
-        core::f32::consts::FRAC_2_SQRT_PI,
-        -0.376_126_26,
-        0.112_835_97,
-        -0.026_854_329,
-        0.005_189_312,
-        -8.018_855e-4,
-        7.882_497_4e-5,
+pub(super) fn normal_cdf(x: f32) -> f32 {
+    const TAIL: [f32; 8] = [
+        -1.151_109_2,
+        -0.459_162_56,
+        -0.052_663_602,
+        0.007_339_537_6,
+        -3.683_307e-4,
+        -8.474_67e-5,
+        1.741_411_1e-5,
+        -9.968_976e-7,
     ];
-    const FAR: [f32; 6] =
-        [-2.668_416_7, -3.807_212_6, -1.216_516_3, -0.059_199_04, 0.013_036_744, -1.666_134_3e-3];
     const POWER: [f32; 6] =
         [1.0, 0.693_146_9, 0.240_222_38, 0.055_508_93, 0.009_671_708, 1.321_867_7e-3];
 
-    // Past 4.5 the result is 1, and clamping there avoids slow subnormal numbers.
-    let size = x.abs().clamp(0.0, 4.5);
-    let near = size * polynomial(size * size, NEAR);
-    let exponent = polynomial(size - 1.0, FAR);
+    let size = x.abs();
+    let exponent = multiply_add(size, polynomial(size, TAIL), -1.0);
     let rounded = exponent + ROUNDER;
     let whole = f32::from_bits(rounded.to_bits().wrapping_add(127) << 23);
-    let far = multiply_add(-whole, polynomial(exponent - (rounded - ROUNDER), POWER), 1.0);
-    (if size < 1.0 { near } else { far }).copysign(x)
+    let fitted = whole * polynomial(exponent - (rounded - ROUNDER), POWER);
+    let tail = if size > 6.0 { 0.0 } else { fitted };
+    if x > 0.0 { 1.0 - tail } else { tail }
 }
 
 #[cfg(test)]
@@ -155,11 +152,23 @@ mod tests {
 
     #[test]
     fn the_others_are_within_two() {
-        assert_within(2, erf, libm::erf);
         assert_within(2, log, libm::log);
         assert_within(2, tanh, libm::tanh);
         assert_within(2, |x| if are_moderate(&[x]) { sine(x, 0) } else { x.sin() }, libm::sin);
         assert_within(2, |x| if are_moderate(&[x]) { sine(x, 1) } else { x.cos() }, libm::cos);
+    }
+
+    #[test]
+    fn the_normal_distribution_is_within_the_rounding_of_one() {
+        for x in (0..=u32::MAX).step_by(997).map(f32::from_bits).chain([f32::INFINITY]) {
+            let exact = libm::erfc(-f64::from(x) * core::f64::consts::FRAC_1_SQRT_2) / 2.0;
+            let error = (f64::from(normal_cdf(x)) - exact).abs();
+            assert!(
+                if x.is_nan() { error.is_nan() } else { error < 1.5e-7 },
+                "at {x:e}: {error:e}"
+            );
+        }
+        assert_eq!([-7.0, f32::MIN, 7.0].map(normal_cdf), [0.0, 0.0, 1.0]);
     }
 
     #[test]

@@ -25,12 +25,6 @@ pub(super) struct Share {
     pub sums: Range<usize>,
 }
 
-impl Share {
-    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
-        (self.run.start..self.end).step_by(self.period).map(|start| start..start + self.run.len())
-    }
-}
-
 /// Either each share has its own sums, or each has all of them. The last stride of each axis is that of the
 /// `outputs` sums, and every run starts at a multiple of `row`.
 pub(super) fn shares(axes: &[Axis], outputs: usize, row: usize) -> Vec<Share> {

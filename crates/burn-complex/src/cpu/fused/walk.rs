@@ -11,7 +11,7 @@ use super::tasks::{Share, shares};
 use crate::cpu::fill::buffer;
 use crate::cpu::output::Output;
 use crate::cpu::threads::for_each;
-use crate::cpu::{CpuFloat, vectorised};
+use crate::cpu::{CpuFloat, LINE_BYTES, to_line_start, vectorised};
 use crate::formula::program::{Node, Program};
 use crate::plan::axes::{Axis, merged_axes};
 use crate::plan::fused::Layout;
@@ -99,13 +99,14 @@ pub(super) fn walk<F: CpuFloat>(
     };
     for_each(shares.iter().zip(&mut copies).collect(), state, |(machine, sums), (share, copy)| {
         sums.clear();
-        sums.resize(terms.len() * share.sums.len(), 0.0);
+        let count = terms.len() * share.sums.len();
+        sums.resize(count + LINE_BYTES / size_of::<f64>(), 0.0);
+        let start = to_line_start(sums);
+        let sums = &mut sums[start..start + count];
         vectorised(
             #[inline(always)]
             || {
-                for run in share.runs() {
-                    walk.run(machine, run, (sums, share));
-                }
+                walk.run(machine, share, sums);
                 let each = finished.iter().zip(sums.chunks(share.sums.len().max(1)));
                 for (output, sums) in each.filter(|_| !have_copies) {
                     let rounded = sums.iter().map(|&sum| F::from_elem(sum));
@@ -115,7 +116,7 @@ pub(super) fn walk<F: CpuFloat>(
             },
         );
         if have_copies {
-            *copy = core::mem::take(sums);
+            *copy = sums.to_vec();
         }
     });
 
@@ -139,22 +140,18 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
     }
 
     #[inline(always)]
-    fn run(
-        &'a self,
-        machine: &mut Machine<'a, F>,
-        run: Range<usize>,
-        (sums, share): (&mut [f64], &Share),
-    ) {
+    fn run(&'a self, machine: &mut Machine<'a, F>, share: &Share, sums: &mut [f64]) {
         let (row, count) = (self.axes[0].len, self.sources.len());
-        let (mut pieces, mut offsets) = (Vec::new(), Vec::new());
-        let (mut filled, mut start) = (vec![None; count], run.start);
-        while start < run.end {
+        let (mut pieces, mut offsets, mut filled) = (Vec::new(), Vec::new(), vec![None; count]);
+        let (mut run, mut start) = (share.run.clone(), share.run.start);
+        while start < share.end {
             let most = if self.has_short_rows() {
                 self.block / row * row
             } else {
                 self.block.min(row - start % row)
             };
             let len = most.min(run.end - start);
+            let next = if start + len < run.end { start + len } else { run.start + share.period };
             self.cut(start..start + len, &mut pieces, &mut offsets);
             let (row, each) =
                 (row.min(len), || pieces.iter().cloned().zip(offsets.chunks(count + 1)));
@@ -174,6 +171,14 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
                     filled[at] = held;
                 }
             }
+            // A loop takes its last few floats one at a time. So it runs on to a whole vector, if later blocks will
+            // overwrite those results.
+            let whole = len.next_multiple_of(LINE_BYTES / size_of::<F>());
+            let has_room = |&(register, _): &(usize, _)| {
+                machine.borrowed[register].is_none_or(|floats| whole <= floats.len())
+            };
+            let can_pad = start + whole <= run.end && self.sources.iter().all(has_room);
+            let padded = if can_pad { whole } else { len };
             // One buffer is prefetched before each step, so that loads overlap arithmetic.
             let read = (0..count)
                 .map(|at| (self.sources[at].1.as_ptr(), offsets[at], self.axes[0].strides[at]));
@@ -183,27 +188,26 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
             let mut streams = read.chain(written).filter(|(.., stride)| (1..=2).contains(stride));
             let mut fetch = || {
                 let (data, offset, stride) = streams.next()?;
-                prefetch(data.wrapping_add(offset + self.block * stride), len * stride);
+                prefetch(data.wrapping_add(offset + (next - start) * stride), len * stride);
                 Some(())
             };
-            let block_of = |at: usize| {
+            let block_of = |at: usize, len: usize| {
                 let width = self.wanted.buffers[at].len();
-                // SAFETY: each position belongs to one task, which takes each buffer's block once.
+                // SAFETY: each run belongs to one task, which holds one block of each buffer at a time.
                 unsafe { self.buffers[at].slice(start * width, len * width) }
             };
             for (at, step) in self.writers.iter().enumerate() {
                 if let &Some(step) = step {
-                    machine.targets[step] = Some(block_of(at));
+                    machine.targets[step] = Some(block_of(at, padded));
                 }
             }
-            let mut has_more =
-                start + self.block < run.end && self.routine.steps.len() >= LEAST_PREFETCHING;
-            machine.run(len, || has_more = has_more && fetch().is_some());
+            let mut has_more = next < share.end && self.routine.steps.len() >= LEAST_PREFETCHING;
+            machine.run([len, padded], || has_more = has_more && fetch().is_some());
             while has_more && fetch().is_some() {}
 
             for (at, floats) in self.wanted.buffers.iter().enumerate() {
                 if self.writers[at].is_none() {
-                    scatter(block_of(at), floats, machine);
+                    scatter(block_of(at, len), floats, machine);
                 }
             }
             for (sums, &term) in sums.chunks_mut(share.sums.len().max(1)).zip(self.wanted.terms) {
@@ -212,7 +216,10 @@ impl<'a, F: CpuFloat> Walk<'a, F> {
                     add(sums, row, &machine.values(term)[piece], self.strides(count));
                 }
             }
-            start += len;
+            if start + len == run.end {
+                run = next..next + run.len();
+            }
+            start = next;
         }
     }
 

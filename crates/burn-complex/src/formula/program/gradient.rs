@@ -1,10 +1,12 @@
 //! The backward pass of a program, as another program.
 
 use alloc::{vec, vec::Vec};
-use core::f64::consts::FRAC_2_SQRT_PI;
+use core::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use super::{Binary, Node, Program, Step, Tape, Value};
 use crate::formula::{Arithmetic, RealFunction};
+
+const FRAC_1_SQRT_TAU: f64 = FRAC_1_SQRT_2 * FRAC_2_SQRT_PI / 2.0;
 
 /// The gradient of one float of an output.
 pub(crate) struct Seed<'t> {
@@ -146,7 +148,9 @@ fn pull<'t>(
                 RealFunction::Cos => -grad * x.sin(),
                 RealFunction::Tanh => grad * (-result.square()).plus(1.0),
                 RealFunction::Atan => grad / x.square().plus(1.0),
-                RealFunction::Erf => grad * (-x.square()).exp().times(FRAC_2_SQRT_PI),
+                RealFunction::NormalCdf => {
+                    grad * x.square().times(-0.5).exp().times(FRAC_1_SQRT_TAU)
+                }
             }
         }
         _ => grad,

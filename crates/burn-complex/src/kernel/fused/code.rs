@@ -3,6 +3,7 @@
 
 use alloc::boxed::Box;
 use alloc::vec::Vec;
+use core::f64::consts::FRAC_1_SQRT_2;
 
 use cubecl::ir::{
     Arithmetic, BinaryOperator, Branch, Builtin, Comparison, ConstantValue, ElemType, If,
@@ -90,6 +91,7 @@ impl Code<'_> {
     pub fn compare(&mut self, how: formula::Comparison, lhs: Variable, rhs: Variable) -> Variable {
         let comparison = match how {
             formula::Comparison::Less => Comparison::Lower,
+            formula::Comparison::AtMost => Comparison::LowerEqual,
             formula::Comparison::Equal => Comparison::Equal,
             formula::Comparison::Greater => Comparison::Greater,
         };
@@ -224,6 +226,12 @@ impl Code<'_> {
                     _ => *scaling::power_of_two::expand::<f32>(self.scope, typed(whole)).expand,
                 };
             }
+            RealFunction::NormalCdf => {
+                let input = self.mul(input, self.number(FRAC_1_SQRT_2));
+                let erf = self.emit(input.ty, Arithmetic::Erf(UnaryOperator { input }));
+                let twice = self.add(erf, self.number(1.0));
+                return self.mul(twice, self.number(0.5));
+            }
             RealFunction::Abs => Arithmetic::Abs,
             RealFunction::Floor => Arithmetic::Floor,
             RealFunction::Sqrt => Arithmetic::Sqrt,
@@ -234,7 +242,6 @@ impl Code<'_> {
             RealFunction::Cos => Arithmetic::Cos,
             RealFunction::Tanh => Arithmetic::Tanh,
             RealFunction::Atan => Arithmetic::ArcTan,
-            RealFunction::Erf => Arithmetic::Erf,
         };
         self.emit(input.ty, native(UnaryOperator { input }))
     }
