@@ -299,9 +299,12 @@ macro_rules! testgen_all {
                 parts_of_views_sum_rightly,
                 gradients_of_sums_reach_users_whole,
                 gradients_of_joins_are_read_rightly,
+                gradients_that_start_anywhere_are_read_rightly,
+                gradients_of_many_pairs,
             ],
             deferred: [
                 borders_and_joins_of_slices,
+                joins_of_tensors_with_new_axes,
                 products_read_conjugates_from_their_sources,
             ],
             windows: [

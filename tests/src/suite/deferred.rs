@@ -1,4 +1,4 @@
-//! Slices, flips and padding wait for their first use. Any sequence of them must still give what Burn's ops give.
+//! Slices, flips, new axes and padding wait for their first use. Any sequence of them must still give what Burn's ops give.
 
 use burn::tensor::ops::PadMode;
 use burn::tensor::{Element, Numeric, Slice, s};
@@ -13,6 +13,16 @@ pub fn borders_and_joins_of_slices<B: FftBackend, L: TestLayout<B>>() {
         |t| t.pad([(0, 0), (2, 3)], PadMode::Reflect),
         |t| t.flip([2]).slice(s![.., 1.., ..;2]).narrow(2, 1, 2),
         |t| Tensor::cat(vec![t.clone().narrow(1, 0, 3), t.flip([1]).narrow(1, 0, 2)], 1),
+    );
+}
+
+pub fn joins_of_tensors_with_new_axes<B: FftBackend, L: TestLayout<B>>() {
+    same_on_parts!(
+        |t| Tensor::stack::<4>(vec![t; 11], 2),
+        |t| Tensor::stack::<4>(vec![t.narrow(1, 1, 1)], 1),
+        |t| Tensor::stack::<4>(vec![t.clone().narrow(1, 2, 1), t.narrow(1, 0, 1)], 2),
+        |t| Tensor::cat(vec![t.unsqueeze_dim::<4>(1); 2], 2),
+        |t| Tensor::cat(vec![t.clone().unsqueeze::<4>() * 2.0, t.unsqueeze()], 0),
     );
 }
 

@@ -91,3 +91,54 @@ pub fn gradients_of_joins_are_read_rightly<B: FftBackend, L: TestLayout<B>>() {
         assert_l2("their real parts", &(grad.real().reshape(split) * 2.0), &reals, 1e-7);
     }
 }
+
+/// Holds all that may follow to the values of `view`, a gradient of `[batch, rows, columns]`.
+fn check_gradient<B: FftBackend, L: TestLayout<B>>(view: Z<B, 3, L>, values: Vec<Complex64>) {
+    let dims @ [batch, rows, columns] = view.dims();
+    assert_l2("the gradient", &view, &values, 1e-7);
+    let packed = Z::<B, 3, L>::from_complex(&values, dims, &view.device());
+    let uses: [(_, &dyn Fn(Z<B, 3, L>) -> Z<B, 3, L>); 9] = [
+        ("twice", &|z| z.clone() + z),
+        ("reshaped", &|z| z.reshape([1, 1, batch * rows * columns]) * 2.0),
+        ("with more axes", &|z| (z.unsqueeze_dim::<4>(3) * 2.0).reshape(dims)),
+        ("sliced", &|z| z.narrow(0, 0, 1).narrow(1, 0, rows / 4 * 4) * 2.0),
+        ("squared", &|z| z.clone() * z),
+        ("summed", &|z| z.sum_dim(1)),
+        ("multiplied", &|z| z.clone().adjoint().matmul(z)),
+        ("transformed", &|z| fft(z, 2)),
+        ("as reals", &|z| Z::from_real(z.clone().imag().sum_dim(2) + z.real().sum_dim(2))),
+    ];
+    for (what, apply) in uses {
+        assert_l2(what, &apply(view.clone()), &apply(packed.clone()), 1e-5);
+    }
+}
+
+/// These gradients are views that start between two vectors, and those of pairs skip every other float.
+pub fn gradients_that_start_anywhere_are_read_rightly<B: FftBackend, L: TestLayout<B>>() {
+    for dims @ [batch, rows, columns] in [[2, 5, 3], [1, 4, 1], [2, 1103, 15], [3, 405, 30]] {
+        let leaf = || random::<Autodiff<B>, 3, L>(dims, 1).require_grad();
+        let (z, weights) = (leaf(), random::<Autodiff<B>, 3, L>([batch, 2 * rows, columns], 2));
+        let loss = (Tensor::cat(vec![leaf(), z.clone()], 1) * weights.clone().conj()).real().sum();
+        let weights = weights.narrow(1, rows, rows);
+        check_gradient(z.grad(&loss.backward()).unwrap(), weights.values());
+
+        let (z, pairs) = (leaf(), weights.clone().into_pairs::<4>());
+        let loss = (z.clone().into_pairs() * pairs.clone()).sum();
+        check_gradient(z.grad(&loss.backward()).unwrap(), weights.values());
+
+        // A kernel reads one such view, and another is added to its result.
+        let loss = ((z.clone() * z.clone()).into_pairs() + z.clone().into_pairs()) * pairs;
+        let slope = z.clone().conj() * 2.0 + 1.0;
+        let grad = z.grad(&loss.sum().backward()).unwrap();
+        assert_l2("of a square", &grad, &(slope * weights).values(), 1e-6);
+    }
+}
+
+/// Large enough for Fusion to join the real product's gradient to a cast.
+pub fn gradients_of_many_pairs<B: FftBackend, L: TestLayout<B>>() {
+    let row = random::<Autodiff<B>, 2, L>([1, 2050], 1);
+    let z = Z::<Autodiff<B>, 2, L>::ones([1024, 2050], &row.device()).require_grad();
+    let loss = (z.clone().into_pairs::<3>() * 2.0 * row.clone().into_pairs()).sum();
+    let grad = z.grad(&loss.backward()).unwrap().mean_dim(0);
+    assert_l2("of many pairs", &grad, &(row * 2.0).values(), 1e-6);
+}

@@ -240,18 +240,9 @@ impl<B: FftBackend, const N: usize> Nufft<B, N> {
     /// assert!((weights.sum().into_scalar() - 1.0).abs() < 1e-3);
     /// ```
     pub fn density_weights(&self, iterations: usize) -> Tensor<B, 3> {
-        let ([batch, count, _], like) =
-            (self.points.dims(), (&self.points.device(), self.points.dtype()));
-        let ones = stored(Tensor::<B, 3, Complex>::ones([batch, 1, count], like));
-        let weights = (0..iterations).fold(ones, |weights, _| {
-            let density = self.sorted.interpolate(self.sorted.spread(weights.clone()));
-            map::<B, 2>(NAME, [weights, density], Format::Split, |[weight, density]| {
-                Z::from_real(weight.re / density.re)
-            })
-        });
         let gain = window_spectrum(self.lattice.width)(0.0).powi(2 * N as i32)
             / self.lattice.size() as f64;
-        loaded_real(map::<B, 1>(NAME, [weights], Format::Real, |[z]| z.scale(z.re.scalar(gain))))
+        loaded_real(self.sorted.density_weights(iterations, gain))
     }
 
     /// `adjoint(weights · forward(image))` as one operator, for iterative solvers. `weights` is `[batch, 1, count]`.

@@ -3,8 +3,8 @@
 use burn_backend::TensorMetadata;
 use burn_backend::tensor::{Device, FloatTensor};
 use burn_complex::backend::Format;
-use burn_complex::contract::Values;
 use burn_complex::contract::cpu::CpuBackend;
+use burn_complex::contract::{Form, Values};
 
 use super::Fourier;
 use crate::cpu::{Borrowed, Filled, Output, Sample, along_axis, short_time};
@@ -46,9 +46,7 @@ fn read_window<B: CpuBackend, F: Sample>(window: &FloatTensor<B>) -> Vec<F> {
 /// Wraps the buffers as tensors, permuted from memory order back to the logical order of the axes.
 fn wrap<B: CpuBackend, F: Sample>(filled: Filled<F>, device: &Device<B>) -> Values<B> {
     let Filled { buffers, output: Output { format, shape, order } } = filled;
-    let shape = format.storage_shape(order.iter().map(|&axis| shape[axis]).collect());
-    let mut places: Vec<_> = (0..shape.rank()).collect();
-    order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
+    let (shape, places) = Form { format, shape }.in_order(&order);
     buffers.map(|buffer| {
         let tensor = B::from_vec(buffer, shape.clone(), device);
         if places.is_sorted() { tensor } else { B::float_permute(tensor, &places) }

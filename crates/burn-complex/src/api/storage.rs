@@ -4,7 +4,7 @@ use burn::tensor::{Tensor, TensorPrimitive};
 use burn_backend::Backend;
 use burn_backend::tensor::FloatTensor;
 
-use crate::backend::{ComplexTensorBackend, Held, Storage};
+use crate::backend::{ComplexTensorBackend, Storage, holding};
 use crate::contract::Values;
 use crate::ops::table::table;
 use crate::{Complex, Layout};
@@ -26,8 +26,7 @@ pub fn loaded<B: Backend, const D: usize, L: Layout<B>>(
 pub fn loaded_taking_views<B: Backend, const D: usize, L: Layout<B>>(
     values: Values<B>,
 ) -> Tensor<B, D, Complex<L>> {
-    assert_eq!(values.format(), L::Backend::FORMAT, "the values are not in this layout");
-    Tensor::from_primitive(L::Backend::from_held(Held::new(values, true)))
+    Tensor::from_primitive(holding::<L::Backend>(values, true))
 }
 
 /// The floats of a real tensor.

@@ -48,12 +48,12 @@ fn record<B: InterleavedOps, C: CheckpointStrategy, O: Op>(
         let forms: Vec<_> = inputs.iter().map(Form::of).collect();
         (0..op.outputs(&forms).len()).any(|output| !op.is_differentiable(output))
     };
-    if !op.has_backward()
+    let parts = || inputs.iter().flat_map(|input| input.as_ref().into_vec());
+    if !op.has_backward() && parts().any(|part| part.is_tracked())
         || B::ad_enabled(&B::float_device(&inputs[0].first().primitive)) && is_opaque()
     {
         return op.portable::<Autodiff<B, C>>(inputs);
     }
-    let parts = || inputs.iter().flat_map(|input| input.as_ref().into_vec());
     let parents: Vec<_> =
         parts().filter(|part| part.is_tracked()).map(|part| part.node.clone()).collect();
     let targets = parts().map(|part| part.is_tracked().then_some(part.node.id)).collect();

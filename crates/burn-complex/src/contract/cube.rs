@@ -15,6 +15,7 @@ use super::{Form, Halves, InterleavedOps, Limits, Op, Path, is_large, merged_axe
 use crate::kernel::copy;
 use crate::plan::copy::Transfer;
 use crate::plan::storage::Storage;
+use crate::plan::tile::VECTOR_BYTES;
 
 pub use crate::kernel::{
     INDEPENDENT_THREADS, REVISION, Revision, address, at_most, bind, complex, cube_count,
@@ -40,6 +41,10 @@ impl<R: CubeRuntime, F: FloatElement, I: IntElement, BT: BoolElement> Interleave
         if !op.has_kernels(Self::PATH) {
             return op.portable::<Self>(inputs);
         }
+        let inputs = match op.takes_any_start() {
+            true => inputs,
+            false => inputs.into_iter().map(from_a_vector).collect(),
+        };
         let native = |inputs: &[CubeValues<R>]| {
             // SAFETY: `admit` checked the inputs, and at most a cast to f32 has changed them since.
             let outputs = unsafe { op.cube(inputs) }?;
@@ -107,6 +112,25 @@ pub fn packed<R: CubeRuntime>(tensor: CubeTensor<R>) -> CubeTensor<R> {
             tensor.dtype,
         );
     }
+    copied(tensor)
+}
+
+/// Whether the tensor's first float lies at a whole vector, as those of Burn's own tensors do.
+pub(crate) fn starts_at_a_vector<R: CubeRuntime>(tensor: &CubeTensor<R>) -> bool {
+    tensor.handle.offset_start.is_none_or(|start| start.is_multiple_of(VECTOR_BYTES as u64))
+}
+
+/// Copies the tensor, unless each part [starts at a vector](starts_at_a_vector).
+fn from_a_vector<R: CubeRuntime>(values: CubeValues<R>) -> CubeValues<R> {
+    let is_fit = match &values {
+        Storage::Split { re, im } => starts_at_a_vector(re) && starts_at_a_vector(im),
+        single => starts_at_a_vector(single.first()),
+    };
+    if is_fit { values } else { values.map(copied) }
+}
+
+fn copied<R: CubeRuntime>(tensor: CubeTensor<R>) -> CubeTensor<R> {
+    let shape = tensor.meta.shape().clone();
     let (transfer, output) =
         (Transfer::packing(&shape, tensor.meta.strides()), allocate("copy", &tensor, shape));
     let buffers = [tensor.handle, output.handle.clone()].map(|handle| [vec![handle]]);

@@ -27,7 +27,7 @@ impl<B: FusionBackend + InterleavedOps> InterleavedOps for Fusion<B> {
         saved: Saved<Self>,
         grads: Vec<Values<Self>>,
     ) -> Gradients<Self> {
-        match op.hands_gradient_on(&saved.forms, &Form::of(&grads[0])) {
+        match op.queues_own_backward(&saved.forms, &Form::of(&grads[0])) {
             true => op.backward::<Self>(&saved, grads),
             false => queue_backward::<B, O>(op, saved, grads),
         }

@@ -35,6 +35,15 @@ impl Form {
     pub fn storage_shape(&self) -> Shape {
         self.format.storage_shape(self.shape.clone())
     }
+
+    /// For floats whose axes lie in memory in this `order`: their shape there, and the permutation that restores this
+    /// form.
+    pub fn in_order(&self, order: &[usize]) -> (Shape, Vec<usize>) {
+        let shape = self.format.storage_shape(order.iter().map(|&axis| self.shape[axis]).collect());
+        let mut places: Vec<_> = (0..shape.rank()).collect();
+        order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
+        (shape, places)
+    }
 }
 
 /// A tensor that a backward pass may need, by its position.
@@ -127,6 +136,11 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         Halves::Cast
     }
 
+    /// Whether its CubeCL body takes a view that starts between two vectors. Otherwise it gets a copy of that.
+    fn takes_any_start(&self) -> bool {
+        false
+    }
+
     /// Whether its outputs take no memory of their own.
     fn is_view(&self) -> bool {
         false
@@ -152,9 +166,9 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
-    /// Whether the backward pass only hands the gradient on, for inputs and a first output of these forms. Fusion then
-    /// queues nothing for it.
-    fn hands_gradient_on(&self, _inputs: &[Form], _output: &Form) -> bool {
+    /// Whether the backward pass is at most one op, for inputs and a first output of these forms. Fusion then runs it
+    /// as it is, and does not wrap it in another.
+    fn queues_own_backward(&self, _inputs: &[Form], _output: &Form) -> bool {
         false
     }
 
@@ -168,7 +182,8 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
     ///
     /// # Safety
     /// The inputs must be as this trait describes them, [accepted](Self::accepts), and of f32 or f64 unless
-    /// the op [takes halves](Self::halves).
+    /// the op [takes halves](Self::halves). They must start at whole vectors, unless it
+    /// [takes any start](Self::takes_any_start).
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, _: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
         None

@@ -6,6 +6,7 @@ pub mod banded;
 #[cfg(any(feature = "cubecl", feature = "flex", feature = "ndarray"))]
 mod bodies;
 mod contraction;
+pub(crate) mod conversion;
 pub mod convolution;
 pub mod elementwise;
 pub(crate) mod fill;
@@ -43,13 +44,16 @@ use list_ops;
 list_ops! {
     #[cfg(feature = "std")]
     banded::Banded,
+    conversion::Conversion,
     convolution::Convolution,
     elementwise::Elementwise,
     filter::Filter,
+    gridding::Density,
     gridding::Gridding,
     gridding::Sort,
     indexed::Indexed,
     movement::Movement,
+    movement::Stack,
     fused::Fused,
     product::Product,
     random::Random,

@@ -45,15 +45,21 @@ pub fn merged_axes<'a>(
     if axes.is_empty() { vec![Axis { len: 1, strides: vec![0; tensors.len()] }] } else { axes }
 }
 
-/// Whether any vector that divides a view's runs of adjacent floats also divides the distances between them. Burn
-/// checks only the smallest stride, so it misreads other views once a reshape has split their runs.
+/// The length of a view's runs of adjacent floats.
+#[cfg(feature = "cubecl")]
+pub fn run_len(shape: &[usize], strides: &[usize]) -> usize {
+    let mut axes: Vec<_> = strides.iter().zip(shape).collect();
+    axes.sort_unstable();
+    axes.iter().fold(1, |run, &(&stride, len)| if stride == run { run * len } else { run })
+}
+
+/// Whether any vector that divides a view's runs also divides the distances between them. Burn checks only the
+/// smallest stride, so it misreads other views once a reshape has split their runs.
 #[cfg(feature = "cubecl")]
 pub fn has_even_gaps(shape: &[usize], strides: &[usize]) -> bool {
     const WIDEST_VECTOR: usize = 16;
-    let mut axes: Vec<_> = strides.iter().zip(shape).filter(|(_, len)| **len > 1).collect();
-    axes.sort_unstable();
-    let run =
-        axes.iter().fold(1, |run, &(&stride, len)| if stride == run { run * len } else { run });
+    let run = run_len(shape, strides);
     let vector = 1 << (run | WIDEST_VECTOR).trailing_zeros();
-    axes.iter().all(|&(&stride, _)| stride < run || stride.is_multiple_of(vector))
+    let mut axes = strides.iter().zip(shape);
+    axes.all(|(&stride, &len)| len == 1 || stride < run || stride.is_multiple_of(vector))
 }

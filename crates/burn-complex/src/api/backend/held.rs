@@ -2,7 +2,7 @@
 //!
 //! Burn builds `roll` and `pad` from slices, flips, zeros and assignments. Those only note which boxes go
 //! where, and the first use of the values copies all the boxes with one op. A conjugate waits too, since a
-//! product takes one for free.
+//! product takes one for free, and so does a new axis, since Burn builds `stack` from those.
 
 use alloc::{sync::Arc, vec, vec::Vec};
 use core::panic::RefUnwindSafe;
@@ -11,11 +11,11 @@ use burn_backend::tensor::Device;
 use burn_backend::{Backend, DType, Shape, TensorMetadata};
 use spin::Mutex;
 
-use crate::contract::{Form, Values, only};
+use crate::contract::{Form, Values, only, run};
 use crate::formula::Function;
 use crate::ops::elementwise;
 use crate::ops::fill::zeros;
-use crate::ops::movement::{Movement, Region, Span};
+use crate::ops::movement::{Movement, Region, Span, Stack, reshape};
 use crate::ops::product::transposed_shape;
 use crate::plan::copy::overlap;
 
@@ -25,6 +25,8 @@ const MOST_PIECES: usize = 8;
 /// source from being freed or changed in place, and costs a gradient of the source's size.
 const SMALL_SOURCE: usize = 1 << 14;
 const LARGEST_RATIO: usize = 8;
+/// NdArray refuses more axes, which it should do at the call and not at the first use.
+const MOST_AXES: usize = 6;
 
 /// The values of a complex tensor, or the plan that will make them.
 #[derive(Clone, Debug)]
@@ -61,6 +63,8 @@ enum State<B: Backend> {
     /// Zeros, with these pieces, which do not overlap.
     Planned(Vec<Piece<B>>),
     Conjugate(Values<B>, Conjugation),
+    /// The same values, with a new axis of length 1.
+    Unsqueezed(Values<B>),
     Done(Stored<B>),
 }
 
@@ -93,16 +97,13 @@ impl<B: Backend> Held<B> {
 
     /// Zeros of a non-empty form.
     pub(crate) fn zeros(form: Form, device: Device<B>, dtype: DType) -> Self {
-        // NdArray refuses more axes, which it should do now and not at the first use.
-        if form.storage_shape().rank() > 6 {
-            return Self::new(zeros::<B>(form, &device, dtype), false);
-        }
         Self::deferred(form, (device, dtype), State::Planned(Vec::new()))
     }
 
     fn deferred(form: Form, (device, dtype): (Device<B>, DType), state: State<B>) -> Self {
-        let state = Mutex::new(state);
-        Self(Content::Deferred(Arc::new(Deferred { form, dtype, device, state })))
+        let waits = form.storage_shape().rank() <= MOST_AXES;
+        let deferred = Arc::new(Deferred { form, dtype, device, state: Mutex::new(state) });
+        Self(if waits { Content::Deferred(deferred) } else { Content::Stored(deferred.force()) })
     }
 
     pub(crate) fn form(&self) -> Form {
@@ -167,6 +168,24 @@ impl<B: Backend> Held<B> {
         }
     }
 
+    /// The same values in another shape.
+    pub(crate) fn reshape(self, shape: Shape) -> Self {
+        let Form { format, shape: own } = self.form();
+        let adds_an_axis = shape.rank() == own.rank() + 1
+            && (0..shape.rank()).any(|dim| Stack(dim).with_axis(&own, 1) == shape);
+        if !adds_an_axis || own.contains(&0) {
+            return Self::new(reshape::<B>(self.into_values(), shape), false);
+        }
+        let like = (self.device(), self.dtype());
+        Self::deferred(Form { format, shape }, like, State::Unsqueezed(self.into_values()))
+    }
+
+    /// The source, if that is still to be given the axis `dim`.
+    fn without_axis(&self, dim: usize) -> Option<Values<B>> {
+        let State::Unsqueezed(source) = self.state()? else { return None };
+        (Stack(dim).with_axis(&source.shape(), 1) == self.form().shape).then_some(source)
+    }
+
     /// All of this tensor as one box, of the tensor that it is a slice of if that is still to be taken.
     fn into_piece(self) -> Piece<B> {
         let whole = Span::whole(&self.form().shape);
@@ -210,6 +229,9 @@ impl<B: Backend> Held<B> {
 
     /// Joins non-empty tensors of one device and dtype.
     pub(crate) fn cat(tensors: Vec<Self>, dim: usize) -> Self {
+        if let Some(sources) = tensors.iter().map(|z| z.without_axis(dim)).collect() {
+            return Self::new(only(run::<B, _>(&Stack(dim), sources)), false);
+        }
         if tensors.len() > MOST_PIECES || tensors.iter().all(|z| z.pieces().is_none()) {
             // Splitting smaller gradients takes one launch, whereas each view may take one.
             const LEAST_VIEWED: usize = 1 << 15;
@@ -239,6 +261,7 @@ impl<B: Backend> Deferred<B> {
         let made = match state {
             State::Done(stored) => return stored,
             State::Planned(pieces) if !pieces.is_empty() => place(pieces, shape.clone()),
+            State::Unsqueezed(source) => reshape::<B>(source, shape.clone()),
             State::Conjugate(source, how) if !shape.contains(&0) => {
                 let conjugate = elementwise::apply::<B>(Function::Conj, vec![source], format);
                 conjugate.map(|part| match how {

@@ -47,7 +47,7 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     const FORMAT: Format;
 
     /// The float tensors that hold `tensor`, in [`Self::FORMAT`]. This costs nothing, unless the tensor is a
-    /// slice, a conjugate, zeros or padding that was waiting for its first use.
+    /// slice, a conjugate, zeros, padding or the like that was waiting for its first use.
     fn into_storage(
         tensor: Self::ComplexTensorPrimitive,
     ) -> Storage<FloatTensor<Self::InnerBackend>> {
@@ -61,9 +61,7 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
     fn from_storage(
         storage: Storage<FloatTensor<Self::InnerBackend>>,
     ) -> Self::ComplexTensorPrimitive {
-        let (expected, format) = (Self::FORMAT, storage.format());
-        assert!(format == expected, "from_storage: expected {expected:?} storage, got {format:?}");
-        Self::from_held(Held::new(storage, false))
+        holding::<Self>(storage, false)
     }
 
     #[doc(hidden)]
@@ -74,6 +72,16 @@ pub trait ComplexTensorBackend: Sealed + Sized + 'static {
 
     #[doc(hidden)]
     fn from_held(held: Held<Self::InnerBackend>) -> Self::ComplexTensorPrimitive;
+}
+
+/// [`ComplexTensorBackend::from_storage`], for a tensor that may [take views](Held::takes_views).
+pub(crate) fn holding<C: ComplexTensorBackend>(
+    storage: Storage<Floats<C>>,
+    takes_views: bool,
+) -> Primitive<C> {
+    let (expected, format) = (C::FORMAT, storage.format());
+    assert!(format == expected, "from_storage: expected {expected:?} storage, got {format:?}");
+    C::from_held(Held::new(storage, takes_views))
 }
 
 pub(crate) type Inner<C> = <C as ComplexTensorBackend>::InnerBackend;

@@ -9,7 +9,7 @@ use burn_backend::{DType, Scalar, Shape, TensorMetadata};
 use super::structure::{self, create, in_working_dtype};
 use crate::ComplexScalar;
 use crate::backend::{
-    ComplexTensorBackend, Conjugation, Floats, Format, Held, Inner, Primitive, Storage,
+    ComplexTensorBackend, Conjugation, Floats, Format, Held, Inner, Primitive, Storage, holding,
 };
 use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
@@ -40,7 +40,7 @@ pub(crate) fn result_of<C: ComplexTensorBackend>(
     function: Function,
     values: Storage<Floats<C>>,
 ) -> Primitive<C> {
-    C::from_held(Held::new(values, !function.is_linear()))
+    holding::<C>(values, !function.is_linear())
 }
 
 pub(crate) fn unary<C: ComplexTensorBackend>(function: Function, z: Primitive<C>) -> Primitive<C> {

@@ -10,7 +10,7 @@ use crate::backend::{ComplexTensorBackend, Floats, Held, Inner, Primitive, path}
 use crate::contract::dtype::{self, expect_dtype, wider, working_dtype};
 use crate::contract::{Form, expect_room, expect_same_device};
 use crate::ops::fill;
-use crate::ops::movement::{self, Span};
+use crate::ops::movement::Span;
 use crate::ops::sum::view;
 
 /// Applies `op` to each stored tensor. It must leave a trailing axis of pairs alone.
@@ -83,7 +83,7 @@ pub(crate) fn create<C: ComplexTensorBackend>(
 }
 
 pub(crate) fn reshape<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {
-    C::from_storage(movement::reshape::<Inner<C>>(C::into_storage(z), shape))
+    C::from_held(C::into_held(z).reshape(shape))
 }
 
 pub(crate) fn expand<C: ComplexTensorBackend>(z: Primitive<C>, shape: Shape) -> Primitive<C> {

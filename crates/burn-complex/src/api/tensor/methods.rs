@@ -18,7 +18,8 @@ use crate::contract::dtype::{wider, working_dtype};
 use crate::contract::floats::{divide_tensor, untracked};
 use crate::contract::{Form, Values, resolve_dims};
 use crate::formula::{Analytic, Arithmetic, Comparison, Function};
-use crate::ops::elementwise::{checked_broadcast, converted};
+use crate::ops::conversion::converted;
+use crate::ops::elementwise::checked_broadcast;
 use crate::ops::fused::{Value, Z, map, reduce};
 use crate::ops::product::multiply;
 use crate::ops::sum::{of_reals, packed, sum, view};
@@ -27,6 +28,15 @@ use crate::{Complex, ComplexElem, ComplexScalar, ComplexTensorExt, Layout};
 
 fn floats<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
     tensor.into_primitive().tensor()
+}
+
+fn in_format<B: Backend, const D: usize, L: Layout<B>>(
+    z: Tensor<B, D, Complex<L>>,
+    format: Format,
+) -> Values<B> {
+    let held = L::Backend::into_held(z.into_primitive());
+    let gives_views = held.takes_views();
+    converted::<B>(held.into_values(), format, gives_views)
 }
 
 fn to_complex<B: Backend, const D: usize, L: Layout<B>>(
@@ -105,7 +115,7 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             "from_pairs: a complex tensor of rank {D} needs {} axes, the last of length 2, got {shape}",
             D + 1
         );
-        loaded(converted::<B>(Storage::Interleaved(floats(pairs)), L::Backend::FORMAT))
+        loaded(converted::<B>(Storage::Interleaved(floats(pairs)), L::Backend::FORMAT, false))
     }
 
     fn from_complex<F: Element + Pod>(
@@ -169,12 +179,12 @@ impl<B: Backend, const D: usize, L: Layout<B>> ComplexTensorExt<B, D> for Tensor
             "into_pairs: a complex tensor of rank {D} gives rank {}, not {D2}",
             D + 1
         );
-        let pairs = converted::<B>(stored(self), Format::Interleaved).into_first();
+        let pairs = in_format(self, Format::Interleaved).into_first();
         loaded_real(packed::<B>(Storage::Real(pairs)))
     }
 
     fn into_layout<L2: Layout<B>>(self) -> Tensor<B, D, Complex<L2>> {
-        loaded(converted::<B>(stored(self), L2::Backend::FORMAT))
+        loaded(in_format(self, L2::Backend::FORMAT))
     }
 
     fn cast(self, dtype: impl Into<FloatDType>) -> Self {

@@ -110,9 +110,7 @@ impl<'a> Thread<'a> {
 
         let has_share = code.below(share, shares);
         let wanted = code.select(has_share, wanted, outputs);
-        // Odd stages take the shares in reverse, to start on data that the last launch left in the cache.
-        let stage = *signature.stages.start();
-        let share = match stage % 2 == 1 && !signature.program.stage(stage).roots.is_empty() {
+        let share = match signature.is_reversed {
             true => {
                 let later = code.add(share, code.size(1));
                 code.sub(shares, later)

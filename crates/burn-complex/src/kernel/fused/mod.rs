@@ -34,6 +34,8 @@ struct Signature {
     threads: usize,
     stages: RangeInclusive<u8>,
     has_partials: bool,
+    /// Whether the first cubes take the last shares.
+    is_reversed: bool,
     dtype: StorageType,
     is_shader: bool,
     revision: Revision,
@@ -148,6 +150,8 @@ pub(crate) struct Launch<'a> {
     pub program: &'a Arc<Program>,
     pub scalars: &'a [f64],
     pub walk: Walk,
+    /// Whether the first stage takes the last positions first.
+    pub starts_at_end: bool,
     /// The buffers of each operand, and then of each output.
     pub buffers: Vec<Vec<&'a Handle>>,
     /// Of the buffers.
@@ -162,7 +166,7 @@ pub(crate) unsafe fn launch<R: Runtime>(
     limits: &Limits,
     fused: Launch<'_>,
 ) {
-    let Launch { name, program, scalars, walk, buffers, dtype } = fused;
+    let Launch { name, program, scalars, walk, starts_at_end, buffers, dtype } = fused;
     let (sums, last) = (program.sums().count(), program.last_stage());
     let (threads, grid) = Grid::new(&walk, sums, limits);
     let float = working_type(dtype);
@@ -187,6 +191,8 @@ pub(crate) unsafe fn launch<R: Runtime>(
             threads,
             stages,
             has_partials: partials.is_some(),
+            // The stages go to and fro, so that each starts on data that the last left in the cache.
+            is_reversed: !is_idle && (first % 2 == 1) != starts_at_end,
             dtype,
             is_shader: limits.is_shader,
             revision: REVISION,

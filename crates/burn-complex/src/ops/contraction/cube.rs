@@ -16,7 +16,6 @@ use crate::kernel::contraction::{Buffers, Gpu};
 use crate::kernel::limits;
 use crate::plan::contraction::Strided;
 use crate::plan::storage::Storage;
-use crate::plan::tile::VECTOR_BYTES;
 
 pub(in crate::ops) fn run<R: CubeRuntime>(
     op: &impl Contracted,
@@ -30,7 +29,7 @@ pub(in crate::ops) fn run<R: CubeRuntime>(
     run_with(op, inputs, |layouts| Plan::remembered(op, layouts, limits))
 }
 
-/// Declines if the device cannot bind all the buffers at once, or load vectors from them.
+/// Declines if the device cannot bind all the buffers at once.
 pub(super) fn run_with<R: CubeRuntime>(
     op: &impl Contracted,
     inputs: &[CubeValues<R>],
@@ -52,10 +51,7 @@ pub(super) fn run_with<R: CubeRuntime>(
     let buffers: Vec<_> = inputs.iter().map(|input| handles(input)).collect();
     let first = inputs[0].first();
     let bindings = buffers.iter().flatten().count() + 2 / form.format.floats_per_value();
-    let mut offsets = buffers.iter().flatten().filter_map(|buffer| buffer.offset_start);
-    if bindings > limits(&first.client, first.dtype.into()).buffers
-        || offsets.any(|offset| !offset.is_multiple_of(VECTOR_BYTES as u64))
-    {
+    if bindings > limits(&first.client, first.dtype.into()).buffers {
         return None;
     }
 

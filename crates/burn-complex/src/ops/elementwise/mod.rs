@@ -121,17 +121,6 @@ pub(crate) fn each_float<B: Backend>(
     map::<B, 1>(name, [values], format, |[z]| z.map(formula))
 }
 
-/// The same complex values in another format, through native bodies.
-pub(crate) fn converted<B: Backend>(values: Values<B>, format: Format) -> Values<B> {
-    let own = values.format();
-    if own == format || values.shape().contains(&0) {
-        return values.into_format::<B>(format);
-    }
-    let parts = [Function::RealPart, Function::ImagPart]
-        .map(|part| apply::<B>(part, vec![values.clone()], own));
-    apply::<B>(Function::Join, parts.into(), format)
-}
-
 /// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for complex operands of one format and dtype.
 pub fn multiply<B: Backend>([lhs, rhs]: [Values<B>; 2], conjugate: bool) -> Values<B> {
     let format = lhs.format();
@@ -187,6 +176,10 @@ impl Op for Elementwise {
             && !(is_shader && matches!(function, Function::Polar | Function::Analytic(_)))
     }
 
+    fn takes_any_start(&self) -> bool {
+        true
+    }
+
     fn halves(&self) -> Halves {
         Halves::Loaded
     }
@@ -201,7 +194,7 @@ impl Op for Elementwise {
         }
     }
 
-    fn hands_gradient_on(&self, inputs: &[Form], output: &Form) -> bool {
+    fn queues_own_backward(&self, inputs: &[Form], output: &Form) -> bool {
         self.function == Function::Add && inputs.iter().all(|input| input == output)
     }
 

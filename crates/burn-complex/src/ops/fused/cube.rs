@@ -9,7 +9,6 @@ use burn_cubecl::ops::permute;
 use burn_cubecl::tensor::CubeTensor;
 
 use super::{Port, Recorded};
-use crate::contract::Form;
 use crate::contract::cube::{
     CubeValues, allocate, has_one_layout, has_shared_memory, packed, with_one_layout,
 };
@@ -52,19 +51,6 @@ fn shared_order<R: CubeRuntime>(fused: &Recorded, inputs: &[CubeValues<R>]) -> O
     is_fit.then(|| order_of(first.first()))
 }
 
-/// A tensor of `form` whose axes lie in memory in this order.
-fn allocate_in<R: CubeRuntime>(
-    name: &str,
-    like: &CubeTensor<R>,
-    form: &Form,
-    order: &[usize],
-) -> CubeTensor<R> {
-    let shape = form.format.storage_shape(order.iter().map(|&axis| form.shape[axis]).collect());
-    let mut places: Vec<_> = (0..shape.rank()).collect();
-    order.iter().enumerate().for_each(|(place, &axis)| places[axis] = place);
-    permute(allocate(name, like, shape), &places)
-}
-
 /// Declines if the device cannot bind all the buffers at once, or lacks the shared memory for a sum.
 ///
 /// # Safety
@@ -98,7 +84,10 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let outputs: Vec<_> = (ports.iter())
         .map(|Port { form, .. }| {
             Storage::from_fn(form.format, || match &order {
-                Some(order) => allocate_in(name, first, form, order),
+                Some(order) => {
+                    let (shape, places) = form.in_order(order);
+                    permute(allocate(name, first, shape), &places)
+                }
                 None => allocate(name, first, form.storage_shape()),
             })
         })
@@ -132,7 +121,15 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
         kernel::fused::launch(
             client,
             &limits,
-            Launch { name, program, scalars, walk, buffers, dtype },
+            Launch {
+                name,
+                program,
+                scalars,
+                walk,
+                starts_at_end: fused.starts_at_end,
+                buffers,
+                dtype,
+            },
         )
     };
     Some(outputs)

@@ -45,6 +45,17 @@ struct Recorded {
     is_differentiable: Vec<bool>,
     /// Whether the last output holds every sum, for the backward pass.
     saves_sums: bool,
+    /// Whether a GPU takes the last positions first.
+    #[allow(dead_code, reason = "the features may list no GPU")]
+    starts_at_end: bool,
+}
+
+impl Fused {
+    /// Has a GPU take the last positions first. The op must not have been cloned.
+    pub(crate) fn starting_at_the_end(self) -> Self {
+        let recorded = Arc::into_inner(self.0).expect("the op was just recorded");
+        Self(Arc::new(Recorded { starts_at_end: true, ..recorded }))
+    }
 }
 
 impl Op for Fused {
@@ -73,6 +84,10 @@ impl Op for Fused {
 
     fn is_differentiable(&self, output: usize) -> bool {
         self.0.is_differentiable[output]
+    }
+
+    fn takes_any_start(&self) -> bool {
+        true
     }
 
     fn halves(&self) -> Halves {

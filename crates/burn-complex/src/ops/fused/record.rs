@@ -209,6 +209,7 @@ impl Fused {
             outputs,
             is_differentiable,
             saves_sums,
+            starts_at_end: false,
         };
         (Self(Arc::new(recorded)), read)
     }

@@ -1,5 +1,6 @@
 //! Moves values between scattered points and a fine grid, as non-uniform transforms do.
 
+mod density;
 mod portable;
 
 use alloc::{vec, vec::Vec};
@@ -13,6 +14,7 @@ use crate::contract::{self, prelude::*, zero_storage};
 use crate::plan::storage::Format;
 
 pub use crate::plan::lattice::{Lattice, MOST_POINTS, WIDEST, beta};
+pub(crate) use density::Density;
 
 /// Takes positions as `[batch, points, axes]`. Gives them sorted by bin and then by index, each followed by that
 /// index, and for each bin and one more the number of points before it, as `[batch, 1, bins + 1]`.
@@ -203,9 +205,12 @@ impl Op for Gridding {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        use crate::cpu::gridding::{Job, grid};
+        use {
+            super::conversion::converted,
+            crate::cpu::gridding::{Job, grid},
+        };
         // One packed buffer for each part keeps a window's row contiguous.
-        let split = super::elementwise::converted::<B>(inputs[0].clone(), Format::Split);
+        let split = converted::<B>(inputs[0].clone(), Format::Split, false);
         let (shape, points) = (split.shape(), inputs[1].shape()[1]);
         let [re, im, sorted, starts] = exactly(
             split
@@ -228,6 +233,6 @@ impl Op for Gridding {
             only(self.outputs(&inputs.iter().map(Form::of).collect::<Vec<_>>()));
         let [re, im] =
             [re, im].map(|part| B::from_vec(part, shape.clone(), &B::float_device(split.first())));
-        Some(vec![super::elementwise::converted::<B>(Values::<B>::Split { re, im }, format)])
+        Some(vec![converted::<B>(Values::<B>::Split { re, im }, format, false)])
     }
 }

@@ -9,6 +9,9 @@ mod cpu;
 #[cfg(feature = "cubecl")]
 mod cube;
 mod portable;
+mod stack;
+#[cfg(feature = "cubecl")]
+mod views;
 
 use alloc::{vec, vec::Vec};
 
@@ -20,6 +23,9 @@ use crate::contract::{self, Accumulate, prelude::*, zero_storage};
 use crate::plan::fused::Layout;
 
 pub use crate::plan::copy::{Region, Span};
+pub(crate) use stack::Stack;
+#[cfg(feature = "cubecl")]
+pub(super) use views::parts_as_views;
 
 /// An op that moves values. Its inputs share one format, and spans and shifts are given for every axis.
 #[derive(Clone, Debug)]
@@ -220,6 +226,10 @@ impl Op for Movement {
 
     fn is_view(&self) -> bool {
         matches!(self, Self::Reshape(old, new) if !merges_axes(old, new))
+    }
+
+    fn takes_any_start(&self) -> bool {
+        true
     }
 
     fn halves(&self) -> Halves {

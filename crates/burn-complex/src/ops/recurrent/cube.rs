@@ -9,7 +9,6 @@ use crate::contract::Op;
 use crate::contract::cube::{CubeValues, allocate, has_shared_memory};
 use crate::kernel;
 use crate::plan::storage::Storage;
-use crate::plan::tile::VECTOR_BYTES;
 
 /// Declines if the device cannot bind all the buffers at once, or load vectors from them.
 ///
@@ -25,11 +24,7 @@ pub(super) unsafe fn launch<R: CubeRuntime>(
     let packed =
         |values: &CubeValues<R>| crate::contract::cube::packed(values.first().clone()).handle;
     let sources: Vec<_> = inputs.iter().map(packed).collect();
-    let mut offsets = sources.iter().filter_map(|buffer| buffer.offset_start);
-    if !has_shared_memory(hardware)
-        || inputs.len() + forms.len() > limits.buffers
-        || offsets.any(|offset| !offset.is_multiple_of(VECTOR_BYTES as u64))
-    {
+    if !has_shared_memory(hardware) || inputs.len() + forms.len() > limits.buffers {
         return None;
     }
 

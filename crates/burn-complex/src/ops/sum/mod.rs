@@ -132,6 +132,10 @@ impl Op for Sum {
         })
     }
 
+    fn takes_any_start(&self) -> bool {
+        true
+    }
+
     fn halves(&self) -> Halves {
         Halves::Loaded
     }

@@ -99,7 +99,7 @@ impl Op for Spread {
         self.is_view
     }
 
-    fn hands_gradient_on(&self, inputs: &[Form], output: &Form) -> bool {
+    fn queues_own_backward(&self, inputs: &[Form], output: &Form) -> bool {
         inputs[0] == *output
     }
 
