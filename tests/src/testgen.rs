@@ -301,6 +301,7 @@ macro_rules! testgen_all {
                 gradients_of_joins_are_read_rightly,
                 gradients_that_start_anywhere_are_read_rightly,
                 gradients_of_many_pairs,
+                large_transposed_operands,
             ],
             deferred: [
                 borders_and_joins_of_slices,

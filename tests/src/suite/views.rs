@@ -92,12 +92,14 @@ pub fn gradients_of_joins_are_read_rightly<B: FftBackend, L: TestLayout<B>>() {
     }
 }
 
+type Use<'a, T> = &'a dyn Fn(T) -> T;
+
 /// Holds all that may follow to the values of `view`, a gradient of `[batch, rows, columns]`.
 fn check_gradient<B: FftBackend, L: TestLayout<B>>(view: Z<B, 3, L>, values: Vec<Complex64>) {
     let dims @ [batch, rows, columns] = view.dims();
     assert_l2("the gradient", &view, &values, 1e-7);
     let packed = Z::<B, 3, L>::from_complex(&values, dims, &view.device());
-    let uses: [(_, &dyn Fn(Z<B, 3, L>) -> Z<B, 3, L>); 9] = [
+    let uses: [(_, Use<Z<B, 3, L>>); 9] = [
         ("twice", &|z| z.clone() + z),
         ("reshaped", &|z| z.reshape([1, 1, batch * rows * columns]) * 2.0),
         ("with more axes", &|z| (z.unsqueeze_dim::<4>(3) * 2.0).reshape(dims)),
@@ -132,6 +134,28 @@ pub fn gradients_that_start_anywhere_are_read_rightly<B: FftBackend, L: TestLayo
         let grad = z.grad(&loss.sum().backward()).unwrap();
         assert_l2("of a square", &grad, &(slope * weights).values(), 1e-6);
     }
+}
+
+/// Large enough for a CPU to keep the order of transposed operands, or to pack them first, and to sum by columns.
+pub fn large_transposed_operands<B: FftBackend, L: TestLayout<B>>() {
+    let [rows, columns] = [399, 330];
+    let (a, b) = (random::<B, 2, L>([columns, rows], 1), random::<B, 2, L>([rows, columns], 2));
+    let (stored, others) = (a.values(), b.values());
+    let values: Vec<_> =
+        (0..rows * columns).map(|at| stored[at % columns * rows + at / columns]).collect();
+    let each = |f: &dyn Fn(usize) -> Complex64| (0..values.len()).map(f).collect::<Vec<_>>();
+    let a = a.transpose();
+    assert_l2("alike", &(a.clone() * a.clone()).exp(), &each(&|at| values[at].powi(2).exp()), 1e-6);
+    assert_l2("mixed", &(a.clone() * b.clone()), &each(&|at| values[at] * others[at]), 1e-6);
+    check("a real result", a.magnitude_squared());
+
+    let weights = Z::<B, 3, L>::from_complex(
+        &[1.0, 2.0, 3.0, 4.0, 8.0].map(|w| c64(w, 0.0)),
+        [1, 5, 1],
+        &b.device(),
+    );
+    let terms = b.clone().reshape([7, 1, rows * columns / 7]) * weights;
+    assert_l2("means of columns", &terms.mean_dim(1), &each(&|at| others[at] * 3.6), 1e-6);
 }
 
 /// Large enough for Fusion to join the real product's gradient to a cast.

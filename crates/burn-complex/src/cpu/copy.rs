@@ -175,24 +175,44 @@ fn transpose<'a, T: Pod>(
     len: usize,
     column: impl Fn(usize) -> &'a [T],
 ) -> usize {
-    #[cfg(target_arch = "x86_64")]
+    #[cfg(all(feature = "std", target_arch = "x86_64"))]
     if size_of::<T>() == size_of::<f32>() {
-        use bytemuck::{bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
-        for left in (0..len / 4).map(|square| 4 * square) {
-            let read = |at: usize| &column(left + at)[..LINE];
-            let columns = [read(0), read(1), read(2), read(3)];
-            for top in (0..LINE / 4).map(|square| 4 * square) {
-                let [mut a, mut b, mut c, mut d] =
-                    columns.map(|column| pod_read_unaligned(cast_slice(&column[top..top + 4])));
-                // SAFETY: every x86-64 processor has the instructions.
-                unsafe { core::arch::x86_64::_MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
-                for (line, row) in lines[top..].iter_mut().zip([a, b, c, d]) {
-                    cast_slice_mut(&mut line[left..left + 4]).copy_from_slice(bytes_of(&row));
-                }
-            }
-        }
-        return len / 4 * 4;
+        use pulp::x86::{V3, V4};
+        return match (V4::try_new(), V3::try_new()) {
+            (Some(simd), _) => transpose_with(simd, lines, len, column),
+            (_, Some(simd)) => transpose_with(simd, lines, len, column),
+            _ => 0,
+        };
     }
     _ = (lines, len, column);
     0
+}
+
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+fn transpose_with<'a, S: super::vector::Isa, T: Pod>(
+    simd: S,
+    lines: &mut [[T; GATHERED]; LINE],
+    len: usize,
+    column: impl Fn(usize) -> &'a [T],
+) -> usize {
+    use bytemuck::{Zeroable, cast_slice, cast_slice_mut};
+    simd.run(
+        #[inline(always)]
+        || {
+            for left in (0..len).step_by(S::F32_LANES) {
+                for top in (0..LINE).step_by(S::F32_LANES) {
+                    let mut square = super::vector::Square::<S>::zeroed();
+                    for (lane, vector) in square[..S::F32_LANES].iter_mut().enumerate() {
+                        let floats = &column((left + lane).min(len - 1))[..LINE];
+                        *vector = simd.load(cast_slice(&floats[top..]));
+                    }
+                    simd.transpose(&mut square);
+                    for (line, &vector) in lines[top..].iter_mut().zip(&square[..S::F32_LANES]) {
+                        simd.store(cast_slice_mut(&mut line[left..]), vector);
+                    }
+                }
+            }
+        },
+    );
+    len
 }

@@ -3,6 +3,7 @@
 #[cfg(feature = "std")]
 pub(crate) mod banded;
 pub(crate) mod binary;
+pub(crate) mod columns;
 pub(crate) mod contraction;
 pub(crate) mod copy;
 pub(crate) mod fill;
@@ -22,6 +23,8 @@ mod scaled;
 pub(crate) mod scan;
 pub(crate) mod strided;
 mod threads;
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+pub mod vector;
 pub(crate) mod windows;
 
 use alloc::borrow::Cow;

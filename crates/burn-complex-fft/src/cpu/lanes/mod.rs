@@ -11,7 +11,6 @@ mod point;
 mod stages;
 #[cfg(test)]
 mod tests;
-mod vector;
 
 use std::sync::Arc;
 
@@ -26,10 +25,10 @@ use super::transformer::{BLOCK_LEN, Batch, Method, Transformer};
 use crate::formula::smooth::is_smooth;
 use crate::spec::{AxisTransform, Direction, Symmetry};
 use burn_complex::contract::Cache;
+use burn_complex::contract::cpu::vector::{self, Isa};
 use moves::{Part, Slots};
 use point::Parts;
 use stages::{Stage, place_of, rounded_root};
-use vector::Isa;
 
 /// A larger bundle overflows the L2 cache, and is slower than `rustfft` and `realfft`.
 const MOST_BYTES: usize = 256 << 10;

@@ -17,6 +17,8 @@ use super::{Halves, Op, Path, Values, expect_room};
 #[cfg(all(feature = "flex", feature = "std"))]
 pub(crate) use self::flex::singles_of;
 pub use crate::cpu::fill::{TASK_LEN, fill_runs, run_lens, write_runs};
+#[cfg(all(feature = "std", target_arch = "x86_64"))]
+pub use crate::cpu::vector;
 pub use crate::cpu::{CpuFloat, CpuView, vectorised};
 
 /// A backend whose float tensors can be read in place.

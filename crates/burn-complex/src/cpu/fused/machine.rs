@@ -5,7 +5,7 @@ use core::f64::consts::FRAC_1_SQRT_2;
 
 use bytemuck::{cast, cast_slice};
 
-use super::routine::Routine;
+use super::routine::{Instruction, Routine};
 use super::single;
 use crate::cpu::scaled::power_of_two;
 use crate::cpu::{CpuFloat, LINE_BYTES, to_line_start};
@@ -92,7 +92,7 @@ impl<F: CpuFloat> Arguments<'_, F> {
 
     /// Evaluates one step into `result`, of which the first `wanted` floats count. A comparison gives one or zero.
     #[inline(always)]
-    fn compute(&self, step: Step, result: &mut [F], wanted: usize) {
+    fn compute(&self, instruction: Instruction, result: &mut [F], wanted: usize) {
         let len = result.len();
         macro_rules! each {
             (|$($argument:ident),*| $value:expr) => {{
@@ -104,20 +104,29 @@ impl<F: CpuFloat> Arguments<'_, F> {
             }};
         }
         let (yes, no, is_single) = (F::one(), F::zero(), size_of::<F>() == size_of::<f32>());
+        macro_rules! compared {
+            ($how:ident, |$x:ident, $y:ident $(, $more:ident)*| $then:ident, $or_else:ident) => {
+                match $how {
+                    Comparison::Less => each!(|$x, $y $(, $more)*| if $x < $y { $then } else { $or_else }),
+                    Comparison::AtMost => each!(|$x, $y $(, $more)*| if $x <= $y { $then } else { $or_else }),
+                    Comparison::Equal => each!(|$x, $y $(, $more)*| if $x == $y { $then } else { $or_else }),
+                    Comparison::Greater => each!(|$x, $y $(, $more)*| if $x > $y { $then } else { $or_else }),
+                }
+            };
+        }
+        let step = match instruction {
+            Instruction::Step(step) => step,
+            Instruction::Choose(how, [x, y, then, or_else]) => {
+                return compared!(how, |x, y, then, or_else| then, or_else);
+            }
+        };
         match step {
             Step::Neg(x) => each!(|x| -x),
             Step::Binary(Binary::Add, [x, y]) => each!(|x, y| x + y),
             Step::Binary(Binary::Sub, [x, y]) => each!(|x, y| x - y),
             Step::Binary(Binary::Mul, [x, y]) => each!(|x, y| x * y),
             Step::Binary(Binary::Div, [x, y]) => each!(|x, y| x / y),
-            Step::Compare(Comparison::Less, [x, y]) => each!(|x, y| if x < y { yes } else { no }),
-            Step::Compare(Comparison::AtMost, [x, y]) => {
-                each!(|x, y| if x <= y { yes } else { no })
-            }
-            Step::Compare(Comparison::Equal, [x, y]) => each!(|x, y| if x == y { yes } else { no }),
-            Step::Compare(Comparison::Greater, [x, y]) => {
-                each!(|x, y| if x > y { yes } else { no })
-            }
+            Step::Compare(how, [x, y]) => compared!(how, |x, y| yes, no),
             Step::Select([mask, x, y]) => each!(|mask, x, y| if mask == no { y } else { x }),
             Step::Apply(RealFunction::Abs, x) => each!(|x| x.abs()),
             Step::Apply(RealFunction::Floor, x) => each!(|x| x.floor()),

@@ -2,13 +2,38 @@
 
 use alloc::{vec, vec::Vec};
 
+use crate::formula::Comparison;
 use crate::formula::program::{Node, Program, Step};
+
+/// One loop over a block.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Instruction {
+    Step(Step),
+    /// A `Select` that makes its own comparison, of the first two arguments. That saves a loop.
+    Choose(Comparison, [Node; 4]),
+}
+
+impl Instruction {
+    fn arguments(&self) -> &[Node] {
+        match self {
+            Self::Step(step) => step.arguments(),
+            Self::Choose(_, arguments) => arguments,
+        }
+    }
+
+    fn map(self, new: impl Fn(Node) -> Node) -> Self {
+        match self {
+            Self::Step(step) => Self::Step(step.map(new)),
+            Self::Choose(comparison, arguments) => Self::Choose(comparison, arguments.map(new)),
+        }
+    }
+}
 
 /// The first registers hold the sources, and are never reused.
 pub(in crate::cpu) struct Routine {
     pub sources: Vec<Node>,
     /// Each step, with registers for arguments, and the register of its result.
-    pub(super) steps: Vec<(Step, usize)>,
+    pub(super) steps: Vec<(Instruction, usize)>,
     /// The register of each root.
     pub(super) homes: Vec<usize>,
     pub(super) registers: usize,
@@ -56,16 +81,27 @@ impl Routine {
             } else if facts[node].original == node {
                 let step = step_of(node, &facts);
                 facts[node].next_user = facts[latest(&step)].first_user.replace(node);
-                for &argument in step.arguments() {
-                    facts[argument].last_use = facts[argument].last_use.max(node);
-                }
-                steps.push((step, node));
+                steps.push((Instruction::Step(step), node));
             }
         }
         for &root in roots {
             let original = facts[root].original;
             facts[original].last_use = Node::MAX;
         }
+        // Backwards, so that a comparison is known to be unused by the time that it is reached.
+        for (instruction, node) in steps.iter_mut().rev() {
+            if let Instruction::Step(Step::Select([mask, then, or_else])) = *instruction
+                && let (Step::Compare(how, [lhs, rhs]), false) =
+                    (step_of(mask, &facts), is_known(mask))
+            {
+                *instruction = Instruction::Choose(how, [lhs, rhs, then, or_else]);
+            }
+            let is_used = facts[*node].last_use > 0;
+            for &argument in instruction.arguments().iter().filter(|_| is_used) {
+                facts[argument].last_use = facts[argument].last_use.max(*node);
+            }
+        }
+        steps.retain(|&(_, node)| facts[node].last_use > 0);
 
         let (mut registers, mut free) = (sources.len(), Vec::with_capacity(steps.len()));
         for entry in &mut steps {

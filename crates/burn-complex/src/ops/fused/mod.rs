@@ -3,9 +3,12 @@
 //! formula, and runs as fused ops too.
 
 mod backward;
+#[cfg(any(feature = "flex", feature = "ndarray"))]
+mod cpu;
 #[cfg(feature = "cubecl")]
 mod cube;
 mod map;
+mod order;
 mod portable;
 mod record;
 #[cfg(all(test, feature = "flex", any(feature = "cuda", feature = "wgpu")))]
@@ -113,20 +116,6 @@ impl Op for Fused {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        let Recorded { program, scalars, shape, reduced, operands, outputs, .. } = &*self.0;
-        let operands = inputs.iter().zip(operands).map(|(input, port)| {
-            let views = input.as_ref().map(B::view::<F>).into_vec().into_iter();
-            views.map(|view| (port.layout(&view.strides), view)).collect()
-        });
-        let parts: Vec<_> = outputs.iter().map(|port| port.form.format.parts()).collect();
-        let operands: Vec<_> = operands.collect();
-        let results = crate::cpu::fused::run(program, scalars, [shape, reduced], &operands, &parts);
-        let device = B::float_device(inputs[0].first());
-        let tensors = results.into_iter().zip(outputs).map(|(buffers, Port { form, .. })| {
-            let parts =
-                buffers.into_iter().map(|part| B::from_vec(part, form.storage_shape(), &device));
-            Values::<B>::from_tensors(form.format, parts)
-        });
-        Some(tensors.collect())
+        Some(cpu::run::<B, F>(&self.0, inputs))
     }
 }

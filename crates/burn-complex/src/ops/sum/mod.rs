@@ -168,6 +168,18 @@ impl Op for Sum {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        self.fused(&inputs[0]).cpu::<B, F>(inputs)
+        use crate::cpu::columns::{column_sums, suit};
+        let (input, device) = (&inputs[0], B::float_device(inputs[0].first()));
+        let (whole, shape) =
+            (input.first().shape(), input.format().storage_shape(self.shape.clone()));
+        if let Some(sizes) = suit(&whole, &shape) {
+            let views = input.as_ref().map(B::view::<F>);
+            if views.as_ref().into_vec().iter().all(|view| view.is_packed(&whole)) {
+                let divisor = if self.is_mean { sizes[1] as f64 } else { 1.0 };
+                let sums = views.map(|view| column_sums(&view.data, sizes, divisor));
+                return Some(vec![sums.map(|part| B::from_vec(part, shape.clone(), &device))]);
+            }
+        }
+        self.fused(input).cpu::<B, F>(inputs)
     }
 }

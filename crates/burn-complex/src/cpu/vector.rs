@@ -1,18 +1,21 @@
-//! What the transforms ask of an instruction set, beyond `pulp`'s arithmetic.
+//! What transforms and transposing copies ask of an instruction set, beyond `pulp`'s arithmetic.
 
 use bytemuck::{cast, cast_slice_mut, pod_read_unaligned};
 use pulp::Simd;
 use pulp::x86::{V3, V4};
 
 /// The floats in the widest vector.
-pub(super) const MOST_LANES: usize = 16;
+pub const MOST_LANES: usize = 16;
 
-pub(super) type Vector<S> = <S as Simd>::f32s;
+/// A vector of f32.
+pub type Vector<S> = <S as Simd>::f32s;
 
 /// A square matrix of floats to transpose. Only the first `F32_LANES` vectors are used.
-pub(super) type Square<S> = [Vector<S>; MOST_LANES];
+pub type Square<S> = [Vector<S>; MOST_LANES];
 
-pub(super) trait Isa: Simd {
+/// AVX2 or AVX-512.
+pub trait Isa: Simd {
+    /// Swaps the rows and the columns.
     fn transpose(self, rows: &mut Square<Self>);
 
     /// Deinterleaves `first` followed by `second`, into the even-indexed and the odd-indexed floats.
