@@ -324,6 +324,9 @@ macro_rules! testgen_cpu {
                 seeded_sequences_match_burns,
                 a_slice_keeps_its_values,
             ],
+            reductions: [
+                columns_are_summed_in_f64,
+            ],
             native: [
                 thin_products_match_direct_sums,
             ],

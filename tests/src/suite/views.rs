@@ -99,11 +99,12 @@ fn check_gradient<B: FftBackend, L: TestLayout<B>>(view: Z<B, 3, L>, values: Vec
     let dims @ [batch, rows, columns] = view.dims();
     assert_l2("the gradient", &view, &values, 1e-7);
     let packed = Z::<B, 3, L>::from_complex(&values, dims, &view.device());
-    let uses: [(_, Use<Z<B, 3, L>>); 9] = [
+    let uses: [(_, Use<Z<B, 3, L>>); 10] = [
         ("twice", &|z| z.clone() + z),
         ("reshaped", &|z| z.reshape([1, 1, batch * rows * columns]) * 2.0),
         ("with more axes", &|z| (z.unsqueeze_dim::<4>(3) * 2.0).reshape(dims)),
         ("sliced", &|z| z.narrow(0, 0, 1).narrow(1, 0, rows / 4 * 4) * 2.0),
+        ("unfolded", &|z| z.reshape([1, batch * rows * columns]).unfold(1, 4, 4) * 2.0),
         ("squared", &|z| z.clone() * z),
         ("summed", &|z| z.sum_dim(1)),
         ("multiplied", &|z| z.clone().adjoint().matmul(z)),
@@ -117,11 +118,17 @@ fn check_gradient<B: FftBackend, L: TestLayout<B>>(view: Z<B, 3, L>, values: Vec
 
 /// These gradients are views that start between two vectors, and those of pairs skip every other float.
 pub fn gradients_that_start_anywhere_are_read_rightly<B: FftBackend, L: TestLayout<B>>() {
-    for dims @ [batch, rows, columns] in [[2, 5, 3], [1, 4, 1], [2, 1103, 15], [3, 405, 30]] {
+    for dims @ [batch, rows, columns] in
+        [[2, 5, 3], [1, 4, 1], [1, 32769, 1], [2, 1103, 15], [3, 405, 30]]
+    {
         let leaf = || random::<Autodiff<B>, 3, L>(dims, 1).require_grad();
         let (z, weights) = (leaf(), random::<Autodiff<B>, 3, L>([batch, 2 * rows, columns], 2));
         let loss = (Tensor::cat(vec![leaf(), z.clone()], 1) * weights.clone().conj()).real().sum();
         let weights = weights.narrow(1, rows, rows);
+        check_gradient(z.grad(&loss.backward()).unwrap(), weights.values());
+
+        let (z, wider) = (leaf(), Tensor::cat(vec![leaf().detach(), weights.clone()], 2));
+        let loss = (Tensor::cat(vec![leaf(), z.clone()], 2) * wider.conj()).real().sum();
         check_gradient(z.grad(&loss.backward()).unwrap(), weights.values());
 
         let (z, pairs) = (leaf(), weights.clone().into_pairs::<4>());

@@ -151,6 +151,19 @@ pub fn states_may_swap_rest_or_be_views<B: FftBackend>() {
     ));
 }
 
+/// On CUDA, this gradient is a view that starts between two vectors.
+pub fn an_input_may_start_anywhere<B: FftBackend>() {
+    const LEN: usize = (1 << 16) + 1;
+    let gradient = |call| {
+        let leaf = || random::<Autodiff<B>, 1, Split>([LEN], 1).require_grad();
+        let z = leaf();
+        let loss = Tensor::cat(vec![leaf(), z.clone()], 0) * random([2 * LEN], call);
+        z.grad(&loss.real().sum().backward()).unwrap()
+    };
+    let most = |(), z: Tensor<B, 1, Complex>| ((), z.narrow(0, 0, LEN - 1).real());
+    assert_replayed::<B>(assert_same((), gradient, || most));
+}
+
 pub fn an_input_may_also_be_captured<B: FftBackend>() {
     let first = vector::<B>(0);
     let input = |call| {

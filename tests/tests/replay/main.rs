@@ -58,6 +58,7 @@ macro_rules! all_tests {
                 a_stream_of_frames,
                 held_tensors_never_change,
                 states_may_swap_rest_or_be_views,
+                an_input_may_start_anywhere,
                 an_input_may_also_be_captured,
                 integers_and_masks,
                 random_draws_are_fresh,

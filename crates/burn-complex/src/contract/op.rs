@@ -136,7 +136,8 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         Halves::Cast
     }
 
-    /// Whether its CubeCL body takes a view that starts between two vectors. Otherwise it gets a copy of that.
+    /// Whether its CubeCL body takes a view that starts between two vectors. Otherwise it gets a copy of that. An op
+    /// with no kernels gets the view, so it must not cut it into other runs.
     fn takes_any_start(&self) -> bool {
         false
     }
@@ -166,8 +167,8 @@ pub trait Op: Registered + Clone + Debug + Send + Sync + 'static {
         unreachable!("{} says that it has a backward pass", self.name())
     }
 
-    /// Whether the backward pass is at most one op, for inputs and a first output of these forms. Fusion then runs it
-    /// as it is, and does not wrap it in another.
+    /// Whether Fusion should run the backward pass as it is, and not wrap it in one op, for inputs and a first output
+    /// of these forms. That suits a pass that is already one op.
     fn queues_own_backward(&self, _inputs: &[Form], _output: &Form) -> bool {
         false
     }

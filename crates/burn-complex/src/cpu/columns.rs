@@ -31,6 +31,7 @@ pub(crate) fn column_sums<F: CpuFloat>(
     divisor: f64,
 ) -> Vec<F> {
     let lens = run_lens(matrices * columns, WIDTH.max(TASK_LEN / rows));
+    let wide = F::elem::<f64>;
     let write = |sums: &mut Vec<f64>, mut start: usize, run: Storage<&mut [F]>| {
         let mut run = run.into_first();
         while !run.is_empty() {
@@ -46,16 +47,16 @@ pub(crate) fn column_sums<F: CpuFloat>(
                     for first in (0..rows / 4).map(|group| 4 * group) {
                         let [a, b, c, d] = from_fn(|at| row(first + at));
                         for at in 0..len {
-                            sums[at] += ((a[at] + b[at]) + (c[at] + d[at])).elem::<f64>();
+                            sums[at] += (wide(a[at]) + wide(b[at])) + (wide(c[at]) + wide(d[at]));
                         }
                     }
                     for terms in (rows / 4 * 4..rows).map(row) {
-                        for (sum, term) in sums.iter_mut().zip(terms) {
-                            *sum += term.elem::<f64>();
+                        for (sum, &term) in sums.iter_mut().zip(terms) {
+                            *sum += wide(term);
                         }
                     }
                     for (result, &sum) in results.iter_mut().zip(&*sums) {
-                        *result = F::from_elem(sum) / F::from_elem(divisor);
+                        *result = F::from_elem(sum / divisor);
                     }
                 },
             );

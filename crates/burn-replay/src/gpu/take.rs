@@ -5,6 +5,7 @@ use std::sync::Arc;
 use burn_backend::Backend;
 use cubecl::server::Handle;
 
+use super::copy::copy_of;
 use super::graph::Graph;
 use super::primitive::Primitive;
 use super::program::{Program, reissue};
@@ -120,7 +121,16 @@ impl<R: Inner> Take<R> {
 
     /// `None` if the inputs are not of the recorded sizes.
     pub fn reissue(&self, link: &Link<R>, inputs: &[Handle]) -> Option<[Raw; 2]> {
-        self.program.accepts(inputs).then(|| self.results(reissue(link, &self.program, inputs)))
+        const VECTOR_BYTES: u64 = 16;
+        // The kernels were chosen for copies of the inputs, so they may load vectors from the start of each.
+        let aligned = |input: &Handle| match input.offset_start.unwrap_or(0) % VECTOR_BYTES {
+            0 => input.clone(),
+            _ => copy_of(&link.client, input),
+        };
+        self.program.accepts(inputs).then(|| {
+            let inputs: Vec<_> = inputs.iter().map(aligned).collect();
+            self.results(reissue(link, &self.program, &inputs))
+        })
     }
 
     /// The state and the input must have the recorded layouts.

@@ -10,7 +10,7 @@ use crate::contract::cube::{CubeValues, allocate, has_shared_memory};
 use crate::kernel;
 use crate::plan::storage::Storage;
 
-/// Declines if the device cannot bind all the buffers at once, or load vectors from them.
+/// Declines if the device cannot bind all the buffers at once.
 ///
 /// # Safety
 /// `op` must accept the inputs.

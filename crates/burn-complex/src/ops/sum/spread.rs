@@ -31,12 +31,7 @@ pub(crate) fn view<B: Backend>(values: Values<B>, shape: Shape) -> Values<B> {
 /// some transposed and expanded views.
 pub fn packed<B: Backend>(values: Values<B>) -> Values<B> {
     let op = Spread { shape: values.shape(), is_view: false };
-    match values.dtype().size() {
-        _ if op.shape.contains(&0) => values,
-        // Half precision: the native bodies would widen the values first.
-        ..4 => only(op.portable::<B>(vec![values])),
-        _ => only(contract::run::<B, _>(&op, vec![values])),
-    }
+    if op.shape.contains(&0) { values } else { only(contract::run::<B, _>(&op, vec![values])) }
 }
 
 /// Packs long values on a CPU, where Burn adds a view to another gradient ten times more slowly.
@@ -93,6 +88,10 @@ impl Op for Spread {
 
     fn has_kernels(&self, _: Path) -> bool {
         !self.is_view
+    }
+
+    fn halves(&self) -> Halves {
+        Halves::Moved
     }
 
     fn is_view(&self) -> bool {

@@ -117,8 +117,13 @@ impl Op for Windows {
         self.in_float_ops::<B>(inputs)
     }
 
-    fn has_kernels(&self, _: Path) -> bool {
-        !self.is_unfold()
+    /// On a GPU, `unfold` too goes through the adapter: Burn may load its windows as vectors, so they must start at one.
+    fn has_kernels(&self, path: Path) -> bool {
+        path != Path::Cpu || !self.is_unfold()
+    }
+
+    fn halves(&self) -> Halves {
+        if self.is_unfold() { Halves::Moved } else { Halves::Cast }
     }
 
     fn is_view(&self) -> bool {
@@ -152,6 +157,9 @@ impl Op for Windows {
 
     #[cfg(feature = "cubecl")]
     unsafe fn cube<R: CubeRuntime>(&self, inputs: &[CubeValues<R>]) -> Option<Vec<CubeValues<R>>> {
+        if self.is_unfold() {
+            return None;
+        }
         let [axes, counts] = self.batch(&inputs[0].shape());
         super::bodies::cube::run(
             self,
