@@ -307,6 +307,7 @@ macro_rules! testgen_all {
                 borders_and_joins_of_slices,
                 joins_of_tensors_with_new_axes,
                 products_read_conjugates_from_their_sources,
+                scaled_conjugates,
             ],
             windows: [
                 windows_match_burns,

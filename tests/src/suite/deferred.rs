@@ -106,3 +106,18 @@ pub fn products_read_conjugates_from_their_sources<B: FftBackend, L: TestLayout<
         assert_l2("a product of conjugates", actual, &expected, 1e-6);
     }
 }
+
+/// Large enough for a GPU to scale it with a kernel of ours.
+pub fn scaled_conjugates<B: FftBackend, L: TestLayout<B>>() {
+    let [rows, columns] = [1031, 1021];
+    let (row, column) =
+        (random::<Autodiff<B>, 2, L>([1, columns], 1), random::<Autodiff<B>, 2, L>([rows, 1], 2));
+    let z = (row.clone() + column.clone()).require_grad();
+    let (values, weights) = (z.values(), (row.clone() * column.clone()).values());
+    let expected: Vec<_> = values.iter().map(|z| z.conj() * 2.5).collect();
+    let total = z.clone().conj() * 2.0 + (z.clone().adjoint() / 2.0).transpose();
+    assert_l2("scaled conjugates", &total, &expected, 2e-7);
+    let grads = (total * (row * column)).real().sum().backward();
+    let expected: Vec<_> = weights.iter().map(|weight| weight * 2.5).collect();
+    assert_l2("their gradient", &z.grad(&grads).unwrap(), &expected, 2e-7);
+}

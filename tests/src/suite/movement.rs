@@ -101,6 +101,12 @@ pub fn large_movements_match_burns<B: FftBackend>() {
         view: View::Packed,
     });
     all.push(MovementCase(Movement::Cat { dim: 1, gives_views: false }, columns.into()));
+    // Every other column, to the end of the rows or short of it.
+    for [start, len] in [[0, 51], [1, 50], [3, 7]] {
+        let spans = vec![Span::new(0, 700), Span { step: 2, ..Span::new(start, len) }];
+        let rows = Operand { format: Format::Split, shape: vec![700, 101], view: View::Packed };
+        all.push(MovementCase(Movement::Slice(spans), vec![rows]));
+    }
     for case in all {
         assert_agrees::<Autodiff<B>>(&case, Bodies::Best, DType::F32, 1e-6);
     }

@@ -8,8 +8,8 @@ use bytemuck::Pod;
 use super::fill::{TASK_LEN, buffer, run_lens, write_runs};
 use super::output::Output;
 use super::threads::for_each;
-use super::{CpuFloat, vectorised};
-use crate::plan::copy::{Loop, Transfer};
+use super::{CpuFloat, prefetch, vectorised};
+use crate::plan::copy::{Loop, Span, Transfer};
 use crate::plan::storage::{Format, Storage};
 
 /// Adjacent values that a transposing copy reads at once, to use a whole cache line.
@@ -48,6 +48,47 @@ pub(crate) fn interleaved<F: CpuFloat>(pieces: &[(&[F], usize)], rows: usize) ->
         }
     };
     let lens = run_lens(rows * width, (2 * TASK_LEN).next_multiple_of(block));
+    write_runs(Format::Real, lens, || (), write).into_first()
+}
+
+/// The real and the imaginary parts of packed `pairs`.
+pub(crate) fn parted<F: CpuFloat>(pairs: &[[F; 2]]) -> Storage<Vec<F>> {
+    let write = |(): &mut (), start: usize, run: Storage<&mut [F]>| {
+        let Storage::Split { re, im } = run else { unreachable!("the runs are split") };
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((re, im), pair) in re.iter_mut().zip(im).zip(&pairs[start..]) {
+                    [*re, *im] = *pair;
+                }
+            },
+        );
+    };
+    write_runs(Format::Split, run_lens(pairs.len(), 2 * TASK_LEN), || (), write)
+}
+
+/// Rows of `width` zeros, with those of the packed `floats` at every other position of `span`. Transfers would pass over
+/// the result twice, and write one float at a time.
+pub(crate) fn alternating<F: CpuFloat>(floats: &[F], span: Span, width: usize) -> Vec<F> {
+    let write = |(): &mut (), start: usize, run: Storage<&mut [F]>| {
+        let given = floats[start / width * span.len..].chunks(span.len);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, values) in run.into_first().chunks_mut(width).zip(given) {
+                    let pairs = row[span.start..].as_chunks_mut().0;
+                    for (pair, &value) in pairs.iter_mut().zip(values) {
+                        *pair = [value, F::zero()];
+                    }
+                    // The row may end before the last pair does.
+                    row[span.end() - 1] = values[span.len - 1];
+                    row[..span.start].fill(F::zero());
+                    row[span.end()..].fill(F::zero());
+                }
+            },
+        );
+    };
+    let lens = run_lens(floats.len() / span.len * width, (4 * TASK_LEN).next_multiple_of(width));
     write_runs(Format::Real, lens, || (), write).into_first()
 }
 
@@ -134,9 +175,12 @@ unsafe fn copy_tile<T: Pod>(
             for left in columns.clone().step_by(GATHERED) {
                 let len = GATHERED.min(columns.end - left);
                 let squares = match <&mut [_; LINE]>::try_from(&mut *lines).ok() {
-                    Some(lines) => {
-                        transpose(lines, len, |column| &source[read(left + column, top)..])
-                    }
+                    Some(lines) => transpose(lines, len, |column| {
+                        // Each column fetches one cache line of the target, so that the writes do not wait.
+                        let line = place(left + column / LINE * LINE, top + column % LINE);
+                        prefetch(target.start().wrapping_add(line), 1);
+                        &source[read(left + column, top)..]
+                    }),
                     None => 0,
                 };
                 for column in squares..len {

@@ -90,6 +90,20 @@ fn to_line_start<F>(floats: &[F]) -> usize {
     floats.as_ptr().addr().wrapping_neg() % LINE_BYTES / size_of::<F>()
 }
 
+/// Starts to load the cache lines of `len` floats. A processor's own prefetcher keeps few loads in flight for code
+/// that touches its buffers in turns.
+#[inline(always)]
+fn prefetch<F>(start: *const F, len: usize) {
+    for line in (0..len).step_by(LINE_BYTES / size_of::<F>()).map(|at| start.wrapping_add(at)) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
+        unsafe {
+            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(line.cast());
+        }
+        _ = line;
+    }
+}
+
 /// The sum of `terms`, in vector code.
 #[inline(always)]
 fn total<F: CpuFloat>(terms: &[F]) -> F {

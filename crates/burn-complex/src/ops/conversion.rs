@@ -120,6 +120,19 @@ impl Op for Conversion {
 
     #[cfg(any(feature = "flex", feature = "ndarray"))]
     fn cpu<B: CpuBackend, F: CpuFloat>(&self, inputs: &[Values<B>]) -> Option<Vec<Values<B>>> {
-        self.fused(&inputs[0]).cpu::<B, F>(inputs)
+        use crate::cpu::copy::{interleaved, parted};
+        let (input, form) = (&inputs[0], only(self.outputs(&[Form::of(&inputs[0])])));
+        let (views, count) = (input.as_ref().map(B::view::<F>), form.shape.num_elements());
+        if !views.as_ref().into_vec().iter().all(|view| view.is_packed(&input.first().shape())) {
+            return self.fused(input).cpu::<B, F>(inputs);
+        }
+        let floats = match &views {
+            Storage::Split { re, im } => {
+                Storage::Interleaved(interleaved(&[(&re.data, 1), (&im.data, 1)], count))
+            }
+            pairs => parted(&pairs.first().data.as_chunks().0[..count]),
+        };
+        let device = B::float_device(input.first());
+        Some(vec![floats.map(|part| B::from_vec(part, form.storage_shape(), &device))])
     }
 }

@@ -75,6 +75,17 @@ pub(crate) enum Conjugation {
     Adjoint,
 }
 
+impl Conjugation {
+    /// Puts the axes of values that have been conjugated in order.
+    pub(crate) fn arrange<B: Backend>(self, values: Values<B>) -> Values<B> {
+        let rank = values.shape().rank();
+        match self {
+            Self::Plain => values,
+            Self::Adjoint => values.map(|part| B::float_swap_dims(part, rank - 2, rank - 1)),
+        }
+    }
+}
+
 /// A box of another tensor, and where it goes.
 #[derive(Clone, Debug)]
 struct Piece<B: Backend> {
@@ -165,6 +176,14 @@ impl<B: Backend> Held<B> {
         match self.state() {
             Some(State::Conjugate(source, own)) if own == how => (source, true),
             _ => (self.into_values(), false),
+        }
+    }
+
+    /// The source and its conjugation if that is still to be taken, or else the values.
+    pub(crate) fn into_source(self) -> (Values<B>, Option<Conjugation>) {
+        match self.state() {
+            Some(State::Conjugate(source, how)) => (source, Some(how)),
+            _ => (self.into_values(), None),
         }
     }
 
@@ -263,13 +282,7 @@ impl<B: Backend> Deferred<B> {
             State::Planned(pieces) if !pieces.is_empty() => place(pieces, shape.clone()),
             State::Unsqueezed(source) => reshape::<B>(source, shape.clone()),
             State::Conjugate(source, how) if !shape.contains(&0) => {
-                let conjugate = elementwise::apply::<B>(Function::Conj, vec![source], format);
-                conjugate.map(|part| match how {
-                    Conjugation::Plain => part,
-                    Conjugation::Adjoint => {
-                        B::float_swap_dims(part, shape.rank() - 2, shape.rank() - 1)
-                    }
-                })
+                how.arrange::<B>(elementwise::apply::<B>(Function::Conj, vec![source], format))
             }
             _ => zeros::<B>(self.form.clone(), &self.device, self.dtype),
         };

@@ -15,8 +15,9 @@ use crate::contract::dtype::{cast, wider};
 use crate::contract::floats::{self, bool_dtype, zeros};
 use crate::contract::{Form, expect_one_device, zero_storage};
 use crate::formula::{Analytic, Function, Parts};
-use crate::ops::elementwise::{self, checked_broadcast, each_float, outruns_burn};
+use crate::ops::elementwise::{self, checked_broadcast, outruns_burn};
 use crate::ops::fill;
+use crate::ops::fused::map;
 use crate::ops::sum::is_long_on_cpu;
 
 /// Applies `function` in the widest dtype of its operands.
@@ -125,19 +126,24 @@ pub(crate) fn with_scalar<C: ComplexTensorBackend>(
     })
 }
 
-/// Multiplies or divides both parts by a real.
+/// Multiplies or divides both parts by a real. A conjugate that is still to be taken shares the pass.
 pub(crate) fn scale<C: ComplexTensorBackend>(
     z: Primitive<C>,
     value: Scalar,
     divides: bool,
 ) -> Primitive<C> {
     in_working_dtype::<C>(z, |z| {
-        if outruns_burn::<Inner<C>>(&C::into_storage(z.clone())) {
-            return C::from_storage(each_float::<Inner<C>>("scale", C::into_storage(z), |x| {
-                let value = x.scalar(value.elem());
-                if divides { x / value } else { x * value }
-            }));
+        let (source, how) = C::into_held(z.clone()).into_source();
+        if outruns_burn::<Inner<C>>(&source) {
+            drop(z);
+            let scaled = map::<Inner<C>, 1>("scale", [source], C::FORMAT, |[z]| {
+                let value = z.re.scalar(value.elem());
+                let scaled = z.map(|x| if divides { x / value } else { x * value });
+                if how.is_some() { scaled.conj() } else { scaled }
+            });
+            return C::from_storage(how.unwrap_or(Conjugation::Plain).arrange::<Inner<C>>(scaled));
         }
+        drop(source);
         structure::map::<C>(z, |part| match divides {
             true => floats::divide::<Inner<C>>(part, value.elem()),
             false => Inner::<C>::float_mul_scalar(part, value),

@@ -1,6 +1,6 @@
 //! Moves a block's values between registers and strided memory. Short rows move several at a time.
 
-use crate::cpu::{CpuFloat, LINE_BYTES, total};
+use crate::cpu::{CpuFloat, total};
 
 /// Fills `piece` with rows of `len` floats, given the strides within a row and between rows.
 #[inline(always)]
@@ -86,19 +86,5 @@ pub(super) fn add<F: CpuFloat>(
             0 => sums[0] += total(terms).elem::<f64>(),
             _ => sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term.elem::<f64>()),
         }
-    }
-}
-
-/// Starts to load the cache lines of `len` floats. A block touches its buffers one after another, so a
-/// processor's own prefetcher would keep few loads in flight.
-#[inline(always)]
-pub(super) fn prefetch<F>(start: *const F, len: usize) {
-    for line in (0..len).step_by(LINE_BYTES / size_of::<F>()).map(|at| start.wrapping_add(at)) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults, and every x86-64 processor has the instruction.
-        unsafe {
-            core::arch::x86_64::_mm_prefetch::<{ core::arch::x86_64::_MM_HINT_T1 }>(line.cast());
-        }
-        _ = line;
     }
 }

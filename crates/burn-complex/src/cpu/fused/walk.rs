@@ -6,12 +6,12 @@ use core::ops::Range;
 
 use super::machine::{Machine, block_len};
 use super::routine::Routine;
-use super::rows::{add, gather, prefetch};
+use super::rows::{add, gather};
 use super::tasks::{Share, shares};
 use crate::cpu::fill::buffer;
 use crate::cpu::output::Output;
 use crate::cpu::threads::for_each;
-use crate::cpu::{CpuFloat, LINE_BYTES, to_line_start, vectorised};
+use crate::cpu::{CpuFloat, LINE_BYTES, prefetch, to_line_start, vectorised};
 use crate::formula::program::{Node, Program};
 use crate::plan::axes::{Axis, merged_axes};
 use crate::plan::fused::Layout;

@@ -8,7 +8,7 @@ use alloc::{vec, vec::Vec};
 use burn_backend::{Backend, Shape, TensorMetadata};
 
 use super::fill::full;
-use super::fused::{Value, map};
+use super::fused::map;
 use super::sum::{broadcasts_to, is_long_on_cpu, sum};
 use crate::contract::{self, prelude::*, route};
 use crate::formula::Function;
@@ -62,8 +62,8 @@ pub(crate) fn apply<B: Backend>(
     let is_ours = || outruns_burn::<B>(&operands[0]);
     match (function, &operands[0]) {
         (Function::Conj, Storage::Split { re, im }) if is_ours() => {
-            let im = each_float::<B>("conj", Storage::Real(im.clone()), |im| -im).into_first();
-            Storage::Split { re: re.clone(), im }
+            let im = map::<B, 1>("conj", [Storage::Real(im.clone())], Format::Real, |[im]| -im);
+            Storage::Split { re: re.clone(), im: im.into_first() }
         }
         _ if is_simple
             && !(matches!(function, Function::Neg | Function::Add | Function::Sub)
@@ -109,16 +109,6 @@ pub(crate) fn outruns_burn<B: Backend>(values: &Values<B>) -> bool {
             && dtype.size() >= size_of::<f32>()
             && !suits_fusion::<B>(values)
             && route::find::<B, Elementwise>().is_some()
-}
-
-/// Applies a formula of one float to each part, as one fused op.
-pub(crate) fn each_float<B: Backend>(
-    name: &'static str,
-    values: Values<B>,
-    formula: impl for<'t> Fn(Value<'t>) -> Value<'t>,
-) -> Values<B> {
-    let format = values.format();
-    map::<B, 1>(name, [values], format, |[z]| z.map(formula))
 }
 
 /// `lhs·rhs`, or `lhs·conj(rhs)` if `conjugate`, for complex operands of one format and dtype.

@@ -5,11 +5,11 @@ use alloc::vec::Vec;
 use burn_backend::TensorMetadata;
 use burn_backend::tensor::FloatTensor;
 
-use super::Movement;
 use super::blocks::Copies;
+use super::{Movement, Span};
 use crate::contract::cpu::{CpuBackend, CpuFloat, CpuView};
 use crate::contract::{Form, Op, Values, only};
-use crate::cpu::copy::{copy, interleaved};
+use crate::cpu::copy::{alternating, copy, interleaved};
 use crate::cpu::fill::buffer;
 use crate::plan::storage::Storage;
 
@@ -58,9 +58,11 @@ fn move_part<B: CpuBackend, F: CpuFloat>(
     let stand_in = in_place.then(|| CpuView::packed(Vec::new(), &forms[0].storage_shape()));
     let views: Vec<_> =
         stand_in.into_iter().chain(inputs.iter().map(|part| B::view::<F>(part))).collect();
-    if let Some(joined) = with_short_rows(op, &views, forms) {
+    if let Some(floats) =
+        with_short_rows(op, &views, forms).or_else(|| with_gaps(op, &views, forms))
+    {
         let shape = only(op.outputs(forms)).storage_shape();
-        return Some(vec![B::from_vec(joined, shape, &device)]);
+        return Some(vec![B::from_vec(floats, shape, &device)]);
     }
     let strides: Vec<_> = views.iter().map(|view| &view.strides[..]).collect();
     let Copies { outputs, transfers } = op.copies(forms, &strides, in_place)?;
@@ -96,4 +98,20 @@ fn with_short_rows<F: CpuFloat>(
         (len <= LONGEST && view.is_packed(&shape)).then(|| (&view.data[..], len))
     });
     Some(interleaved(&pieces.collect::<Option<Vec<_>>>()?, forms[0].shape[..dim].iter().product()))
+}
+
+/// The floats of the gradient of a slice that takes every other position of each row.
+fn with_gaps<F: CpuFloat>(
+    op: &Movement,
+    views: &[CpuView<'_, F>],
+    forms: &[Form],
+) -> Option<Vec<F>> {
+    let Movement::Embed(spans, shape) = op else { return None };
+    let ((&span, outer), (&width, rows)) = (spans.split_last()?, shape.split_last()?);
+    let suits = span.step == 2
+        && !span.is_reversed
+        && outer == Span::whole(rows)
+        && forms[0].format.floats_per_value() == 1
+        && views[0].is_packed(&forms[0].shape);
+    suits.then(|| alternating(&views[0].data[..forms[0].shape.num_elements()], span, width))
 }
