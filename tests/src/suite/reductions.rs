@@ -72,7 +72,7 @@ pub fn matrix_products<B: FftBackend, L: TestLayout<B>>() {
 pub fn columns_are_summed_in_f64<B: FftBackend, L: TestLayout<B>>() {
     let terms = [c64(3e38, 1e8), c64(3e38, 1.0), c64(-3e38, -1e8), c64(-3e38, 1.0)];
     let column = Z::<B, 2, L>::from_complex(&terms, [4, 1], &Default::default());
-    for width in [1, 1 << 15] {
+    for width in [100, 1 << 15] {
         let sums = column.clone().repeat_dim(1, width).sum_dim(0);
         assert_eq!(sums.values(), vec![c64(0.0, 2.0); width]);
     }
