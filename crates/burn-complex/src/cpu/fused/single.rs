@@ -52,7 +52,7 @@ pub(super) fn power_of_two(x: f32) -> f32 {
 
 /// Writes `x` as `2ᵏ·(1 + f)` with `|f|` under 0.42, and `log(1 + f)` as `2·atanh(f / (2 + f))`.
 #[inline(always)]
-pub(super) fn log(x: f32) -> f32 {
+pub(in crate::cpu) fn log(x: f32) -> f32 {
     const ATANH: [f32; 5] = [2.0 / 3.0, 2.0 / 5.0, 2.0 / 7.0, 2.0 / 9.0, 2.0 / 11.0];
     let (normal, shift) = if x < f32::MIN_POSITIVE { (x * (1 << 24) as f32, 24) } else { (x, 0) };
     let exponent = normal.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()) as i32 >> 23;
@@ -74,7 +74,7 @@ pub(super) fn are_moderate(angles: &[f32]) -> bool {
 
 /// The sine of `x` plus this many quarter turns.
 #[inline(always)]
-pub(super) fn sine(x: f32, quarters: u32) -> f32 {
+pub(in crate::cpu) fn sine(x: f32, quarters: u32) -> f32 {
     // π/2 as high + low, of which the high term has 33 bits.
     const HIGH: f64 = f64::from_bits(FRAC_PI_2.to_bits() >> 20 << 20);
     const LOW: f64 = 6.077_100_506_506_192e-11;
