@@ -41,6 +41,11 @@ impl<'a, F: CpuFloat> Source<'a, F> {
         [0, self.buffers.len() - 1].map(|part| offset(&self.buffers[part].1.outer, index))
     }
 
+    /// Whether each step of a line lies next to the one before, in real parts or in pairs.
+    pub(super) fn has_adjacent_steps(&self) -> bool {
+        self.buffers[0].1.inner[0] <= 1 + usize::from(self.gap.is_some())
+    }
+
     /// Returns a function that reads `[step, 0]` of a line, or `[row, column]` of a matrix.
     #[inline(always)]
     pub(super) fn reader(&self) -> impl Fn(Origin, [usize; 2]) -> Complex<F> {
