@@ -170,6 +170,7 @@ pub fn gradients_of_many_pairs<B: FftBackend, L: TestLayout<B>>() {
     let row = random::<Autodiff<B>, 2, L>([1, 2050], 1);
     let z = Z::<Autodiff<B>, 2, L>::ones([1024, 2050], &row.device()).require_grad();
     let loss = (z.clone().into_pairs::<3>() * 2.0 * row.clone().into_pairs()).sum();
-    let grad = z.grad(&loss.backward()).unwrap().mean_dim(0);
-    assert_l2("of many pairs", &grad, &(row * 2.0).values(), 1e-6);
+    // Doubling is exact, so every row is.
+    let errors = z.grad(&loss.backward()).unwrap() - row.inner() * 2.0;
+    assert_eq!(errors.magnitude_squared().sum().values(), [c64(0.0, 0.0)]);
 }
