@@ -134,7 +134,7 @@ pub fn stack<B: Backend>(pieces: Vec<Values<B>>, leading: &[usize]) -> Values<B>
     reshape_of::<B>(cat::<B>(pieces, 0), shape)
 }
 
-/// The inverse of [`stack`], for the first `axes` axes.
+/// The inverse of [`stack()`], for the first `axes` axes.
 pub fn unstack<B: Backend>(stack: Values<B>, axes: usize) -> Vec<Values<B>> {
     let shape = stack.shape();
     let (count, mut joined) = (shape[..axes].iter().product(), Shape::from(&shape[axes..]));
